@@ -1,0 +1,1 @@
+//! The six kinds as they are on the wire.

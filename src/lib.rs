@@ -1,0 +1,15 @@
+//! Placewright is a program. This library holds its code and exports only the entry point.
+
+mod agent;
+
+mod api;
+
+mod cli;
+
+mod controller;
+
+mod select;
+
+mod server;
+
+pub use cli::main;

@@ -1,0 +1,3 @@
+//! Label, claim and CEL selectors, compiled.
+
+pub mod cel;

@@ -1,0 +1,1 @@
+//! HTTPS: probes, metrics and the debug route.

@@ -1,0 +1,1 @@
+//! End-to-end tests: the real binary on a real API server.
