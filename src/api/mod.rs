@@ -1,1 +1,32 @@
-//! The six kinds as they are on the wire.
+//! The six kinds as they are on the wire, and the values inside them.
+//!
+//! These types are lenient, so that no object can break a watch: enums are strings, numbers saturate, and no default
+//! is applied. The comments on their fields become the descriptions in the CRDs.
+
+mod cluster;
+mod common;
+mod decision;
+mod duration;
+mod kind;
+mod metadata;
+mod names;
+mod placement;
+mod quantity;
+mod ranking;
+mod set;
+pub mod text;
+pub mod time;
+mod wire;
+
+pub use cluster::*;
+pub use common::*;
+pub use decision::*;
+pub use duration::*;
+pub use kind::*;
+pub use metadata::*;
+pub use names::*;
+pub use placement::*;
+pub use quantity::*;
+pub use ranking::*;
+pub use set::*;
+pub use wire::IntOrString;

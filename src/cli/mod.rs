@@ -1,8 +1,44 @@
 //! The command line: one file a subcommand.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::api::text::printable;
+
+/// Chooses clusters for Open Cluster Management placements.
+#[derive(Parser)]
+#[command(name = "placewright", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+impl Command {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        match self {}
+    }
+}
 
 /// Runs the `placewright` command with the process's arguments.
 pub fn main() -> ExitCode {
-    ExitCode::SUCCESS
+    Cli::parse().command.run().unwrap_or_else(|error| report(&error))
+}
+
+fn report(error: &anyhow::Error) -> ExitCode {
+    // Only the error itself counts, not its causes: a connection to the hub can break in the same way.
+    let outermost = error.chain().next().and_then(|error| error.downcast_ref::<io::Error>());
+    if outermost.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let message = format!("{error:#}");
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    // With standard error gone too, the exit code is all that is left to tell.
+    let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+    // As with `kubectl diff`, 1 is kept for "there are differences".
+    ExitCode::from(2)
 }

@@ -1,0 +1,34 @@
+//! The labels, annotations and other fixed names that the controller reads and writes.
+
+/// The API group of all six kinds.
+pub const GROUP: &str = "cluster.open-cluster-management.io";
+
+/// On a cluster: the exclusive set that holds it.
+pub const CLUSTER_SET_LABEL: &str = "cluster.open-cluster-management.io/clusterset";
+/// On a decision object: the name of its placement.
+pub const PLACEMENT_LABEL: &str = "cluster.open-cluster-management.io/placement";
+/// On a decision object: its group's position, from 0.
+pub const DECISION_GROUP_INDEX_LABEL: &str = "cluster.open-cluster-management.io/decision-group-index";
+/// On a decision object: its group's name, which may be empty.
+pub const DECISION_GROUP_NAME_LABEL: &str = "cluster.open-cluster-management.io/decision-group-name";
+
+/// On a placement: `"true"` tells controllers to leave it alone.
+pub const DISABLE_ANNOTATION: &str = "cluster.open-cluster-management.io/experimental-scheduling-disable";
+/// What all of our own annotations start with.
+pub const ANNOTATION_PREFIX: &str = "placewright/";
+/// On a placement: the name of the scheduler that handles it.
+pub const SCHEDULER_ANNOTATION: &str = "placewright/scheduler";
+/// On a placement: an object whose keys replace those of `spec`.
+pub const SPEC_ANNOTATION: &str = "placewright/spec";
+/// On a placement: a new value asks for a rebalance. On its first decision object: the value last handled.
+pub const REBALANCE_ANNOTATION: &str = "placewright/rebalance";
+/// On a first decision object: the requests, keys and priority with which its clusters were granted.
+pub const GRANTED_ANNOTATION: &str = "placewright/granted";
+
+/// The taint on a cluster that the hub has lost touch with.
+pub const UNREACHABLE_TAINT: &str = "cluster.open-cluster-management.io/unreachable";
+
+/// The type of the condition that says whether a placement has the clusters that it asks for.
+pub const SATISFIED_CONDITION: &str = "PlacementSatisfied";
+/// The type of the condition that says whether something in a placement is wrong.
+pub const MISCONFIGURED_CONDITION: &str = "PlacementMisconfigured";
