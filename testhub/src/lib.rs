@@ -1,1 +1,49 @@
-//! A throwaway Kubernetes control plane on loopback.
+//! A throwaway Kubernetes control plane on loopback, for the tests, the demo and the benchmark.
+//!
+//! Everything here blocks, so a test is a plain `#[test]`. Objects are [`serde_json::Value`]s, named by a [`Kind`] and
+//! a key: `"name"`, or `"namespace/name"`. Starting a hub returns an error; after that, a request that the server
+//! refuses panics at the caller's line, and the hub prints its processes' logs. [`Hub::request`] returns any reply.
+
+mod api;
+mod credentials;
+mod decisions;
+mod guard;
+mod https;
+mod hub;
+pub mod kind;
+pub mod objects;
+mod pool;
+mod port;
+mod process;
+pub mod tools;
+mod wait;
+mod watch;
+mod writes;
+
+pub use api::read_manifests;
+pub use decisions::{Decision, DecisionState, DecisionWatcher};
+pub use https::{Https, Reply};
+pub use hub::{Hub, HubOptions, Output};
+pub use kind::Kind;
+pub use pool::{Pool, PooledHub};
+pub use port::Port;
+pub use process::{Launch, Process};
+pub use wait::{Outcome, PATIENCE, consistently, eventually, eventually_eq, wait_for};
+pub use watch::{Change, Watch};
+pub use writes::Writes;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Locks through poison: one test's panic must not fail the next one, or the clean-up.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Panics at the test's own line, with the whole chain of causes.
+#[track_caller]
+fn must<T>(result: anyhow::Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error:#}"),
+    }
+}
