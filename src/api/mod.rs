@@ -5,26 +5,34 @@
 
 mod cluster;
 mod common;
+mod crd;
 mod decision;
 mod duration;
 mod kind;
 mod metadata;
 mod names;
+mod overlay;
+mod path;
 mod placement;
 mod quantity;
 mod ranking;
+pub mod schema;
 mod set;
 pub mod text;
 pub mod time;
 mod wire;
+pub mod yaml;
 
 pub use cluster::*;
 pub use common::*;
+pub use crd::crds;
 pub use decision::*;
 pub use duration::*;
 pub use kind::*;
 pub use metadata::*;
 pub use names::*;
+pub use overlay::effective_spec;
+pub use path::*;
 pub use placement::*;
 pub use quantity::*;
 pub use ranking::*;

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::wire::{self, QUALIFIED_NAME, TAINT_EFFECTS, is_default, keyed_by};
+use super::wire::{
+    self, GROUP_NAME, GROUP_SIZE, QUALIFIED_NAME, SCORE_RATE_LIMIT, TAINT_EFFECTS, is_default, keyed_by,
+};
 use super::{
     Affinity, IntOrString, LabelSelector, Metadata, PlacementStatus, PrioritizerPolicy, Quantity, Requirement,
     ScoreExpression, SpreadPolicy,
@@ -63,7 +65,7 @@ pub struct PlacementSpec {
     /// How long after the last update a change of scores or order alone is held back, such as `30s`, `5m` or `1h`. `0s`
     /// leaves only `maxUpdatesPerMinute`. The newest result is written when the wait ends.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(pattern(r"^[0-9]+[hms]$"), extend("default" = "1m"))]
+    #[schemars(pattern(SCORE_RATE_LIMIT), extend("default" = "1m"))]
     pub score_rate_limit: Option<String>,
     /// How often the decision may change. A new spec, or the loss of a selected cluster, never waits. Defaults to the
     /// controller's `--max-updates-per-minute`. A Placewright extension.
@@ -197,7 +199,7 @@ pub struct GroupStrategy {
     /// The most clusters in one group: a number without quotes, or a percentage of the selected clusters, rounded up. A
     /// larger group is cut into several that keep its name.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(pattern(r"^((100|[1-9][0-9]{0,1})%|[1-9][0-9]*)$"), extend("default" = "100%"))]
+    #[schemars(extend("pattern" = GROUP_SIZE, "default" = "100%"))]
     pub clusters_per_decision_group: Option<IntOrString>,
 }
 
@@ -207,7 +209,7 @@ pub struct DecisionGroup {
     /// The name, of 2 to 63 characters, that the group's PlacementDecisions carry in the label
     /// `cluster.open-cluster-management.io/decision-group-name`.
     #[serde(default, deserialize_with = "wire::nullable")]
-    #[schemars(!default, pattern(r"^[a-zA-Z0-9][-A-Za-z0-9_.]{0,61}[a-zA-Z0-9]$"))]
+    #[schemars(!default, pattern(GROUP_NAME))]
     pub group_name: String,
     /// Which of the selected clusters the group takes. An empty selector takes all that are left.
     #[serde(default, deserialize_with = "wire::nullable")]

@@ -9,11 +9,16 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Number;
 
 pub(super) const DNS_LABEL: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$";
+pub(super) const DNS_SUBDOMAIN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+pub(super) const LABEL_VALUE: &str = r"^(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?$";
 pub(super) const QUALIFIED_NAME: &str =
     r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$";
 /// Matches what `QUALIFIED_NAME` does. The spelling is that of OCM's CRD, so that the two compare equal.
 pub(super) const TOPOLOGY_KEY: &str =
     r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$";
+pub(super) const GROUP_NAME: &str = r"^[a-zA-Z0-9][-A-Za-z0-9_.]{0,61}[a-zA-Z0-9]$";
+pub(super) const GROUP_SIZE: &str = r"^((100|[1-9][0-9]{0,1})%|[1-9][0-9]*)$";
+pub(super) const SCORE_RATE_LIMIT: &str = r"^[0-9]+[hms]$";
 pub(super) const TAINT_EFFECTS: [&str; 3] = ["NoSelect", "PreferNoSelect", "NoSelectIfNew"];
 
 /// Marks a list whose items are told apart by these fields.

@@ -1,5 +1,7 @@
 //! The command line: one file a subcommand.
 
+mod crds;
+
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -16,11 +18,15 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Crds(crds::Args),
+}
 
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Crds(args) => crds::run(args),
+        }
     }
 }
 
