@@ -59,3 +59,45 @@ fn shell(script: &str) -> Command {
     command.args(["-c", script]).process_group(0).stderr(Stdio::null());
     command
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Read};
+
+    use super::*;
+    use crate::eventually;
+
+    const VICTIM: &str = "TESTHUB_GUARD_VICTIM";
+
+    /// Runs itself again as a process that owns a guard, and kills that.
+    #[test]
+    fn children_and_folder_go_when_their_owner_is_killed() {
+        if std::env::var_os(VICTIM).is_some() {
+            let guard = Guard::new().unwrap();
+            let mut sleeper = Command::new("sleep");
+            guard.adopt(sleeper.arg("600"));
+            let mut sleeper = sleeper.spawn().unwrap();
+            eprintln!("{}", guard.dir().display());
+            sleeper.wait().unwrap();
+            return;
+        }
+        let mut victim = Command::new(std::env::current_exe().unwrap())
+            .args(["--nocapture", "children_and_folder_go_when_their_owner_is_killed"])
+            .env(VICTIM, "1")
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut output, mut line) = (BufReader::new(victim.stderr.take().unwrap()), String::new());
+        output.read_line(&mut line).unwrap();
+        let dir = Path::new(line.trim_end());
+        assert!(dir.is_dir(), "{line}");
+
+        victim.kill().unwrap();
+        victim.wait().unwrap();
+        // The sleeper has the same pipe open, so this ends only when it has died too.
+        let reader = std::thread::spawn(move || output.read_to_end(&mut Vec::new()));
+        eventually("the child dies", || reader.is_finished());
+        eventually("the folder goes", || !dir.exists());
+    }
+}

@@ -15,6 +15,7 @@ pub mod objects;
 mod pool;
 mod port;
 mod process;
+pub mod proxy;
 pub mod tools;
 mod wait;
 mod watch;

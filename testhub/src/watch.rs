@@ -41,8 +41,18 @@ impl Hub {
         T: DeserializeOwned + Send + 'static,
         F: FnMut(Change<T>, Instant) + Send + 'static,
     {
+        Watch::start(self.https.clone(), path, on_change)
+    }
+}
+
+impl Watch {
+    pub(crate) fn start<T, F>(https: Https, path: &str, on_change: F) -> Result<Self>
+    where
+        T: DeserializeOwned + Send + 'static,
+        F: FnMut(Change<T>, Instant) + Send + 'static,
+    {
         let path = format!("{path}{}", if path.contains('?') { '&' } else { '?' });
-        let mut follower = Follower { https: self.https.clone(), path, version: None, on_change };
+        let mut follower = Follower { https, path, version: None, on_change };
         let mut follower = block_on(async move { follower.list().await.map(|()| follower) })?;
         Ok(Watch(RUNTIME.spawn(async move {
             loop {

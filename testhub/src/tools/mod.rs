@@ -1,6 +1,8 @@
 //! Finding the control plane's programs, and installing them if they are missing.
 
 mod download;
+#[cfg(test)]
+mod tests;
 
 use std::env;
 use std::fs::{self, File};

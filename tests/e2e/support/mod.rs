@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 pub use serde_json::{Value, json};
 pub use testhub::kind::*;
 pub use testhub::objects::*;
+pub use testhub::proxy::*;
 pub use testhub::*;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_placewright");
