@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod crds;
+mod options;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
