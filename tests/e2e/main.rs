@@ -2,5 +2,7 @@
 
 #![cfg(test)]
 
+mod chart;
+mod chart_guards;
 mod harness;
 pub mod support;

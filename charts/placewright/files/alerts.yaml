@@ -1,0 +1,74 @@
+# Prometheus rules. The chart replaces each job="placewright" with its release's job and namespace.
+groups:
+  - name: placewright
+    rules:
+      - alert: PlacewrightNoLeader
+        expr: absent(placewright_leader{job="placewright"} == 1)
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica is leading, so no decision changes.
+      - alert: PlacewrightSeveralLeaders
+        expr: sum by (namespace, job) (placewright_leader{job="placewright"}) > 1
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $value }} replicas are leading at once."
+      - alert: PlacewrightOutageBrakeOn
+        expr: max by (namespace, job) (placewright_outage_brake{job="placewright"}) == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: Much of the fleet is unreachable, and its workloads are being left where they are.
+      - alert: PlacewrightWatchStale
+        expr: max by (namespace, job, kind) (placewright_watch_staleness_seconds{job="placewright"}) > 600
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: The watch of {{ $labels.kind }} has been silent for {{ $value | humanizeDuration }}.
+      - alert: PlacewrightWritesFailing
+        expr: sum by (namespace, job) (rate(placewright_write_errors_total{job="placewright"}[5m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Writes to the hub keep failing.
+      - alert: PlacewrightDecisionsSlow
+        expr: >-
+          histogram_quantile(0.99,
+          sum by (namespace, job, le) (rate(placewright_decision_latency_seconds_bucket{job="placewright"}[5m]))) > 5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The slowest decisions take {{ $value | humanizeDuration }} to be written.
+      - alert: PlacewrightQueueBacklog
+        expr: max by (namespace, job) (placewright_queue_depth{job="placewright"}) > 100
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} placements are waiting for their turn."
+      - alert: PlacewrightManyClustersRemoved
+        expr: sum by (namespace, job) (increase(placewright_clusters_removed_total{job="placewright"}[10m])) > 100
+        labels:
+          severity: warning
+        annotations:
+          summary: Clusters left decisions {{ $value | humanize }} times in ten minutes.
+      - alert: PlacewrightPlacementsMisconfigured
+        expr: max by (namespace, job) (placewright_placements_misconfigured{job="placewright"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} placements are misconfigured, and no longer follow the fleet."
+      - alert: PlacewrightPlacementsUnsatisfied
+        expr: max by (namespace, job) (placewright_placements_unsatisfied{job="placewright"}) > 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $value }} placements have fewer clusters than they ask for."

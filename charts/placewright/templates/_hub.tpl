@@ -1,0 +1,76 @@
+{{/*
+What the chart can tell about the hub. Each template gives text for yes and nothing for no.
+
+`lookup` finds nothing under `helm template` and Argo CD. Argo CD does pass the hub's API versions, so those decide there.
+*/}}
+
+{{- define "placewright.hubIsVisible" -}}
+{{- if lookup "v1" "Namespace" "" "kube-system" }}yes{{ end -}}
+{{- end -}}
+
+{{/* One of OCM's APIs that this chart never installs, so that the answer is the same before and after an install. */}}
+{{- define "placewright.ocmApi" -}}
+{{- if .Capabilities.APIVersions.Has "operator.open-cluster-management.io/v1/ClusterManager" -}}
+ClusterManager
+{{- else if .Capabilities.APIVersions.Has "work.open-cluster-management.io/v1" -}}
+ManifestWork
+{{- end -}}
+{{- end -}}
+
+{{/* The sign that OCM's operator keeps a placement controller running. */}}
+{{- define "placewright.ocmOperator" -}}
+{{- if not (include "placewright.hubIsVisible" .) -}}
+  {{- with include "placewright.ocmApi" . }}it serves OCM's {{ . }} API{{ end -}}
+{{- else if lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "clustermanagers.operator.open-cluster-management.io" -}}
+  {{- with (lookup "operator.open-cluster-management.io/v1" "ClusterManager" "" "").items -}}
+    it has the ClusterManager {{ (first .).metadata.name }}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* A held Lease named like ours in another namespace: OCM in hosted mode or without its operator, or another release. */}}
+{{- define "placewright.rivalLease" -}}
+{{- $name := include "placewright.leaseName" . -}}
+{{- $namespace := include "placewright.leaseNamespace" . -}}
+{{- $rival := "" -}}
+{{- range (lookup "coordination.k8s.io/v1" "Lease" "" "").items -}}
+  {{- if and (eq .metadata.name $name) (ne .metadata.namespace $namespace) (dig "spec" "holderIdentity" "" .) -}}
+    {{- $rival = printf "%s/%s" .metadata.namespace $name -}}
+  {{- end -}}
+{{- end -}}
+{{- if ne $rival (include "placewright.runningLease" .) }}{{ $rival }}{{ end -}}
+{{- end -}}
+
+{{/* The Lease that this release took before the present upgrade. */}}
+{{- define "placewright.runningLease" -}}
+{{- lookup "apps/v1" "Deployment" .Release.Namespace (include "placewright.name" .) | dig "metadata" "annotations" "placewright/lease" "" -}}
+{{- end -}}
+
+{{/* Takes (list $ NAME). A CRD that an uninstall left behind still names its release, so a reinstall takes it back. */}}
+{{- define "placewright.installsCrd" -}}
+{{- $root := first . -}}
+{{- $install := toString $root.Values.crds.install -}}
+{{- if ne $install "auto" -}}
+  {{- if eq $install "true" }}yes{{ end -}}
+{{- else if include "placewright.hubIsVisible" $root -}}
+  {{- $crd := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" (last .) -}}
+  {{- $release := dig "metadata" "annotations" "meta.helm.sh/release-name" "" $crd -}}
+  {{- $namespace := dig "metadata" "annotations" "meta.helm.sh/release-namespace" "" $crd -}}
+  {{- $ours := and (eq $release $root.Release.Name) (eq $namespace $root.Release.Namespace) -}}
+  {{- if or (not $crd) (and $ours (not (include "placewright.ocmOperator" $root))) }}yes{{ end -}}
+{{- else if not (include "placewright.ocmApi" $root) -}}
+yes
+{{- end -}}
+{{- end -}}
+
+{{- define "placewright.installsAdmissionPolicy" -}}
+{{- $install := toString .Values.admissionPolicy.install -}}
+{{- $webhook := "managedclustersetbindingvalidators.admission.cluster.open-cluster-management.io" -}}
+{{- if ne $install "auto" -}}
+  {{- if eq $install "true" }}yes{{ end -}}
+{{- else if include "placewright.hubIsVisible" . -}}
+  {{- if not (lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" $webhook) }}yes{{ end -}}
+{{- else if not (include "placewright.ocmApi" .) -}}
+yes
+{{- end -}}
+{{- end -}}

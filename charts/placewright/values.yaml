@@ -1,0 +1,104 @@
+image:
+  # No image is published: build and push your own, as docs/installing.md shows.
+  repository: placewright
+  # Empty means the chart's appVersion.
+  tag: ""
+  # sha256:..., used instead of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The flags of `placewright controller`, in camel case; docs/operating.md describes them. null leaves a flag out.
+controller:
+  schedulerName: placewright
+  claimedOnly: false
+  maxUpdatesPerMinute: 60
+  hubUpdatesPerMinute: null
+  publishScores: false
+  unreachableGrace: 0s
+  outageThreshold: 55
+  outageRecovery: 3m
+  preemption: namespace
+  kubeApiQps: null
+  kubeApiBurst: null
+  # The Lease's namespace, if not the release's.
+  namespace: null
+  disableLeaderElection: false
+  leaderElectionLeaseDuration: 15s
+  leaderElectionRenewDeadline: 10s
+  leaderElectionRetryPeriod: 2s
+  # "[::]:8443" on a cluster with only IPv6.
+  listen: 0.0.0.0:8443
+  tlsMinVersion: null
+  tlsCipherSuites: []
+  logFormat: text
+  # -v
+  verbosity: null
+  # A context of kubeconfigSecret.
+  context: null
+
+# A Secret with tls.crt and tls.key for the HTTPS port (--cert-dir). Empty means a self-signed certificate.
+tlsSecret: ""
+# A Secret whose key `kubeconfig` is used instead of the ServiceAccount (--kubeconfig).
+kubeconfigSecret: ""
+
+crds:
+  # auto installs each CRD unless the hub already has it from elsewhere, such as OCM. Also true or false.
+  install: auto
+
+admissionPolicy:
+  # Guards ManagedClusterSetBindings. auto installs it unless OCM's webhook does that job. Also true or false.
+  install: auto
+
+ocm:
+  # Your word that OCM's placement controller is stopped and stays so. See docs/moving-from-ocm.md.
+  controllerOff: false
+
+replicas: 2
+
+podDisruptionBudget:
+  # Applies from two replicas up.
+  enabled: true
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    memory: 512Mi
+
+# The defaults meet the restricted Pod Security profile. The image's user is 65532.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop:
+      - ALL
+
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Empty spreads the replicas over nodes where that is possible.
+topologySpreadConstraints: []
+
+# Both of these need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  # What your Prometheus selects ServiceMonitors by.
+  labels: {}
+  interval: 30s
+  # How to verify the certificate in tlsSecret. Empty skips verification.
+  tlsConfig: {}
+prometheusRule:
+  enabled: false
+  # What your Prometheus selects PrometheusRules by.
+  labels: {}
+  # Names of alerts to leave out.
+  disabledAlerts: []

@@ -1,0 +1,108 @@
+//! What the chart renders without a hub, and the helpers of the other chart tests.
+
+use std::process::Command;
+
+use crate::support::*;
+
+pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/placewright");
+pub const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment");
+pub const POLICY: Kind = Kind::new("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy");
+
+/// Installs or upgrades the release `placewright` in this namespace, with these `--set` values.
+pub fn install(hub: &Hub, namespace: &str, values: &[&str]) -> Output {
+    let command = ["upgrade", "--install", "placewright", CHART, "--create-namespace", "--namespace", namespace];
+    hub.helm(command.into_iter().chain(values.iter().flat_map(|value| ["--set", value])))
+}
+
+/// Runs Helm with no cluster to talk to.
+fn helm(args: &[&str]) -> Output {
+    let mut command = Command::new(tools::Tool::Helm.require().unwrap());
+    Output::of(command.env("KUBECONFIG", "/dev/null").args(args), "").unwrap()
+}
+
+fn template(flags: &[&str]) -> Output {
+    helm(&[&["template", "placewright", CHART, "--namespace=hub"], flags].concat())
+}
+
+pub fn render(flags: &[&str]) -> Vec<Value> {
+    serde_saphyr::from_multiple(&template(flags).success()).unwrap()
+}
+
+pub fn only<'a>(objects: &'a [Value], kind: &str) -> &'a Value {
+    let found: Vec<&Value> = objects.iter().filter(|object| object["kind"] == kind).collect();
+    assert_eq!(found.len(), 1, "objects of the kind {kind}");
+    found[0]
+}
+
+fn count(objects: &[Value], kind: &str) -> usize {
+    objects.iter().filter(|object| object["kind"] == kind).count()
+}
+
+pub fn arguments(deployment: &Value) -> Vec<String> {
+    serde_json::from_value(deployment["spec"]["template"]["spec"]["containers"][0]["args"].clone()).unwrap()
+}
+
+#[test]
+fn passes_the_strict_linter_and_has_the_binary_s_version() {
+    helm(&["lint", "--strict", CHART]).success();
+    let objects = render(&[]);
+    let image = &only(&objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]["image"];
+    assert_eq!(image, concat!("placewright:", env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+fn bad_values_are_refused_by_name() {
+    for (value, named) in [
+        ("replicaCount=3", "replicaCount"),
+        ("controller.claimOnly=true", "claimOnly"),
+        ("resources.limit.memory=1Gi", "limit"),
+        ("controller.unreachableGrace=180", "unreachableGrace"),
+        ("controller.outageThreshold=101", "outageThreshold"),
+        ("crds.install=yes", "install"),
+        ("prometheusRule.disabledAlerts={NoLeader}", "disabledAlerts"),
+        ("controller.disableLeaderElection=true", "needs replicas=1"),
+    ] {
+        let error = template(&["--set", value]).failure();
+        assert!(error.contains(named), "{value}: {error}");
+    }
+}
+
+#[test]
+fn the_crds_are_those_of_the_crds_folder_and_are_kept() {
+    let objects = render(&[]);
+    let rendered: Vec<&Value> = objects.iter().filter(|object| object["kind"] == CRD.name).collect();
+    let current = read_manifests(&repository("crds")).unwrap();
+    let same = rendered.iter().map(|crd| &crd["spec"]).eq(current.iter().map(|crd| &crd["spec"]));
+    assert!(same, "the chart's CRDs are stale: run `cp crds/*.yaml charts/placewright/files/crds/`");
+    for crd in rendered {
+        assert_eq!(crd["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
+    }
+    assert_eq!(count(&render(&["--set=crds.install=false"]), CRD.name), 0);
+}
+
+/// Argo CD renders like this: no look-ups, only the names of the hub's APIs.
+#[test]
+fn api_versions_alone_reveal_an_ocm_hub() {
+    for api in ["operator.open-cluster-management.io/v1/ClusterManager", "work.open-cluster-management.io/v1"] {
+        let error = template(&["--api-versions", api]).failure();
+        assert!(error.contains("This hub runs OCM"), "{error}");
+        let objects = render(&["--api-versions", api, "--set=controller.claimedOnly=true"]);
+        assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name)), (0, 0));
+    }
+    // The second sync sees the CRDs of the first, and must not drop them.
+    let objects = render(&["--api-versions", PLACEMENT.api_version]);
+    assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name)), (6, 1));
+}
+
+#[test]
+fn alerts_watch_their_own_release_and_are_documented() {
+    let objects = render(&["--set=prometheusRule.enabled=true,prometheusRule.disabledAlerts={PlacewrightNoLeader}"]);
+    let rules = only(&objects, "PrometheusRule")["spec"]["groups"][0]["rules"].as_array().unwrap();
+    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
+    assert_eq!(rules.len() + 1, manual.lines().filter(|line| line.starts_with("| `Placewright")).count());
+    for rule in rules {
+        let (name, severity) = (rule["alert"].as_str().unwrap(), rule["labels"]["severity"].as_str().unwrap());
+        assert!(manual.contains(&format!("| `{name}` | {severity} |")), "{name} is not in docs/operating.md");
+        assert!(rule["expr"].as_str().unwrap().contains(r#"{job="placewright",namespace="hub"}"#), "{rule}");
+    }
+}

@@ -1,0 +1,118 @@
+//! The chart keeps tenants to their sets, and never lets two controllers write one decision.
+
+use crate::chart::{CHART, DEPLOYMENT, POLICY, install};
+use crate::support::*;
+
+const CLUSTER_MANAGER: Kind = Kind::new("operator.open-cluster-management.io/v1", "ClusterManager");
+const WEBHOOKS: Kind = Kind::new("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
+
+/// Lets the ServiceAccount `team/USER` do this everywhere.
+fn grant(hub: &Hub, user: &str, role: &str, rule: Value) {
+    let kind = |name| Kind::new("rbac.authorization.k8s.io/v1", name);
+    hub.apply(object(kind("ClusterRole"), role).with(json!({"rules": [rule]})));
+    hub.create(object(kind("ClusterRoleBinding"), &format!("{user}-{role}")).with(json!({
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+        "subjects": [{"kind": "ServiceAccount", "namespace": "team", "name": user}],
+    })));
+}
+
+#[track_caller]
+fn assert_refused(reply: Reply, status: u16, why: &str) {
+    assert!(reply.status == status && reply.text.contains(why), "{} {}", reply.status, reply.text);
+}
+
+#[test]
+fn binding_a_set_takes_the_bind_right_and_the_set_s_name() {
+    let hub = fresh_hub();
+    let misnamed = |name: &str, set: &str| binding("team", name).with(json!({"spec": {"clusterSet": set}}));
+    hub.create(misnamed("older", "prod"));
+    install(&hub, "placewright", &[]).success();
+
+    let [owner, tenant] = ["owner", "tenant"].map(|user| {
+        let rule = json!({"apiGroups": [GROUP], "resources": ["managedclustersetbindings"], "verbs": ["*"]});
+        grant(&hub, user, "edit-bindings", rule);
+        hub.https().with_token(&hub.service_account_token(&format!("team/{user}")))
+    });
+    let rule = json!({"apiGroups": [GROUP], "resources": ["managedclustersets/bind"], "verbs": ["create"], "resourceNames": ["prod"]});
+    grant(&hub, "owner", "bind-prod", rule);
+
+    let create = |user: &Https, binding: Object, query: &str| {
+        user.post(&format!("{}{query}", BINDING.collection("team")), binding.0.to_string()).unwrap()
+    };
+    let patch = |user: &Https, name: &str, patch: Value| {
+        let path = BINDING.path(&format!("team/{name}"));
+        user.request("PATCH", &path, "application/merge-patch+json", patch.to_string().into()).unwrap()
+    };
+    let (needs_bind, needs_name) = ("managedclustersets/bind", "name must equal its spec.clusterSet");
+    eventually("the policy is enforced", || {
+        create(&tenant, binding("team", "prod"), "?dryRun=All").text.contains(needs_bind)
+    });
+
+    assert_refused(create(&tenant, binding("team", "prod"), ""), 403, needs_bind);
+    assert_refused(create(&owner, binding("team", "staging"), ""), 403, needs_bind);
+    assert_refused(create(&owner, misnamed("prod", "staging"), ""), 422, needs_name);
+    assert_refused(create(&owner, misnamed("staging", "prod"), ""), 422, needs_name);
+    assert_refused(create(&owner, object(BINDING, "team/prod"), ""), 422, needs_name);
+    eventually("the owner may bind", || create(&owner, binding("team", "prod"), "").success());
+
+    assert_refused(patch(&owner, "prod", json!({"spec": {"clusterSet": "staging"}})), 422, needs_name);
+    assert_refused(patch(&tenant, "older", json!({"spec": {"clusterSet": "older"}})), 403, needs_bind);
+    for name in ["prod", "older"] {
+        patch(&tenant, name, json!({"metadata": {"labels": {"team": "a"}}})).success().unwrap();
+    }
+}
+
+/// The three things that the chart looks for: CRDs that are not its own, a ClusterManager, and the bindings' webhook.
+fn hub_like_ocm_s() -> Hub {
+    let hub = fresh_hub();
+    let crd = object(CRD, "clustermanagers.operator.open-cluster-management.io").with(json!({"spec": {
+        "group": "operator.open-cluster-management.io",
+        "scope": "Cluster",
+        "names": {"kind": "ClusterManager", "plural": "clustermanagers"},
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
+    }}));
+    let file = hub.unique_path("crd");
+    std::fs::write(&file, crd.0.to_string()).unwrap();
+    hub.install_crds(file);
+    hub.create(object(CLUSTER_MANAGER, "cluster-manager"));
+    hub.create(object(WEBHOOKS, &format!("managedclustersetbindingvalidators.admission.{GROUP}")));
+    hub
+}
+
+#[test]
+fn beside_ocm_only_claimed_placements_may_be_handled() {
+    let hub = hub_like_ocm_s();
+    let crds = hub.list(CRD, "");
+    let strategy = || hub.get(DEPLOYMENT, "placewright/placewright")["spec"]["strategy"]["type"].clone();
+    let refused = |output: Output, words: &[&str]| {
+        let error = output.failure();
+        assert!(words.iter().all(|word| error.contains(word)), "{error}");
+    };
+
+    let ways_in = ["ClusterManager cluster-manager", "claimedOnly", "placementImagePullSpec", "ocm.controllerOff"];
+    refused(install(&hub, "placewright", &[]), &ways_in);
+    refused(hub.helm(["template", "placewright", CHART, "--dry-run=server"]), &ways_in);
+    assert_eq!(hub.list(DEPLOYMENT, ""), [Value::Null; 0]);
+
+    let held = json!({"spec": {"holderIdentity": "a-pod"}});
+    hub.create(object(LEASE, "open-cluster-management-hub/placement-lock").with(held));
+    install(&hub, "placewright", &["controller.claimedOnly=true"]).success();
+    assert_eq!(hub.list(CRD, ""), crds);
+    assert_eq!(hub.list(POLICY, ""), [Value::Null; 0]);
+    assert_eq!(strategy(), "RollingUpdate");
+    refused(install(&hub, "placewright", &["controller.claimedOnly=false"]), &ways_in);
+
+    // In hosted mode the ClusterManager is on another cluster, and only the Lease shows.
+    hub.delete(CLUSTER_MANAGER, "cluster-manager");
+    refused(
+        install(&hub, "placewright", &["controller.claimedOnly=false"]),
+        &["open-cluster-management-hub/placement-lock", "placewright/placement-lock"],
+    );
+
+    // The new pods take another Lease than the old ones, so the two must not overlap.
+    hub.create(object(CLUSTER_MANAGER, "cluster-manager"));
+    install(&hub, "placewright", &["ocm.controllerOff=true"]).success();
+    assert_eq!(strategy(), "Recreate");
+    install(&hub, "placewright", &["ocm.controllerOff=true"]).success();
+    assert_eq!(strategy(), "RollingUpdate");
+}
