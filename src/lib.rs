@@ -8,6 +8,8 @@ mod cli;
 
 mod controller;
 
+mod input;
+
 mod select;
 
 mod server;

@@ -95,11 +95,11 @@ pub struct ManagedClusterStatus {
     pub cluster_claims: Vec<ClusterClaim>,
     /// The cluster's state. Only taints and CEL expressions turn it into a reason to avoid the cluster.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["type"]))]
+    #[schemars(transform = keyed_by("type"))]
     pub conditions: Vec<Condition>,
     /// Namespaces that the cluster's sets ask for on it. Placewright does not act on them.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["clusterSet", "name"]))]
+    #[schemars(transform = keyed_by("clusterSet,name"))]
     pub managed_namespaces: Vec<ManagedNamespaceStatus>,
     /// The versions of the cluster's software, which CEL expressions can test.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
@@ -132,7 +132,7 @@ pub struct ManagedNamespaceStatus {
     pub cluster_set: String,
     /// The namespace's state on the cluster.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["type"]))]
+    #[schemars(transform = keyed_by("type"))]
     pub conditions: Vec<Condition>,
 }
 
@@ -161,7 +161,7 @@ pub struct AddOnPlacementScore {
 pub struct AddOnPlacementScoreStatus {
     /// The scores, each under a name of its own.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["name"]))]
+    #[schemars(transform = keyed_by("name"))]
     pub scores: Vec<ScoreItem>,
     /// When the scores expire. From then on `AddOn` prioritizers treat them as missing. Without it they never expire.
     #[serde(default, with = "time::optional", skip_serializing_if = "is_default")]
@@ -169,7 +169,7 @@ pub struct AddOnPlacementScoreStatus {
     pub valid_until: Option<Timestamp>,
     /// The state of whatever writes the scores. Placewright does not act on it.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["type"]))]
+    #[schemars(transform = keyed_by("type"))]
     pub conditions: Vec<Condition>,
 }
 

@@ -58,7 +58,7 @@ pub struct PlacementStatus {
     /// `PlacementSatisfied` says whether the placement has the clusters that it asks for, and if not, why.
     /// `PlacementMisconfigured` names a field that is wrong.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["type"]))]
+    #[schemars(transform = keyed_by("type"))]
     pub conditions: Vec<Condition>,
     /// When the decision was last updated, if the placement publishes scores. `scoreRateLimit` counts from here after a
     /// restart.

@@ -18,6 +18,8 @@ mod quantity;
 mod ranking;
 pub mod schema;
 mod set;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod time;
 mod wire;

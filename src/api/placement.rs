@@ -87,7 +87,7 @@ pub struct PlacementSpec {
     pub preferences: Vec<ClusterSelector>,
     /// Prioritizers of your own, written in CEL. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["name"]))]
+    #[schemars(transform = keyed_by("name"))]
     pub score_expressions: Vec<ScoreExpression>,
     /// Keeps a selected cluster for as long as it is eligible, however well others rank. A new value of the annotation
     /// `placewright/rebalance` ranks them all afresh, once. Off by default. A Placewright extension.

@@ -30,7 +30,7 @@ pub struct ManagedClusterSetSpec {
     pub cluster_selector: ManagedClusterSelector,
     /// Namespaces that should exist on the set's clusters. Placewright does not act on them.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    #[schemars(transform = keyed_by(&["name"]))]
+    #[schemars(transform = keyed_by("name"))]
     pub managed_namespaces: Vec<ManagedNamespace>,
 }
 

@@ -21,11 +21,11 @@ pub(super) const GROUP_SIZE: &str = r"^((100|[1-9][0-9]{0,1})%|[1-9][0-9]*)$";
 pub(super) const SCORE_RATE_LIMIT: &str = r"^[0-9]+[hms]$";
 pub(super) const TAINT_EFFECTS: [&str; 3] = ["NoSelect", "PreferNoSelect", "NoSelectIfNew"];
 
-/// Marks a list whose items are told apart by these fields.
-pub(super) fn keyed_by(keys: &'static [&'static str]) -> impl FnMut(&mut Schema) {
+/// Marks a list whose items are told apart by these comma-separated fields.
+pub(super) fn keyed_by(keys: &'static str) -> impl FnMut(&mut Schema) {
     move |schema| {
         schema.insert("x-kubernetes-list-type".into(), "map".into());
-        schema.insert("x-kubernetes-list-map-keys".into(), keys.into());
+        schema.insert("x-kubernetes-list-map-keys".into(), keys.split(',').collect());
     }
 }
 

@@ -4,5 +4,6 @@
 
 mod chart;
 mod chart_guards;
+mod crds;
 mod harness;
 pub mod support;

@@ -42,15 +42,16 @@ pub(super) fn placement_spec() -> &'static Schema {
 fn metadata() -> Value {
     let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
     let (integer, time) = (json!({"type": "integer"}), json!({"type": "string", "format": "date-time"}));
-    json!({"type": "object", "required": ["name"], "properties": {
+    // The default makes an object without metadata one without a name.
+    json!({"type": "object", "default": {}, "required": ["name"], "properties": {
         "name": {"type": "string", "maxLength": 253, "pattern": DNS_SUBDOMAIN},
         "namespace": {"type": "string", "maxLength": 63, "pattern": DNS_LABEL},
         "labels": {
             "type": "object",
             "propertyNames": {"type": "string", "maxLength": 317, "pattern": QUALIFIED_NAME},
-            "additionalProperties": {"type": "string", "maxLength": 63, "pattern": LABEL_VALUE, "default": ""},
+            "additionalProperties": {"type": "string", "maxLength": 63, "pattern": LABEL_VALUE},
         },
-        "annotations": {"type": "object", "additionalProperties": {"type": "string", "default": ""}},
+        "annotations": {"type": "object", "additionalProperties": {"type": "string"}},
         "ownerReferences": {"type": "array", "items": {
             "type": "object",
             "required": ["apiVersion", "kind", "name", "uid"],
@@ -115,12 +116,11 @@ impl Schema {
                 max_items: size(&source["maxItems"]).unwrap_or(usize::MAX),
                 keys: words(&source["x-kubernetes-list-map-keys"]),
             },
-            (Some("integer"), _) => {
-                let narrow = source["format"] == "int32";
-                let (min, max) = if narrow { (i32::MIN.into(), i32::MAX.into()) } else { (i64::MIN, i64::MAX) };
-                let bound = |keyword: &str| source[keyword].as_i64();
-                Shape::Integer { min: bound("minimum").unwrap_or(min), max: bound("maximum").unwrap_or(max) }
-            }
+            // The server does not hold a number to the format `int32`.
+            (Some("integer"), _) => Shape::Integer {
+                min: source["minimum"].as_i64().unwrap_or(i64::MIN),
+                max: source["maximum"].as_i64().unwrap_or(i64::MAX),
+            },
             (Some("boolean"), _) => Shape::Boolean,
             (Some("string"), _) => Shape::Text(TextRules::compile(source)),
             _ if source["x-kubernetes-int-or-string"] == true => Shape::IntOrText(TextRules::compile(source)),

@@ -48,7 +48,7 @@ impl<'a> Events<'a> {
                 Some(error) => as_json = Some(json_error(&error, error.line())),
             }
         }
-        let options = yaml::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
+        let options = yaml::options! { emit_comments: false };
         Self::Yaml { parser: Box::new(Parser::new_from_str_with_options(text, options)), as_json }
     }
 

@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Map, Value};
 
 use events::{Event, Events};
-pub use outline::Outline;
+pub use outline::{Lines, Outline};
 
 const MAX_DEPTH: usize = 100;
 
@@ -45,7 +45,7 @@ pub fn read<'a>(text: &'a str, max_copies: usize, each: &mut dyn FnMut(Part<'a>)
     let (events, anchors, outline) = (Events::new(text), HashMap::new(), Outline::default());
     let mut reader = Reader { events, anchors, copies_left: max_copies, outline, each };
     while let Some((event, line)) = reader.events.next()? {
-        reader.outline = Outline::starting_at(line, 0);
+        reader.outline = Outline::starting_at(line);
         let value = reader.value(event, line, 0)?;
         reader.anchors.clear();
         if !value.is_null() {
@@ -107,7 +107,7 @@ impl<'a> Reader<'a, '_> {
     fn hand_over_items(&mut self, depth: usize) -> Result<Value, SyntaxError> {
         let around = std::mem::take(&mut self.outline);
         while let Some((event, line)) = self.member()? {
-            self.outline = Outline::starting_at(line, depth);
+            self.outline = Outline::starting_at(line);
             let value = self.value(event, line, depth)?;
             (self.each)(Part::Item(Node { value, outline: std::mem::take(&mut self.outline) }));
         }

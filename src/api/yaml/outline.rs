@@ -16,7 +16,6 @@ pub struct Duplicate {
 #[derive(Default)]
 pub struct Outline<'a> {
     line: usize,
-    depth: usize,
     marks: Vec<Mark<'a>>,
     duplicates: Vec<Duplicate>,
 }
@@ -50,16 +49,8 @@ impl Name<'_> {
 }
 
 impl<'a> Outline<'a> {
-    /// The line of the field, or else of the nearest thing around it that was written out.
-    pub fn line_of(&self, path: &FieldPath) -> usize {
-        let mut line = self.line;
-        let mut marks = self.marks.iter();
-        for (depth, step) in (self.depth + 1..).zip(&path.0) {
-            let mut within = marks.by_ref().take_while(|mark| mark.depth >= depth);
-            let Some(mark) = within.find(|mark| mark.depth == depth && mark.name.is(step)) else { break };
-            line = mark.line;
-        }
-        line
+    pub fn lines(&self) -> Lines<'_> {
+        Lines { line: self.line, marks: &self.marks }
     }
 
     /// The first few keys that were given twice. The value has the last of each.
@@ -67,8 +58,8 @@ impl<'a> Outline<'a> {
         &self.duplicates
     }
 
-    pub(super) fn starting_at(line: usize, depth: usize) -> Self {
-        Self { line, depth, ..Self::default() }
+    pub(super) fn starting_at(line: usize) -> Self {
+        Self { line, ..Self::default() }
     }
 
     pub(super) fn key(&mut self, depth: usize, key: Cow<'a, str>, line: usize) {
@@ -90,5 +81,34 @@ impl<'a> Outline<'a> {
         }
         steps.reverse();
         self.duplicates.push(Duplicate { path: FieldPath(steps), line: last.line });
+    }
+}
+
+/// The part of an outline that covers one value.
+#[derive(Clone, Copy)]
+pub struct Lines<'a> {
+    /// Where the value, or the key that it belongs to, starts.
+    pub line: usize,
+    marks: &'a [Mark<'a>],
+}
+
+impl<'a> Lines<'a> {
+    /// The lines of a field. One that is missing, or came from an alias, is on the line of what surrounds it.
+    pub fn at(self, path: &FieldPath) -> Self {
+        path.0.iter().fold(self, |lines, step| {
+            let found = lines.members().find(|(name, _)| name.is(step));
+            found.map_or(Self { line: lines.line, marks: &[] }, |(_, member)| member)
+        })
+    }
+
+    /// The lines of each item of a list, and after those written out, of the list itself for ever.
+    pub fn items(self) -> impl Iterator<Item = Self> {
+        self.members().map(|(_, item)| item).chain(std::iter::repeat(Self { line: self.line, marks: &[] }))
+    }
+
+    fn members(self) -> impl Iterator<Item = (&'a Name<'a>, Self)> {
+        let depth = self.marks.first().map_or(0, |first| first.depth);
+        let members = self.marks.chunk_by(move |_, next| next.depth > depth).filter_map(<[_]>::split_first);
+        members.map(|(mark, marks)| (&mark.name, Self { line: mark.line, marks }))
     }
 }

@@ -43,7 +43,7 @@ fn number(text: &str) -> Option<Value> {
     if !text.starts_with(|c: char| c.is_ascii_digit() || matches!(c, '+' | '-' | '.')) {
         return None;
     }
-    let text = text.replace('_', "");
+    let text = if text.starts_with('.') { text.to_owned() } else { text.replace('_', "") };
     integer(&text).or_else(|| text.parse().ok().filter(|float: &f64| float.is_finite()).map(Value::from))
 }
 

@@ -1,0 +1,4 @@
+mod objects;
+mod overlay;
+mod values;
+mod yaml;
