@@ -1,1 +1,93 @@
-//! The score agent.
+//! The score agent: it runs in a managed cluster and tells the hub how much room is free there.
+//!
+//! `follow` feeds Nodes and Pods to the `ledger`, and `keep` writes what that yields to the `hub` when the `pacer`
+//! says so. The ledger and the pacer have no I/O and no clock.
+
+pub mod follow;
+mod hub;
+mod keep;
+pub mod ledger;
+pub mod objects;
+mod pacer;
+mod probes;
+mod requests;
+mod scale;
+
+use std::future::pending;
+
+use anyhow::Context;
+use kube::Client;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+
+use self::follow::follow;
+pub use self::hub::Hub;
+use self::keep::Keeper;
+use self::ledger::{Ledger, Size};
+pub use self::pacer::Pace;
+pub use self::scale::Scale;
+use crate::api::ScoreItem;
+use crate::api::text::{cut, printable};
+
+pub struct Agent {
+    pub managed: Client,
+    pub hub: Hub,
+    pub scales: Vec<Scale>,
+    pub pace: Pace,
+    pub report_status: bool,
+    pub probes: Option<TcpListener>,
+}
+
+impl Agent {
+    /// Runs until it is dropped. Either cluster's failures are logged and retried.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let Self { managed, hub, scales, pace, report_status, probes } = self;
+        let ledger = watch::Sender::new(Ledger::new(scales));
+        let keeper = |what| Keeper { what, pace, rng: StdRng::from_os_rng(), good_until: watch::Sender::new(None) };
+        let (scores, status) = (keeper("the scores"), report_status.then(|| keeper("the cluster's status")));
+        let good_until = status.iter().chain([&scores]).map(|keeper| keeper.good_until.subscribe()).collect();
+
+        // Each object has its own pace and connection, so a missing ManagedCluster can't hold up the scores.
+        let (mut hub_for_scores, mut hub_for_status) = (hub.clone(), hub);
+        let write_scores = async |scores: &Vec<ScoreItem>| hub_for_scores.write_scores(scores, pace.valid_for).await;
+        let write_status = async |size: &Size| {
+            let version = managed.apiserver_version().await.context("reading the managed cluster's version")?;
+            hub_for_status.write_status(size, &version.git_version).await
+        };
+        let status = status.map(|status| status.keep(ledger.subscribe(), Ledger::size, write_status));
+        let probes = probes.map(|listener| probes::serve(listener, good_until));
+
+        tokio::select! {
+            never = follow(&managed, |change| ledger.send_modify(|ledger| ledger.change_nodes(change))) => match never {},
+            never = follow(&managed, |change| ledger.send_modify(|ledger| ledger.change_pods(change))) => match never {},
+            () = scores.keep(ledger.subscribe(), Ledger::scores, write_scores) => Ok(()),
+            () = if_enabled(status) => Ok(()),
+            result = if_enabled(probes) => result.context("serving the probes"),
+        }
+    }
+}
+
+async fn if_enabled<T>(task: Option<impl Future<Output = T>>) -> T {
+    match task {
+        Some(task) => task.await,
+        None => pending().await,
+    }
+}
+
+/// An error and its causes as one safe line, without the repeats in a kube client's errors.
+fn describe(error: &anyhow::Error) -> String {
+    let mut parts = Vec::<String>::new();
+    for cause in error.chain() {
+        if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
+            parts.push(format!("{} (HTTP {})", status.message, status.code));
+            break;
+        }
+        let text = cause.to_string();
+        if !parts.last().is_some_and(|last| last.contains(&text)) {
+            parts.push(text);
+        }
+    }
+    cut(printable(&parts.join(": ")).into_owned(), 1024)
+}

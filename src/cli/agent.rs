@@ -1,0 +1,109 @@
+//! `placewright agent`
+
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing::info;
+
+use super::options::{Connection, Logging};
+use crate::agent::{Agent, Hub, Pace, Scale};
+use crate::api::parse_duration;
+
+/// Publish a managed cluster's free resources to the hub, as scores
+///
+/// Watches the Nodes and Pods of the cluster that --kubeconfig names, or that it runs in, and keeps the
+/// AddOnPlacementScore resource-usage-score current in that cluster's namespace on the hub.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The managed cluster's name on the hub
+    #[arg(long, value_name = "NAME", value_parser = cluster_name)]
+    cluster_name: String,
+
+    /// The kubeconfig file for the hub, which is read again after any failed write
+    #[arg(long, value_name = "FILE")]
+    hub_kubeconfig: PathBuf,
+
+    #[command(flatten)]
+    managed: Connection,
+
+    /// Set the free amount that scores 100 (cpu=400), or score another resource (disk=ephemeral-storage:2Ti)
+    /// [default: cpu=100,mem=1Ti,gpu=20,tpu=20]
+    #[arg(long, value_name = "NAME=[RESOURCE:]MAX", value_delimiter = ',')]
+    resource: Vec<Scale>,
+
+    /// The most writes of each object in a minute, evenly spaced
+    #[arg(long, value_name = "N", default_value = "6")]
+    max_updates_per_minute: NonZeroU32,
+
+    /// How long scores last unless they are renewed
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = validity)]
+    valid_for: Duration,
+
+    /// Also keep the ManagedCluster's allocatable, capacity and version current, for a hub without OCM
+    #[arg(long)]
+    report_status: bool,
+
+    /// Serve /healthz and /readyz over HTTP on this address, such as 0.0.0.0:8080
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<SocketAddr>,
+
+    #[command(flatten)]
+    logging: Logging,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    args.logging.init();
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(args))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve(args: Args) -> anyhow::Result<()> {
+    let pace =
+        Pace { interval: Duration::from_secs(60) / args.max_updates_per_minute.get(), valid_for: args.valid_for };
+    ensure!(
+        pace.can_renew(),
+        "scores would expire between writes: raise --max-updates-per-minute, or --valid-for to at least {}s",
+        (pace.interval * 3).as_secs_f64().ceil()
+    );
+    // As a container's first process, the agent would ignore a signal that it has no handler for.
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let hub = Connection { kubeconfig: Some(args.hub_kubeconfig), context: None };
+    let agent = Agent {
+        hub: Hub::new(args.cluster_name.clone(), move || hub.client().context("--hub-kubeconfig"))?,
+        managed: args.managed.client().context("the managed cluster")?,
+        scales: Scale::all(&args.resource),
+        pace,
+        report_status: args.report_status,
+        probes: match args.listen {
+            Some(at) => Some(TcpListener::bind(at).await.with_context(|| format!("can't listen on {at}"))?),
+            None => None,
+        },
+    };
+    info!(cluster = args.cluster_name, version = env!("CARGO_PKG_VERSION"), "starting the agent");
+    tokio::select! {
+        result = agent.run() => result?,
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    info!("stopping; the scores stand until they expire");
+    Ok(())
+}
+
+/// The name is also a namespace's, and goes into URLs.
+fn cluster_name(text: &str) -> Result<String, &'static str> {
+    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
+    let valid = (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text;
+    valid.then(|| text.to_owned()).ok_or("it must be 1 to 63 lower-case letters, digits and inner hyphens")
+}
+
+fn validity(text: &str) -> anyhow::Result<Duration> {
+    let duration = parse_duration(text)?;
+    ensure!((Duration::from_secs(1)..=Duration::from_hours(24)).contains(&duration), "it must be from 1s to 24h");
+    Ok(duration)
+}
