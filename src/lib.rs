@@ -4,6 +4,10 @@ mod agent;
 
 mod api;
 
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub mod bench;
+
 mod cli;
 
 mod controller;
