@@ -40,6 +40,7 @@ impl Proxy {
     fn start(hub: &Hub) -> Result<Self> {
         let serving = &hub.credentials.serving;
         let key = PrivateKeyDer::Pkcs8(serving.signing_key.serialize_der().into());
+        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which a loopback test does not need")]
         let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
