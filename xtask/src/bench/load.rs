@@ -1,0 +1,196 @@
+//! The seeded fleet and placements.
+
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use serde_json::{Value, json};
+use testhub::objects::{
+    Object, addon_prioritizer, binding, builtin_prioritizer, cel_predicate, cluster, label_predicate, placement, score,
+    seconds_from_now, selector_set,
+};
+
+const NAMESPACES: usize = 20;
+const SITE_SIZE: usize = 50;
+const REGIONS: usize = 8;
+const PLATFORMS: [&str; 3] = ["AWS", "Azure", "GCP"];
+const PLATFORM_CLAIM: &str = "platform.open-cluster-management.io";
+const SCORE_OBJECT: &str = "resource-usage-score";
+const SCORE_NAMES: [&str; 3] = ["cpuClusterAvailable", "memClusterAvailable", "gpuClusterAvailable"];
+
+pub struct Load {
+    pub seed: u64,
+    pub clusters: Vec<Cluster>,
+    pub placements: Vec<Placement>,
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub name: String,
+    pub scores: [i64; SCORE_NAMES.len()],
+    site: usize,
+    region: usize,
+    production: bool,
+    platform: &'static str,
+    cores: u32,
+}
+
+pub struct Placement {
+    pub key: String,
+    /// How many clusters a right decision has.
+    pub size: usize,
+    spec: Value,
+}
+
+impl Load {
+    pub fn new(seed: u64, clusters: usize, placements: usize) -> Self {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let clusters = (0..clusters).map(|number| Cluster::new(number, &mut rng)).collect();
+        let mut load = Self { seed, clusters, placements: Vec::new() };
+        load.placements = (0..placements).map(|number| load.placement(number, &mut rng)).collect();
+        load
+    }
+
+    /// Of every ten: six of the best ten, two of three in a region, one whole site and one in CEL.
+    pub fn placement(&self, number: usize, rng: &mut StdRng) -> Placement {
+        // Taking the selector's values from a real cluster means that something always matches.
+        let model = &self.clusters[rng.random_range(0..self.clusters.len())];
+        let count = |like: &dyn Fn(&Cluster) -> bool| self.clusters.iter().filter(|cluster| like(cluster)).count();
+        let (size, spec) = match number % 10 {
+            0..6 => {
+                let score = addon_prioritizer(SCORE_OBJECT, SCORE_NAMES[rng.random_range(0..SCORE_NAMES.len())], 1);
+                let prioritizers = [score, builtin_prioritizer("ResourceAllocatableCPU", 1)];
+                (10, json!({"numberOfClusters": 10, "prioritizerPolicy": {"configurations": prioritizers}}))
+            }
+            6..8 => {
+                let predicate = label_predicate(json!({"region": model.region()}));
+                (3, json!({"numberOfClusters": 3, "predicates": [predicate]}))
+            }
+            8 => {
+                let predicate = label_predicate(json!({"site": model.site()}));
+                (count(&|cluster| cluster.site == model.site), json!({"predicates": [predicate]}))
+            }
+            _ => {
+                let expression = format!(
+                    "managedCluster.metadata.labels['env'] == '{}' && \
+                     managedCluster.status.clusterClaims.exists(c, c.name == '{PLATFORM_CLAIM}' && c.value == '{}')",
+                    model.env(),
+                    model.platform
+                );
+                let matching = count(&|other| (other.production, other.platform) == (model.production, model.platform));
+                (matching.min(5), json!({"numberOfClusters": 5, "predicates": [cel_predicate(&expression)]}))
+            }
+        };
+        // Dividing first gives every namespace all four types.
+        Placement { key: format!("{}/placement-{number:05}", namespace(number / 10 % NAMESPACES)), size, spec }
+    }
+
+    pub fn objects(&self) -> Vec<Object> {
+        let mut objects = vec![selector_set("fleet", json!({}))];
+        objects.extend((0..NAMESPACES).map(|number| binding(&namespace(number), "fleet")));
+        objects.extend(self.clusters.iter().flat_map(|cluster| [cluster.object(), cluster.score()]));
+        objects.extend(self.placements.iter().map(Placement::object));
+        objects
+    }
+}
+
+fn namespace(number: usize) -> String {
+    format!("team-{number:02}")
+}
+
+impl Placement {
+    pub fn object(&self) -> Object {
+        placement(&self.key, self.spec.clone())
+    }
+
+    /// Adds a term that is always true but that no other placement has, so that a cache of selectors must let go of it.
+    pub fn with_own_selector(mut self) -> Self {
+        if let Some(selector) = self.spec.pointer_mut("/predicates/0/requiredClusterSelector") {
+            let name = self.key.replace('/', "-");
+            match selector.pointer_mut("/celSelector/celExpressions/0") {
+                Some(Value::String(expression)) => {
+                    *expression += &format!(" && managedCluster.metadata.name != '{name}'")
+                }
+                _ => selector["labelSelector"]["matchExpressions"] = json!([{"key": name, "operator": "DoesNotExist"}]),
+            }
+        }
+        self
+    }
+}
+
+impl Cluster {
+    fn new(number: usize, rng: &mut StdRng) -> Self {
+        Self {
+            name: format!("cluster-{number:05}"),
+            scores: std::array::from_fn(|_| rng.random_range(-100..=100)),
+            site: number / SITE_SIZE,
+            region: number % REGIONS,
+            production: rng.random_bool(0.7),
+            platform: PLATFORMS[rng.random_range(0..PLATFORMS.len())],
+            cores: 8 * rng.random_range(1..=64),
+        }
+    }
+
+    /// A cluster beyond the fleet. It is a site of its own, so the sizes of the fleet's sites stay right.
+    pub fn visitor(number: usize, rng: &mut StdRng) -> Self {
+        Self { site: number, ..Self::new(number, rng) }
+    }
+
+    fn site(&self) -> String {
+        format!("site-{}", self.site)
+    }
+
+    fn region(&self) -> String {
+        format!("region-{}", self.region)
+    }
+
+    fn env(&self) -> &'static str {
+        if self.production { "prod" } else { "staging" }
+    }
+
+    pub fn object(&self) -> Object {
+        cluster(&self.name)
+            .label("site", &self.site())
+            .label("region", &self.region())
+            .label("env", self.env())
+            .claim("id.k8s.io", &self.name)
+            .claim(PLATFORM_CLAIM, self.platform)
+            .claim("kubeversion.open-cluster-management.io", "v1.34.1")
+            .allocatable("cpu", &self.cores.to_string())
+            .allocatable("memory", &format!("{}Gi", self.cores * 4))
+            .with(json!({"status": heartbeat(0)}))
+    }
+
+    pub fn score(&self) -> Object {
+        let values: Vec<(&str, i64)> = SCORE_NAMES.into_iter().zip(self.scores).collect();
+        score(&self.name, SCORE_OBJECT, &values)
+    }
+}
+
+/// A cluster's status fields that differ each time, and that no placement reads.
+pub fn heartbeat(number: u64) -> Value {
+    json!({"conditions": [{
+        "type": "ManagedClusterConditionAvailable", "status": "True", "reason": "ManagedClusterAvailable",
+        "message": format!("heartbeat {number}"), "lastTransitionTime": seconds_from_now(0),
+    }]})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn specs(seed: u64) -> Vec<String> {
+        Load::new(seed, 200, 200).placements.iter().map(|placement| placement.spec.to_string()).collect()
+    }
+
+    #[test]
+    fn the_seed_fixes_the_load() {
+        assert_eq!(specs(1), specs(1));
+        assert_ne!(specs(1), specs(2));
+    }
+
+    #[test]
+    fn the_mix_is_as_documented() {
+        let specs = specs(1);
+        let share = |word: &str| specs.iter().filter(|spec| spec.contains(word)).count() / 2;
+        assert_eq!(["AddOn", "region-", "site-", "celExpressions"].map(share), [60, 20, 10, 10]);
+    }
+}
