@@ -88,8 +88,8 @@ fn subdomain(text: &str) -> Problems {
 
 /// A prefix may end in a dash. Kubernetes checks it with a letter in place of that dash and the byte before it.
 fn completed(prefix: &str) -> String {
-    match prefix.strip_suffix('-') {
-        Some(rest) if !rest.is_empty() => format!("{}a", &rest[..rest.floor_char_boundary(rest.len() - 1)]),
+    match prefix.as_bytes() {
+        [rest @ .., _, b'-'] => format!("{}a", String::from_utf8_lossy(rest)),
         _ => prefix.to_owned(),
     }
 }

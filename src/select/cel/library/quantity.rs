@@ -46,14 +46,16 @@ impl Quantity {
     fn parse(meter: &mut Meter, text: &str) -> Outcome<Option<Quantity>> {
         meter.spend(PARSE_STEPS + text.len())?;
         let (number, suffix) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(text.len()));
-        // Kubernetes reads a quantity without digits, such as `Mi`, as zero.
-        let zero = if text.is_empty() || number.contains(|c: char| c.is_ascii_digit()) { "" } else { "0" };
+        let scale = scale(number, suffix);
+        // Kubernetes reads a short quantity without digits, such as `Mi`, as zero.
+        let no_digits = !text.is_empty() && !number.contains(|c: char| c.is_ascii_digit());
+        let zero = if no_digits && scale.is_some() { "0" } else { "" };
         let written = api::Quantity([number, zero, suffix].concat());
         let (Ok(amount), Some(approximate)) = (written.amount(), written.approx_f64()) else { return Ok(None) };
         // It also caps what has a binary suffix.
         let most = if suffix.ends_with('i') { i128::from(i64::MAX) * NANOS } else { i128::MAX };
         let nanos = amount.nanos().clamp(-most, most);
-        Ok(Some(Quantity { nanos, approximate, scale: scale(number, suffix) }))
+        Ok(Some(Quantity { nanos, approximate, scale }))
     }
 
     pub fn compare(&self, other: &Quantity) -> Ordering {

@@ -36,8 +36,8 @@ fn brackets_nest_64_deep() {
 fn long_chains_are_refused_on_any_stack() {
     for link in ["+1", ".a", "[0]", ".size()", "<1", "?1:1"] {
         let chain = |length| format!("managedCluster{}", link.repeat(length));
-        on_stack(128 << 10, || {
-            let program = Program::compile(&chain(240)).unwrap();
+        let program = Program::compile(&chain(240)).unwrap();
+        on_stack(128 << 10, move || {
             assert_eq!(program.inputs(&subject()).len(), 1);
             assert_eq!(refusal(&chain(2000)), "the expression chains more than 250 operators", "{link}");
         });

@@ -94,6 +94,12 @@ fn answers_keep_what_filters_and_scores_need() {
 }
 
 #[test]
+fn threads_share_a_program() {
+    let program = Program::compile("managedCluster.kind.matches('^Managed')").unwrap();
+    assert_eq!(on_stack(STACK_BYTES, || program.eval(&subject())), Ok(Answer::Bool(true)));
+}
+
+#[test]
 fn an_error_names_its_line() {
     let error = |source| Program::compile(source).unwrap_err().to_string();
     assert!(error("true &&\n  'é' == nope").starts_with("line 2, column 10: unknown variable"));
