@@ -1,6 +1,7 @@
 //! Development commands.
 
 mod bench;
+mod crds;
 mod demo;
 mod tools;
 mod workspace;
@@ -15,6 +16,8 @@ enum Task {
     Demo(demo::Args),
     /// Measure the controller, and optionally a peer, on a real API server
     Bench(bench::Args),
+    /// Regenerate crds/, and the chart's copy, from the Rust types
+    Crds,
     /// Find or install etcd, kube-apiserver, kube-controller-manager, kubectl and helm, and print a folder with them
     Tools,
 }
@@ -23,6 +26,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Demo(args) => demo::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Crds => crds::run(),
         Task::Tools => tools::run(),
     }
 }
