@@ -48,3 +48,9 @@ pub struct FieldError {
     pub path: String,
     pub problem: String,
 }
+
+impl FieldError {
+    pub fn new(path: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self { path: path.into(), problem: problem.into() }
+    }
+}

@@ -1,0 +1,102 @@
+//! What scheduling reads of a ManagedCluster.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::Name;
+use crate::api::{self, Amount};
+use crate::select::Properties;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effect {
+    NoSelect,
+    NoSelectIfNew,
+    PreferNoSelect,
+}
+
+impl Effect {
+    pub fn parse(word: &str) -> Option<Self> {
+        [Self::NoSelect, Self::NoSelectIfNew, Self::PreferNoSelect].into_iter().find(|effect| effect.name() == word)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NoSelect => "NoSelect",
+            Self::NoSelectIfNew => "NoSelectIfNew",
+            Self::PreferNoSelect => "PreferNoSelect",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Taint {
+    pub key: Name,
+    pub value: String,
+    pub effect: Effect,
+    pub added: Option<Timestamp>,
+}
+
+impl Taint {
+    pub fn is_unreachable(&self) -> bool {
+        &*self.key == api::UNREACHABLE_TAINT
+    }
+}
+
+/// A resource that a built-in prioritizer ranks by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    Cpu,
+    Memory,
+}
+
+impl Measure {
+    pub const ALL: [Self; 2] = [Self::Cpu, Self::Memory];
+
+    fn resource(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Memory => "memory",
+        }
+    }
+}
+
+/// Two of these are equal if no decision could tell them apart without CEL.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Cluster {
+    pub properties: Properties,
+    pub taints: Vec<Taint>,
+    pub allocatable: BTreeMap<String, Amount>,
+    /// By [`Measure`]: what is allocatable, if the capacity is reported too.
+    pub measures: [Option<f64>; 2],
+    pub deleting: bool,
+}
+
+impl From<api::ManagedCluster> for Cluster {
+    fn from(wire: api::ManagedCluster) -> Self {
+        let status = wire.status;
+        let measures = Measure::ALL.map(|measure| {
+            status.capacity.get(measure.resource())?;
+            let value = status.allocatable.get(measure.resource())?.approx_f64()?;
+            (!value.is_nan()).then(|| value.clamp(f64::MIN / 2.0, f64::MAX / 2.0))
+        });
+        let taints = wire.spec.taints.into_iter().map(|taint| Taint {
+            key: taint.key.into(),
+            value: taint.value,
+            // No CRD admits another effect. Should one appear, it keeps new work away and removes none.
+            effect: Effect::parse(&taint.effect).unwrap_or(Effect::NoSelectIfNew),
+            added: taint.time_added,
+        });
+        let allocatable = status.allocatable.into_iter().filter_map(|(name, value)| Some((name, value.amount().ok()?)));
+        Self {
+            properties: Properties {
+                labels: wire.metadata.labels,
+                claims: status.cluster_claims.into_iter().map(|claim| (claim.name, claim.value)).collect(),
+            },
+            taints: taints.collect(),
+            allocatable: allocatable.collect(),
+            measures,
+            deleting: wire.metadata.deletion_timestamp.is_some(),
+        }
+    }
+}
