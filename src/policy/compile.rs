@@ -1,0 +1,244 @@
+//! Turns a Placement into a policy, and finds every misconfiguration that lies within it.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, NamedGroup, Policy, Toleration};
+use crate::api::text::quote;
+use crate::api::{self, Amount, FieldError, IntOrString};
+use crate::fleet::{ColumnId, ExpressionId, Fleet, Grant, Name, PlacementId, ScoreName, SelectorId};
+use crate::select::{Property, Selector, Source};
+
+const LONGEST_NAME: usize = 63;
+/// Bounds the work and the memory that one placement can ask for.
+const MOST_RULES: usize = 4096;
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// What the flags set for placements that don't say.
+#[derive(Clone, Copy, Debug)]
+pub struct Defaults {
+    pub max_updates_per_minute: NonZeroU32,
+    pub publish_scores: bool,
+}
+
+impl Policy {
+    /// The policy has a share in the fleet's indexes until it is [released](Self::release).
+    pub fn compile(
+        wire: &api::Placement,
+        defaults: Defaults,
+        fleet: &mut Fleet,
+        id: PlacementId,
+        now: Timestamp,
+    ) -> Self {
+        let spec = match api::effective_spec(wire) {
+            Ok(spec) => spec,
+            Err(problem) => return Self::misconfigured(problem, sets_despite_bad_annotation(wire), defaults),
+        };
+        let policy = Self { hub_keeps_scores: wire.spec.sort_by.is_some(), ..Self::default() };
+        let mut compiler = Compiler { policy, fleet, id, now };
+        let compiled = check_name(&wire.metadata.name).and_then(|()| compiler.compile(&spec, defaults));
+        let policy = compiler.policy;
+        match compiled {
+            Ok(()) => policy,
+            Err(problem) => {
+                policy.release(fleet, id);
+                Self::misconfigured(problem, &spec.cluster_sets, defaults)
+            }
+        }
+    }
+
+    fn misconfigured(problem: FieldError, cluster_sets: &[String], defaults: Defaults) -> Self {
+        Self {
+            problem: Some(problem),
+            cluster_sets: cluster_sets.iter().cloned().collect(),
+            membership_wait: MINUTE / defaults.max_updates_per_minute.get(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether decisions can carry this placement's name in their label.
+    pub fn can_label(name: &str) -> bool {
+        name.len() <= LONGEST_NAME
+    }
+}
+
+/// An unreadable annotation may have replaced `spec.clusterSets`. Going by that field would then remove workloads.
+fn sets_despite_bad_annotation(wire: &api::Placement) -> &[String] {
+    let annotation = wire.metadata.annotations.get(api::SPEC_ANNOTATION);
+    let may_replace = annotation.is_some_and(|text| text.to_ascii_lowercase().contains("clusterset"));
+    if may_replace { &[] } else { &wire.spec.cluster_sets }
+}
+
+fn check_name(name: &str) -> Result<(), FieldError> {
+    if Policy::can_label(name) {
+        return Ok(());
+    }
+    let problem =
+        format!("has {} characters; the limit is {LONGEST_NAME}, as decisions carry it in a label", name.len());
+    Err(FieldError::new("metadata.name", problem))
+}
+
+pub(super) struct Compiler<'a> {
+    pub policy: Policy,
+    fleet: &'a mut Fleet,
+    id: PlacementId,
+    now: Timestamp,
+}
+
+impl Compiler<'_> {
+    fn compile(&mut self, spec: &api::PlacementSpec, defaults: Defaults) -> Result<(), FieldError> {
+        check_size(spec)?;
+        self.policy.cluster_sets = spec.cluster_sets.iter().cloned().collect();
+        let negative = |_| FieldError::new("spec.numberOfClusters", "must not be negative");
+        self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
+        self.filters(spec)?;
+        self.neighbours(spec)?;
+        self.ranking(spec)?;
+        self.groups(&spec.decision_strategy.group_strategy)?;
+        self.publishing(spec, defaults)
+    }
+
+    fn filters(&mut self, spec: &api::PlacementSpec) -> Result<(), FieldError> {
+        for (index, predicate) in spec.predicates.iter().enumerate() {
+            let path = format!("spec.predicates[{index}].requiredClusterSelector");
+            let compiled = self.cluster_selector(&predicate.required_cluster_selector, &path)?;
+            self.policy.predicates.push(compiled);
+        }
+        for (index, toleration) in spec.tolerations.iter().enumerate() {
+            self.policy.tolerations.push(Toleration::compile(toleration, &format!("spec.tolerations[{index}]"))?);
+        }
+        self.policy.require_scores = spec.require_scores.unwrap_or(false);
+        Ok(())
+    }
+
+    fn neighbours(&mut self, spec: &api::PlacementSpec) -> Result<(), FieldError> {
+        let mut requests = Vec::new();
+        for (resource, quantity) in &spec.resource_requests {
+            let fault =
+                |problem: String| FieldError::new(format!("spec.resourceRequests[{}]", quote(resource)), problem);
+            let amount = quantity.amount().map_err(|error| fault(error.to_string()))?;
+            if amount < Amount::ZERO {
+                return Err(fault("must not be negative".into()));
+            }
+            requests.push((Name::from(resource.as_str()), amount));
+        }
+        let keys: BTreeSet<Name> = spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect();
+        self.policy.priority = spec.priority.unwrap_or(0);
+        self.policy.grant = Grant::new(requests, keys, self.policy.priority).map(Arc::new);
+        self.policy.preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
+        for (together, terms) in [(true, &spec.affinity.with), (false, &spec.affinity.away_from)] {
+            self.policy.affinity.extend(terms.iter().map(|term| AffinityTerm {
+                placement: term.placement.as_str().into(),
+                together,
+                domain: (!term.topology_key.is_empty()).then(|| property(&term.topology_key, &term.topology_key_type)),
+            }));
+        }
+        Ok(())
+    }
+
+    fn ranking(&mut self, spec: &api::PlacementSpec) -> Result<(), FieldError> {
+        self.policy.sticky = spec.sticky.unwrap_or(false);
+        for (index, preference) in spec.preferences.iter().enumerate() {
+            let compiled = self.cluster_selector(preference, &format!("spec.preferences[{index}]"))?;
+            self.policy.preferences.push(compiled);
+        }
+        self.policy.spread.extend(spec.spread_policy.spread_constraints.iter().map(|wire| Constraint {
+            property: property(&wire.topology_key, &wire.topology_key_type),
+            max_skew:
+                (wire.when_unsatisfiable == "DoNotSchedule").then(|| wire.max_skew.unwrap_or(1).max(1).unsigned_abs()),
+        }));
+        self.prioritizers(spec)
+    }
+
+    fn groups(&mut self, strategy: &api::GroupStrategy) -> Result<(), FieldError> {
+        let path = "spec.decisionStrategy.groupStrategy";
+        for (index, group) in strategy.decision_groups.iter().enumerate() {
+            let wire = &group.group_cluster_selector;
+            let path = format!("{path}.decisionGroups[{index}].groupClusterSelector");
+            let selector = self.selector(&wire.label_selector, &wire.claim_selector, &path)?;
+            self.policy.groups.push(NamedGroup { name: group.group_name.as_str().into(), selector });
+        }
+        self.policy.group_size = match &strategy.clusters_per_decision_group {
+            None => GroupSize::All,
+            Some(IntOrString::Int(size)) => usize::try_from(*size).map_or(GroupSize::All, GroupSize::Clusters),
+            Some(IntOrString::String(text)) => {
+                let percent = text.strip_suffix('%').and_then(|number| number.parse::<u32>().ok());
+                let problem = format!("{} is not a percentage; write a number of clusters without quotes", quote(text));
+                GroupSize::Percent(
+                    percent.ok_or(FieldError::new(format!("{path}.clustersPerDecisionGroup"), problem))?.into(),
+                )
+            }
+        };
+        Ok(())
+    }
+
+    fn publishing(&mut self, spec: &api::PlacementSpec, defaults: Defaults) -> Result<(), FieldError> {
+        let policy = &mut self.policy;
+        policy.sort_by_score = spec.sort_by.as_deref() == Some("Score");
+        policy.publishes_scores = policy.sort_by_score || spec.publish_scores.unwrap_or(defaults.publish_scores);
+        let per_minute = spec.max_updates_per_minute.map(|number| number.max(1).unsigned_abs());
+        policy.membership_wait = MINUTE / per_minute.unwrap_or(defaults.max_updates_per_minute.get());
+        let limit = spec.score_rate_limit.as_deref().map_or(Ok(MINUTE), api::parse_duration);
+        let limit = limit.map_err(|error| FieldError::new("spec.scoreRateLimit", error.to_string()))?;
+        policy.score_wait = limit.max(policy.membership_wait);
+        Ok(())
+    }
+
+    fn cluster_selector(&mut self, wire: &api::ClusterSelector, path: &str) -> Result<Match, FieldError> {
+        let selector = self.selector(&wire.label_selector, &wire.claim_selector, path)?;
+        let texts = wire.cel_selector.cel_expressions.iter().enumerate();
+        let expressions =
+            texts.map(|(index, text)| self.expression(text, format!("{path}.celSelector.celExpressions[{index}]")));
+        Ok(Match { selector, expressions: expressions.collect() })
+    }
+
+    fn selector(
+        &mut self,
+        labels: &api::LabelSelector,
+        claims: &api::ClaimSelector,
+        path: &str,
+    ) -> Result<SelectorId, FieldError> {
+        let id = self.fleet.acquire_selector(Selector::compile(labels, &claims.match_expressions, path)?, self.id);
+        self.policy.selectors.push(id);
+        Ok(id)
+    }
+
+    pub(super) fn expression(&mut self, text: &str, path: String) -> ExpressionId {
+        let id = self.fleet.acquire_expression(text, self.id);
+        self.policy.expressions.push(ExpressionUse { id, path });
+        id
+    }
+
+    pub(super) fn column(&mut self, name: ScoreName) -> ColumnId {
+        let id = self.fleet.acquire_column(name, self.id, self.now);
+        self.policy.columns.push(id);
+        id
+    }
+}
+
+fn property(key: &str, key_type: &str) -> Property {
+    Property { source: if key_type == "Claim" { Source::Claim } else { Source::Label }, key: key.into() }
+}
+
+fn check_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
+    let selectors =
+        spec.predicates.iter().map(|predicate| &predicate.required_cluster_selector).chain(&spec.preferences);
+    let rules = selectors.map(|selector| 1 + selector.cel_selector.cel_expressions.len()).sum::<usize>()
+        + spec.tolerations.len()
+        + spec.prioritizer_policy.configurations.len()
+        + spec.score_expressions.len()
+        + spec.decision_strategy.group_strategy.decision_groups.len()
+        + spec.resource_requests.len()
+        + spec.exclusive_keys.len()
+        + spec.affinity.with.len()
+        + spec.affinity.away_from.len();
+    if rules <= MOST_RULES {
+        return Ok(());
+    }
+    let kinds = "selectors, expressions, tolerations, prioritizers, requests, keys and affinity terms";
+    Err(FieldError::new("spec", format!("has {rules} {kinds}; the limit is {MOST_RULES}")))
+}

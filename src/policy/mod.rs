@@ -1,0 +1,135 @@
+//! A Placement's spec, checked and compiled once.
+
+mod compile;
+mod prioritizers;
+mod toleration;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use compile::Defaults;
+pub use prioritizers::{Prioritizer, Weighted};
+pub use toleration::Toleration;
+
+use crate::api::FieldError;
+use crate::fleet::{ClusterId, ColumnId, ExpressionId, Fleet, Grant, Name, PlacementId, SelectorId};
+use crate::select::Property;
+
+/// A label and claim selector, and CEL expressions, that must all match.
+#[derive(Clone, Debug)]
+pub struct Match {
+    pub selector: SelectorId,
+    pub expressions: Vec<ExpressionId>,
+}
+
+impl Match {
+    pub fn holds_for(&self, fleet: &Fleet, cluster: ClusterId) -> bool {
+        fleet.selectors[self.selector].contains(cluster)
+            && self.expressions.iter().all(|&id| fleet.expressions[id].matches.contains(cluster))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Constraint {
+    pub property: Property,
+    /// Set for `DoNotSchedule` only.
+    pub max_skew: Option<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct NamedGroup {
+    pub name: Name,
+    pub selector: SelectorId,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub enum GroupSize {
+    #[default]
+    All,
+    Clusters(usize),
+    Percent(f64),
+}
+
+#[derive(Clone, Debug)]
+pub struct AffinityTerm {
+    pub placement: Name,
+    /// True for `with`, false for `awayFrom`.
+    pub together: bool,
+    /// Without one, each cluster is its own domain.
+    pub domain: Option<Property>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ExpressionUse {
+    pub id: ExpressionId,
+    pub path: String,
+}
+
+/// A misconfigured placement's policy has its `problem`, its sets and its pace, and nothing else.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub problem: Option<FieldError>,
+    pub cluster_sets: BTreeSet<String>,
+    pub number: Option<usize>,
+
+    pub predicates: Vec<Match>,
+    pub tolerations: Vec<Toleration>,
+    pub require_scores: bool,
+    pub affinity: Vec<AffinityTerm>,
+    pub grant: Option<Arc<Grant>>,
+    pub priority: i32,
+    pub preempts: bool,
+
+    pub sticky: bool,
+    pub preferences: Vec<Match>,
+    /// Those in use: none has the weight 0.
+    pub prioritizers: Vec<Weighted>,
+    pub spread: Vec<Constraint>,
+
+    pub groups: Vec<NamedGroup>,
+    pub group_size: GroupSize,
+    pub sort_by_score: bool,
+    pub publishes_scores: bool,
+    /// False under CRDs that would drop `score` and `lastScoreUpdateTime`.
+    pub hub_keeps_scores: bool,
+
+    pub membership_wait: Duration,
+    pub score_wait: Duration,
+
+    pub expressions: Vec<ExpressionUse>,
+    selectors: Vec<SelectorId>,
+    columns: Vec<ColumnId>,
+}
+
+impl Policy {
+    /// Gives up the policy's share in the fleet's indexes.
+    pub fn release(self, fleet: &mut Fleet, placement: PlacementId) {
+        self.selectors.into_iter().for_each(|id| fleet.selectors.release(id, placement));
+        self.columns.into_iter().for_each(|id| fleet.columns.release(id, placement));
+        self.expressions.into_iter().for_each(|used| fleet.expressions.release(used.id, placement));
+    }
+
+    pub fn writes_scores(&self) -> bool {
+        self.publishes_scores && self.hub_keeps_scores
+    }
+
+    pub fn limits_skew(&self) -> bool {
+        self.spread.iter().any(|constraint| constraint.max_skew.is_some())
+    }
+
+    /// Whether a decision of this many clusters has fewer than the placement asks for.
+    pub fn is_short(&self, selected: usize) -> bool {
+        selected < self.number.unwrap_or(1)
+    }
+
+    /// The index of the first preference that the cluster matches, or else their number.
+    pub fn tier(&self, fleet: &Fleet, cluster: ClusterId) -> usize {
+        self.preferences.iter().take_while(|preference| !preference.holds_for(fleet, cluster)).count()
+    }
+
+    /// The index of the first named group that the cluster matches, or else their number.
+    pub fn group(&self, fleet: &Fleet, cluster: ClusterId) -> usize {
+        self.groups.iter().take_while(|group| !fleet.selectors[group.selector].contains(cluster)).count()
+    }
+}
