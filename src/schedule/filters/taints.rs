@@ -1,0 +1,59 @@
+//! A cluster's taints must be tolerated.
+
+use jiff::Timestamp;
+
+use super::{Filter, Rejected, Rejection, collect};
+use crate::fleet::{Bits, ClusterId, Effect, Taint};
+use crate::policy::Policy;
+use crate::schedule::Context;
+
+pub struct Taints;
+
+impl Filter for Taints {
+    fn name(&self) -> &'static str {
+        "TaintToleration"
+    }
+
+    fn applies(&self, _: &Policy) -> bool {
+        true
+    }
+
+    fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
+        blocking(cx, cluster).map(|taint| Rejection::Taint { key: taint.key.clone() })
+    }
+
+    fn check_all(&self, cx: &Context, clusters: &Bits) -> Rejected {
+        collect(&clusters.and(&cx.fleet.tainted), |cluster| self.check(cx, cluster))
+    }
+}
+
+/// The first taint that keeps the placement off the cluster.
+pub fn blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Taint> {
+    untolerated(cx, cluster).find(|taint| match taint.effect {
+        Effect::NoSelect => !(cx.outage.spares(taint, cx.now) && cx.is_published(cluster)),
+        Effect::NoSelectIfNew => !cx.is_published(cluster),
+        Effect::PreferNoSelect => false,
+    })
+}
+
+/// Whether an untolerated `PreferNoSelect` taint ranks the cluster last, unless it is published.
+pub fn is_shunned(cx: &Context, cluster: ClusterId) -> bool {
+    untolerated(cx, cluster).any(|taint| taint.effect == Effect::PreferNoSelect)
+}
+
+/// When a toleration or a grace next runs out. A grace matters only for a cluster that is in the decision.
+pub fn next_change(cx: &Context, cluster: ClusterId, in_decision: bool) -> Option<Timestamp> {
+    let ends = cx.fleet.taints(cluster).iter().flat_map(|taint| {
+        [tolerated_until(cx, taint), cx.outage.grace_end(taint, cx.now).filter(|_| in_decision)].into_iter().flatten()
+    });
+    ends.filter(|&end| end > cx.now && end != Timestamp::MAX).min()
+}
+
+pub fn untolerated<'a>(cx: &Context<'a>, cluster: ClusterId) -> impl Iterator<Item = &'a Taint> {
+    let taints = if cx.fleet.tainted.contains(cluster) { cx.fleet.taints(cluster) } else { &[] };
+    taints.iter().filter(|taint| tolerated_until(cx, taint).is_none_or(|end| end <= cx.now))
+}
+
+pub fn tolerated_until(cx: &Context, taint: &Taint) -> Option<Timestamp> {
+    cx.policy.tolerations.iter().filter_map(|toleration| toleration.end(taint)).max()
+}

@@ -1,0 +1,64 @@
+//! Prioritizers: each gives each eligible cluster a number.
+
+mod allocatable;
+mod balance;
+
+pub use allocatable::Ranges;
+pub use balance::Balance;
+
+use super::Context;
+use crate::fleet::{ClusterId, Column};
+use crate::policy::{Prioritizer, Weighted};
+use allocatable::Allocatable;
+
+/// What Steady gives a published cluster, and Spread one in a least-picked domain.
+pub const TOP_SCORE: i32 = 100;
+
+/// A prioritizer whose scores don't depend on any decision.
+pub enum Scorer<'a> {
+    Column(&'a Column),
+    Allocatable(Allocatable<'a>),
+}
+
+impl<'a> Scorer<'a> {
+    /// None for Steady, Balance and Spread, which ranking applies itself.
+    pub fn new(cx: &Context<'a>, ranges: &Ranges, prioritizer: Prioritizer) -> Option<Self> {
+        match prioritizer {
+            Prioritizer::AddOn(column) => Some(Self::Column(&cx.fleet.columns[column])),
+            Prioritizer::Expression(expression) => Some(Self::Column(&cx.fleet.expressions[expression].scores)),
+            Prioritizer::Allocatable(measure) => Some(Self::Allocatable(Allocatable::new(cx, ranges, measure))),
+            Prioritizer::Steady | Prioritizer::Balance | Prioritizer::Spread => None,
+        }
+    }
+
+    #[inline]
+    pub fn score(&self, cluster: ClusterId) -> i32 {
+        match self {
+            Self::Column(column) => column.value(cluster),
+            Self::Allocatable(allocatable) => allocatable.score(cluster),
+        }
+    }
+}
+
+/// The placement's entry for a built-in prioritizer, if that is in use.
+pub fn in_use<'a>(cx: &Context<'a>, prioritizer: Prioritizer) -> Option<&'a Weighted> {
+    cx.policy.prioritizers.iter().find(|weighted| weighted.prioritizer == prioritizer)
+}
+
+pub fn weight(cx: &Context, prioritizer: Prioritizer) -> i64 {
+    in_use(cx, prioritizer).map_or(0, |weighted| weighted.weight.into())
+}
+
+/// Weight × score, summed over the [`Scorer`]s.
+pub fn own_merit(cx: &Context, ranges: &Ranges, cluster: ClusterId) -> i64 {
+    let weighted = |entry: &Weighted| Some(entry.weight * Scorer::new(cx, ranges, entry.prioritizer)?.score(cluster));
+    cx.policy.prioritizers.iter().filter_map(weighted).map(i64::from).sum()
+}
+
+/// Steady and Spread are left out, as they would change merely because the cluster was picked.
+pub fn published_scores(cx: &Context, ranges: &Ranges, selected: &[ClusterId]) -> Vec<i64> {
+    let listed = in_use(cx, Prioritizer::Balance).filter(|weighted| weighted.listed);
+    let balance = listed.map(|weighted| (weighted.weight, Balance::new(cx)));
+    let balance = |cluster| balance.as_ref().map_or(0, |(weight, balance)| i64::from(weight * balance.score(cluster)));
+    selected.iter().map(|&cluster| own_merit(cx, ranges, cluster) + balance(cluster)).collect()
+}

@@ -1,0 +1,205 @@
+//! Puts the eligible clusters in order and takes the first.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::filters::taints;
+use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
+use super::spread::Topology;
+use super::{Context, Stage, Stopwatch};
+use crate::fleet::{Bits, ClusterId};
+use crate::policy::Prioritizer;
+
+/// Every rule of the order but the name, as one number: the higher comes first. From the top, its bits are
+/// the cost of preempting, [`KEPT`], [`STUCK`], [`WELCOME`], the tier and the total.
+pub type Level = i64;
+
+const TOTAL_BITS: u32 = 26;
+const TIER_BITS: u32 = 13;
+const ZERO_TOTAL: Level = 1 << (TOTAL_BITS - 1);
+/// Published, or without an untolerated `PreferNoSelect` taint.
+const WELCOME: Level = 1 << (TOTAL_BITS + TIER_BITS);
+/// Published, with `sticky`.
+const STUCK: Level = WELCOME << 1;
+/// Published, and selected without the default Balance.
+const KEPT: Level = STUCK << 1;
+pub(super) const COST_STEP: Level = KEPT << 1;
+/// Counts for scores and skew, but is never picked.
+pub(super) const BARRED: Level = Level::MIN;
+
+/// All of a level that comes before the total.
+pub(super) fn class(level: Level) -> Level {
+    level >> TOTAL_BITS
+}
+
+/// One cluster's level without Balance and Spread, as [`Ranking::select`] computes it for many.
+pub(super) fn level(cx: &Context, ranges: &Ranges, cluster: ClusterId, published: bool) -> Level {
+    let welcome = if taints::is_shunned(cx, cluster) { 0 } else { WELCOME };
+    let level = ZERO_TOTAL + welcome + tier_level(cx, cluster) + prioritizers::own_merit(cx, ranges, cluster);
+    if published { as_published(cx, level) } else { level }
+}
+
+fn tier_level(cx: &Context, cluster: ClusterId) -> Level {
+    ((cx.policy.preferences.len() - cx.policy.tier(cx.fleet, cluster)) as Level) << TOTAL_BITS
+}
+
+fn as_published(cx: &Context, level: Level) -> Level {
+    let steady = prioritizers::weight(cx, Prioritizer::Steady) * Level::from(TOP_SCORE);
+    (level | WELCOME | if cx.policy.sticky { STUCK } else { 0 }) + steady
+}
+
+/// One pick: a position in [`Ranking::clusters`], and the score that Spread gave it at that moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Pick {
+    pub position: usize,
+    pub spread: i32,
+}
+
+pub struct Choice {
+    /// In ascending order.
+    pub selected: Vec<ClusterId>,
+    /// The same clusters, in the order in which they were taken.
+    pub picks: Vec<Pick>,
+    /// The positions of those that Balance had no say in, in ascending order.
+    pub kept: Vec<usize>,
+    /// By position, without Balance and Spread.
+    pub levels: Vec<Level>,
+}
+
+pub struct Ranking<'a> {
+    cx: &'a Context<'a>,
+    stopwatch: &'a dyn Stopwatch,
+    /// In ascending order. Every other list here is by position in this one.
+    pub clusters: Vec<ClusterId>,
+    /// Levels without Balance and Spread, were none of the clusters published.
+    base: Vec<Level>,
+    balance: OnceCell<Vec<i32>>,
+    topology: OnceCell<Topology>,
+}
+
+impl<'a> Ranking<'a> {
+    pub fn new(cx: &'a Context<'a>, eligible: &Bits, ranges: &Ranges, stopwatch: &'a dyn Stopwatch) -> Self {
+        let clusters = eligible.to_vec();
+        let mut base = vec![ZERO_TOTAL + WELCOME; clusters.len()];
+        for weighted in &cx.policy.prioritizers {
+            let Some(scorer) = Scorer::new(cx, ranges, weighted.prioritizer) else { continue };
+            stopwatch.time(Stage::Prioritizer(weighted.prioritizer.kind()), &mut || {
+                for (level, &cluster) in base.iter_mut().zip(&clusters) {
+                    *level += Level::from(weighted.weight * scorer.score(cluster));
+                }
+            });
+        }
+        if !cx.policy.preferences.is_empty() {
+            base.iter_mut().zip(&clusters).for_each(|(level, &cluster)| *level += tier_level(cx, cluster));
+        }
+        let tainted = eligible.and(&cx.fleet.tainted);
+        let shunned = tainted.iter().filter(|&cluster| taints::is_shunned(cx, cluster));
+        shunned
+            .filter_map(|cluster| clusters.binary_search(&cluster).ok())
+            .for_each(|position| base[position] -= WELCOME);
+        Self { cx, stopwatch, clusters, base, balance: OnceCell::new(), topology: OnceCell::new() }
+    }
+
+    /// Selects, with these clusters as the published ones.
+    pub fn select(&self, published: &[ClusterId]) -> Choice {
+        let published = self.positions(published);
+        let mut levels = self.levels(&published);
+        if self.cx.policy.number.is_none() {
+            bar_all_tiers_but_one(&mut levels);
+        }
+        let limit = self.cx.policy.number.unwrap_or(usize::MAX);
+        let balance = prioritizers::in_use(self.cx, Prioritizer::Balance);
+
+        let mut kept = Vec::new();
+        if balance.is_none_or(|balance| !balance.listed && !published.is_empty()) {
+            let picks = self.pick(&levels, &published, limit);
+            kept.extend(picks.iter().map(|pick| pick.position));
+            kept.retain(|position| balance.is_none() || published.binary_search(position).is_ok());
+            kept.sort_unstable();
+            if kept.len() == picks.len() {
+                return self.choice(picks, kept, levels);
+            }
+        }
+        let mut balanced = self.with_balance(&levels);
+        kept.iter().for_each(|&position| balanced[position] += KEPT);
+        self.choice(self.pick(&balanced, &published, limit), kept, levels)
+    }
+
+    fn choice(&self, picks: Vec<Pick>, kept: Vec<usize>, levels: Vec<Level>) -> Choice {
+        let mut selected: Vec<_> = picks.iter().map(|pick| self.clusters[pick.position]).collect();
+        selected.sort_unstable();
+        Choice { selected, picks, kept, levels }
+    }
+
+    /// The positions of those of these clusters that are ranked.
+    pub(super) fn positions(&self, clusters: &[ClusterId]) -> Vec<usize> {
+        clusters.iter().filter_map(|cluster| self.clusters.binary_search(cluster).ok()).collect()
+    }
+
+    pub(super) fn levels(&self, published: &[usize]) -> Vec<Level> {
+        let mut levels = self.base.clone();
+        self.stopwatch.time(Stage::Prioritizer(Prioritizer::Steady.kind()), &mut || {
+            published.iter().for_each(|&position| levels[position] = as_published(self.cx, levels[position]));
+        });
+        levels
+    }
+
+    pub(super) fn with_balance(&self, levels: &[Level]) -> Vec<Level> {
+        let weight = prioritizers::weight(self.cx, Prioritizer::Balance);
+        let scores = self.balance.get_or_init(|| {
+            let mut scores = Vec::new();
+            let stage = Stage::Prioritizer(Prioritizer::Balance.kind());
+            self.stopwatch.time(stage, &mut || scores = Balance::new(self.cx).scores(&self.clusters));
+            scores
+        });
+        let add = |(&level, &score): (&Level, &i32)| {
+            if level == BARRED { level } else { level + weight * Level::from(score) }
+        };
+        levels.iter().zip(scores).map(add).collect()
+    }
+
+    /// Takes up to `limit` clusters. Skew never rules out those at the positions `exempt`.
+    pub(super) fn pick(&self, levels: &[Level], exempt: &[usize], limit: usize) -> Vec<Pick> {
+        let policy = self.cx.policy;
+        let name_rank = |position: usize| self.cx.fleet.name_ranks()[self.clusters[position]];
+        if policy.spread.is_empty() || (limit >= levels.len() && !policy.limits_skew()) {
+            return best(levels, name_rank, limit);
+        }
+        let mut picks = Vec::new();
+        self.stopwatch.time(Stage::Prioritizer(Prioritizer::Spread.kind()), &mut || {
+            let topology = self.topology.get_or_init(|| Topology::new(self.cx, &self.clusters));
+            let weight = prioritizers::weight(self.cx, Prioritizer::Spread);
+            picks = topology.pick(levels, name_rank, exempt, weight, limit);
+        });
+        picks
+    }
+}
+
+/// The tier that stays is that of the first cluster by `sticky` and tier alone.
+fn bar_all_tiers_but_one(levels: &mut [Level]) {
+    let tier = |level: Level| class(level % WELCOME);
+    let first = levels.iter().map(|&level| (level & STUCK, tier(level))).max().unwrap_or_default();
+    levels.iter_mut().filter(|level| tier(**level) != first.1).for_each(|level| *level = BARRED);
+}
+
+fn best(levels: &[Level], name_rank: impl Fn(usize) -> u32, limit: usize) -> Vec<Pick> {
+    // The heap's top is the weakest so far. Once it is full, most clusters fail the first comparison.
+    let mut heap = BinaryHeap::with_capacity(limit.min(levels.len()));
+    let mut floor = BARRED + 1;
+    for (position, &level) in levels.iter().enumerate() {
+        if level < floor {
+            continue;
+        }
+        let entry = (Reverse(level), name_rank(position), position);
+        if heap.len() < limit {
+            heap.push(entry);
+        } else if let Some(mut weakest) = heap.peek_mut().filter(|weakest| entry < **weakest) {
+            *weakest = entry;
+        }
+        if heap.len() == limit {
+            floor = heap.peek().map_or(Level::MAX, |(Reverse(level), ..)| *level);
+        }
+    }
+    heap.into_sorted_vec().into_iter().map(|(.., position)| Pick { position, spread: 0 }).collect()
+}
