@@ -1,0 +1,103 @@
+//! The words of status messages and Events. They name nothing in another namespace.
+
+use std::cmp::Reverse;
+
+use crate::api::text::{cut, printable};
+use crate::fleet::{Bits, Name};
+use crate::policy::Policy;
+use crate::schedule::{Context, Outcome, Rejection};
+
+const LONGEST_MESSAGE: usize = 1024;
+
+pub(super) fn bounded(message: String) -> String {
+    cut(printable(&message).into_owned(), LONGEST_MESSAGE)
+}
+
+/// Such as `2 of 5 selected from 40 candidates: 31 match no predicate, 7 have the taint maintenance`.
+pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outcome) -> String {
+    let policy = cx.policy;
+    let mut rejections: Vec<_> =
+        outcome.rejected.iter().map(|(rejection, clusters)| (clusters.len(), rejection)).collect();
+    rejections.sort_by_key(|&(count, rejection)| (Reverse(count), rejection));
+    let mut reasons: Vec<_> =
+        rejections.into_iter().map(|(count, why)| describe_rejection(policy, why, count)).collect();
+    let passed_over = outcome.eligible.len() - outcome.selected.len();
+    if policy.number == Some(0) {
+        reasons.insert(0, "numberOfClusters is 0".into());
+    } else if passed_over > 0 && policy.is_short(outcome.selected.len()) {
+        reasons.push(format!("{passed_over} would exceed maxSkew"));
+    }
+
+    let selected = cx.resident().published.len();
+    let wanted = policy.number.map(|number| format!(" of {number}")).unwrap_or_default();
+    let mut message = format!("{selected}{wanted} selected from {}", counted(candidates.len(), "candidate"));
+    if !reasons.is_empty() {
+        message += &format!(": {}", reasons.join(", "));
+    }
+    if !outcome.claims.is_empty() {
+        message += &format!("; waiting for preempted placements to leave {}", counted(outcome.claims.len(), "cluster"));
+    }
+    for used in &policy.expressions {
+        let errors = &cx.fleet.expressions[used.id].errors;
+        let first = candidates.iter().min_by_key(|&cluster| cx.fleet.name_ranks()[cluster]);
+        let everywhere = |_: &_| candidates.iter().all(|cluster| errors.contains_key(&cluster));
+        if let Some(error) = first.and_then(|cluster| errors.get(&cluster)).filter(everywhere) {
+            message += &format!("; {} fails on every candidate: {}", used.path, error.message);
+        }
+    }
+    message
+}
+
+/// Such as `7 have the taint maintenance`.
+pub fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> String {
+    let verb = |one: &'static str, many: &'static str| if count == 1 { one } else { many };
+    let (has, lacks, is) = (verb("has", "have"), verb("lacks", "lack"), verb("is", "are"));
+    let words = match rejection {
+        Rejection::NoPredicate => format!("{} no predicate", verb("matches", "match")),
+        Rejection::Taint { key } => format!("{has} the taint {key}"),
+        Rejection::NoScore { prioritizer } => {
+            format!("{has} no current score {}", policy.prioritizers[*prioritizer].name)
+        }
+        Rejection::NoTopologyKey { constraint } => format!("{lacks} the {}", policy.spread[*constraint].property),
+        Rejection::Affinity { term } => {
+            let term = &policy.affinity[*term];
+            let by = term.domain.as_ref().map(|property| format!(" by the {property}")).unwrap_or_default();
+            format!("{is} not {} {}{by}", if term.together { "with" } else { "away from" }, term.placement)
+        }
+        Rejection::KeyTaken { key } => format!("{has} the key {key} taken"),
+        Rejection::Lacks { resource } => format!("{lacks} free {resource}"),
+    };
+    format!("{count} {}", printable(&words))
+}
+
+/// Says which clusters came and went. A long list of one doesn't crowd out the other.
+pub fn describe_change(added: &[&Name], removed: &[&Name]) -> String {
+    let share = LONGEST_MESSAGE / if added.is_empty() || removed.is_empty() { 1 } else { 2 } - "; removed ".len();
+    bounded(match (added, removed) {
+        (_, []) => format!("Added {}", list_names(added, share)),
+        ([], _) => format!("Removed {}", list_names(removed, share)),
+        _ => format!("Added {}; removed {}", list_names(added, share), list_names(removed, share)),
+    })
+}
+
+/// As many of the names as fit in `bytes`, and the number of the rest.
+pub fn list_names(names: &[&Name], bytes: usize) -> String {
+    let room = bytes.saturating_sub(" and 1000000 more".len());
+    let mut list = String::new();
+    for (index, name) in names.iter().enumerate() {
+        let item = format!("{}{}", if index == 0 { "" } else { ", " }, printable(name));
+        if list.len() + item.len() > room {
+            return if index == 0 {
+                counted(names.len(), "cluster")
+            } else {
+                format!("{list} and {} more", names.len() - index)
+            };
+        }
+        list += &item;
+    }
+    list
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

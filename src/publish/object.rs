@@ -1,0 +1,108 @@
+//! A PlacementDecision, reduced to what the controller reads and writes.
+
+use std::sync::Arc;
+
+use super::{Entry, split_object_name};
+use crate::api::{self, Kind, OwnerReference};
+use crate::fleet::{Fleet, Name};
+
+/// The controller's own labels and annotations, and the owner. Whatever else is in the metadata belongs to others.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Marks {
+    /// The UID of the controller owner.
+    pub owner: Option<Name>,
+    pub placement: Option<Name>,
+    pub group_index: Option<Name>,
+    pub group_name: Option<Name>,
+    pub granted: Option<Name>,
+    pub rebalanced: Option<Name>,
+}
+
+/// Two states of an object with equal content are the same to the controller.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Content {
+    pub marks: Marks,
+    /// None until a status is written.
+    pub status: Option<Arc<[Entry]>>,
+    /// Someone else has put a `reason` in an entry.
+    pub has_reasons: bool,
+    /// It is deleted, and a finalizer keeps it.
+    pub terminating: bool,
+}
+
+impl Content {
+    pub fn entries(&self) -> &[Entry] {
+        self.status.as_deref().unwrap_or_default()
+    }
+
+    pub fn group_index(&self) -> Option<usize> {
+        self.marks.group_index.as_ref()?.parse().ok()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Observed {
+    pub name: Name,
+    pub uid: String,
+    pub version: String,
+    pub owners: Vec<OwnerReference>,
+    pub content: Content,
+}
+
+impl Observed {
+    /// Shares the fleet's copy of each cluster name that it knows.
+    pub fn new(wire: api::PlacementDecision, fleet: &Fleet) -> Self {
+        let api::PlacementDecision { mut metadata, status } = wire;
+        let label = |key: &str| metadata.labels.get(key).map(|value| Name::from(value.as_str()));
+        let annotation = |key: &str| metadata.annotations.get(key).map(|value| Name::from(value.as_str()));
+        let marks = Marks {
+            owner: metadata
+                .owner_references
+                .iter()
+                .find(|owner| owner.controller)
+                .map(|owner| owner.uid.as_str().into()),
+            placement: label(api::PLACEMENT_LABEL),
+            group_index: label(api::DECISION_GROUP_INDEX_LABEL),
+            group_name: label(api::DECISION_GROUP_NAME_LABEL),
+            granted: annotation(api::GRANTED_ANNOTATION),
+            rebalanced: annotation(api::REBALANCE_ANNOTATION),
+        };
+        let entry = |wire: &api::ClusterDecision| Entry {
+            cluster: fleet
+                .id(&wire.cluster_name)
+                .map_or_else(|| wire.cluster_name.as_str().into(), |id| fleet.name(id).clone()),
+            score: wire.score,
+        };
+        let content = Content {
+            marks,
+            has_reasons: status.iter().flat_map(|status| &status.decisions).any(|entry| !entry.reason.is_empty()),
+            status: status.map(|status| status.decisions.iter().map(entry).collect()),
+            terminating: metadata.deletion_timestamp.is_some(),
+        };
+        metadata.owner_references.shrink_to_fit();
+        Self {
+            name: metadata.name.into(),
+            uid: metadata.uid,
+            version: metadata.resource_version,
+            owners: metadata.owner_references,
+            content,
+        }
+    }
+
+    /// Sorts objects by their number, and those without one last.
+    pub fn order(&self) -> (usize, &str) {
+        (split_object_name(&self.name).map_or(usize::MAX, |(_, position)| position), &self.name)
+    }
+
+    /// The names of the placements that the object may belong to. It is the first's that exists.
+    pub fn claimants(&self) -> impl Iterator<Item = &str> {
+        let names = match self.owners.iter().find(|owner| owner.controller) {
+            Some(owner) => {
+                let group = owner.api_version.split('/').next();
+                [(owner.kind == Kind::Placement.name() && group == Some(api::GROUP)).then_some(&*owner.name), None]
+            }
+            None => [self.content.marks.placement.as_deref(), split_object_name(&self.name).map(|(name, _)| name)],
+        };
+        names.into_iter().flatten()
+    }
+}

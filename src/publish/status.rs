@@ -1,0 +1,133 @@
+//! A placement's status.
+
+use jiff::Timestamp;
+
+use super::messages::{bounded, explain_shortfall};
+use super::{Layout, object_name};
+use crate::api::{self, Condition, DecisionGroupStatus, FieldError, PlacementStatus};
+use crate::fleet::Bits;
+use crate::schedule::{Context, Outcome};
+
+const SATISFIED: &str = "AllDecisionsScheduled";
+
+/// What an evaluation found: the two conditions, without their times.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    pub generation: i64,
+    /// The message of a misconfiguration.
+    pub problem: Option<String>,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+/// How an evaluation ended.
+#[derive(Clone, Copy)]
+pub enum Evidence<'a> {
+    Scheduled(&'a Outcome),
+    Misconfigured(&'a FieldError),
+}
+
+impl Report {
+    /// Describes the published decision, which is not the outcome's while an update is held.
+    pub fn new(cx: &Context, generation: i64, candidates: &Bits, evidence: Evidence) -> Self {
+        let selected = cx.resident().published.len();
+        let shortfall = || match evidence {
+            Evidence::Scheduled(outcome) => explain_shortfall(cx, candidates, outcome),
+            Evidence::Misconfigured(_) => "Nothing is selected, because the placement is misconfigured".into(),
+        };
+        let problem =
+            if let Evidence::Misconfigured(problem) = evidence { Some(bounded(problem.to_string())) } else { None };
+        let (reason, message) = if !cx.scope.bound {
+            ("NoManagedClusterSetBindings", "This namespace has no ManagedClusterSetBinding to an existing set".into())
+        } else if !cx.scope.has_sets() {
+            ("NoIntersection", "spec.clusterSets names none of the sets that are bound to this namespace".into())
+        } else if candidates.is_empty() {
+            ("AllManagedClusterSetsEmpty", "The sets in use have no clusters".into())
+        } else if selected == 0 {
+            ("NoManagedClusterMatched", shortfall())
+        } else if problem.is_some() {
+            ("Misconfigured", "The placement is misconfigured, and keeps the clusters that it had".into())
+        } else if cx.policy.is_short(selected) {
+            ("NotAllDecisionsScheduled", shortfall())
+        } else {
+            (SATISFIED, "The placement has every cluster that it asks for".into())
+        };
+        Self { generation, problem, reason, message: bounded(message) }
+    }
+
+    pub fn is_satisfied(&self) -> bool {
+        self.reason == SATISFIED
+    }
+
+    pub fn differs_only_in_message(&self, other: &Self) -> bool {
+        (self.generation, self.reason, self.problem.is_some())
+            == (other.generation, other.reason, other.problem.is_some())
+    }
+
+    /// `current`, with everything that the controller owns brought up to date. A frozen placement has no groups to show.
+    pub fn status(&self, placement: &api::Placement, layout: &Layout, frozen: bool, now: Timestamp) -> PlacementStatus {
+        let mut status = placement.status.clone().unwrap_or_default();
+        status.number_of_selected_clusters = Some(count(layout.cluster_count()));
+        status.decision_groups = if frozen { Vec::new() } else { groups(&placement.metadata.name, layout) };
+        let (reason, message) = match &self.problem {
+            Some(problem) => ("Misconfigured", problem.as_str()),
+            None => ("Succeedconfigured", "The placement's configuration is valid"),
+        };
+        for (type_, holds, reason, message) in [
+            (api::MISCONFIGURED_CONDITION, self.problem.is_some(), reason, message),
+            (api::SATISFIED_CONDITION, self.is_satisfied(), self.reason, &self.message),
+        ] {
+            let condition = Condition {
+                type_: type_.into(),
+                status: if holds { "True" } else { "False" }.into(),
+                reason: reason.into(),
+                message: message.into(),
+                last_transition_time: now,
+                observed_generation: Some(self.generation),
+            };
+            set_condition(&mut status.conditions, condition);
+        }
+        status
+    }
+}
+
+fn set_condition(conditions: &mut Vec<Condition>, new: Condition) {
+    match conditions.iter_mut().find(|old| old.type_ == new.type_) {
+        Some(old) if old.status == new.status => {
+            *old = Condition { last_transition_time: old.last_transition_time, ..new }
+        }
+        Some(old) => *old = new,
+        None => conditions.push(new),
+    }
+}
+
+/// Whether the placement's status was written for its present spec.
+pub fn is_current(placement: &api::Placement) -> bool {
+    let mut conditions = placement.status.iter().flat_map(|status| &status.conditions);
+    let satisfied = conditions.find(|condition| condition.type_ == api::SATISFIED_CONDITION);
+    satisfied.is_some_and(|condition| condition.observed_generation == Some(placement.metadata.generation))
+}
+
+/// Whether the placement's status was written for this layout.
+pub fn describes(placement: &api::Placement, layout: &Layout) -> bool {
+    placement.status.as_ref().is_some_and(|status| status.decision_groups == groups(&placement.metadata.name, layout))
+}
+
+fn groups(placement: &str, layout: &Layout) -> Vec<DecisionGroupStatus> {
+    let mut positions = 0..;
+    let groups = layout.groups().map(|slices| DecisionGroupStatus {
+        decision_group_index: count(slices[0].group_index),
+        decision_group_name: slices[0].group_name.to_string(),
+        decisions: positions
+            .by_ref()
+            .take(slices.len())
+            .map(|position| object_name(placement, position).to_string())
+            .collect(),
+        cluster_count: count(slices.iter().map(|slice| slice.entries.len()).sum()),
+    });
+    groups.collect()
+}
+
+fn count(number: usize) -> i32 {
+    number.try_into().unwrap_or(i32::MAX)
+}
