@@ -12,7 +12,17 @@ mod cli;
 
 mod controller;
 
+mod engine;
+
+mod fleet;
+
 mod input;
+
+mod policy;
+
+mod publish;
+
+mod schedule;
 
 mod select;
 

@@ -1,0 +1,157 @@
+//! The placements that need attention, by priority, then age, then name.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::{Index, IndexMut};
+
+use jiff::Timestamp;
+
+use super::model::Model;
+use crate::fleet::{ClusterId, Fleet, PlacementId};
+use crate::schedule::{Cause, Memo};
+
+/// Beyond this, checking each suspect costs more than evaluating.
+const MOST_SUSPECTS: usize = 64;
+
+#[derive(Clone, Default)]
+pub struct Todo {
+    pub queued: bool,
+    /// Whether its last evaluation still holds, suspects aside. Only a placement that this process decides is ever settled.
+    pub settled: bool,
+    /// Changes that upset the memo when they came. By the placement's turn, others may have taken up what they offered.
+    pub suspects: Vec<(ClusterId, Cause)>,
+    /// None while it is misconfigured.
+    pub memo: Option<Memo>,
+    /// When the work arrived.
+    pub since: Timestamp,
+    /// It waits for a placement that its affinity names.
+    pub parked: bool,
+    rank: usize,
+}
+
+impl Todo {
+    pub fn has_work(&self) -> bool {
+        !self.settled || !self.suspects.is_empty()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Agenda {
+    todos: Vec<Todo>,
+    by_rank: Vec<PlacementId>,
+    ranks_changed: bool,
+    queue: BinaryHeap<Reverse<usize>>,
+}
+
+impl Agenda {
+    /// Starts afresh for a placement that is new, or newly decided or not decided here.
+    pub fn reset(&mut self, id: PlacementId, now: Timestamp) {
+        if id == self.todos.len() {
+            self.todos.push(Todo { rank: id, ..Todo::default() });
+            self.by_rank.push(id);
+        }
+        let Todo { queued, rank, .. } = self.todos[id];
+        self.todos[id] = Todo { queued, rank, since: now, ..Todo::default() };
+        self.ranks_changed = true;
+        self.enqueue(id);
+    }
+
+    pub fn reorder(&mut self) {
+        self.ranks_changed = true;
+    }
+
+    pub fn precedes(&self, a: PlacementId, b: PlacementId) -> bool {
+        self.todos[a].rank < self.todos[b].rank
+    }
+
+    pub fn enqueue(&mut self, id: PlacementId) {
+        let todo = &mut self.todos[id];
+        if !std::mem::replace(&mut todo.queued, true) {
+            self.queue.push(Reverse(todo.rank));
+        }
+    }
+
+    /// Asks for an evaluation.
+    pub fn mark(&mut self, id: PlacementId, now: Timestamp) {
+        let todo = &mut self.todos[id];
+        if !todo.has_work() {
+            todo.since = now;
+        }
+        todo.settled = false;
+        self.enqueue(id);
+    }
+
+    /// Asks for an evaluation if this change of one cluster can alter the placement's result.
+    pub fn suspect(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, cause: Cause) {
+        let todo = &mut self.todos[id];
+        if !todo.settled {
+            return;
+        }
+        let Some(memo) = &mut todo.memo else {
+            if cause != Cause::Score {
+                self.mark(id, model.now);
+            }
+            return;
+        };
+        if todo.suspects.contains(&(cluster, cause)) || !memo.is_upset(&model.context(id), cluster, cause) {
+            return;
+        }
+        if todo.suspects.is_empty() {
+            todo.since = model.now;
+        }
+        todo.suspects.push((cluster, cause));
+        todo.settled = todo.suspects.len() <= MOST_SUSPECTS;
+        self.enqueue(id);
+    }
+
+    /// Whether the placement must be evaluated now. Either way, it is settled from here on.
+    pub fn take_work(&mut self, model: &Model, id: PlacementId) -> bool {
+        let Todo { settled, suspects, memo, .. } = &mut self.todos[id];
+        let cx = model.context(id);
+        let upsets = |&(cluster, cause): &_| memo.as_mut().is_none_or(|memo| memo.is_upset(&cx, cluster, cause));
+        let needed = !std::mem::replace(settled, true) || suspects.iter().any(upsets);
+        suspects.clear();
+        needed
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+
+    pub fn pop(&mut self, fleet: &Fleet) -> Option<PlacementId> {
+        if !self.queue.is_empty() && std::mem::take(&mut self.ranks_changed) {
+            self.rank(fleet);
+        }
+        let id = self.by_rank[self.queue.pop()?.0];
+        self.todos[id].queued = false;
+        Some(id)
+    }
+
+    fn rank(&mut self, fleet: &Fleet) {
+        self.by_rank.sort_by_key(|&id| {
+            let resident = &fleet.residents[id];
+            (Reverse(resident.priority), resident.created, &resident.name, &resident.namespace)
+        });
+        self.queue.clear();
+        for (rank, &id) in self.by_rank.iter().enumerate() {
+            self.todos[id].rank = rank;
+            if self.todos[id].queued {
+                self.queue.push(Reverse(rank));
+            }
+        }
+    }
+}
+
+impl Index<PlacementId> for Agenda {
+    type Output = Todo;
+
+    fn index(&self, id: PlacementId) -> &Todo {
+        &self.todos[id]
+    }
+}
+
+impl IndexMut<PlacementId> for Agenda {
+    fn index_mut(&mut self, id: PlacementId) -> &mut Todo {
+        &mut self.todos[id]
+    }
+}

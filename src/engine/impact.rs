@@ -1,0 +1,133 @@
+//! Applies changes of the fleet, and finds the placements that each one touches.
+
+use std::sync::Arc;
+
+use super::timers::Timer;
+use super::{Engine, Key};
+use crate::api;
+use crate::fleet::{Cluster, ClusterId, Name, PlacementId, ScoreSet};
+use crate::schedule::filters::taints;
+use crate::schedule::{Cause, Sight};
+
+impl Engine {
+    pub(super) fn put_cluster(&mut self, wire: api::ManagedCluster, json: Arc<str>) {
+        let id = self.model.fleet.intern(&wire.metadata.name);
+        self.change_cluster(id, Some(wire.into()));
+        self.model.fleet.set_json(id, json);
+    }
+
+    pub(super) fn remove_cluster(&mut self, name: &str) {
+        if let Some(id) = self.model.fleet.id(name) {
+            self.change_cluster(id, None);
+            self.wake_waiting();
+        }
+    }
+
+    fn change_cluster(&mut self, cluster: ClusterId, new: Option<Cluster>) {
+        let old = self.model.fleet.cluster(cluster);
+        if old == new.as_ref() {
+            return;
+        }
+        let resized = old.zip(new.as_ref()).is_some_and(|(old, new)| old.allocatable != new.allocatable);
+        let span = if self.model.leading { self.model.placements.span() } else { 0 };
+        let settled = (0..span).filter(|&id| self.agenda[id].settled);
+        let sights: Vec<_> = settled.map(|id| (id, Sight::of(&self.model.context(id), cluster))).collect();
+        self.model.fleet.set_cluster(cluster, new);
+
+        for (id, before) in sights {
+            let cx = self.model.context(id);
+            let after = Sight::of(&cx, cluster);
+            if cx.fleet.tainted.contains(cluster)
+                && cx.is_candidate(cluster)
+                && let Some(time) = taints::next_change(&cx, cluster, cx.is_published(cluster))
+            {
+                self.timers.set_no_later_than(Timer::Expiry(id), time);
+            }
+            if before == after {
+                continue;
+            }
+            let explains = self.agenda[id].memo.as_ref().is_none_or(|memo| memo.explains());
+            if before.moved_anchor(&after) || cx.is_published(cluster) {
+                self.mark(id);
+            } else if explains || !(before.is_hopeless() && after.is_hopeless()) {
+                self.agenda.suspect(&self.model, id, cluster, Cause::Facts);
+            }
+        }
+        if resized {
+            self.room_changed(cluster);
+        }
+    }
+
+    pub(super) fn room_changed(&mut self, cluster: ClusterId) {
+        for &id in &self.model.needy {
+            self.agenda.suspect(&self.model, id, cluster, Cause::Room);
+        }
+    }
+
+    pub(super) fn change_scores(&mut self, key: &Key, scores: Option<ScoreSet>) {
+        let cluster = self.model.fleet.intern(&key.namespace);
+        self.model.fleet.set_scores(cluster, &key.name, scores);
+        self.refresh_scores(cluster);
+    }
+
+    pub(super) fn refresh_scores(&mut self, cluster: ClusterId) {
+        let now = self.model.now;
+        self.timers.set(Timer::ScoreExpiry(cluster), self.model.fleet.next_score_expiry(cluster, now));
+        for (column, old) in self.model.fleet.refresh_scores(cluster, now) {
+            let (model, columns) = (&self.model, &self.model.fleet.columns);
+            let came_or_went = old.is_some() != columns[column].present.contains(cluster);
+            let moved = old.unwrap_or(0) != columns[column].value(cluster);
+            for &id in columns.users(column) {
+                if came_or_went && model.placements[id].policy.require_scores {
+                    self.agenda.suspect(model, id, cluster, Cause::Facts);
+                } else if moved {
+                    self.agenda.suspect(model, id, cluster, Cause::Score);
+                }
+            }
+        }
+    }
+
+    pub(super) fn change_set(&mut self, name: &Name, spec: Option<&api::ManagedClusterSetSpec>) {
+        if self.model.fleet.set_cluster_set(name, spec) {
+            let sets = &self.model.fleet.sets;
+            let bound = self.model.placements().filter(|(_, placement)| sets.is_bound(&placement.key.namespace, name));
+            self.rescope(bound.map(|(id, _)| id).collect(), name);
+        }
+    }
+
+    pub(super) fn change_binding(&mut self, key: &Key, exists: bool) {
+        if self.model.fleet.sets.set_binding(&key.namespace, &key.name, exists) {
+            let inside = self.model.placements().filter(|(_, placement)| placement.key.namespace == key.namespace);
+            self.rescope(inside.map(|(id, _)| id).collect(), &key.name);
+        }
+    }
+
+    fn rescope(&mut self, placements: Vec<PlacementId>, set: &str) {
+        for id in placements {
+            let placement = &mut self.model.placements[id];
+            let wanted = &placement.policy.cluster_sets;
+            let scope = self.model.fleet.sets.scope(&placement.key.namespace, wanted);
+            if scope != placement.scope || wanted.is_empty() || wanted.contains(set) {
+                placement.scope = scope;
+                self.mark(id);
+            }
+        }
+    }
+
+    pub(super) fn observe_outage(&mut self) {
+        let model = &mut self.model;
+        let was_on = model.outage.brake_is_on();
+        model.outage.observe(model.fleet.unreachable.len(), model.fleet.present.len(), model.now);
+        self.timers.set(Timer::Recovery, model.outage.recovery_end());
+        if was_on && !model.outage.brake_is_on() {
+            for (id, placement) in model.placements() {
+                let mut published = model.fleet.residents[id].published.iter();
+                if placement.policy.require_scores
+                    || published.any(|&cluster| model.fleet.unreachable.contains(cluster))
+                {
+                    self.agenda.mark(id, model.now);
+                }
+            }
+        }
+    }
+}

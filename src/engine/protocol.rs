@@ -1,0 +1,219 @@
+//! What goes into the engine and what comes out of it.
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::api::{self, Kind, Metadata};
+use crate::schedule::{OutageSettings, PreemptionScope};
+
+/// The flags that bear on decisions.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub scheduler_name: String,
+    pub claimed_only: bool,
+    pub max_updates_per_minute: NonZeroU32,
+    pub hub_updates_per_minute: Option<NonZeroU32>,
+    pub publish_scores: bool,
+    pub outage: OutageSettings,
+    pub preemption: PreemptionScope,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            scheduler_name: "placewright".into(),
+            claimed_only: false,
+            max_updates_per_minute: const { NonZeroU32::new(60).unwrap() },
+            hub_updates_per_minute: None,
+            publish_scores: false,
+            outage: OutageSettings::default(),
+            preemption: PreemptionScope::default(),
+        }
+    }
+}
+
+/// An object's place within its kind. The namespace of a cluster-scoped one is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
+}
+
+impl Key {
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    /// The key of this name in the same namespace.
+    pub fn sibling(&self, name: &Arc<str>) -> Self {
+        Self { namespace: self.namespace.clone(), name: name.clone() }
+    }
+
+    pub fn of(metadata: &Metadata) -> Self {
+        Self::new(&metadata.namespace, &metadata.name)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.namespace.is_empty() {
+            write!(f, "{}/", self.namespace)?;
+        }
+        f.write_str(&self.name)
+    }
+}
+
+/// An object of any of the six kinds.
+#[derive(Clone, Debug)]
+pub enum Object {
+    /// With the JSON that it was decoded from, which is what CEL reads.
+    Cluster(Box<api::ManagedCluster>, Arc<str>),
+    Set(Box<api::ManagedClusterSet>),
+    Binding(Box<api::ManagedClusterSetBinding>),
+    Score(Box<api::AddOnPlacementScore>),
+    Placement(Box<api::Placement>),
+    Decision(Box<api::PlacementDecision>),
+}
+
+impl Object {
+    pub fn decode(kind: Kind, json: &str) -> serde_json::Result<Self> {
+        Ok(match kind {
+            Kind::ManagedCluster => Self::Cluster(serde_json::from_str(json)?, json.into()),
+            Kind::ManagedClusterSet => Self::Set(serde_json::from_str(json)?),
+            Kind::ManagedClusterSetBinding => Self::Binding(serde_json::from_str(json)?),
+            Kind::AddOnPlacementScore => Self::Score(serde_json::from_str(json)?),
+            Kind::Placement => Self::Placement(serde_json::from_str(json)?),
+            Kind::PlacementDecision => Self::Decision(serde_json::from_str(json)?),
+        })
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        match self {
+            Self::Cluster(object, _) => &object.metadata,
+            Self::Set(object) => &object.metadata,
+            Self::Binding(object) => &object.metadata,
+            Self::Score(object) => &object.metadata,
+            Self::Placement(object) => &object.metadata,
+            Self::Decision(object) => &object.metadata,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Event {
+    /// A watch saw an object added or changed.
+    Put(Object),
+    /// A watch saw an object deleted, at this `resourceVersion`.
+    Deleted { kind: Kind, key: Key, version: String },
+    /// A consistent list is about to be requested, and this kind's earlier watch has ended.
+    Listing(Kind),
+    /// That list, complete. Objects that could not be decoded keep their last readable state.
+    Listed { kind: Kind, objects: Vec<Object>, unreadable: Vec<Key> },
+    /// The one answer that every [`Request`] must get.
+    Replied(RequestId, Reply),
+    /// The one result that every [`Job`](super::Job) must get.
+    Computed(super::Computed),
+    /// Start deciding. All six kinds must be listed, and the decisions since leadership began.
+    Lead,
+    /// Stop deciding and only follow the hub, as the engine does at first.
+    StandBy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RequestId(pub(super) u64);
+
+/// One call to the API server, about a Placement or a PlacementDecision.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub id: RequestId,
+    pub kind: Kind,
+    pub key: Key,
+    pub verb: Verb,
+}
+
+/// Patches are JSON merge patches, and carry the `resourceVersion` that they expect.
+#[derive(Clone, Debug)]
+pub enum Verb {
+    Get,
+    Create(Value),
+    Patch(Value),
+    PatchStatus(Value),
+    /// With these preconditions.
+    Delete {
+        uid: String,
+        version: String,
+    },
+}
+
+#[derive(Debug)]
+pub enum Reply {
+    /// The object as it now stands. After a deletion, only if a finalizer keeps it.
+    Found(Object),
+    /// The object doesn't exist, or no longer does.
+    Gone,
+    /// Status 409: the object is not as expected, or exists already.
+    Conflict,
+    /// Anything else, with the server's `Retry-After`. A write may or may not have been applied.
+    Failed { retry_after: Option<Duration> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UpdateKind {
+    Required,
+    Membership,
+    Score,
+}
+
+impl UpdateKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Required => "required",
+            Self::Membership => "membership",
+            Self::Score => "score",
+        }
+    }
+}
+
+/// Something to log, count or record as a Kubernetes Event on a placement.
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub placement: Key,
+    pub uid: String,
+    pub news: News,
+}
+
+#[derive(Clone, Debug)]
+pub enum News {
+    /// An update's decisions are all written.
+    Updated {
+        kind: UpdateKind,
+        cause: &'static str,
+        added: usize,
+        removed: usize,
+        selected: usize,
+        /// When the event behind it arrived, or when its wait ended if it was held.
+        since: Timestamp,
+    },
+    /// A Kubernetes Event. The message is printable and at most 1,024 bytes.
+    Event { warning: bool, reason: &'static str, message: String },
+}
+
+/// The engine's state in numbers, for metrics.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Gauges {
+    pub placements: usize,
+    pub unsatisfied: usize,
+    pub misconfigured: usize,
+    pub waiting_for_room: usize,
+    pub held: usize,
+    /// Placements that wait to be evaluated or to be written.
+    pub queue_depth: usize,
+    pub outage_brake: bool,
+    /// Victims evicted since the start, one for each cluster that they lost.
+    pub preemptions: u64,
+}
