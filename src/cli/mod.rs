@@ -1,6 +1,7 @@
 //! The command line: one file a subcommand.
 
 mod agent;
+mod controller;
 mod crds;
 mod options;
 
@@ -22,6 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Agent(agent::Args),
+    Controller(Box<controller::Args>),
     Crds(crds::Args),
 }
 
@@ -29,6 +31,7 @@ impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Agent(args) => agent::run(args),
+            Self::Controller(args) => controller::run(*args),
             Self::Crds(args) => crds::run(args),
         }
     }

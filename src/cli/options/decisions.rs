@@ -1,0 +1,112 @@
+//! The flags that bear on decisions.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, value_parser};
+
+use super::dns_name;
+use crate::api::parse_duration;
+use crate::engine::Settings;
+use crate::schedule::{OutageSettings, PreemptionScope};
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Decisions")]
+pub struct Decisions {
+    /// Also handle the placements whose annotation placewright/scheduler has this value
+    #[arg(long, value_name = "NAME", default_value = "placewright", value_parser = dns_name)]
+    scheduler_name: String,
+
+    /// Handle only the placements that are switched off for OCM's controller and name this scheduler
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    claimed_only: bool,
+
+    /// The default for a placement's maxUpdatesPerMinute
+    #[arg(long, value_name = "N", default_value = "60")]
+    max_updates_per_minute: NonZeroU32,
+
+    /// The most updates a minute of all placements together, required ones aside; 0 for no cap
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    hub_updates_per_minute: u32,
+
+    /// The default for a placement's publishScores
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    publish_scores: bool,
+
+    /// How long a cluster stays in its decisions after it becomes unreachable
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    unreachable_grace: Duration,
+
+    /// The outage brake holds while more than this share of the clusters, and at least 5, are unreachable; 100 turns
+    /// it off
+    #[arg(long, value_name = "PERCENT", default_value_t = 55, value_parser = value_parser!(u8).range(0..=100))]
+    outage_threshold: u8,
+
+    /// How long the outage brake stays on afterwards
+    #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
+    outage_recovery: Duration,
+
+    /// Whose clusters a placement of higher priority may take: no one's, those in its own namespace, or anyone's
+    #[arg(long, value_name = "SCOPE", default_value = "namespace", value_parser = preemption_scope())]
+    preemption: PreemptionScope,
+}
+
+fn preemption_scope() -> impl TypedValueParser<Value = PreemptionScope> {
+    PossibleValuesParser::new(["off", "namespace", "hub"]).map(|name| match name.as_str() {
+        "off" => PreemptionScope::Off,
+        "hub" => PreemptionScope::Hub,
+        _ => PreemptionScope::Namespace,
+    })
+}
+
+impl Decisions {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            scheduler_name: self.scheduler_name.clone(),
+            claimed_only: self.claimed_only,
+            max_updates_per_minute: self.max_updates_per_minute,
+            hub_updates_per_minute: NonZeroU32::new(self.hub_updates_per_minute),
+            publish_scores: self.publish_scores,
+            outage: OutageSettings {
+                grace: self.unreachable_grace,
+                threshold_percent: self.outage_threshold,
+                recovery: self.outage_recovery,
+            },
+            preemption: self.preemption,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[derive(Parser)]
+    struct Command {
+        #[command(flatten)]
+        decisions: Decisions,
+    }
+
+    fn settings(flags: &[&str]) -> Settings {
+        Command::try_parse_from(["test"].iter().chain(flags)).unwrap().decisions.settings()
+    }
+
+    #[test]
+    fn the_defaults_are_the_engines() {
+        assert_eq!(format!("{:?}", settings(&[])), format!("{:?}", Settings::default()));
+    }
+
+    #[test]
+    fn a_switch_takes_a_value_as_in_go() {
+        assert!(settings(&["--claimed-only"]).claimed_only);
+        assert!(settings(&["--claimed-only=true"]).claimed_only);
+        assert!(!settings(&["--publish-scores=false"]).publish_scores);
+    }
+}

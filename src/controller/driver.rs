@@ -1,0 +1,197 @@
+//! The one task that owns the engine.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use tokio::sync::{mpsc, watch};
+use tokio::time::Instant;
+
+use super::events::Record;
+use super::lanes::Lanes;
+use super::metrics::Metrics;
+use super::outbox::Outbox;
+use super::tenure::{Fence, Term, sleep_until_some};
+use super::{INBOX, Message};
+use crate::api::Kind;
+use crate::engine::{Engine, Event, News, Notice};
+
+/// After a signal, requests still start for this long. The next leader completes what is left.
+const WIND_DOWN: Duration = Duration::from_millis(400);
+/// After a signal, replies are awaited for this long.
+const LAST_REPLY: Duration = Duration::from_secs(3);
+/// The engine's timers follow the wall clock, which can jump while we sleep.
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+
+pub struct Driver {
+    engine: Engine,
+    messages: mpsc::Receiver<Message>,
+    outbox: Outbox,
+    lanes: Lanes,
+    fence: Fence,
+    ready: watch::Sender<bool>,
+    metrics: Arc<Metrics>,
+    /// The kinds that have been listed, and the latest term for which each is current.
+    current: BTreeMap<Kind, Term>,
+    /// The term in which the engine leads.
+    leading: Option<Term>,
+    outage_brake: bool,
+    stopping_since: Option<Instant>,
+}
+
+impl Driver {
+    pub fn new(
+        engine: Engine,
+        messages: mpsc::Receiver<Message>,
+        outbox: Outbox,
+        lanes: Lanes,
+        fence: Fence,
+        ready: watch::Sender<bool>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
+        let (current, leading, stopping_since) = (BTreeMap::new(), None, None);
+        Self {
+            engine,
+            messages,
+            outbox,
+            lanes,
+            fence,
+            ready,
+            metrics,
+            current,
+            leading,
+            outage_brake: false,
+            stopping_since,
+        }
+    }
+
+    /// When this returns, no request is under way.
+    pub async fn run(&mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        let mut stop = pin!(stop);
+        loop {
+            for _ in 0..INBOX {
+                let Ok(message) = self.messages.try_recv() else { break };
+                self.receive(message)?;
+            }
+            let term = self.fence.term();
+            self.follow(term);
+            let busy = self.engine.step(Timestamp::now(), &*self.metrics);
+            self.lanes.feed(&mut self.engine)?;
+            self.report();
+            let send_again = self.send(busy);
+            if self.has_stopped(busy) {
+                self.outbox.abandon().await;
+                return Ok(());
+            }
+            let wake = [send_again, self.engine_wake(), self.stop_wake()].into_iter().flatten().min();
+            tokio::select! {
+                biased;
+                () = &mut stop, if self.stopping_since.is_none() => self.stopping_since = Some(Instant::now()),
+                () = tokio::task::yield_now(), if busy => {}
+                Some(message) = self.messages.recv(), if !busy => self.receive(message)?,
+                () = self.fence.leaves(term) => {}
+                () = sleep_until_some(wake), if !busy => {}
+            }
+        }
+    }
+
+    fn receive(&mut self, message: Message) -> Result<()> {
+        let event = match message {
+            Message::Engine(event) => Some(event),
+            Message::Sent(sent) => self.outbox.finish(*sent),
+            Message::Computed(result) => {
+                let (event, took) = result.context("a CEL job panicked")?;
+                self.metrics.ran_cel(took);
+                Some(event)
+            }
+            Message::Current(kind, term) => {
+                self.current.insert(kind, term);
+                if self.current.len() == Kind::ALL.len() && !*self.ready.borrow() {
+                    self.ready.send_replace(true);
+                }
+                None
+            }
+            Message::Inspect(look) => {
+                look(&self.engine);
+                None
+            }
+        };
+        if let Some(event) = event {
+            self.engine.handle(event, Timestamp::now());
+        }
+        Ok(())
+    }
+
+    /// Makes the engine lead exactly while the Lease is held and its view is current.
+    fn follow(&mut self, term: Option<Term>) {
+        if self.leading.is_some() && self.leading != term {
+            tracing::warn!("lost the Lease; no longer writing");
+            self.leading = None;
+            self.outbox.drop_events();
+            self.engine.handle(Event::StandBy, Timestamp::now());
+        }
+        let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&term));
+        if self.leading.is_none() && self.stopping_since.is_none() && term.is_some_and(is_current) {
+            tracing::info!("leading");
+            self.leading = term;
+            self.engine.handle(Event::Lead, Timestamp::now());
+        }
+        self.metrics.set_leader(self.leading.is_some());
+    }
+
+    /// Gives the time at which more could be sent.
+    fn send(&mut self, busy: bool) -> Option<Instant> {
+        let term = self.leading.filter(|_| !self.stopping_for(WIND_DOWN))?;
+        let sent = self.outbox.send_requests(&mut self.engine, term);
+        sent.and_then(|()| if busy { Ok(()) } else { self.outbox.send_events(term) }).err()?
+    }
+
+    fn report(&mut self) {
+        while let Some(Notice { placement, uid, news }) = self.engine.next_notice() {
+            let time = Timestamp::now();
+            match news {
+                News::Updated { kind, cause, added, removed, selected, since } => {
+                    let latency = Duration::try_from(time.duration_since(since)).unwrap_or_default();
+                    self.metrics.updated(kind, removed, latency);
+                    tracing::info!(%placement, kind = kind.name(), cause, added, removed, selected, "updated");
+                }
+                News::Event { warning, reason, message } => {
+                    if warning {
+                        tracing::warn!(%placement, reason, "{message}");
+                    }
+                    self.outbox.queue(Record { placement, uid, warning, reason, message, time });
+                }
+            }
+        }
+        match (std::mem::replace(&mut self.outage_brake, self.engine.outage_brake()), self.outage_brake) {
+            (false, true) => tracing::warn!("the outage brake is on: unreachable clusters stay in their decisions"),
+            (true, false) => tracing::info!("the outage brake is off"),
+            _ => {}
+        }
+    }
+
+    fn engine_wake(&self) -> Option<Instant> {
+        let wait = Duration::try_from(self.engine.next_wake()?.duration_since(Timestamp::now())).unwrap_or_default();
+        Some(Instant::now() + wait.min(LONGEST_SLEEP))
+    }
+
+    fn stopping_for(&self, time: Duration) -> bool {
+        self.stopping_since.is_some_and(|since| since.elapsed() >= time)
+    }
+
+    fn has_stopped(&self, busy: bool) -> bool {
+        let has_more = self.leading.is_some() && (busy || self.engine.has_request() || self.outbox.has_events());
+        let sent_all = self.stopping_for(if has_more { WIND_DOWN } else { Duration::ZERO });
+        (sent_all && !self.outbox.is_sending()) || self.stopping_for(LAST_REPLY)
+    }
+
+    fn stop_wake(&self) -> Option<Instant> {
+        Some(
+            self.stopping_since?
+                + if self.stopping_for(WIND_DOWN) && self.outbox.is_sending() { LAST_REPLY } else { WIND_DOWN },
+        )
+    }
+}

@@ -1,0 +1,238 @@
+//! Leader election on a Lease, in the way that client-go's controllers do it.
+//!
+//! Every claim is a compare-and-swap, and expiry is judged by the local clock since the Lease last changed. So neither
+//! a late watch nor a wrong clock elsewhere can make two leaders.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, StreamExt};
+use http::Method;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use kube::runtime::watcher;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::Complaints;
+use super::hub::{Failure, Hub};
+use super::pulse::{Pulse, WATCH_SECONDS};
+use super::tenure::{Limits, Tenure, Term};
+use crate::api::text::printable;
+
+const RELEASE_LIMIT: Duration = Duration::from_secs(3);
+
+/// `retry_period < renew_deadline < lease_duration`.
+#[derive(Clone, Debug)]
+pub struct Election {
+    pub namespace: String,
+    pub name: String,
+    /// Unique to this process.
+    pub identity: String,
+    pub lease_duration: Duration,
+    pub renew_deadline: Duration,
+    pub retry_period: Duration,
+}
+
+pub struct Elector {
+    election: Election,
+    hub: Hub,
+    grant: watch::Sender<Option<Tenure>>,
+    ready: watch::Receiver<bool>,
+    last_term: Term,
+    /// As last seen, if it exists.
+    lease: Option<Lease>,
+    /// When another's claim runs out.
+    free_at: Instant,
+    next_attempt: Instant,
+    complaints: Complaints,
+}
+
+impl Elector {
+    pub fn new(
+        election: Election,
+        hub: &Hub,
+        grant: watch::Sender<Option<Tenure>>,
+        ready: watch::Receiver<bool>,
+    ) -> Self {
+        let (hub, now, complaints) = (hub.clone(), Instant::now(), Complaints::default());
+        Self { election, hub, grant, ready, last_term: 0, lease: None, free_at: now, next_attempt: now, complaints }
+    }
+
+    pub async fn campaign(&mut self) -> Infallible {
+        let mut sightings = self.sightings();
+        loop {
+            // A process that can't work yet must not keep another from it.
+            let ready = *self.ready.borrow_and_update();
+            tokio::select! {
+                biased;
+                () = sleep_until(self.free_at.max(self.next_attempt)), if ready => self.attempt().await,
+                Some(lease) = sightings.next() => self.sight(lease),
+                Ok(()) = self.ready.changed() => {}
+                else => std::future::pending().await,
+            }
+        }
+    }
+
+    /// Failures only cost time: a claim on an outdated Lease is refused, and the Lease is then read.
+    fn sightings(&self) -> BoxStream<'static, Option<Lease>> {
+        let Election { namespace, name, retry_period, .. } = self.election.clone();
+        let api = kube::Api::<Lease>::namespaced(Pulse::new().client(&self.hub), &namespace);
+        let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
+        let until_failure = move |()| {
+            let events = watcher(api.clone(), config.clone()).take_while(|event| std::future::ready(event.is_ok()));
+            let leases = events.filter_map(|event| async {
+                match event.ok()? {
+                    watcher::Event::InitApply(lease) | watcher::Event::Apply(lease) => Some(Some(lease)),
+                    watcher::Event::Delete(_) => Some(None),
+                    watcher::Event::Init | watcher::Event::InitDone => None,
+                }
+            });
+            leases.chain(stream::once(sleep(retry_period)).filter_map(|()| async { None }))
+        };
+        stream::repeat(()).flat_map(until_failure).boxed()
+    }
+
+    fn is_ours(&self, lease: Option<&Lease>) -> bool {
+        holder(lease) == Some(&self.election.identity)
+    }
+
+    fn sight(&mut self, lease: Option<Lease>) {
+        if self.is_ours(lease.as_ref()) {
+            // The echo of a write, perhaps not the last one.
+        } else if self.is_ours(self.lease.as_ref()) {
+            // It may be older than our claim. Renewing tells.
+            self.next_attempt = Instant::now();
+        } else {
+            self.observe(lease);
+        }
+    }
+
+    fn observe(&mut self, lease: Option<Lease>) {
+        let (now, ours) = (Instant::now(), self.is_ours(lease.as_ref()));
+        match (spec(lease.as_ref()), holder(lease.as_ref())) {
+            // Deleting the Lease doesn't stop its holder, whose time still has to run out.
+            (None, _) => {}
+            (Some(seen), Some(other)) if !ours => {
+                if holder(self.lease.as_ref()) != Some(other) {
+                    tracing::info!(lease = self.election.name, holder = &*printable(other), "standing by");
+                }
+                if spec(self.lease.as_ref()) != Some(seen) {
+                    let seconds = seen.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
+                    self.free_at = now + seconds.map_or(self.election.lease_duration, Duration::from_secs);
+                }
+            }
+            (Some(_), _) => self.free_at = now,
+        }
+        if !ours {
+            self.grant.send_if_modified(|tenure| tenure.take().is_some());
+        }
+        self.lease = lease;
+    }
+
+    async fn attempt(&mut self) {
+        let start = Instant::now();
+        self.next_attempt = start + self.election.retry_period;
+        let mut outcome = self.claim().await;
+        if outcome.as_ref().is_err_and(|failure| failure.is_conflict() || failure.is_absence_of(&self.election.name)) {
+            outcome = self.read().await;
+            if outcome.is_ok() && self.free_at <= Instant::now() {
+                outcome = self.claim().await;
+            }
+        }
+        match outcome {
+            Err(failure) if !failure.is_conflict() => {
+                let Election { namespace, name, .. } = &self.election;
+                self.complaints.warn(&format!("can't hold the Lease {namespace}/{name}: {failure}; trying again"));
+                self.next_attempt = self.next_attempt.max(Instant::now() + failure.retry_after.unwrap_or_default());
+            }
+            // Whoever holds it now may let go at any moment.
+            Ok(()) if !self.is_ours(self.lease.as_ref()) => self.next_attempt = start,
+            _ => {}
+        }
+    }
+
+    async fn read(&mut self) -> Result<(), Failure> {
+        let lease = match self.exchange(Method::GET, None).await {
+            Err(failure) if failure.is_absence_of(&self.election.name) => None,
+            found => Some(found?),
+        };
+        self.observe(lease);
+        Ok(())
+    }
+
+    /// Takes or renews the Lease.
+    async fn claim(&mut self) -> Result<(), Failure> {
+        // Others count from when they see the write, which is later.
+        let start = Instant::now();
+        let method = if self.lease.is_some() { Method::PUT } else { Method::POST };
+        self.lease = Some(self.exchange(method, Some(&self.claimed())).await?);
+
+        if !self.grant.borrow().is_some_and(|tenure| tenure.is_valid()) {
+            self.last_term += 1;
+            tracing::info!(lease = self.election.name, identity = self.election.identity, "holding the Lease");
+        }
+        let limits =
+            Limits { stop: start + self.election.renew_deadline, expiry: start + self.election.lease_duration };
+        self.grant.send_replace(Some(Tenure { term: self.last_term, limits: Some(limits) }));
+        Ok(())
+    }
+
+    fn claimed(&self) -> Lease {
+        let metadata = ObjectMeta { name: Some(self.election.name.clone()), ..ObjectMeta::default() };
+        let mut lease = self.lease.clone().unwrap_or(Lease { metadata, spec: None });
+        let now = Some(MicroTime(jiff::Timestamp::now()));
+        let spec = lease.spec.get_or_insert_default();
+        if !self.is_ours(self.lease.as_ref()) {
+            spec.holder_identity = Some(self.election.identity.clone());
+            spec.acquire_time.clone_from(&now);
+            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+        }
+        spec.renew_time = now;
+        spec.lease_duration_seconds = Some(self.election.lease_duration.as_secs_f64().ceil() as i32);
+        lease
+    }
+
+    /// Lets a standby take over at once. No write may be under way.
+    pub async fn release(&mut self) {
+        self.grant.send_replace(None);
+        // A claim that was cut short may have landed, unless another's was still running.
+        if self.free_at > Instant::now() || !*self.ready.borrow() {
+            return;
+        }
+        match timeout(RELEASE_LIMIT, self.vacate()).await {
+            Ok(Ok(())) => {}
+            Ok(Err(failure)) => self.complaints.warn(&format!("can't release the Lease: {failure}")),
+            Err(_) => self.complaints.warn("can't release the Lease: no answer in time"),
+        }
+    }
+
+    async fn vacate(&mut self) -> Result<(), Failure> {
+        loop {
+            self.read().await?;
+            let Some(mut lease) = self.lease.clone().filter(|lease| self.is_ours(Some(lease))) else { return Ok(()) };
+            let spec = lease.spec.get_or_insert_default();
+            (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
+            match self.exchange(Method::PUT, Some(&lease)).await {
+                Err(failure) if failure.is_conflict() => {}
+                released => return released.map(|_| tracing::info!(lease = self.election.name, "released the Lease")),
+            }
+        }
+    }
+
+    async fn exchange(&self, method: Method, lease: Option<&Lease>) -> Result<Lease, Failure> {
+        let Election { namespace, name, renew_deadline, .. } = &self.election;
+        let all = format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases");
+        let path = if method == Method::POST { all } else { format!("{all}/{name}") };
+        // One request that hangs leaves time for another.
+        self.hub.exchange(method, &path, lease, *renew_deadline * 2 / 5).await
+    }
+}
+
+fn spec(lease: Option<&Lease>) -> Option<&LeaseSpec> {
+    lease?.spec.as_ref()
+}
+
+fn holder(lease: Option<&Lease>) -> Option<&String> {
+    spec(lease)?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+}

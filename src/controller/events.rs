@@ -1,0 +1,69 @@
+//! Kubernetes Events about placements. Each is an object of its own, so no two messages are ever merged.
+
+use std::time::Duration;
+
+use http::Method;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::hub::{Failure, Hub};
+use crate::api::Kind;
+use crate::engine::Key;
+
+/// Leaves room for the suffix in a name of 253 bytes.
+const PREFIX_BYTES: usize = 220;
+
+pub struct Record {
+    pub placement: Key,
+    pub uid: String,
+    pub warning: bool,
+    pub reason: &'static str,
+    pub message: String,
+    pub time: Timestamp,
+}
+
+impl Record {
+    pub async fn create(&self, hub: &Hub, limit: Duration) -> Result<(), Failure> {
+        let Key { namespace, name } = &self.placement;
+        let time = self.time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        let event = json!({
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {"name": event_name(name, self.time)},
+            "involvedObject": {
+                "apiVersion": Kind::Placement.api_version(),
+                "kind": Kind::Placement.name(),
+                "namespace": namespace,
+                "name": name,
+                "uid": self.uid,
+            },
+            "type": if self.warning { "Warning" } else { "Normal" },
+            "reason": self.reason,
+            "message": self.message,
+            "source": {"component": "placewright"},
+            "reportingComponent": "placewright",
+            "firstTimestamp": time,
+            "lastTimestamp": time,
+            "count": 1,
+        });
+        hub.call(Method::POST, &format!("/api/v1/namespaces/{namespace}/events"), Some(&event), limit).await.map(drop)
+    }
+}
+
+/// A placement's Events sort by time.
+fn event_name(placement: &str, time: Timestamp) -> String {
+    let prefix = placement[..placement.floor_char_boundary(PREFIX_BYTES)].trim_end_matches(['.', '-']);
+    format!("{prefix}.{:016x}{:04x}", time.as_nanosecond() as u64, rand::random::<u16>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_name_is_cut_to_a_valid_one() {
+        let kept = "a".repeat(PREFIX_BYTES - 1);
+        let name = event_name(&format!("{kept}-{}", "b".repeat(33)), Timestamp::UNIX_EPOCH);
+        assert!(name.starts_with(&format!("{kept}.0000")) && name.len() <= 253, "{name}");
+    }
+}

@@ -1,0 +1,144 @@
+//! What `/metrics` shows. No metric has a label for a cluster or a placement.
+
+use std::fmt;
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
+
+use prometheus_client::encoding::text;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use super::pulse::Pulse;
+use crate::api::Kind;
+use crate::engine::{Gauges, UpdateKind};
+use crate::schedule::{Stage, Stopwatch};
+
+/// Those of OCM's histograms, so that its dashboards keep working.
+const DURATION_BUCKETS: [f64; 10] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1000.0];
+const LATENCY_BUCKETS: [f64; 14] = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0];
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    evaluations: Histogram,
+    writes: Histogram,
+    cel_jobs: Histogram,
+    plugins: Family<Labels<2>, Histogram>,
+    latency: Histogram,
+    updates: Family<Labels<1>, Counter>,
+    write_errors: Counter,
+    clusters_removed: Counter,
+    leader: Gauge,
+    pulses: [(Kind, Pulse); 6],
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let durations = || Histogram::new(DURATION_BUCKETS);
+        let updates = Family::<Labels<1>, Counter>::default();
+        // A series that first appears with the value 1 shows no increase.
+        for kind in [UpdateKind::Required, UpdateKind::Membership, UpdateKind::Score] {
+            updates.get_or_create(&[("kind", kind.name())]).inc_by(0);
+        }
+        Self {
+            evaluations: durations(),
+            writes: durations(),
+            cel_jobs: durations(),
+            plugins: Family::new_with_constructor(durations),
+            latency: Histogram::new(LATENCY_BUCKETS),
+            updates,
+            write_errors: Counter::default(),
+            clusters_removed: Counter::default(),
+            leader: Gauge::default(),
+            pulses: Kind::ALL.map(|kind| (kind, Pulse::new())),
+        }
+    }
+
+    pub fn pulses(&self) -> [(Kind, Pulse); 6] {
+        self.pulses.clone()
+    }
+
+    pub fn set_leader(&self, leads: bool) {
+        self.leader.set(leads.into());
+    }
+
+    pub fn ran_cel(&self, took: Duration) {
+        self.cel_jobs.observe(took.as_secs_f64());
+    }
+
+    pub fn wrote(&self, took: Duration, answered: bool) {
+        self.writes.observe(took.as_secs_f64());
+        self.write_errors.inc_by((!answered).into());
+    }
+
+    pub fn updated(&self, kind: UpdateKind, removed: usize, latency: Duration) {
+        self.updates.get_or_create(&[("kind", kind.name())]).inc();
+        self.clusters_removed.inc_by(removed as u64);
+        self.latency.observe(latency.as_secs_f64());
+    }
+
+    pub fn encode(&self, gauges: &Gauges) -> Result<String, fmt::Error> {
+        let mut registry = Registry::default();
+        self.register_scheduling(registry.sub_registry_with_prefix("scheduling"));
+        let ours = registry.sub_registry_with_prefix("placewright");
+        self.register_process(ours);
+        register_engine(ours, gauges);
+        let mut page = String::new();
+        text::encode(&mut page, &registry)?;
+        Ok(page)
+    }
+
+    fn register_scheduling(&self, registry: &mut Registry) {
+        let registry = registry.sub_registry_with_label(("name".into(), "placement_scheduling".into()));
+        registry.register("scheduling_duration_seconds", "Time to evaluate one placement", self.evaluations.clone());
+        registry.register("bind_duration_seconds", "Time of one write to a decision or a status", self.writes.clone());
+        registry.register("cel_runtime_duration_seconds", "Time of one batch of CEL work", self.cel_jobs.clone());
+        registry.register("plugin_duration_seconds", "Time in one filter or prioritizer", self.plugins.clone());
+    }
+
+    fn register_process(&self, registry: &mut Registry) {
+        let staleness = Family::<Labels<1>, Gauge<f64, AtomicU64>>::default();
+        for (kind, pulse) in &self.pulses {
+            staleness.get_or_create(&[("kind", kind.name())]).set(pulse.heard().elapsed().as_secs_f64());
+        }
+        registry.register("leader", "1 while this process writes decisions", self.leader.clone());
+        registry.register("watch_staleness_seconds", "Time since a kind's watch last gave a sign of life", staleness);
+        registry.register("decision_latency_seconds", "Time from a change to its written update", self.latency.clone());
+        registry.register("updates", "Updates written", self.updates.clone());
+        registry.register("write_errors", "Writes that failed, conflicts aside", self.write_errors.clone());
+        registry.register("clusters_removed", "Clusters removed from decisions", self.clusters_removed.clone());
+    }
+}
+
+fn register_engine(registry: &mut Registry, gauges: &Gauges) {
+    for (name, help, value) in [
+        ("queue_depth", "Placements that wait to be evaluated or written", gauges.queue_depth),
+        ("updates_held", "Updates that a rate limit holds back", gauges.held),
+        ("placements", "Placements that this scheduler handles", gauges.placements),
+        ("placements_unsatisfied", "Placements without the clusters that they ask for", gauges.unsatisfied),
+        ("placements_misconfigured", "Placements that are misconfigured", gauges.misconfigured),
+        ("placements_waiting_for_room", "Placements that wait for resources or keys", gauges.waiting_for_room),
+        ("outage_brake", "1 while the outage brake is on", gauges.outage_brake.into()),
+    ] {
+        registry.register(name, help, ConstGauge::new(value as i64));
+    }
+    let preemptions = ConstCounter::new(gauges.preemptions);
+    registry.register("preemptions", "Clusters that placements lost to one of higher priority", preemptions);
+}
+
+impl Stopwatch for Metrics {
+    fn time(&self, stage: Stage, work: &mut dyn FnMut()) {
+        let start = Instant::now();
+        work();
+        let seconds = start.elapsed().as_secs_f64();
+        let (plugin_type, name) = match stage {
+            Stage::Evaluation => return self.evaluations.observe(seconds),
+            Stage::Filter(name) => ("filter", name),
+            Stage::Prioritizer(name) => ("prioritizer", name),
+        };
+        self.plugins.get_or_create(&[("plugin_type", plugin_type), ("plugin_name", name)]).observe(seconds);
+    }
+}

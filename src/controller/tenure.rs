@@ -1,0 +1,142 @@
+//! The right to write, and how long it lasts.
+
+use std::future::{pending, poll_fn};
+use std::pin::pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
+
+/// Counts this process's unbroken periods of leadership, from 1.
+pub type Term = u64;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tenure {
+    pub term: Term,
+    pub limits: Option<Limits>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// When this process stops writing, unless it has renewed the Lease.
+    pub stop: Instant,
+    /// The earliest time at which another may take the Lease.
+    pub expiry: Instant,
+}
+
+impl Tenure {
+    pub const UNLIMITED: Self = Self { term: 1, limits: None };
+
+    pub fn is_valid(&self) -> bool {
+        self.limits.is_none_or(|limits| Instant::now() < limits.stop)
+    }
+}
+
+/// Reads the tenure against the clock, so it is right even if the elector has not run since the process was frozen.
+#[derive(Clone)]
+pub struct Fence(watch::Receiver<Option<Tenure>>);
+
+impl Fence {
+    pub fn new(tenure: Option<Tenure>) -> (watch::Sender<Option<Tenure>>, Self) {
+        let (grant, granted) = watch::channel(tenure);
+        (grant, Self(granted))
+    }
+
+    fn tenure(&self) -> Option<Tenure> {
+        self.0.borrow().filter(Tenure::is_valid)
+    }
+
+    /// The term, if this process may write now.
+    pub fn term(&self) -> Option<Term> {
+        self.tenure().map(|tenure| tenure.term)
+    }
+
+    /// Shortens a write's time limit so that the server drops it before another leader can begin.
+    pub fn limit(&self, wanted: Duration) -> Duration {
+        let limits = self.tenure().and_then(|tenure| tenure.limits);
+        limits.map_or(wanted, |limits| wanted.min(limits.expiry.saturating_duration_since(Instant::now())))
+    }
+
+    /// Waits until [`Fence::term`] is something else.
+    pub async fn leaves(&mut self, term: Option<Term>) {
+        while self.term() == term {
+            let stop = self.tenure().and_then(|tenure| tenure.limits).map(|limits| limits.stop);
+            if stop.is_none() && self.term() != term {
+                return;
+            }
+            tokio::select! {
+                Ok(()) = self.0.changed() => {}
+                () = sleep_until_some(stop) => {}
+            }
+        }
+    }
+
+    /// Runs `work`, but not one step of it outside the term.
+    pub async fn within<T>(&self, term: Term, work: impl Future<Output = T>) -> Option<T> {
+        let mut fence = self.clone();
+        let (mut work, mut ended) = (pin!(work), pin!(fence.leaves(Some(term))));
+        poll_fn(|context| {
+            // Timers that ran out in a freeze fire only later, so the clock is read too.
+            if self.term() != Some(term) {
+                return Poll::Ready(None);
+            }
+            match work.as_mut().poll(context) {
+                Poll::Ready(output) => Poll::Ready(Some(output)),
+                Poll::Pending => ended.as_mut().poll(context).map(|()| None),
+            }
+        })
+        .await
+    }
+}
+
+/// Without a time, waits for ever.
+pub async fn sleep_until_some(time: Option<Instant>) {
+    match time {
+        Some(time) => sleep_until(time).await,
+        None => pending().await,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{advance, sleep};
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn tenure(term: Term) -> Option<Tenure> {
+        let now = Instant::now();
+        Some(Tenure { term, limits: Some(Limits { stop: now + 10 * SECOND, expiry: now + 15 * SECOND }) })
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn work_ends_with_the_tenure_unless_that_is_renewed() {
+        let (grant, fence) = Fence::new(tenure(1));
+        let start = Instant::now();
+        let renew = async {
+            sleep(4 * SECOND).await;
+            grant.send_replace(tenure(1));
+        };
+        assert_eq!(tokio::join!(fence.within(1, pending::<()>()), renew).0, None);
+        assert_eq!(start.elapsed(), 14 * SECOND);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn work_of_a_lapsed_or_earlier_term_never_starts() {
+        let (grant, fence) = Fence::new(tenure(1));
+        assert_eq!(fence.within(1, async { 7 }).await, Some(7));
+        advance(10 * SECOND).await;
+        assert_eq!(fence.within(1, async { 7 }).await, None);
+        grant.send_replace(tenure(2));
+        assert_eq!(fence.within(1, async { 7 }).await, None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_may_not_outlast_the_lease() {
+        let (_grant, fence) = Fence::new(tenure(1));
+        advance(9 * SECOND).await;
+        assert_eq!(fence.limit(15 * SECOND), 6 * SECOND);
+    }
+}
