@@ -5,5 +5,10 @@
 mod chart;
 mod chart_guards;
 mod crds;
+mod faults;
 mod harness;
+mod leadership;
+mod recovery;
+mod server;
 pub mod support;
+mod trial;
