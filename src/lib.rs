@@ -18,6 +18,8 @@ mod fleet;
 
 mod input;
 
+mod offline;
+
 mod policy;
 
 mod publish;

@@ -52,7 +52,10 @@ impl Compiler<'_> {
             "" | "Additive" => true,
             "Exact" => false,
             mode => {
-                return Err(FieldError::new(format!("{path}.mode"), unknown_word("mode", mode, &["Additive", "Exact"])));
+                return Err(FieldError::new(
+                    format!("{path}.mode"),
+                    unknown_word("mode", mode, &["Additive", "Exact"]),
+                ));
             }
         };
         let configurations = &spec.prioritizer_policy.configurations;

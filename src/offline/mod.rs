@@ -1,0 +1,70 @@
+//! Drives the engine without a hub: its writes go to a store in memory.
+
+mod store;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use store::Store;
+
+use crate::api::Kind;
+use crate::engine::{Engine, Event, Key, Lane, Notice, Settings};
+use crate::schedule::Untimed;
+
+/// CEL runs on the caller's thread, which needs a stack of [`STACK_BYTES`](crate::select::cel::STACK_BYTES).
+pub struct Rehearsal {
+    pub engine: Engine,
+    pub store: Store,
+    pub now: Timestamp,
+    pub notices: Vec<Notice>,
+}
+
+impl Rehearsal {
+    /// The engine stands by until it is sent [`Event::Lead`].
+    pub fn new(settings: Settings, now: Timestamp) -> Self {
+        Self { engine: Engine::new(settings), store: Store::default(), now, notices: Vec::new() }
+    }
+
+    pub fn send(&mut self, event: Event) {
+        self.engine.handle(event, self.now);
+    }
+
+    pub fn put(&mut self, kind: Kind, object: Value) -> serde_json::Result<()> {
+        self.store.put(kind, object).map(|object| self.send(Event::Put(object)))
+    }
+
+    pub fn remove(&mut self, kind: Kind, key: Key) {
+        if let Some(version) = self.store.remove(kind, &key) {
+            self.send(Event::Deleted { kind, key, version });
+        }
+    }
+
+    /// Does all that there is to do at this moment. Returns the number of requests that it took.
+    pub fn settle(&mut self) -> usize {
+        let mut requests = 0;
+        loop {
+            while self.engine.step(self.now, &Untimed) {}
+            self.notices.extend(std::iter::from_fn(|| self.engine.next_notice()));
+            if let Some(job) = self.engine.next_job(Lane::Quick).or_else(|| self.engine.next_job(Lane::Slow)) {
+                self.send(Event::Computed(job.run()));
+            } else if let Some(request) = self.engine.next_request() {
+                let reply = self.store.serve(&request);
+                self.send(Event::Replied(request.id, reply));
+                requests += 1;
+            } else {
+                return requests;
+            }
+        }
+    }
+
+    /// Lets time pass until `end`, settling whenever a timer is due.
+    pub fn run_until(&mut self, end: Timestamp) -> usize {
+        let mut requests = self.settle();
+        while let Some(wake) = self.engine.next_wake().filter(|&wake| wake <= end) {
+            self.now = self.now.max(wake);
+            requests += self.settle();
+        }
+        self.now = self.now.max(end);
+        requests
+    }
+}
