@@ -4,6 +4,8 @@ mod agent;
 mod controller;
 mod crds;
 mod options;
+mod output;
+mod source;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -41,6 +41,7 @@ pub struct Engine {
     waiting: readiness::Waiting,
     workers: cel::Workers,
     hub_line: Option<pacing::HubLine>,
+    paced: bool,
     post: outbox::Post,
     timers: timers::Timers,
     notices: VecDeque<Notice>,
@@ -53,6 +54,7 @@ impl Engine {
     pub fn new(settings: Settings) -> Self {
         Self {
             hub_line: settings.hub_updates_per_minute.map(pacing::HubLine::new),
+            paced: true,
             model: model::Model::new(settings),
             decisions: Default::default(),
             links: Default::default(),

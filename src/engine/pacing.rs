@@ -86,6 +86,11 @@ impl Clone for HubLine {
 }
 
 impl Engine {
+    /// For a rehearsal, which shows what will land. Letting its clock run instead would expire scores too.
+    pub fn lift_rate_limits(&mut self) {
+        self.paced = false;
+    }
+
     /// Each evaluation finds out anew what is held.
     pub(super) fn begin_pacing(&mut self, id: PlacementId) {
         self.leave_line(id);
@@ -134,6 +139,9 @@ impl Engine {
         // The end of the update under way calls for another evaluation.
         if duty.update.is_some() {
             return false;
+        }
+        if !self.paced {
+            return true;
         }
         // Were the clock set back, the last update would seem to lie ahead.
         duty.pace.last_update = duty.pace.last_update.min(Some(now));

@@ -69,7 +69,7 @@ impl fmt::Display for Key {
 }
 
 /// An object of any of the six kinds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Object {
     /// With the JSON that it was decoded from, which is what CEL reads.
     Cluster(Box<api::ManagedCluster>, Arc<str>),

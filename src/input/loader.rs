@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use super::foreign::{self, Remark};
 use super::message::Report;
-use super::{Document, Loaded, Object, Origin, Problems, source, template};
+use super::{Document, Loaded, Origin, Problems, source, template};
 use crate::api::text::{printable, quote};
 use crate::api::yaml::{self, Lines, Node, Part, SyntaxError};
 use crate::api::{FieldPath, Kind, Step, schema};
+use crate::engine::Object;
 
 /// What the aliases of any file may copy: 100 values for each of 10,000 clusters. A large file gets more.
 const ALIAS_COPIES: usize = 1_000_000;
@@ -119,15 +120,16 @@ impl<'a> Loader<'a> {
             Some(name) => format!("{kind} {}", quote(name)),
             None => kind.to_string(),
         };
-        let has_status = drop_empty_status(&mut value);
+        drop_empty_status(&mut value);
         if self.settle_namespace(kind, &mut value) {
             let text = format!("{subject} belongs to no namespace, so metadata.namespace is ignored");
             self.warn(lines, Remark::at(&["metadata", "namespace"], text));
         }
+        let written = value.to_string().into();
         if !self.conforms(kind, &mut value, &subject, lines) {
             return;
         }
-        let object = match Object::decode(kind, value) {
+        let object = match Object::decode(kind, &value.to_string()) {
             Ok(object) => object,
             Err(error) => return self.refuse(lines, Remark::at(&[], printable(&format!("{subject}: {error}")))),
         };
@@ -139,7 +141,7 @@ impl<'a> Loader<'a> {
             }
             Entry::Vacant(entry) => {
                 entry.insert(origin.clone());
-                self.documents.push(Document { object, has_status, origin });
+                self.documents.push(Document { kind, object, written, origin });
             }
         }
     }
@@ -215,14 +217,13 @@ fn inherit_type(item: &mut Value, list: &Value) {
     }
 }
 
-/// Returns whether the object still has a status.
-fn drop_empty_status(value: &mut Value) -> bool {
+fn drop_empty_status(value: &mut Value) {
     fn is_empty(value: &Value) -> bool {
         value.is_null() || value.as_object().is_some_and(|map| map.values().all(is_empty))
     }
-    let empty = is_empty(&value["status"]);
-    if empty && let Some(object) = value.as_object_mut() {
+    if is_empty(&value["status"])
+        && let Some(object) = value.as_object_mut()
+    {
         object.remove("status");
     }
-    !empty
 }

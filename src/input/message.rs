@@ -53,7 +53,7 @@ impl std::error::Error for Problems {}
 
 /// Collects messages, up to a screenful.
 #[derive(Default)]
-pub(super) struct Report(Vec<Message>);
+pub struct Report(Vec<Message>);
 
 impl Report {
     pub fn add(&mut self, origin: Origin, text: String) {

@@ -15,13 +15,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::api::text::quote;
-use crate::api::{
-    AddOnPlacementScore, Kind, ManagedCluster, ManagedClusterSet, ManagedClusterSetBinding, Metadata, Placement,
-    PlacementDecision,
-};
+use crate::api::{Kind, Metadata};
+use crate::engine::Object;
 use loader::Loader;
-use message::Report;
-pub use message::{Message, Origin, Problems};
+pub use message::{Message, Origin, Problems, Report};
 
 /// The limit on all the input together, in MiB. That is about 100 KiB for each of 10,000 clusters.
 pub const MAX_INPUT_MIB: u64 = 1024;
@@ -47,7 +44,7 @@ impl Loaded {
     pub fn unbound_placements(&self, has_binding: impl Fn(&str) -> bool) -> Vec<Message> {
         let mut seen = HashSet::new();
         let mut report = Report::default();
-        for document in self.documents.iter().filter(|document| document.object.kind() == Kind::Placement) {
+        for document in self.documents.iter().filter(|document| document.kind == Kind::Placement) {
             let Metadata { name, namespace, .. } = document.object.metadata();
             if !has_binding(namespace) && seen.insert(namespace) {
                 let text = format!(
@@ -63,60 +60,12 @@ impl Loaded {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Document {
+    pub kind: Kind,
     pub object: Object,
-    /// Whether the file says anything under `status`. An empty one, as generators write, does not count.
-    pub has_status: bool,
+    /// The object as JSON, before defaults were filled in and nulls dropped. An empty status, as generators write, is
+    /// left out.
+    pub written: Box<str>,
     pub origin: Origin,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Object {
-    /// With the whole object as compact JSON, defaults included, for CEL to read.
-    ManagedCluster(Box<ManagedCluster>, String),
-    ManagedClusterSet(Box<ManagedClusterSet>),
-    ManagedClusterSetBinding(Box<ManagedClusterSetBinding>),
-    AddOnPlacementScore(Box<AddOnPlacementScore>),
-    Placement(Box<Placement>),
-    PlacementDecision(Box<PlacementDecision>),
-}
-
-impl Object {
-    pub fn kind(&self) -> Kind {
-        match self {
-            Self::ManagedCluster(..) => Kind::ManagedCluster,
-            Self::ManagedClusterSet(_) => Kind::ManagedClusterSet,
-            Self::ManagedClusterSetBinding(_) => Kind::ManagedClusterSetBinding,
-            Self::AddOnPlacementScore(_) => Kind::AddOnPlacementScore,
-            Self::Placement(_) => Kind::Placement,
-            Self::PlacementDecision(_) => Kind::PlacementDecision,
-        }
-    }
-
-    pub fn metadata(&self) -> &Metadata {
-        match self {
-            Self::ManagedCluster(object, _) => &object.metadata,
-            Self::ManagedClusterSet(object) => &object.metadata,
-            Self::ManagedClusterSetBinding(object) => &object.metadata,
-            Self::AddOnPlacementScore(object) => &object.metadata,
-            Self::Placement(object) => &object.metadata,
-            Self::PlacementDecision(object) => &object.metadata,
-        }
-    }
-
-    fn decode(kind: Kind, value: serde_json::Value) -> serde_json::Result<Self> {
-        use serde_json::from_value;
-        Ok(match kind {
-            Kind::ManagedCluster => {
-                let json = serde_json::to_string(&value)?;
-                Self::ManagedCluster(from_value(value)?, json)
-            }
-            Kind::ManagedClusterSet => Self::ManagedClusterSet(from_value(value)?),
-            Kind::ManagedClusterSetBinding => Self::ManagedClusterSetBinding(from_value(value)?),
-            Kind::AddOnPlacementScore => Self::AddOnPlacementScore(from_value(value)?),
-            Kind::Placement => Self::Placement(from_value(value)?),
-            Kind::PlacementDecision => Self::PlacementDecision(from_value(value)?),
-        })
-    }
 }

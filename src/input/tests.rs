@@ -26,10 +26,11 @@ fn objects(bytes: &[u8]) -> Vec<Object> {
 
 fn describe(loaded: &Loaded) -> String {
     let mut text = String::new();
-    for Document { object, has_status, origin } in &loaded.documents {
+    for Document { kind, object, written, origin } in &loaded.documents {
         let Metadata { namespace, name, .. } = object.metadata();
-        let status = if *has_status { " with status" } else { "" };
-        writeln!(text, "{origin}: {} {namespace}/{name}{status}", object.kind()).unwrap();
+        let status =
+            if serde_json::from_str::<Value>(written).unwrap().get("status").is_some() { " with status" } else { "" };
+        writeln!(text, "{origin}: {kind} {namespace}/{name}{status}").unwrap();
     }
     loaded.warnings.iter().for_each(|warning| writeln!(text, "warning: {warning}").unwrap());
     text
@@ -104,7 +105,7 @@ fn every_spelling_gives_the_same_objects() {
 fn defaults_apply_as_on_a_server() {
     let text = "$CLUSTER\n  namespace: apps\nspec: {}\n---\n$PLACEMENT\nspec: {sortBy: null, tolerations: [{key: a}]}";
     let objects = objects(expand(text).as_bytes());
-    let [Object::ManagedCluster(_, json), Object::Placement(placement)] = objects.as_slice() else { panic!() };
+    let [Object::Cluster(_, json), Object::Placement(placement)] = objects.as_slice() else { panic!() };
     assert_eq!(
         serde_json::from_str::<Value>(json).unwrap(),
         json!({"apiVersion": format!("{GROUP}/v1"), "kind": "ManagedCluster", "metadata": {"name": "a"},

@@ -1,14 +1,17 @@
 //! Drives the engine without a hub: its writes go to a store in memory.
 
+mod apply;
 mod store;
+mod world;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
 pub use store::Store;
+pub use world::World;
 
 use crate::api::Kind;
-use crate::engine::{Engine, Event, Key, Lane, Notice, Settings};
+use crate::engine::{Engine, Event, Key, Lane, Notice, Object, Settings};
 use crate::schedule::Untimed;
 
 /// CEL runs on the caller's thread, which needs a stack of [`STACK_BYTES`](crate::select::cel::STACK_BYTES).
@@ -23,6 +26,49 @@ impl Rehearsal {
     /// The engine stands by until it is sent [`Event::Lead`].
     pub fn new(settings: Settings, now: Timestamp) -> Self {
         Self { engine: Engine::new(settings), store: Store::default(), now, notices: Vec::new() }
+    }
+
+    /// A process that has listed the world and then seen its edits. It stands by, with its CEL verdicts in.
+    pub fn of(world: &World, settings: Settings, now: Timestamp) -> serde_json::Result<Self> {
+        let mut rehearsal = Self::before_edits(world, settings, now)?;
+        for (kind, key, object) in world.edits() {
+            let event = match object {
+                Some(object) => Event::Put(rehearsal.admit(kind, object)?),
+                None => {
+                    let version = rehearsal.store.remove(kind, key).unwrap_or_default();
+                    Event::Deleted { kind, key: key.clone(), version }
+                }
+            };
+            rehearsal.send(event);
+        }
+        rehearsal.settle();
+        Ok(rehearsal)
+    }
+
+    /// [`Self::of`], without the edits.
+    pub fn before_edits(world: &World, settings: Settings, now: Timestamp) -> serde_json::Result<Self> {
+        let mut rehearsal = Self::new(settings, now);
+        for kind in Kind::ALL {
+            let objects = world.unedited(kind).map(|object| rehearsal.admit(kind, object)).collect::<Result<_, _>>()?;
+            rehearsal.send(Event::Listed { kind, objects, unreadable: Vec::new() });
+        }
+        rehearsal.settle();
+        Ok(rehearsal)
+    }
+
+    /// Only the kinds that the engine writes go into the store.
+    fn admit(&mut self, kind: Kind, object: &Object) -> serde_json::Result<Object> {
+        match object {
+            Object::Placement(_) | Object::Decision(_) => self.store.put(kind, apply::to_value(object)?),
+            _ => Ok(object.clone()),
+        }
+    }
+
+    /// Takes the lead, and writes to the store all that will land, however long the rate limits would hold it.
+    pub fn decide(&mut self) {
+        self.engine.lift_rate_limits();
+        self.send(Event::Lead);
+        self.settle();
     }
 
     pub fn send(&mut self, event: Event) {
