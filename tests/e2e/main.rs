@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+mod agent;
+mod agent_manual;
 mod chart;
 mod chart_guards;
 mod crds;
