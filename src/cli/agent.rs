@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::info;
 
-use super::options::{Connection, Logging};
+use super::controller::stop_signal;
+use super::options::{Connection, Logging, dns_name};
 use crate::agent::{Agent, Hub, Pace, Scale};
 use crate::api::parse_duration;
 
@@ -71,8 +71,7 @@ async fn serve(args: Args) -> anyhow::Result<()> {
         "scores would expire between writes: raise --max-updates-per-minute, or --valid-for to at least {}s",
         (pace.interval * 3).as_secs_f64().ceil()
     );
-    // As a container's first process, the agent would ignore a signal that it has no handler for.
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = stop_signal().context("can't listen for signals")?;
     let hub = Connection { kubeconfig: Some(args.hub_kubeconfig), context: None };
     let agent = Agent {
         hub: Hub::new(args.cluster_name.clone(), move || hub.client().context("--hub-kubeconfig"))?,
@@ -87,19 +86,15 @@ async fn serve(args: Args) -> anyhow::Result<()> {
     };
     info!(cluster = args.cluster_name, version = env!("CARGO_PKG_VERSION"), "starting the agent");
     tokio::select! {
-        result = agent.run() => result?,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        result = agent.run() => result,
+        () = stop => Ok(()),
     }
-    info!("stopping; the scores stand until they expire");
-    Ok(())
 }
 
-/// The name is also a namespace's, and goes into URLs.
+/// The name is also a namespace's, which can't have a dot.
 fn cluster_name(text: &str) -> Result<String, &'static str> {
-    let allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
-    let valid = (1..=63).contains(&text.len()) && text.bytes().all(allowed) && text.trim_matches('-') == text;
-    valid.then(|| text.to_owned()).ok_or("it must be 1 to 63 lower-case letters, digits and inner hyphens")
+    let name = dns_name(text).ok().filter(|name| !name.contains('.'));
+    name.ok_or("it must be 1 to 63 lower-case letters, digits and inner hyphens")
 }
 
 fn validity(text: &str) -> anyhow::Result<Duration> {

@@ -128,7 +128,7 @@ pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
     result.map(|()| ExitCode::SUCCESS)
 }
 
-fn stop_signal() -> Result<impl Future<Output = ()>> {
+pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     Ok(async move {
         tokio::select! {
