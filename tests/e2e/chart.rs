@@ -73,7 +73,7 @@ fn the_crds_are_those_of_the_crds_folder_and_are_kept() {
     let rendered: Vec<&Value> = objects.iter().filter(|object| object["kind"] == CRD.name).collect();
     let current = read_manifests(&repository("crds")).unwrap();
     let same = rendered.iter().map(|crd| &crd["spec"]).eq(current.iter().map(|crd| &crd["spec"]));
-    assert!(same, "the chart's CRDs are stale: run `cp crds/*.yaml charts/placewright/files/crds/`");
+    assert!(same, "the chart's CRDs are stale: run `cargo xtask crds`");
     for crd in rendered {
         assert_eq!(crd["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
     }
