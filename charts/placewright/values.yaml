@@ -13,14 +13,16 @@ controller:
   schedulerName: placewright
   claimedOnly: false
   maxUpdatesPerMinute: 60
-  hubUpdatesPerMinute: null
+  # 0 means no cap, here and in kubeApiQps.
+  hubUpdatesPerMinute: 0
   publishScores: false
   unreachableGrace: 0s
   outageThreshold: 55
   outageRecovery: 3m
+  # "off" (in quotes, or YAML reads it as false), namespace or hub.
   preemption: namespace
-  kubeApiQps: null
-  kubeApiBurst: null
+  kubeApiQps: 0
+  kubeApiBurst: 0
   # The Lease's namespace, if not the release's.
   namespace: null
   disableLeaderElection: false
@@ -29,11 +31,11 @@ controller:
   leaderElectionRetryPeriod: 2s
   # "[::]:8443" on a cluster with only IPv6.
   listen: 0.0.0.0:8443
-  tlsMinVersion: null
+  tlsMinVersion: VersionTLS12
   tlsCipherSuites: []
   logFormat: text
   # -v
-  verbosity: null
+  verbosity: 0
   # A context of kubeconfigSecret.
   context: null
 

@@ -23,7 +23,7 @@ groups:
         annotations:
           summary: Much of the fleet is unreachable, and its workloads are being left where they are.
       - alert: PlacewrightWatchStale
-        expr: max by (namespace, job, kind) (placewright_watch_staleness_seconds{job="placewright"}) > 600
+        expr: max by (namespace, job, kind) (placewright_watch_staleness_seconds{job="placewright"}) > 120
         for: 2m
         labels:
           severity: warning

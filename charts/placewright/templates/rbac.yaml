@@ -20,20 +20,21 @@ rules:
       - managedclusters
       - managedclustersetbindings
       - managedclustersets
-      - placementdecisions
-      - placements
+    verbs: [list, watch]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [placements]
     verbs: [get, list, watch]
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [placementdecisions]
-    verbs: [create, update, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [placementdecisions/status, placements/status]
-    verbs: [update, patch]
+    verbs: [patch]
   # Some hubs ask for this before they accept a decision's owner reference.
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [placements/finalizers]
     verbs: [update]
-  - apiGroups: ["", events.k8s.io]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create]
   # To check who asks for /metrics and /debug.
