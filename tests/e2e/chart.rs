@@ -10,7 +10,11 @@ pub const POLICY: Kind = Kind::new("admissionregistration.k8s.io/v1", "Validatin
 
 /// Installs or upgrades the release `placewright` in this namespace, with these `--set` values.
 pub fn install(hub: &Hub, namespace: &str, values: &[&str]) -> Output {
-    let command = ["upgrade", "--install", "placewright", CHART, "--create-namespace", "--namespace", namespace];
+    install_from(CHART, hub, namespace, values)
+}
+
+pub fn install_from(chart: &str, hub: &Hub, namespace: &str, values: &[&str]) -> Output {
+    let command = ["upgrade", "--install", "placewright", chart, "--create-namespace", "--namespace", namespace];
     hub.helm(command.into_iter().chain(values.iter().flat_map(|value| ["--set", value])))
 }
 

@@ -6,6 +6,7 @@ mod agent;
 mod agent_manual;
 mod chart;
 mod chart_guards;
+mod chart_lifecycle;
 mod crds;
 mod faults;
 mod harness;
