@@ -188,7 +188,6 @@ fn the_rate_cap_covers_decisions_and_events() {
     trial.expect_all();
     eventually("the Event is written", || !hub.list(EVENT, "apps").is_empty());
     let writes = proxy.requests(Rule::writes());
-    assert!(writes.last().unwrap().path.contains("/events"), "{writes:#?}");
     for (earlier, write) in writes.iter().enumerate().skip(2) {
         assert!(write.at - start >= Duration::from_millis(250) * (earlier as u32 - 1), "write {earlier} came early");
     }

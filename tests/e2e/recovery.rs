@@ -40,7 +40,9 @@ fn missing_rights_and_crds_are_named_and_awaited() {
 
     hub.install_crds(repository("crds"));
     let mut trial = Trial::new(&hub);
-    eventually_eq("the kinds listed", || controller.log().matches(" listed kind=").count(), 5);
+    for kind in ["ManagedCluster", "ManagedClusterSet", "ManagedClusterSetBinding", "Placement", "PlacementDecision"] {
+        controller.wait_for_log(&format!("listed kind=\"{kind}\""));
+    }
     consistently("nothing is written without the sixth", Duration::from_secs(1), || {
         hub.writes().decisions == 0 && hub.find(LEASE, "default/placement-lock").is_none()
     });

@@ -57,6 +57,7 @@ fn metrics_log_and_events_tell_what_happened() {
     let long_name = format!("{}-{}", "a".repeat(219), "b".repeat(33));
     hub.create(placement(&format!("apps/{long_name}"), json!({})));
     hub.create(placement("apps/picky", json!({"predicates": [cel_predicate("managedCluster.metadata.name == 'x'")]})));
+    hub.create(placement("apps/one", json!({"numberOfClusters": 1, "tolerations": [{"operator": "Exists"}]})));
     let controller = controller(&hub, &["--log-format=json", "--v=2"]);
     trial.begin();
     trial.round_trip();
@@ -67,7 +68,7 @@ fn metrics_log_and_events_tell_what_happened() {
         (r#"updates_total{kind="membership"}"#, 1.0),
         (r#"updates_total{kind="score"}"#, 0.0),
         ("clusters_removed_total", 1.0),
-        ("placements", 3.0),
+        ("placements", 4.0),
         ("placements_misconfigured", 1.0),
         ("placements_unsatisfied", 2.0),
         ("placements_waiting_for_room", 0.0),
