@@ -208,13 +208,15 @@ impl Elector {
     }
 
     async fn vacate(&mut self) -> Result<(), Failure> {
-        loop {
+        if !self.is_ours(self.lease.as_ref()) {
             self.read().await?;
+        }
+        loop {
             let Some(mut lease) = self.lease.clone().filter(|lease| self.is_ours(Some(lease))) else { return Ok(()) };
             let spec = lease.spec.get_or_insert_default();
             (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
             match self.exchange(Method::PUT, Some(&lease)).await {
-                Err(failure) if failure.is_conflict() => {}
+                Err(failure) if failure.is_conflict() => self.read().await?,
                 released => return released.map(|_| tracing::info!(lease = self.election.name, "released the Lease")),
             }
         }

@@ -112,6 +112,9 @@ fn a_new_leader_does_not_act_on_decisions_that_its_watch_has_missed() {
     eventually_eq("the new spec is handled", || hub.condition(WEB, SATISFIED)["observedGeneration"].clone(), 2);
     watcher.assert_safe(&["b"]);
     assert_eq!(second.proxy.requests(Rule::writes().path("/placementdecisions")).len(), 0);
+    // In the view that its watch gave it, this would change nothing.
+    hub.taint("b", "lost");
+    hub.expect_selected(WEB, &["a"]);
 }
 
 #[test]
