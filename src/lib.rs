@@ -14,6 +14,8 @@ mod controller;
 
 mod engine;
 
+mod explain;
+
 mod fleet;
 
 mod input;

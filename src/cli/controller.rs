@@ -80,7 +80,7 @@ struct Leadership {
 #[derive(clap::Args)]
 #[command(next_help_heading = "HTTPS")]
 struct Serving {
-    /// Where to serve probes and metrics
+    /// Where to serve probes, metrics and the debug route
     #[arg(long, value_name = "HOST:PORT", default_value = "0.0.0.0:8443")]
     listen: String,
 

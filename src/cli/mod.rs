@@ -3,6 +3,7 @@
 mod agent;
 mod controller;
 mod crds;
+mod debug;
 mod options;
 mod output;
 mod source;
@@ -27,6 +28,7 @@ enum Command {
     Agent(agent::Args),
     Controller(Box<controller::Args>),
     Crds(crds::Args),
+    Debug(Box<debug::Args>),
 }
 
 impl Command {
@@ -35,6 +37,7 @@ impl Command {
             Self::Agent(args) => agent::run(args),
             Self::Controller(args) => controller::run(*args),
             Self::Crds(args) => crds::run(args),
+            Self::Debug(args) => debug::run(*args),
         }
     }
 }

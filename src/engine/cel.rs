@@ -63,6 +63,12 @@ pub struct Computed {
     costly: Vec<Handle>,
 }
 
+/// What CEL sees of a cluster.
+pub fn subject(json: &str, scores: &[ScoreSet]) -> Subject {
+    let scores: Vec<_> = scores.iter().map(|set| (set.resource.as_str(), &set.values[..])).collect();
+    Subject::new(json, &scores)
+}
+
 impl Job {
     pub fn run(self) -> Computed {
         let Self { lane, revision, texts, tasks } = self;
@@ -70,8 +76,7 @@ impl Job {
             texts.into_iter().map(|(handle, text)| (handle, Program::compile(&text).map(Arc::new))).collect();
         let (mut verdicts, mut costly) = (Vec::new(), Vec::new());
         for task in tasks {
-            let scores: Vec<_> = task.scores.iter().map(|set| (set.resource.as_str(), &set.values[..])).collect();
-            let subject = Subject::new(&task.json, &scores);
+            let subject = subject(&task.json, &task.scores);
             for (handle, program) in task.programs {
                 let result = match lane {
                     Lane::Slow => Some(program.eval(&subject)),

@@ -41,17 +41,30 @@ impl Engine {
     fn evaluate(&mut self, id: PlacementId, readiness: &Readiness, stopwatch: &dyn Stopwatch) {
         self.take_over(id);
         self.begin_pacing(id);
-        let placement = &self.model.placements[id];
-        let provisional = matches!(readiness, Readiness::Provisional);
-        let cx = Context { rebalance: pending_rebalance(placement).is_some(), provisional, ..self.model.context(id) };
-        let candidates = cx.candidates();
-        let in_cel = if let Readiness::Misconfigured(problem) = readiness { Some(problem.clone()) } else { None };
-        match standing_problem(placement).or(in_cel).map_or_else(|| self.schedule(&cx, &candidates, stopwatch), Err) {
+        let (_, candidates, result) = self.consider(id, readiness, stopwatch);
+        match result {
             Ok((outcome, layout)) => self.propose(id, &candidates, outcome, layout),
             Err(problem) => self.keep_published(id, &candidates, &problem),
         }
         self.end_pacing(id);
         self.reprioritize(id);
+    }
+
+    /// The placement's candidates and its result, which changes nothing yet.
+    pub(super) fn consider(
+        &self,
+        id: PlacementId,
+        readiness: &Readiness,
+        stopwatch: &dyn Stopwatch,
+    ) -> (Context<'_>, Bits, Result<(Outcome, Layout), FieldError>) {
+        let placement = &self.model.placements[id];
+        let provisional = matches!(readiness, Readiness::Provisional);
+        let cx = Context { rebalance: pending_rebalance(placement).is_some(), provisional, ..self.model.context(id) };
+        let candidates = cx.candidates();
+        let in_cel = if let Readiness::Misconfigured(problem) = readiness { Some(problem.clone()) } else { None };
+        let problem = standing_problem(placement).or(in_cel);
+        let result = problem.map_or_else(|| self.schedule(&cx, &candidates, stopwatch), Err);
+        (cx, candidates, result)
     }
 
     fn schedule(
@@ -95,7 +108,7 @@ impl Engine {
     }
 
     /// Which kind of update the result is, if any.
-    fn classify(&self, id: PlacementId, outcome: &Outcome, layout: &Layout) -> Option<Reason> {
+    pub(super) fn classify(&self, id: PlacementId, outcome: &Outcome, layout: &Layout) -> Option<Reason> {
         let (placement, resident) = (&self.model.placements[id], &self.model.fleet.residents[id]);
         let (policy, duty) = (&placement.policy, placement.duty.as_ref()?);
         let gains = outcome.selected.iter().any(|&cluster| !resident.has_published(cluster));

@@ -6,6 +6,7 @@ mod decisions;
 mod evaluation;
 mod impact;
 mod inbox;
+mod inspect;
 mod links;
 mod model;
 mod outbox;
@@ -22,7 +23,8 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-pub use cel::{Computed, Job, Lane};
+pub use cel::{Computed, Job, Lane, subject};
+pub use inspect::{Due, Inspection, Uninspected};
 pub use protocol::*;
 
 use crate::fleet::PlacementId;
@@ -86,11 +88,7 @@ impl Engine {
 
     /// Evaluates a batch of the placements that events and timers have touched. Returns whether more are left.
     pub fn step(&mut self, now: Timestamp, stopwatch: &dyn Stopwatch) -> bool {
-        self.set_time(now);
-        self.mirror_stale();
-        self.finish_start();
-        self.prompt_costly();
-        self.model.fleet.sort_names();
+        self.catch_up(now);
         self.offer_turn();
         let mut evaluations = 0;
         while evaluations < BATCH {
@@ -136,6 +134,15 @@ impl Engine {
                 usize::from(self.model.leading && (todo.has_work() || duty.is_some_and(|duty| duty.is_writing())));
         }
         gauges
+    }
+
+    /// Brings up to date what events leave for the next evaluation.
+    fn catch_up(&mut self, now: Timestamp) {
+        self.set_time(now);
+        self.mirror_stale();
+        self.finish_start();
+        self.prompt_costly();
+        self.model.fleet.sort_names();
     }
 
     fn set_time(&mut self, now: Timestamp) {

@@ -91,7 +91,7 @@ impl Engine {
         self.model.fleet.residents.remove(id);
     }
 
-    fn compile(&mut self, id: PlacementId) {
+    pub(super) fn compile(&mut self, id: PlacementId) {
         let model = &mut self.model;
         let Settings { max_updates_per_minute, publish_scores, .. } = model.settings;
         let defaults = Defaults { max_updates_per_minute, publish_scores };

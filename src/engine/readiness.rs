@@ -137,13 +137,18 @@ impl Engine {
         self.model.placements[id].duty.is_none() && self.model.fleet.residents[id].published.is_empty()
     }
 
-    fn awaits_leader(&self, id: PlacementId) -> bool {
+    pub(super) fn awaits_leader(&self, id: PlacementId) -> bool {
         let mut leaders = self.model.fleet.residents[id].leaders.iter().flatten();
         !self.model.placements[id].in_cycle
             && leaders.any(|&leader| {
                 let todo = &self.agenda[leader];
                 self.model.decides(leader) && (todo.queued || todo.parked || self.is_new(leader))
             })
+    }
+
+    /// What is wrong with the placement's expressions, by the verdicts so far.
+    pub(super) fn cel_problem(&mut self, id: PlacementId) -> Option<FieldError> {
+        self.cel_gaps(id).err()
     }
 
     fn cel_gaps(&mut self, id: PlacementId) -> Result<Gaps, FieldError> {

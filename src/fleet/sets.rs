@@ -88,6 +88,15 @@ impl Sets {
         scope.sets.iter().any(|&id| self.sets[id].members.contains(cluster))
     }
 
+    pub fn is_in_scope(&self, scope: &Scope, set: &str) -> bool {
+        self.ids.get(set).is_some_and(|id| scope.sets.contains(id))
+    }
+
+    /// The sets that hold the cluster, in no order.
+    pub fn holding(&self, cluster: ClusterId) -> impl Iterator<Item = &Name> {
+        self.ids.iter().filter(move |&(_, &id)| self.sets[id].members.contains(cluster)).map(|(name, _)| name)
+    }
+
     pub(super) fn rematch(&mut self, cluster: ClusterId, properties: Option<&Properties>) {
         for &id in self.ids.values() {
             let set = &mut self.sets[id];

@@ -49,7 +49,7 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
 }
 
 /// Such as `7 have the taint maintenance`.
-pub fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> String {
+fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> String {
     let verb = |one: &'static str, many: &'static str| if count == 1 { one } else { many };
     let (has, lacks, is) = (verb("has", "have"), verb("lacks", "lack"), verb("is", "are"));
     let words = match rejection {

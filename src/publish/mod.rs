@@ -9,7 +9,7 @@ mod record;
 mod status;
 
 pub use layout::{Entry, Layout, Slice, object_name, split_object_name};
-pub use messages::{describe_change, describe_rejection, list_names};
+pub use messages::{describe_change, list_names};
 pub use object::{Content, Marks, Observed};
 pub use plan::{Change, Step, Target, plan};
 pub use record::{decode_grant, encode_grant};

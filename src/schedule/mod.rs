@@ -1,5 +1,6 @@
 //! Policy and fleet in, a selection with its reasons out. Nothing here changes the model.
 
+pub mod account;
 mod cut;
 pub mod filters;
 mod memo;

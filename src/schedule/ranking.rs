@@ -19,9 +19,9 @@ const TOTAL_BITS: u32 = 26;
 const TIER_BITS: u32 = 13;
 const ZERO_TOTAL: Level = 1 << (TOTAL_BITS - 1);
 /// Published, or without an untolerated `PreferNoSelect` taint.
-const WELCOME: Level = 1 << (TOTAL_BITS + TIER_BITS);
+pub(super) const WELCOME: Level = 1 << (TOTAL_BITS + TIER_BITS);
 /// Published, with `sticky`.
-const STUCK: Level = WELCOME << 1;
+pub(super) const STUCK: Level = WELCOME << 1;
 /// Published, and selected without the default Balance.
 const KEPT: Level = STUCK << 1;
 pub(super) const COST_STEP: Level = KEPT << 1;

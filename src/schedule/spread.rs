@@ -126,6 +126,27 @@ impl Topology {
         picks
     }
 
+    /// By position, the Spread score in the round that follows `picks`, and whether the skew allowed a pick there.
+    /// The least load is sought among the allowed `rivals`.
+    pub(super) fn round(&self, picks: &[Pick], exempt: &[usize], rivals: impl Fn(usize) -> bool) -> Vec<(i32, bool)> {
+        let mut leaves = vec![0; self.leaves.iter().map(|leaf| leaf.positions.len()).sum()];
+        for (index, leaf) in self.leaves.iter().enumerate() {
+            leaf.positions.iter().for_each(|&position| leaves[position] = index);
+        }
+        let mut tally = Tally { picked: vec![0; self.domains.len()], fewest_below: vec![0; self.domains.len()] };
+        picks.iter().for_each(|pick| self.count(&self.leaves[leaves[pick.position]], &mut tally));
+        let allowed = |position: usize| {
+            exempt.binary_search(&position).is_ok() || self.allows(&self.leaves[leaves[position]], &tally)
+        };
+        let contenders = (0..leaves.len()).filter(|&position| rivals(position) && allowed(position));
+        let lightest = contenders.map(|position| leaves[position]).min_by(|&a, &b| self.compare_loads(a, b, &tally));
+        let standing = |position: usize| {
+            let light = lightest.is_some_and(|leaf| self.compare_loads(leaves[position], leaf, &tally).is_le());
+            (if light { TOP_SCORE } else { -TOP_SCORE }, allowed(position))
+        };
+        (0..leaves.len()).map(standing).collect()
+    }
+
     fn winner(&self, heads: &mut Vec<(usize, Standing)>, tally: &Tally, weight: Level) -> Option<(usize, Pick)> {
         let first_class = heads.iter().map(|(_, standing)| class(standing.0)).max()?;
         heads.retain(|(_, standing)| class(standing.0) == first_class);

@@ -2,6 +2,7 @@
 
 mod access;
 mod certificate;
+mod debug;
 mod listener;
 mod tls;
 
@@ -32,6 +33,7 @@ pub fn routes(controller: Handle, hub: Hub) -> Router {
         .route("/livez", get("ok"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
+        .merge(debug::routes())
         .fallback(not_found)
         .with_state(Shared { controller, gate: Gate::new(hub) })
 }

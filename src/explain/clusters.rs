@@ -1,0 +1,115 @@
+//! The verdict on each cluster.
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Cluster, Group, Rank, Reason, Verdict, rejections, safe};
+use crate::api::time;
+use crate::engine::Inspection;
+use crate::fleet::{ClusterId, Effect};
+use crate::publish::Layout;
+use crate::schedule::account::{self, Rule, Standing};
+use crate::schedule::filters::taints;
+use crate::schedule::{Context, Outcome};
+
+pub fn describe(inspection: &Inspection, also: Option<&str>) -> Vec<Cluster> {
+    let Inspection { cx, candidates, .. } = inspection;
+    let written: HashSet<&str> = inspection.written.iter().flat_map(Layout::clusters).map(|name| &**name).collect();
+    let mut clusters: Vec<_> = match &inspection.result {
+        Ok((outcome, layout)) => evaluated(cx, outcome, layout),
+        Err(_) => candidates.iter().map(|id| unevaluated(cx, id)).collect(),
+    };
+    let exists = |name: &&str| cx.fleet.id(name).is_some_and(|id| cx.fleet.present.contains(id));
+    let asked = also.filter(exists).filter(|name| !written.contains(name));
+    for name in written.iter().copied().chain(asked) {
+        if cx.fleet.id(name).is_none_or(|id| !candidates.contains(id)) {
+            clusters.push(Cluster::new(name, Verdict::NotCandidate, vec![rejections::no_candidate(cx, name)]));
+        }
+    }
+    let written: HashSet<String> = written.into_iter().map(safe).collect();
+    clusters.iter_mut().for_each(|cluster| cluster.published = written.contains(&cluster.name));
+    // The ranked ones are in order already.
+    clusters.sort_by_cached_key(|cluster| (cluster.verdict, cluster.rank.is_none().then(|| cluster.name.clone())));
+    clusters
+}
+
+impl Cluster {
+    fn new(name: &str, verdict: Verdict, reasons: Vec<Reason>) -> Self {
+        Self { name: safe(name), verdict, published: false, reasons, rank: None, group: None, victims: Vec::new() }
+    }
+}
+
+fn unevaluated(cx: &Context, id: ClusterId) -> Cluster {
+    let (verdict, message) = match cx.is_published(id) {
+        true => (Verdict::Selected, "stays while the placement is misconfigured"),
+        false => (Verdict::NotEvaluated, "is a candidate, but a misconfigured placement takes no new cluster"),
+    };
+    Cluster::new(cx.fleet.name(id), verdict, vec![Reason::new("Misconfigured", message, "")])
+}
+
+fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
+    let mut groups = HashMap::default();
+    for slice in layout.slices() {
+        let group = Group { index: slice.group_index, name: safe(&slice.group_name) };
+        groups.extend(slice.entries.iter().map(|entry| (&entry.cluster, group.clone())));
+    }
+    let ranked = account::standings(cx, &outcome.eligible)
+        .into_iter()
+        .map(|standing| Cluster { group: groups.remove(cx.fleet.name(standing.cluster)), ..ranked(cx, standing) });
+
+    let claims: HashMap<_, _> = outcome.claims.iter().map(|claim| (claim.cluster, &claim.victims)).collect();
+    let rejected = outcome.rejected.values().flat_map(|clusters| clusters.iter()).map(|id| {
+        let verdict = if claims.contains_key(&id) { Verdict::Preempting } else { Verdict::Rejected };
+        let victims = claims.get(&id).copied().into_iter().flatten().map(|&victim| &cx.fleet.residents[victim]);
+        Cluster {
+            victims: victims.map(|victim| safe(&format!("{}/{}", victim.namespace, victim.name))).collect(),
+            ..Cluster::new(cx.fleet.name(id), verdict, rejections::all(cx, id))
+        }
+    });
+    ranked.chain(rejected).collect()
+}
+
+fn ranked(cx: &Context, standing: Standing) -> Cluster {
+    let Standing { cluster: id, selected, scores, total, rule, .. } = standing;
+    let reasons = rule.map(|rule| by_rule(cx, id, rule, selected)).into_iter().chain(reprieve(cx, id));
+    let verdict = if selected { Verdict::Selected } else { Verdict::PassedOver };
+    let rank = Rank {
+        scores,
+        total,
+        tier: (!cx.policy.preferences.is_empty()).then(|| cx.policy.tier(cx.fleet, id) + 1),
+        domain: cx.policy.spread.iter().map(|constraint| cx.fleet.value(id, &constraint.property).map(safe)).collect(),
+    };
+    Cluster { rank: Some(rank), ..Cluster::new(cx.fleet.name(id), verdict, reasons.collect()) }
+}
+
+fn by_rule(cx: &Context, id: ClusterId, rule: Rule, selected: bool) -> Reason {
+    let (code, won, lost) = match rule {
+        Rule::Count => ("Count", "", "numberOfClusters is 0"),
+        Rule::Skew => ("Skew", "", "would exceed maxSkew"),
+        Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),
+        Rule::Sticky => ("Sticky", "stays: sticky", "published clusters come first"),
+        Rule::PreferNoSelect => ("PreferNoSelect", "not ranked last by a taint", "ranked last by a taint"),
+        Rule::Tier if cx.policy.number.is_none() => ("Tier", "in the one tier taken", "only one tier is taken"),
+        Rule::Tier => ("Tier", "in an earlier tier", "in a later tier"),
+        Rule::Total => ("Total", "", "has a lower total"),
+        Rule::Name => ("Name", "", "ties, and loses by name"),
+    };
+    let shunning = taints::untolerated(cx, id).find(|taint| taint.effect == Effect::PreferNoSelect);
+    let found = shunning.filter(|_| rule == Rule::PreferNoSelect && !selected).map(rejections::show_taint);
+    Reason::new(code, if selected { won } else { lost }, found.unwrap_or_default())
+}
+
+/// Why a cluster is eligible for now, with a taint that would reject it.
+fn reprieve(cx: &Context, id: ClusterId) -> Option<Reason> {
+    if let Some(taint) = taints::untolerated(cx, id).find(|taint| taint.effect == Effect::NoSelect) {
+        let message = match cx.outage.grace_end(taint, cx.now).filter(|_| !cx.outage.brake_is_on()) {
+            Some(end) => format!("unreachable, but in its grace until {}", time::format(end)),
+            None => "unreachable, but the outage brake is on".into(),
+        };
+        return Some(Reason::new("Outage", message, ""));
+    }
+    let tolerated = cx.fleet.taints(id).iter().filter(|taint| taint.effect == Effect::NoSelect);
+    let (end, taint) =
+        tolerated.filter_map(|taint| Some((taints::tolerated_until(cx, taint)?, taint))).min_by_key(|&(end, _)| end)?;
+    let message = format!("its taint {} is tolerated until {}", taint.key, time::format(end));
+    (end < jiff::Timestamp::MAX).then(|| Reason::new("TaintToleration", message, ""))
+}

@@ -1,0 +1,202 @@
+//! Why a placement selects what it does, as data. The verdicts are the engine's own: this only puts them into words.
+
+mod clusters;
+mod published;
+mod rejections;
+mod slips;
+mod trace;
+
+use serde::Serialize;
+
+pub use trace::Trace;
+
+use crate::api::text::printable;
+use crate::engine::Inspection;
+use crate::fleet::{Bits, Name};
+use crate::schedule::Context;
+use crate::schedule::filters::FILTERS;
+
+/// What `explain -o json` prints. Its shape is public; all its text is safe to print.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Explanation {
+    pub namespace: String,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub number_of_clusters: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub misconfiguration: Option<String>,
+    /// The bound sets that it draws on.
+    pub cluster_sets: Vec<String>,
+    pub funnel: Vec<Step>,
+    pub prioritizers: Vec<Weight>,
+    /// In the order of [`Verdict`], then by rank or by name.
+    pub clusters: Vec<Cluster>,
+    pub published: Published,
+    pub hints: Vec<String>,
+}
+
+/// How many clusters are left after a step.
+#[derive(Debug, Serialize)]
+pub struct Step {
+    pub name: &'static str,
+    pub clusters: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Weight {
+    pub name: String,
+    pub weight: i32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Cluster {
+    pub name: String,
+    pub verdict: Verdict,
+    /// Whether the decision objects have it now.
+    pub published: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reasons: Vec<Reason>,
+    #[serde(flatten)]
+    pub rank: Option<Rank>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<Group>,
+    /// The placements that it would evict there, as `namespace/name`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub victims: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Verdict {
+    Selected,
+    PassedOver,
+    /// It lacks only room, and preemption makes that.
+    Preempting,
+    Rejected,
+    /// A candidate of a misconfigured placement, and not in its decision.
+    NotEvaluated,
+    NotCandidate,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Reason {
+    pub code: &'static str,
+    /// The same for every cluster that fails in this way.
+    pub message: String,
+    /// What this cluster has instead.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub found: String,
+}
+
+/// How an eligible cluster was ranked.
+#[derive(Debug, Serialize)]
+pub struct Rank {
+    /// One for each of the prioritizers, before its weight.
+    pub scores: Vec<i32>,
+    pub total: i64,
+    /// From 1, with `preferences`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<usize>,
+    /// Its value for each spread constraint's key.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub domain: Vec<Option<String>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Group {
+    pub index: usize,
+    pub name: String,
+}
+
+/// How the decision objects compare with this result.
+#[derive(Debug, Serialize)]
+pub struct Published {
+    pub state: State,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum State {
+    Current,
+    /// There are no decision objects.
+    Absent,
+    /// The status is not for this generation of the placement.
+    Unseen,
+    Held,
+    Due,
+    Misconfigured,
+    LeftAlone,
+}
+
+impl Explanation {
+    /// Covers the candidates, the published clusters, and `also` if there is such a cluster.
+    pub fn new(inspection: &Inspection, also: Option<&str>) -> Self {
+        let Inspection { cx, placement, result, .. } = inspection;
+        let clusters = clusters::describe(inspection, also);
+        let mut funnel = vec![Step { name: "Candidates", clusters: inspection.candidates.len() }];
+        let mut prioritizers = Vec::new();
+        if result.is_ok() {
+            funnel.extend(sieve(inspection).map(|(name, left)| Step { name, clusters: left.len() }));
+            let weights = cx.policy.prioritizers.iter();
+            prioritizers.extend(weights.map(|entry| Weight { name: safe(&entry.name), weight: entry.weight }));
+        }
+        let selected = clusters.iter().filter(|cluster| cluster.verdict == Verdict::Selected).count();
+        funnel.push(Step { name: "Selected", clusters: selected });
+        Self {
+            namespace: safe(&placement.metadata.namespace),
+            name: safe(&placement.metadata.name),
+            number_of_clusters: cx.policy.number,
+            misconfiguration: result.as_ref().err().map(|problem| safe(&problem.to_string())),
+            cluster_sets: sets_in_use(cx).iter().map(|name| safe(name)).collect(),
+            funnel,
+            prioritizers,
+            published: published::compare(inspection, &clusters),
+            clusters,
+            hints: slips::find(inspection).iter().map(|hint| safe(hint)).collect(),
+        }
+    }
+
+    pub fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &Cluster> {
+        self.clusters.iter().filter(move |cluster| cluster.verdict == verdict)
+    }
+}
+
+impl Reason {
+    fn new(code: &'static str, message: impl AsRef<str>, found: impl AsRef<str>) -> Self {
+        Self { code, message: safe(message.as_ref()), found: safe(found.as_ref()) }
+    }
+}
+
+/// Each filter that applies, and the candidates that are left after it.
+fn sieve<'a>(inspection: &'a Inspection) -> impl Iterator<Item = (&'static str, Bits)> + 'a {
+    let (cx, mut left) = (&inspection.cx, inspection.candidates.clone());
+    FILTERS.into_iter().filter(|filter| filter.applies(cx.policy)).map(move |filter| {
+        filter.check_all(cx, &left).values().for_each(|rejected| left.subtract(rejected));
+        (filter.name(), left.clone())
+    })
+}
+
+/// By name.
+fn sets_in_use<'a>(cx: &Context<'a>) -> Vec<&'a Name> {
+    let mut names: Vec<_> = cx.fleet.sets.names().filter(|name| cx.fleet.sets.is_in_scope(cx.scope, name)).collect();
+    names.sort_unstable();
+    names
+}
+
+fn safe(text: &str) -> String {
+    printable(text).into_owned()
+}
+
+/// The first few, and the number of the rest.
+pub fn some_of(items: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,138 @@
+//! An account of one ranking: each eligible cluster's scores, its place, and the rule that put it there.
+
+use std::cmp::Reverse;
+
+use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
+use super::ranking::{BARRED, Choice, Level, Ranking, STUCK, WELCOME, class};
+use super::spread::Topology;
+use super::{Context, Untimed};
+use crate::fleet::{Bits, ClusterId};
+use crate::policy::Prioritizer;
+
+/// What decides between two clusters, or keeps one out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    /// `numberOfClusters` is 0.
+    Count,
+    Skew,
+    /// The default Balance removes no cluster that the other prioritizers would keep.
+    Kept,
+    Sticky,
+    PreferNoSelect,
+    Tier,
+    Total,
+    Name,
+}
+
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub cluster: ClusterId,
+    pub selected: bool,
+    /// One for each of the policy's prioritizers. Spread's is as of the cluster's pick, or else of the last round.
+    pub scores: Vec<i32>,
+    pub total: i64,
+    /// Why it is passed over, or why it is selected although one that is passed over has a better total.
+    pub rule: Option<Rule>,
+    /// Without Balance and Spread.
+    level: Level,
+    kept: bool,
+}
+
+/// The selected clusters, and then the others, each from first to last.
+pub fn standings(cx: &Context, eligible: &Bits) -> Vec<Standing> {
+    let ranges = Ranges::among(cx, eligible);
+    let ranking = Ranking::new(cx, eligible, &ranges, &Untimed);
+    let choice = ranking.select(cx.incumbents());
+    let all = score(cx, &ranges, &ranking, &choice);
+    let place = |standing: &Standing| {
+        (Reverse((class(standing.level), standing.total)), cx.fleet.name_ranks()[standing.cluster])
+    };
+
+    let mut selected: Vec<_> = choice.picks.iter().map(|pick| all[pick.position].clone()).collect();
+    let mut others: Vec<_> = all.into_iter().filter(|standing| !standing.selected).collect();
+    if cx.policy.spread.is_empty() {
+        selected.sort_by_key(place);
+    }
+    for other in others.iter_mut().filter(|other| other.rule.is_none()) {
+        // It lost to the last of those that Balance had a say in, if there is one.
+        let rival = selected.iter().rfind(|standing| !standing.kept).or(selected.last());
+        other.rule = Some(rival.map_or(Rule::Count, |rival| decider(cx, rival, other)));
+    }
+    others.sort_by_key(place);
+
+    let merit = |standing: &Standing| (standing.total, Reverse(cx.fleet.name_ranks()[standing.cluster]));
+    let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew));
+    if let Some(best) = contenders.max_by_key(|other| merit(other)) {
+        for standing in selected.iter_mut().filter(|standing| merit(standing) < merit(best)) {
+            // With Spread, the two totals may be of different rounds, and then no rule stands between them.
+            standing.rule = Some(decider(cx, standing, best)).filter(|&rule| rule != Rule::Kept || standing.kept);
+        }
+    }
+    selected.extend(others);
+    selected
+}
+
+/// By position. Only the rules that need no rival are filled in.
+fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> Vec<Standing> {
+    let published = ranking.positions(cx.incumbents());
+    let levels = ranking.levels(&published);
+    let has_default_balance = prioritizers::in_use(cx, Prioritizer::Balance).is_some_and(|balance| !balance.listed);
+    let kept = |position: usize| has_default_balance && choice.kept.binary_search(&position).is_ok();
+    let spread = spread_scores(cx, ranking, choice, &published);
+    let balance = Balance::new(cx);
+    let standing = |(position, &cluster): (usize, &ClusterId)| {
+        let (spread, allowed) = spread[position];
+        let scores = cx.policy.prioritizers.iter().map(|weighted| match weighted.prioritizer {
+            Prioritizer::Steady => i32::from(published.binary_search(&position).is_ok()) * TOP_SCORE,
+            Prioritizer::Balance => balance.score(cluster),
+            Prioritizer::Spread => spread,
+            other => Scorer::new(cx, ranges, other).map_or(0, |scorer| scorer.score(cluster)),
+        });
+        let scores: Vec<i32> = scores.collect();
+        let weighted = cx.policy.prioritizers.iter().zip(&scores).map(|(entry, score)| i64::from(entry.weight * score));
+        Standing {
+            cluster,
+            selected: choice.selected.binary_search(&cluster).is_ok(),
+            total: weighted.sum(),
+            scores,
+            rule: if choice.levels[position] == BARRED { Some(Rule::Tier) } else { (!allowed).then_some(Rule::Skew) },
+            level: levels[position],
+            kept: kept(position),
+        }
+    };
+    ranking.clusters.iter().enumerate().map(standing).collect()
+}
+
+/// By position: Spread's score, and whether the skew allowed the cluster.
+fn spread_scores(cx: &Context, ranking: &Ranking, choice: &Choice, published: &[usize]) -> Vec<(i32, bool)> {
+    let mut scores = vec![(0, true); ranking.clusters.len()];
+    let Some((last, earlier)) = choice.picks.split_last().filter(|_| !cx.policy.spread.is_empty()) else {
+        return scores;
+    };
+    // A selection that stops short ends with a round in which nothing is allowed.
+    let is_full = cx.policy.number == Some(choice.picks.len());
+    let is_open = |position: usize| choice.selected.binary_search(&ranking.clusters[position]).is_err();
+    let is_rival = |position: usize| {
+        (position == last.position || is_open(position))
+            && class(choice.levels[position]) == class(choice.levels[last.position])
+    };
+    let picks = if is_full { earlier } else { &choice.picks };
+    scores = Topology::new(cx, &ranking.clusters).round(picks, published, |position| is_full && is_rival(position));
+    choice.picks.iter().for_each(|pick| scores[pick.position] = (pick.spread, true));
+    scores
+}
+
+/// The first rule on which the two differ. If that favours the loser, the winner was kept.
+fn decider(cx: &Context, winner: &Standing, loser: &Standing) -> Rule {
+    let marks = |standing: &Standing| {
+        [
+            (Rule::Sticky, standing.level & STUCK),
+            (Rule::PreferNoSelect, standing.level & WELCOME),
+            (Rule::Tier, class(standing.level % WELCOME)),
+            (Rule::Total, standing.total),
+            (Rule::Name, -i64::from(cx.fleet.name_ranks()[standing.cluster])),
+        ]
+    };
+    let difference = marks(winner).into_iter().zip(marks(loser)).find(|(ours, theirs)| ours != theirs);
+    difference.filter(|(ours, theirs)| ours.1 > theirs.1).map_or(Rule::Kept, |((rule, _), _)| rule)
+}
