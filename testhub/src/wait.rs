@@ -17,27 +17,32 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// What a condition returns: a `bool`, an `Option`, or a `Result` whose error shows what was seen instead.
 pub trait Outcome {
     type Value;
-    fn into_result(self) -> Result<Self::Value, String>;
+    /// Formatted only on failure: an error's backtrace is too costly to render at every poll.
+    type Seen: Debug;
+    fn into_result(self) -> Result<Self::Value, Self::Seen>;
 }
 
 impl Outcome for bool {
     type Value = ();
-    fn into_result(self) -> Result<(), String> {
-        if self { Ok(()) } else { Err("false".into()) }
+    type Seen = bool;
+    fn into_result(self) -> Result<(), bool> {
+        if self { Ok(()) } else { Err(self) }
     }
 }
 
 impl<T> Outcome for Option<T> {
     type Value = T;
-    fn into_result(self) -> Result<T, String> {
-        self.ok_or_else(|| "None".into())
+    type Seen = Option<()>;
+    fn into_result(self) -> Result<T, Option<()>> {
+        self.ok_or(None)
     }
 }
 
 impl<T, E: Debug> Outcome for Result<T, E> {
     type Value = T;
-    fn into_result(self) -> Result<T, String> {
-        self.map_err(|seen| format!("{seen:?}"))
+    type Seen = E;
+    fn into_result(self) -> Self {
+        self
     }
 }
 
@@ -49,7 +54,7 @@ pub fn wait_for<O: Outcome>(description: &str, limit: Duration, mut condition: i
         match condition().into_result() {
             Ok(value) => return Ok(value),
             Err(last) if start.elapsed() >= limit => {
-                bail!("waited {limit:?} in vain for: {description}\nlast value: {last}")
+                bail!("waited {limit:?} in vain for: {description}\nlast value: {last:?}")
             }
             Err(_) => sleep(pause),
         }
@@ -83,7 +88,7 @@ pub fn consistently<O: Outcome>(description: &str, period: Duration, mut conditi
     loop {
         let elapsed = start.elapsed();
         if let Err(value) = condition().into_result() {
-            panic!("no longer true after {elapsed:?}: {description}\nvalue: {value}");
+            panic!("no longer true after {elapsed:?}: {description}\nvalue: {value:?}");
         }
         if elapsed >= period {
             return;
