@@ -1,17 +1,21 @@
 //! The command line: one file a subcommand.
 
 mod agent;
+mod completions;
 mod controller;
 mod crds;
 mod debug;
 mod options;
 mod output;
+mod plan;
 mod source;
 
+use std::env;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::api::text::printable;
 
@@ -29,6 +33,8 @@ enum Command {
     Controller(Box<controller::Args>),
     Crds(crds::Args),
     Debug(Box<debug::Args>),
+    Plan(Box<plan::Args>),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -38,13 +44,21 @@ impl Command {
             Self::Controller(args) => controller::run(*args),
             Self::Crds(args) => crds::run(args),
             Self::Debug(args) => debug::run(*args),
+            Self::Plan(args) => plan::run(*args),
+            Self::Completions(args) => completions::run(args),
         }
     }
 }
 
 /// Runs the `placewright` command with the process's arguments.
 pub fn main() -> ExitCode {
-    Cli::parse().command.run().unwrap_or_else(|error| report(&error))
+    let mut command = Cli::command();
+    // kubectl runs the program `kubectl-placement` for `kubectl placement`.
+    if env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-placement")) {
+        command = command.bin_name("kubectl placement");
+    }
+    let cli = Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit());
+    cli.command.run().unwrap_or_else(|error| report(&error))
 }
 
 fn report(error: &anyhow::Error) -> ExitCode {

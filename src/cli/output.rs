@@ -26,19 +26,19 @@ pub enum Format {
 
 impl Format {
     pub fn write(self, out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-        let mut out = Escaping(out);
-        match self {
-            Self::Json => {
-                serde_json::to_writer_pretty(&mut out, value)?;
-                writeln!(out)
+        if self == Self::Yaml {
+            let yaml = serde_saphyr::to_string(value).map_err(io::Error::other)?;
+            // Outside double quotes YAML has no escapes. But JSON has, and is YAML too.
+            if yaml.split('\n').all(|line| printable(line) == line) {
+                return out.write_all(yaml.as_bytes());
             }
-            Self::Yaml => out.write_all(serde_saphyr::to_string(value).map_err(io::Error::other)?.as_bytes()),
         }
+        serde_json::to_writer_pretty(Escaping(out), value)?;
+        writeln!(out)
     }
 }
 
-/// Both serializers escape the ASCII control characters, but leave others that a terminal may obey. `\u` is an
-/// escape in JSON and in YAML's double quotes.
+/// serde_json escapes the ASCII control characters, but leaves others that a terminal may obey.
 struct Escaping<'a>(&'a mut dyn Write);
 
 impl Write for Escaping<'_> {

@@ -158,6 +158,9 @@ impl Driver {
                     self.metrics.updated(kind, removed, latency);
                     tracing::info!(%placement, kind = kind.name(), cause, added, removed, selected, "updated");
                 }
+                News::Preempted { by, clusters } => {
+                    tracing::info!(%placement, %by, clusters = clusters.len(), "preempted");
+                }
                 News::Event { warning, reason, message } => {
                     if warning {
                         tracing::warn!(%placement, reason, "{message}");

@@ -17,6 +17,7 @@ mod readiness;
 mod release;
 mod replies;
 mod requests;
+mod standing;
 mod timers;
 
 use std::collections::VecDeque;
@@ -26,6 +27,7 @@ use jiff::Timestamp;
 pub use cel::{Computed, Job, Lane, subject};
 pub use inspect::{Due, Inspection, Uninspected};
 pub use protocol::*;
+pub use standing::Standing;
 
 use crate::fleet::PlacementId;
 use crate::schedule::Stopwatch;

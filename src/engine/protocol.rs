@@ -199,6 +199,8 @@ pub enum News {
         /// When the event behind it arrived, or when its wait ended if it was held.
         since: Timestamp,
     },
+    /// The placement is losing these clusters to another, which may be in a namespace that no Event may name.
+    Preempted { by: Key, clusters: Vec<Arc<str>> },
     /// A Kubernetes Event. The message is printable and at most 1,024 bytes.
     Event { warning: bool, reason: &'static str, message: String },
 }

@@ -157,6 +157,8 @@ impl Engine {
             let list = self.cluster_list(clusters.iter().copied());
             let message = format!("Preempted on {list} by {by}, which has a higher priority");
             self.notify(victim, News::Event { warning: true, reason: "Preempted", message });
+            let names = clusters.iter().map(|&cluster| self.model.fleet.name(cluster).clone()).collect();
+            self.notify(victim, News::Preempted { by: self.model.placements[preemptor].key.clone(), clusters: names });
             self.preemptions += clusters.len() as u64;
             self.begin_update(victim, PREEMPTED);
             self.set_layout(victim, layout);

@@ -66,6 +66,10 @@ impl World {
             .flat_map(move |kind| self.originals[kind as usize].keys().map(move |key| (kind, key, self.get(kind, key))))
     }
 
+    pub fn is_edited(&self, kind: Kind, key: &Key) -> bool {
+        self.originals[kind as usize].contains_key(key)
+    }
+
     /// An edit that sets the object, or deletes it.
     pub fn edit(&mut self, kind: Kind, key: Key, object: Option<Object>) {
         let shelf = &mut self.objects[kind as usize];
@@ -84,6 +88,10 @@ impl World {
         let created = after_all(self.list(Kind::Placement), now);
         let mut warnings = Report::default();
         let mut has_decisions = false;
+        // A CRD that knows `sortBy` gives it a default.
+        let has_old_crd = self
+            .list(Kind::Placement)
+            .any(|live| matches!(live, Object::Placement(live) if live.spec.sort_by.is_none()));
         for Document { kind, mut object, written, origin } in documents {
             let key = Key::of(object.metadata());
             if kind == Kind::PlacementDecision {
@@ -102,6 +110,9 @@ impl World {
                 placement.status = None;
                 placement.metadata.uid.clear();
                 placement.metadata.creation_timestamp = Some(created);
+            }
+            if has_old_crd && let Object::Placement(placement) = &mut object {
+                (placement.spec.sort_by, placement.spec.score_rate_limit) = (None, None);
             }
             self.edit(kind, key, Some(object));
         }

@@ -53,6 +53,9 @@ pub struct Args {
     /// Also draw the result into this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
+    /// Measure nothing, and write the fleet and the placements into this YAML file, for `placewright plan`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["chart", "soak", "peer"])]
+    write_load: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -95,12 +98,16 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    let load = Load::new(args.seed, args.clusters as usize, args.placements as usize);
+    if let Some(path) = &args.write_load {
+        let yaml = serde_saphyr::to_string_multiple(&load.objects())?;
+        return std::fs::write(path, yaml).with_context(|| format!("writing {}", path.display()));
+    }
     ensure!(cfg!(target_os = "linux"), "the benchmark reads CPU and memory from /proc, so it needs Linux");
     if let Some(chart) = &args.chart {
         let folder_exists = std::path::absolute(chart)?.parent().is_some_and(|folder| folder.is_dir());
         ensure!(folder_exists, "the folder for {} does not exist", chart.display());
     }
-    let load = Load::new(args.seed, args.clusters as usize, args.placements as usize);
     let cores = std::thread::available_parallelism()?;
     let title =
         format!("{} clusters × {} placements on {cores} cores, seed {}", args.clusters, args.placements, args.seed);

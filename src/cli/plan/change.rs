@@ -1,0 +1,123 @@
+//! What would change for one placement, line by line.
+
+use std::collections::BTreeMap;
+
+use super::table::{group, with_score};
+use super::{Forecast, some_of};
+use crate::api::{self, Kind};
+use crate::cli::output::Tone;
+use crate::engine::{Key, Object};
+use crate::fleet::Name;
+use crate::offline::World;
+use crate::publish::{Entry, Layout, Report, Slice};
+
+#[derive(Default)]
+pub struct Change {
+    pub is_first: bool,
+    pub before: usize,
+    pub after: usize,
+    pub gained: usize,
+    pub lost: usize,
+    pub lines: Vec<(Tone, String)>,
+}
+
+type Seats<'a> = BTreeMap<&'a Name, (&'a Slice, &'a Entry)>;
+
+impl Change {
+    /// `None` if consumers would see the same decision, and the placement would be no better or worse off.
+    pub fn of(key: &Key, world: &World, forecast: &Forecast) -> Option<Self> {
+        let (before, after) = (forecast.before.get(key)?, forecast.after.get(key)?);
+        let report = after.report.as_ref()?;
+        let mut change = Self {
+            is_first: before.objects.is_empty() && !after.objects.is_empty(),
+            before: before.layout.cluster_count(),
+            after: after.layout.cluster_count(),
+            ..Self::default()
+        };
+        let differs = before.layout != after.layout;
+        if differs {
+            let (old, new) = (seats(&before.layout), seats(&after.layout));
+            change.membership(&old, &new, after.layout.groups().count() > 1, forecast.preemptors.get(key));
+            change.arrangement(&before.layout, &after.layout, &old, &new);
+        }
+        let turned = change.verdict(report, |type_| holds(world, key, type_));
+        (differs || change.is_first || turned).then_some(change)
+    }
+
+    /// Every gain and loss is named, however many there are.
+    fn membership(&mut self, old: &Seats, new: &Seats, has_groups: bool, preemptors: Option<&BTreeMap<Name, Key>>) {
+        for name in old.keys().filter(|name| !new.contains_key(*name)) {
+            let cause = preemptors.and_then(|by| by.get(*name)).map(|by| format!(", preempted by {by}"));
+            self.lines.push((Tone::Bad, format!("- {name}{}", cause.unwrap_or_default())));
+            self.lost += 1;
+        }
+        for (_, (slice, entry)) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
+            let place = if has_groups { format!(", in group {}", group(slice)) } else { String::new() };
+            self.lines.push((Tone::Good, format!("+ {}{place}", with_score(entry))));
+            self.gained += 1;
+        }
+    }
+
+    /// The groups, order and scores of the clusters that stay.
+    fn arrangement(&mut self, before: &Layout, after: &Layout, old: &Seats, new: &Seats) {
+        let staying: Vec<_> = after.clusters().filter_map(|name| Some((old.get(name)?, new.get(name)?))).collect();
+        let moves = staying.iter().filter(|((from, _), (to, _))| !same_group(from, to));
+        let moves =
+            moves.map(|((from, entry), (to, _))| format!("{} from {} to {}", entry.cluster, group(from), group(to)));
+        self.list("groups", moves);
+
+        let keeps_group = |name: &&Name| old.get(name).zip(new.get(name)).is_some_and(|(a, b)| same_group(a.0, b.0));
+        if !before.clusters().filter(keeps_group).eq(after.clusters().filter(keeps_group)) {
+            self.list("order", after.clusters());
+        }
+
+        let score = |entry: &Entry| entry.score.map_or_else(|| "none".into(), |score| score.to_string());
+        let rescored = staying.iter().filter(|((_, from), (_, to))| from.score != to.score);
+        self.list(
+            "scores",
+            rescored.map(|((_, from), (_, to))| format!("{} from {} to {}", to.cluster, score(from), score(to))),
+        );
+    }
+
+    fn list(&mut self, title: &str, items: impl Iterator<Item = impl ToString>) {
+        let text = some_of(items);
+        if !text.is_empty() {
+            self.lines.push((Tone::Warning, format!("~ {title}: {text}")));
+        }
+    }
+
+    /// Says what is wrong, new or not, and what no longer is. Returns whether a condition would turn.
+    fn verdict(&mut self, report: &Report, holds: impl Fn(&str) -> Option<bool>) -> bool {
+        let was_misconfigured = holds(api::MISCONFIGURED_CONDITION) == Some(true);
+        let was_satisfied = holds(api::SATISFIED_CONDITION);
+        self.lines.extend(match &report.problem {
+            Some(problem) if was_misconfigured => Some((Tone::Bad, format!("! still misconfigured: {problem}"))),
+            Some(problem) => Some((Tone::Bad, format!("! misconfigured: {problem}"))),
+            None if was_misconfigured => Some((Tone::Good, "~ no longer misconfigured".into())),
+            None if was_satisfied == Some(false) && report.is_satisfied() => {
+                Some((Tone::Good, "~ now satisfied".into()))
+            }
+            None => None,
+        });
+        if report.problem.is_none() && !report.is_satisfied() {
+            self.lines.push((Tone::Warning, format!("! unsatisfied: {}", report.message)));
+        }
+        was_misconfigured != report.problem.is_some() || was_satisfied == Some(!report.is_satisfied())
+    }
+}
+
+fn seats(layout: &Layout) -> Seats<'_> {
+    let slices = layout.slices().iter();
+    slices.flat_map(|slice| slice.entries.iter().map(move |entry| (&entry.cluster, (slice, entry)))).collect()
+}
+
+fn same_group(a: &Slice, b: &Slice) -> bool {
+    (a.group_index, &a.group_name) == (b.group_index, &b.group_name)
+}
+
+/// What the hub says of one of the placement's conditions.
+fn holds(world: &World, key: &Key, type_: &str) -> Option<bool> {
+    let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
+    let condition = placement.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_)?;
+    Some(condition.status == "True")
+}

@@ -1,0 +1,108 @@
+//! What would change on a hub.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+
+use super::change::Change;
+use super::table::LEFT_ALONE;
+use super::{Forecast, count, ignored};
+use crate::api::Kind;
+use crate::cli::output::{Palette, Tone};
+use crate::engine::{Key, Object, Settings, Standing};
+use crate::offline::{Rehearsal, World};
+
+#[derive(Default)]
+pub struct Diff {
+    /// With whether the same would come about without the user's edits.
+    changes: Vec<(Key, Change, bool)>,
+    /// About placements that would not change, where the user may expect them to.
+    notes: Vec<(Tone, String)>,
+    ignored_by_ocm: Vec<(Key, Vec<&'static str>)>,
+    handled: usize,
+    left_alone: usize,
+}
+
+impl Diff {
+    pub fn new(world: &World, forecast: &Forecast, settings: &Settings, is_takeover: bool) -> Result<Self> {
+        let mut diff = Self::default();
+        for (key, after) in &forecast.after {
+            *if after.ours { &mut diff.handled } else { &mut diff.left_alone } += 1;
+            let is_edited = world.is_edited(Kind::Placement, key);
+            let problem = after.report.as_ref().and_then(|report| report.problem.as_ref());
+            if let Some(change) = Change::of(key, world, forecast) {
+                diff.changes.push((key.clone(), change, false));
+            } else if let Some(problem) = problem.filter(|_| is_edited || is_takeover) {
+                diff.notes.push((Tone::Bad, format!("{key} is still misconfigured: {problem}")));
+            } else if is_edited && !after.ours {
+                diff.notes.push((Tone::Warning, format!("{key} is {LEFT_ALONE}")));
+            }
+            if is_takeover
+                && after.ours
+                && let Some(Object::Placement(placement)) = world.get(Kind::Placement, key)
+            {
+                let uses = ignored::by_ocm(placement, &forecast.rehearsal.engine);
+                diff.ignored_by_ocm.extend((!uses.is_empty()).then(|| (key.clone(), uses)));
+            }
+        }
+        if !is_takeover && diff.has_changes() {
+            let unedited = Forecast::of(Rehearsal::before_edits(world, settings.clone(), forecast.rehearsal.now)?)?;
+            for (key, _, regardless) in &mut diff.changes {
+                *regardless = unedited.after.get(key).zip(forecast.after.get(key)).is_some_and(|(a, b)| same(a, b));
+            }
+            diff.changes.sort_by_key(|(_, _, regardless)| *regardless);
+        }
+        Ok(diff)
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    pub fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
+        for (key, change, regardless) in &self.changes {
+            let size = match change {
+                Change { is_first: true, after, .. } => format!("a first decision, of {}", count(*after, "cluster")),
+                Change { before, after, .. } if before == after => count(*after, "cluster"),
+                Change { before, after, .. } => format!("from {before} to {}", count(*after, "cluster")),
+            };
+            let aside = if *regardless { ", even without these edits" } else { "" };
+            writeln!(out, "{}: {size}{aside}", palette.paint(Tone::Strong, &key.to_string()))?;
+            change.lines.iter().try_for_each(|(tone, line)| writeln!(out, "  {}", palette.paint(*tone, line)))?;
+            writeln!(out)?;
+        }
+        self.notes.iter().try_for_each(|(tone, note)| writeln!(out, "{}\n", palette.paint(*tone, note)))?;
+        if !self.ignored_by_ocm.is_empty() {
+            writeln!(out, "These use something that OCM's controller ignores:")?;
+            for (key, uses) in &self.ignored_by_ocm {
+                writeln!(out, "  {}: {}", palette.paint(Tone::Strong, &key.to_string()), uses.join(", "))?;
+            }
+            writeln!(out)?;
+        }
+        writeln!(out, "{}", self.summary())
+    }
+
+    fn summary(&self) -> String {
+        let placements = count(self.handled, "placement");
+        let total = |part: fn(&Change) -> usize| self.changes.iter().map(|(_, change, _)| part(change)).sum();
+        let mut summary = match (self.changes.len(), total(|change| change.gained), total(|change| change.lost)) {
+            (0, ..) => format!("Nothing would change for {placements}."),
+            (changed, 0, 0) => format!("{changed} of {placements} would change, with no cluster gained or lost."),
+            (changed, gained, lost) => {
+                format!(
+                    "{changed} of {placements} would change, gaining {} and losing {lost}.",
+                    count(gained, "cluster")
+                )
+            }
+        };
+        if self.left_alone > 0 {
+            summary += &format!(" {} would be left alone.", count(self.left_alone, "other"));
+        }
+        summary
+    }
+}
+
+fn same(a: &Standing, b: &Standing) -> bool {
+    let verdict = |standing: &Standing| standing.report.as_ref().map(|report| (report.reason, report.problem.clone()));
+    a.layout == b.layout && verdict(a) == verdict(b)
+}

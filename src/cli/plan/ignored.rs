@@ -1,0 +1,32 @@
+//! What a placement asks for that OCM's controller accepts and does nothing about.
+
+use crate::api::{self, Placement};
+use crate::engine::{Engine, Key};
+
+/// These would start to work after a takeover, and stop after a return.
+pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
+    let Placement { metadata, spec, .. } = placement;
+    let annotation = |name| (name, metadata.annotations.contains_key(name));
+    // Without a number, every eligible cluster is selected whatever its rank.
+    let shuns = spec.number_of_clusters.is_some() && engine.shuns_a_cluster(&Key::of(metadata));
+    let uses = [
+        ("spreadPolicy", !spec.spread_policy.spread_constraints.is_empty()),
+        ("sortBy: Score", spec.sort_by.as_deref() == Some("Score")),
+        ("scoreRateLimit", spec.score_rate_limit.as_ref().is_some_and(|limit| limit != "1m")),
+        ("a PreferNoSelect taint", shuns),
+        ("maxUpdatesPerMinute", spec.max_updates_per_minute.is_some()),
+        ("publishScores", spec.publish_scores == Some(true)),
+        ("requireScores", spec.require_scores == Some(true)),
+        ("preferences", !spec.preferences.is_empty()),
+        ("scoreExpressions", !spec.score_expressions.is_empty()),
+        ("sticky", spec.sticky == Some(true)),
+        ("resourceRequests", !spec.resource_requests.is_empty()),
+        ("exclusiveKeys", !spec.exclusive_keys.is_empty()),
+        ("priority", spec.priority.is_some_and(|priority| priority != 0)),
+        ("preemptionPolicy", spec.preemption_policy.as_ref().is_some_and(|policy| policy != "Never")),
+        ("affinity", !spec.affinity.with.is_empty() || !spec.affinity.away_from.is_empty()),
+        annotation(api::SPEC_ANNOTATION),
+        annotation(api::REBALANCE_ANNOTATION),
+    ];
+    uses.into_iter().filter_map(|(name, used)| used.then_some(name)).collect()
+}

@@ -1,0 +1,102 @@
+//! `placewright plan`
+
+mod change;
+mod diff;
+mod forecast;
+mod ignored;
+mod list;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use super::options::Decisions;
+use super::output::{Output, Palette, print, warn};
+use super::source::{Loaded, Source, with_deep_stack};
+use crate::api::Kind;
+use crate::api::text::{quote, suggest};
+use crate::engine::Key;
+use crate::offline::World;
+use diff::Diff;
+use forecast::Forecast;
+
+/// Show the decisions that would be made, without writing anything
+///
+/// With -f alone, no hub is needed and the decisions are listed. With --live or without -f, the hub is read, and the
+/// output is what would change there.
+///
+/// The exit code is 1 if something on the hub would change or, with -f alone, if a placement is misconfigured. It is 2
+/// after an error, and otherwise 0.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: Source,
+
+    /// Leave this cluster out, as if it were deleted; repeat it, or separate names by commas
+    #[arg(long, value_name = "CLUSTER", value_delimiter = ',')]
+    without: Vec<String>,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    decisions: Decisions,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    with_deep_stack(|| plan(&args))
+}
+
+fn plan(args: &Args) -> Result<ExitCode> {
+    let Loaded { mut world, now, .. } = args.source.load()?;
+    leave_out(&mut world, &args.without)?;
+    let (settings, palette) = (args.decisions.settings(), Palette::for_stdout());
+    let forecast = Forecast::new(&world, &settings, now)?;
+    if forecast.rehearsal.engine.outage_brake() {
+        warn("the outage brake is on, so unreachable clusters stay in their decisions for now");
+    }
+    let is_takeover = args.source.files.is_empty() && args.without.is_empty();
+    let diff = args.source.reads_hub().then(|| Diff::new(&world, &forecast, &settings, is_takeover)).transpose()?;
+    let problems =
+        || forecast.after.iter().filter_map(|(key, after)| Some((key, after.report.as_ref()?.problem.as_ref()?)));
+
+    match (args.output.format, &diff) {
+        (Some(format), _) => {
+            problems().for_each(|(key, problem)| warn(format_args!("{key} is misconfigured: {problem}")));
+            print(|out| format.write(out, &list::of(&world, &forecast)))?;
+        }
+        (None, Some(diff)) => print(|out| diff.write(out, palette))?,
+        (None, None) => print(|out| table::write(out, &forecast, palette))?,
+    }
+    let needs_a_look = diff.map_or_else(|| problems().next().is_some(), |diff| diff.has_changes());
+    Ok(ExitCode::from(u8::from(needs_a_look)))
+}
+
+fn leave_out(world: &mut World, names: &[String]) -> Result<()> {
+    let kind = Kind::ManagedCluster;
+    if let Some(name) = names.iter().find(|name| world.get(kind, &Key::new("", name)).is_none()) {
+        let likely = suggest(name, world.list(kind).map(|cluster| &cluster.metadata().name));
+        let hint = likely.map(|likely| format!("; did you mean {}?", quote(likely))).unwrap_or_default();
+        bail!("--without: there is no cluster {}{hint}", quote(name));
+    }
+    names.iter().for_each(|name| world.edit(kind, Key::new("", name), None));
+    Ok(())
+}
+
+fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few, and the number of the rest.
+fn some_of(items: impl Iterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 10;
+    let mut items = items.fuse();
+    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}

@@ -1,0 +1,67 @@
+//! The decisions as a table, a row for each group.
+
+use std::io::{self, Write};
+
+use super::{Forecast, some_of};
+use crate::cli::output::{Palette, Tone};
+use crate::engine::{Key, Standing};
+use crate::publish::{Entry, Slice};
+
+type Row = (Tone, [String; 4]);
+
+pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::Result<()> {
+    if forecast.after.is_empty() {
+        return writeln!(out, "There are no placements.");
+    }
+    let mut rows = vec![(Tone::Plain, ["PLACEMENT", "SELECTED", "GROUP", "CLUSTERS"].map(String::from))];
+    let mut notes = Vec::new();
+    for (key, after) in &forecast.after {
+        let note = note(after);
+        rows.extend(rows_of(key, after, note.as_ref().map_or(Tone::Good, |(tone, _)| *tone)));
+        notes.extend(note.map(|(tone, text)| (tone, format!("{key} {text}"))));
+    }
+
+    let [first, second, third] =
+        [0, 1, 2].map(|column| rows.iter().map(|(_, row)| row[column].len()).max().unwrap_or(0));
+    for (tone, [placement, selected, group, clusters]) in &rows {
+        let [placement, group, clusters] = [placement, group, clusters].map(|text| palette.paint(Tone::Plain, text));
+        writeln!(out, "{placement:first$}   {:second$}   {group:third$}   {clusters}", palette.paint(*tone, selected))?;
+    }
+    if !notes.is_empty() {
+        writeln!(out)?;
+    }
+    notes.iter().try_for_each(|(tone, text)| writeln!(out, "{}", palette.paint(*tone, text)))
+}
+
+fn rows_of(key: &Key, after: &Standing, tone: Tone) -> impl Iterator<Item = Row> {
+    let count = after.layout.cluster_count();
+    let selected = after.wanted.map_or_else(|| count.to_string(), |wanted| format!("{count} of {wanted}"));
+    let mut start = [key.to_string(), selected];
+    after.layout.groups().map(move |slices| {
+        let [placement, selected] = std::mem::take(&mut start);
+        let entries = slices.iter().flat_map(|slice| slice.entries.iter());
+        let clusters = if count == 0 { "<none>".into() } else { some_of(entries.map(with_score)) };
+        (tone, [placement, selected, slices.first().map(group).unwrap_or_default(), clusters])
+    })
+}
+
+fn note(after: &Standing) -> Option<(Tone, String)> {
+    let Some(report) = &after.report else { return Some((Tone::Faint, format!("is {LEFT_ALONE}"))) };
+    match &report.problem {
+        Some(problem) => Some((Tone::Bad, format!("is misconfigured: {problem}"))),
+        None => (!report.is_satisfied()).then(|| (Tone::Warning, format!("is unsatisfied: {}", report.message))),
+    }
+}
+
+pub const LEFT_ALONE: &str = "left alone: it is switched off, another scheduler's or being deleted";
+
+pub fn group(slice: &Slice) -> String {
+    match &*slice.group_name {
+        "" => slice.group_index.to_string(),
+        name => format!("{} ({name})", slice.group_index),
+    }
+}
+
+pub fn with_score(Entry { cluster, score }: &Entry) -> String {
+    score.map_or_else(|| cluster.to_string(), |score| format!("{cluster} ({score})"))
+}

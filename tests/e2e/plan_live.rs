@@ -1,0 +1,128 @@
+//! What `placewright plan` foretells is what the controller then does.
+
+use crate::plan::stream;
+use crate::support::*;
+
+/// Creates the placements last and by name, which is the order that `plan` assumes, and then lets a controller decide.
+pub fn settle(hub: &Hub, objects: &[Value]) {
+    let (mut placements, others): (Vec<_>, Vec<_>) =
+        objects.iter().cloned().partition(|object| object["kind"] == "Placement");
+    placements
+        .sort_by_key(|object| ["name", "namespace"].map(|field| object["metadata"][field].as_str().map(String::from)));
+    hub.apply_all(&[others, placements].concat()).unwrap();
+    let controller = controller(hub, &[]);
+    let is_decided = |placement: &Value| placement["status"]["conditions"].is_array();
+    eventually("every placement to have a status", || hub.list(PLACEMENT, "").iter().all(is_decided));
+    controller.terminate();
+    controller.wait();
+}
+
+/// All that a consumer can see of the decisions, by namespace and name.
+fn essence(decisions: &[Value]) -> Vec<Value> {
+    let essence = |decision: &Value| {
+        let metadata = ["namespace", "name", "labels", "annotations"].map(|field| &decision["metadata"][field]);
+        json!([metadata, decision["status"]])
+    };
+    let mut essences: Vec<_> = decisions.iter().map(essence).collect();
+    essences.sort_by_cached_key(Value::to_string);
+    essences
+}
+
+fn planned(output: &Output) -> Vec<Value> {
+    essence(serde_json::from_str::<Value>(&output.stdout).unwrap()["items"].as_array().unwrap())
+}
+
+#[test]
+fn the_list_is_what_the_controller_writes() {
+    let mut objects = read_manifests(&repository("examples")).unwrap();
+    let gpus = json!({"numberOfClusters": 2, "resourceRequests": {"nvidia.com/gpu": "16"}});
+    let zones = json!({"spreadConstraints": [{"topologyKey": "region", "topologyKeyType": "Label"}]});
+    let more = [
+        placement("ml/batch-1", gpus.clone()),
+        placement("ml/batch-2", gpus.clone()),
+        placement("ml/urgent", gpus).with(json!({"spec": {"priority": 5}})),
+        placement("shop/broken", json!({"numberOfClusters": -1})),
+        placement(
+            "shop/in-cel",
+            json!({"numberOfClusters": 2, "predicates": [cel_predicate("managedCluster.metadata.labels.env == 'prod'")]}),
+        ),
+        placement("shop/spread", json!({"numberOfClusters": 3, "spreadPolicy": zones})),
+        placement(
+            "shop/standby",
+            json!({"numberOfClusters": 1, "affinity": {"awayFrom": [{"placement": "orders-db", "topologyKey": "region"}]}}),
+        ),
+    ];
+    objects.extend(more.map(|object| json!(object)));
+    let hub = hub();
+    let offline = hub.run(BINARY, ["plan", "-f", "-", "-o", "json"], &stream(&objects));
+    settle(&hub, &objects);
+
+    let written = essence(&hub.list(DECISION, ""));
+    assert!(written.len() > 10);
+    assert_eq!(planned(&offline), written);
+    let live = hub.run(BINARY, ["plan", "--live", "-o", "json"], "");
+    assert_eq!((live.code, planned(&live)), (Some(0), written));
+}
+
+#[test]
+fn an_edit_lands_as_foretold_and_plan_writes_nothing() {
+    let hub = hub();
+    let east = json!({"predicates": [label_predicate(json!({"zone": "east"}))]});
+    let cpus = |cpus: &str| json!({"numberOfClusters": 1, "resourceRequests": {"cpu": cpus}});
+    let largest = json!({"mode": "Exact", "configurations": [builtin_prioritizer("ResourceAllocatableCPU", 1)]});
+    let objects = [
+        selector_set("all", json!({})),
+        binding("app", "all"),
+        cluster("a").label("zone", "east").allocatable("cpu", "8"),
+        cluster("b").label("zone", "east").allocatable("cpu", "4"),
+        cluster("c").label("zone", "west"),
+        placement("app/batch", cpus("4")).with(json!({"spec": {"prioritizerPolicy": largest}})),
+        placement("app/east", east.clone()),
+    ];
+    // With kubectl, so that the next apply removes what it leaves out.
+    let kubectl = tools::Tool::Kubectl.require().unwrap();
+    hub.namespace("app");
+    hub.run(
+        &kubectl,
+        ["apply", "-f", "-"],
+        &stream([placement("app/any", east).with(json!({"spec": {"numberOfClusters": 1}}))]),
+    )
+    .success();
+    settle(&hub, &objects.map(|object| json!(object)));
+
+    let urgent = json!({"spec": {"priority": 1, "preemptionPolicy": "PreemptLowerPriority"}});
+    let edits = stream([
+        object(CLUSTER, "c").label("zone", "east"),
+        placement("app/any", json!({})),
+        placement("app/urgent", cpus("6")).with(urgent),
+    ]);
+    let proxy = hub.proxy();
+    let kubeconfig = proxy.kubeconfig();
+    let plan = |args: &[&str]| {
+        hub.run(BINARY, [&["plan", "--live", "--kubeconfig", kubeconfig.to_str().unwrap()], args].concat(), &edits)
+    };
+    let writes = hub.writes();
+    let outputs = [plan(&[]), plan(&["--without", "b"]), plan(&["-f", "-"])];
+    let foretold = planned(&plan(&["-f", "-", "-o", "json"]));
+    assert_eq!(hub.writes(), writes);
+    assert!(proxy.requests(Rule::writes()).is_empty() && proxy.requests(Rule::reads()).len() >= 24);
+    insta::assert_snapshot!(
+        outputs.map(|Output { code, stdout, stderr, .. }| format!("=== exit code {code:?}\n{stderr}{stdout}")).concat()
+    );
+
+    hub.run(&kubectl, ["apply", "-f", "-"], &edits).success();
+    let _controller = controller(&hub, &[]);
+    eventually_eq("the decisions", || essence(&hub.list(DECISION, "")), foretold);
+}
+
+#[test]
+fn every_missing_right_is_named() {
+    let hub = hub();
+    let kubeconfig = hub.kubeconfig_for_service_account("app/nobody");
+    let output = hub.run(BINARY, ["plan", "--kubeconfig", kubeconfig.to_str().unwrap()], "");
+    assert_eq!((output.code, output.stdout.as_str()), (Some(2), ""));
+    for plural in ["managedclusters", "placements", "placementdecisions", "addonplacementscores"] {
+        let line = format!("can't list {plural}.{GROUP}: the right to list it is missing");
+        assert!(output.stderr.contains(&line), "{}", output.stderr);
+    }
+}
