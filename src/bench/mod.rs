@@ -1,6 +1,7 @@
 //! Benchmarks that need the crate's insides, one module each, started from `benches/`. Not a stable interface.
 
 pub mod agent;
+pub mod engine;
 
 use anyhow::Context;
 

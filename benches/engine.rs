@@ -1,0 +1,3 @@
+fn main() -> anyhow::Result<()> {
+    placewright::bench::engine::main()
+}

@@ -1,0 +1,241 @@
+//! The engine alone. Times include CEL and building each request, but not the store that stands in for the API server.
+
+mod load;
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, ensure};
+use comfy_table::{Table, presets};
+use jiff::Timestamp;
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+use serde_json::{Value, json};
+
+use crate::api::Kind;
+use crate::engine::{Engine, Event, Key, Lane, News, Settings};
+use crate::offline::Store;
+use crate::schedule::{Stage, Stopwatch};
+use crate::select::cel::STACK_BYTES;
+
+/// Clusters and placements.
+const SIZES: [(usize, usize); 4] = [(1_000, 1_000), (10_000, 1_000), (100_000, 1_000), (10_000, 10_000)];
+const SCORE_CHANGES: u32 = 4_000;
+/// Twenty changes a second.
+const SCORE_INTERVAL: Duration = Duration::from_millis(50);
+/// A change moves each of a cluster's three scores by up to 20, as on the real API server.
+const DRIFT: fn(i32, &mut StdRng) -> i32 = |old, rng| (old + rng.random_range(-20..=20)).clamp(-100, 100);
+/// A change draws them afresh, which is the worst case.
+const JUMP: fn(i32, &mut StdRng) -> i32 = |_, rng| rng.random_range(-100..=100);
+const SAMPLES: usize = 21;
+
+pub fn main() -> anyhow::Result<()> {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run)?;
+    thread.join().map_err(|_| anyhow!("the benchmark panicked"))?
+}
+
+fn run() -> anyhow::Result<()> {
+    let mut table = Table::new();
+    table.load_preset(presets::ASCII_MARKDOWN);
+    table.set_header([
+        "Clusters",
+        "Placements",
+        "All decided",
+        "Scores drift, mean",
+        "Scores jump, mean",
+        "Taint, median",
+    ]);
+    for (clusters, placements) in SIZES {
+        table.add_row(mixed_load(clusters, placements)?);
+    }
+    println!("{table}\n");
+    println!("Spread, 1,000 of 10,000 clusters over 8 regions and 40 zones: {:.1?}", spread()?);
+    println!("Freeing one of 1,000 full clusters while 5,000 placements wait: {:.1?}", freeing()?);
+    Ok(())
+}
+
+fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]> {
+    let mut rig = Rig::new(clusters)?;
+    for number in 0..placements {
+        let spec = load::mixed_spec(number, clusters, &mut rig.rng);
+        rig.put(Kind::Placement, load::placement(number, spec))?;
+    }
+    let start = rig.lead();
+    let gauges = rig.engine.gauges();
+    ensure!(
+        gauges.placements == placements && gauges.unsatisfied + gauges.queue_depth == 0,
+        "not all decided: {gauges:?}"
+    );
+
+    let drifting = rig.change_scores(DRIFT)?;
+    let jumping = rig.change_scores(JUMP)?;
+
+    let taint = median(|_| {
+        let key = Key::new("", &load::cluster_name(rig.rng.random_range(0..clusters)));
+        let mut cluster = rig.store.get(Kind::ManagedCluster, &key).context("a cluster is missing")?;
+        cluster["spec"]["taints"] = json!([{"key": "down", "effect": "NoSelect"}]);
+        rig.put(Kind::ManagedCluster, cluster)?;
+        rig.settle();
+        Ok(rig.take_time())
+    })?;
+    Ok([
+        clusters.to_string(),
+        placements.to_string(),
+        format!("{start:.2?}"),
+        drifting,
+        jumping,
+        format!("{taint:.2?}"),
+    ])
+}
+
+/// The slower of a first decision and a new evaluation after a change of the spec.
+fn spread() -> anyhow::Result<Duration> {
+    let mut rig = Rig::new(10_000)?;
+    rig.lead();
+    let constraints = ["region", "zone"]
+        .map(|key| json!({"topologyKey": key, "topologyKeyType": "Label", "whenUnsatisfiable": "DoNotSchedule"}));
+    let placement = |number, count: usize| {
+        load::placement(number, json!({"numberOfClusters": count, "spreadPolicy": {"spreadConstraints": constraints}}))
+    };
+    let first = median(|number| {
+        rig.put(Kind::Placement, placement(number, 1_000))?;
+        rig.settle();
+        Ok(rig.take_time())
+    })?;
+    let again = median(|number| {
+        let key = Key::of(rig.store.list(Kind::Placement).nth(number).context("a placement is missing")?.metadata());
+        let mut stored = rig.store.get(Kind::Placement, &key).context("a placement is missing")?;
+        stored["spec"]["numberOfClusters"] = json!(1_001);
+        rig.put(Kind::Placement, stored)?;
+        rig.settle();
+        Ok(rig.take_time())
+    })?;
+    ensure!(rig.engine.gauges().unsatisfied == 0, "spread fell short");
+    Ok(first.max(again))
+}
+
+fn freeing() -> anyhow::Result<Duration> {
+    let (holders, waiting) = (1_000, 5_000);
+    let mut rig = Rig::new(holders)?;
+    let placement =
+        |number| load::placement(number, json!({"numberOfClusters": 1, "resourceRequests": {"nvidia.com/gpu": "4"}}));
+    (0..holders + waiting + SAMPLES).try_for_each(|number| rig.put(Kind::Placement, placement(number)))?;
+    rig.lead();
+    let time = median(|number| {
+        let holder = placement(number);
+        let text = |field: &str| holder["metadata"][field].as_str().unwrap_or_default();
+        let (kind, key) = (Kind::Placement, Key::new(text("namespace"), text("name")));
+        let version = rig.store.remove(kind, &key).context("a placement is missing")?;
+        rig.send(Event::Deleted { kind, key, version });
+        rig.settle();
+        Ok(rig.take_time())
+    })?;
+    ensure!(rig.engine.gauges().waiting_for_room == waiting, "freed room was not taken");
+    Ok(time)
+}
+
+fn median(sample: impl FnMut(usize) -> anyhow::Result<Duration>) -> anyhow::Result<Duration> {
+    let mut samples = (0..SAMPLES).map(sample).collect::<anyhow::Result<Vec<_>>>()?;
+    samples.sort_unstable();
+    Ok(samples[SAMPLES / 2])
+}
+
+#[derive(Default)]
+struct Counter(Cell<usize>);
+
+impl Stopwatch for Counter {
+    fn time(&self, stage: Stage, work: &mut dyn FnMut()) {
+        self.0.set(self.0.get() + usize::from(stage == Stage::Evaluation));
+        work();
+    }
+}
+
+/// An engine on a simulated clock, and the real time that it has taken.
+struct Rig {
+    engine: Engine,
+    store: Store,
+    rng: StdRng,
+    scores: Vec<load::Scores>,
+    now: Timestamp,
+    spent: Duration,
+    updates: usize,
+    evaluations: Counter,
+}
+
+impl Rig {
+    fn new(clusters: usize) -> anyhow::Result<Self> {
+        let (engine, rng) = (Engine::new(Settings::default()), StdRng::seed_from_u64(1));
+        let mut rig = Self {
+            engine,
+            store: Store::default(),
+            rng,
+            scores: Vec::new(),
+            now: Timestamp::now(),
+            spent: Duration::ZERO,
+            updates: 0,
+            evaluations: Counter::default(),
+        };
+        rig.put(Kind::ManagedClusterSet, load::set())?;
+        load::bindings().try_for_each(|binding| rig.put(Kind::ManagedClusterSetBinding, binding))?;
+        for number in 0..clusters {
+            let (cluster, scores) = (load::cluster(number, &mut rig.rng), load::random_scores(&mut rig.rng));
+            rig.put(Kind::ManagedCluster, cluster)?;
+            rig.put(Kind::AddOnPlacementScore, load::score(number, scores))?;
+            rig.scores.push(scores);
+        }
+        Ok(rig)
+    }
+
+    /// The mean time that a change takes, with the evaluations and updates that it leads to.
+    fn change_scores(&mut self, next: fn(i32, &mut StdRng) -> i32) -> anyhow::Result<String> {
+        (self.updates, self.evaluations) = Default::default();
+        for _ in 0..SCORE_CHANGES {
+            self.now = self.now.checked_add(SCORE_INTERVAL)?;
+            let cluster = self.rng.random_range(0..self.scores.len());
+            self.scores[cluster] = self.scores[cluster].map(|old| next(old, &mut self.rng));
+            self.put(Kind::AddOnPlacementScore, load::score(cluster, self.scores[cluster]))?;
+            self.settle();
+        }
+        let [evaluations, updates] =
+            [self.evaluations.0.get(), self.updates].map(|count| count as f64 / f64::from(SCORE_CHANGES));
+        Ok(format!("{:.0?} ({evaluations:.1} evaluations, {updates:.1} updates)", self.take_time() / SCORE_CHANGES))
+    }
+
+    fn put(&mut self, kind: Kind, object: Value) -> anyhow::Result<()> {
+        let object = self.store.put(kind, object)?;
+        self.send(Event::Put(object));
+        Ok(())
+    }
+
+    fn send(&mut self, event: Event) {
+        let start = Instant::now();
+        self.engine.handle(event, self.now);
+        self.spent += start.elapsed();
+    }
+
+    /// Returns the time from the first object to the last write.
+    fn lead(&mut self) -> Duration {
+        self.send(Event::Lead);
+        self.settle();
+        self.take_time()
+    }
+
+    fn settle(&mut self) {
+        loop {
+            let start = Instant::now();
+            while self.engine.step(self.now, &self.evaluations) {}
+            let notices = std::iter::from_fn(|| self.engine.next_notice());
+            self.updates += notices.filter(|notice| matches!(notice.news, News::Updated { .. })).count();
+            let computed = self.engine.next_job(Lane::Quick).map(|job| Event::Computed(job.run()));
+            let request = if computed.is_none() { self.engine.next_request() } else { None };
+            self.spent += start.elapsed();
+            let replied = request.map(|request| Event::Replied(request.id, self.store.serve(&request)));
+            let Some(event) = computed.or(replied) else { return };
+            self.send(event);
+        }
+    }
+
+    fn take_time(&mut self) -> Duration {
+        std::mem::take(&mut self.spent)
+    }
+}
