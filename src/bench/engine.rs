@@ -20,7 +20,7 @@ use crate::select::cel::STACK_BYTES;
 
 /// Clusters and placements.
 const SIZES: [(usize, usize); 4] = [(1_000, 1_000), (10_000, 1_000), (100_000, 1_000), (10_000, 10_000)];
-const SCORE_CHANGES: u32 = 4_000;
+const SCORE_CHANGES: u32 = 2_000;
 /// Twenty changes a second.
 const SCORE_INTERVAL: Duration = Duration::from_millis(50);
 /// A change moves each of a cluster's three scores by up to 20, as on the real API server.
@@ -34,23 +34,25 @@ pub fn main() -> anyhow::Result<()> {
     thread.join().map_err(|_| anyhow!("the benchmark panicked"))?
 }
 
+/// An argument such as `10000x1000`, `spread` or `room` runs only that part, which suits a profiler.
 fn run() -> anyhow::Result<()> {
+    let parts: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted = |part: &str| parts.is_empty() || parts.iter().any(|other| other == part);
     let mut table = Table::new();
     table.load_preset(presets::ASCII_MARKDOWN);
-    table.set_header([
-        "Clusters",
-        "Placements",
-        "All decided",
-        "Scores drift, mean",
-        "Scores jump, mean",
-        "Taint, median",
-    ]);
-    for (clusters, placements) in SIZES {
+    table.set_header(["Clusters", "Placements", "All decided", "Scores drift, mean", "Scores jump, mean", "Taint, median"]);
+    for (clusters, placements) in SIZES.into_iter().filter(|(clusters, placements)| wanted(&format!("{clusters}x{placements}"))) {
         table.add_row(mixed_load(clusters, placements)?);
     }
-    println!("{table}\n");
-    println!("Spread, 1,000 of 10,000 clusters over 8 regions and 40 zones: {:.1?}", spread()?);
-    println!("Freeing one of 1,000 full clusters while 5,000 placements wait: {:.1?}", freeing()?);
+    if !table.is_empty() {
+        println!("{table}\n");
+    }
+    if wanted("spread") {
+        println!("Spread, 1,000 of 10,000 clusters over 8 regions and 40 zones: {:.1?}", spread()?);
+    }
+    if wanted("room") {
+        println!("Freeing one of 1,000 full clusters while 5,000 placements wait: {:.1?}", freeing()?);
+    }
     Ok(())
 }
 
