@@ -40,8 +40,17 @@ fn run() -> anyhow::Result<()> {
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|other| other == part);
     let mut table = Table::new();
     table.load_preset(presets::ASCII_MARKDOWN);
-    table.set_header(["Clusters", "Placements", "All decided", "Scores drift, mean", "Scores jump, mean", "Taint, median"]);
-    for (clusters, placements) in SIZES.into_iter().filter(|(clusters, placements)| wanted(&format!("{clusters}x{placements}"))) {
+    table.set_header([
+        "Clusters",
+        "Placements",
+        "All decided",
+        "Scores drift, mean",
+        "Scores jump, mean",
+        "Taint, median",
+    ]);
+    for (clusters, placements) in
+        SIZES.into_iter().filter(|(clusters, placements)| wanted(&format!("{clusters}x{placements}")))
+    {
         table.add_row(mixed_load(clusters, placements)?);
     }
     if !table.is_empty() {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::model::Model;
 use crate::fleet::{ClusterId, Fleet, PlacementId};
-use crate::schedule::{Cause, Memo};
+use crate::schedule::{Cause, Gate, Memo, Rival};
 
 /// Beyond this, checking each suspect costs more than evaluating.
 const MOST_SUSPECTS: usize = 64;
@@ -38,6 +38,8 @@ impl Todo {
 #[derive(Clone, Default)]
 pub struct Agenda {
     todos: Vec<Todo>,
+    /// Apart from the rest, so that a score change reads them in one sweep.
+    gates: Vec<Gate>,
     by_rank: Vec<PlacementId>,
     ranks_changed: bool,
     queue: BinaryHeap<Reverse<usize>>,
@@ -49,6 +51,7 @@ impl Agenda {
         if id == self.todos.len() {
             self.todos.push(Todo { rank: id, ..Todo::default() });
             self.by_rank.push(id);
+            self.gates.push(Gate::Open);
         }
         let Todo { queued, rank, .. } = self.todos[id];
         self.todos[id] = Todo { queued, rank, since: now, ..Todo::default() };
@@ -93,7 +96,12 @@ impl Agenda {
             }
             return;
         };
-        if todo.suspects.contains(&(cluster, cause)) || !memo.is_upset(&model.context(id), cluster, cause) {
+        if todo.suspects.contains(&(cluster, cause)) {
+            return;
+        }
+        let cx = model.context(id);
+        if !memo.is_upset(&cx, cluster, cause) {
+            self.gates[id] = memo.gate(&cx);
             return;
         }
         if todo.suspects.is_empty() {
@@ -104,6 +112,19 @@ impl Agenda {
         self.enqueue(id);
     }
 
+    /// [`Self::suspect`] for a score change, with a short cut for placements that haven't selected the cluster.
+    pub fn suspect_score(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, rival: &mut Rival) {
+        let merit = || Some(self.todos[id].memo.as_ref()?.merit(&model.context(id), cluster));
+        if model.fleet.slot(cluster).publishers.binary_search(&id).is_ok() || !self.gates[id].stops(rival, merit) {
+            self.suspect(model, id, cluster, Cause::Score);
+        }
+    }
+
+    pub fn remember(&mut self, model: &Model, id: PlacementId, memo: Memo) {
+        self.gates[id] = memo.gate(&model.context(id));
+        self.todos[id].memo = Some(memo);
+    }
+
     /// Whether the placement must be evaluated now. Either way, it is settled from here on.
     pub fn take_work(&mut self, model: &Model, id: PlacementId) -> bool {
         let Todo { settled, suspects, memo, .. } = &mut self.todos[id];
@@ -111,6 +132,7 @@ impl Agenda {
         let upsets = |&(cluster, cause): &_| memo.as_mut().is_none_or(|memo| memo.is_upset(&cx, cluster, cause));
         let needed = !std::mem::replace(settled, true) || suspects.iter().any(upsets);
         suspects.clear();
+        self.gates[id] = memo.as_ref().map_or(Gate::Open, |memo| memo.gate(&cx));
         needed
     }
 

@@ -103,7 +103,7 @@ impl Engine {
         }
         self.report(id, candidates, Evidence::Scheduled(&outcome), released.is_some());
         self.timers.set(Timer::Expiry(id), outcome.expires);
-        self.agenda[id].memo = Some(outcome.memo);
+        self.agenda.remember(&self.model, id, outcome.memo);
         self.claim(id, outcome.claims);
     }
 

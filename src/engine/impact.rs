@@ -7,7 +7,7 @@ use super::{Engine, Key};
 use crate::api;
 use crate::fleet::{Cluster, ClusterId, Name, PlacementId, ScoreSet};
 use crate::schedule::filters::taints;
-use crate::schedule::{Cause, Sight};
+use crate::schedule::{Cause, Rival, Sight};
 
 impl Engine {
     pub(super) fn put_cluster(&mut self, wire: api::ManagedCluster, json: Arc<str>) {
@@ -73,6 +73,7 @@ impl Engine {
     pub(super) fn refresh_scores(&mut self, cluster: ClusterId) {
         let now = self.model.now;
         self.timers.set(Timer::ScoreExpiry(cluster), self.model.fleet.next_score_expiry(cluster, now));
+        let mut rival = Rival::new(&self.model.fleet, cluster);
         for (column, old) in self.model.fleet.refresh_scores(cluster, now) {
             let (model, columns) = (&self.model, &self.model.fleet.columns);
             let came_or_went = old.is_some() != columns[column].present.contains(cluster);
@@ -81,7 +82,7 @@ impl Engine {
                 if came_or_went && model.placements[id].policy.require_scores {
                     self.agenda.suspect(model, id, cluster, Cause::Facts);
                 } else if moved {
-                    self.agenda.suspect(model, id, cluster, Cause::Score);
+                    self.agenda.suspect_score(model, id, cluster, &mut rival);
                 }
             }
         }

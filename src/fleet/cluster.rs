@@ -44,7 +44,7 @@ impl Taint {
 }
 
 /// A resource that a built-in prioritizer ranks by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Measure {
     Cpu,
     Memory,

@@ -41,6 +41,8 @@ pub struct Slot {
     pub json: Arc<str>,
     pub scores: Arc<Vec<ScoreSet>>,
     pub room: Room,
+    /// The placements whose published decision has it, in ascending order.
+    pub publishers: Vec<PlacementId>,
     /// The fleet's revision when the cluster joined.
     pub joined: u64,
     /// The fleet's revision when anything that CEL reads last changed.

@@ -86,9 +86,18 @@ impl Fleet {
         clusters.sort_unstable();
         let old = std::mem::take(&mut self.residents[placement].published);
         let changed = old != clusters;
-        if changed {
-            self.recount(&old, &clusters);
+        let only_in = |these: &[ClusterId], those: &[ClusterId]| -> Vec<ClusterId> {
+            these.iter().copied().filter(|cluster| those.binary_search(cluster).is_err()).collect()
+        };
+        let (gone, come) = (only_in(&old, &clusters), only_in(&clusters, &old));
+        for &cluster in gone.iter().chain(&come) {
+            let publishers = &mut self.slots[cluster].publishers;
+            match publishers.binary_search(&placement) {
+                Ok(index) => _ = publishers.remove(index),
+                Err(index) => publishers.insert(index, placement),
+            }
         }
+        self.recount(&gone, &come);
         self.residents[placement].published = clusters;
         changed
     }

@@ -5,7 +5,7 @@ use crate::api::{self, FieldError};
 use crate::fleet::{ColumnId, ExpressionId, Measure, Name, ScoreName};
 use crate::select::unknown_word;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Prioritizer {
     Steady,
     Balance,

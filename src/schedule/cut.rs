@@ -1,6 +1,7 @@
 //! The line between the selected clusters and the rest. A change that stays on its side of it needs no evaluation.
 
 use super::Context;
+use super::gate::Marks;
 use super::prioritizers::{self, Balance, Ranges};
 use super::ranking::{Choice, Level, Ranking, level};
 use crate::fleet::{Bits, ClusterId};
@@ -21,25 +22,29 @@ impl Standing {
     fn weaker(self, other: Self, cx: &Context) -> Self {
         if self.beats(other, cx) { other } else { self }
     }
+
+    fn with(self, balance: &Balance, cx: &Context) -> Self {
+        let weight = prioritizers::weight(cx, Prioritizer::Balance);
+        Self { level: self.level + weight * Level::from(balance.score(self.cluster)), ..self }
+    }
 }
 
-/// The selected clusters that Balance had a say in.
-#[derive(Clone, Debug)]
-struct Contest {
-    /// Without Balance.
-    standings: Vec<Standing>,
-    weakest: Standing,
-    weakest_with_balance: Standing,
+/// A selected cluster that Balance had a say in.
+#[derive(Clone, Copy, Debug)]
+struct Contested {
+    standing: Standing,
+    /// What Balance added to its level then.
+    balance: Level,
 }
 
-/// Levels are without Balance unless a name says otherwise.
+/// Standings are without Balance.
 #[derive(Clone, Debug)]
 pub struct Cut {
     /// The weakest of the selected clusters that Balance had no say in.
     weakest_kept: Option<Standing>,
-    /// No unselected cluster is above this.
+    contested: Vec<Contested>,
+    /// No unselected cluster is above this. It includes Balance if any cluster is contested.
     ceiling: Level,
-    contest: Option<Contest>,
 }
 
 impl Cut {
@@ -56,61 +61,76 @@ impl Cut {
         if dropped.any(|&cluster| eligible.contains(cluster) && lenient(cluster)) {
             return None;
         }
-        let Choice { picks, kept, mut levels, .. } = if choice.selected == cx.incumbents() {
+        let Choice { picks, kept, levels, balanced, .. } = if choice.selected == cx.incumbents() {
             choice
         } else {
             Some(ranking.select(&choice.selected)).filter(|again| again.selected == choice.selected)?
         };
+        if balanced.is_some() && !cx.resident().followers.is_empty() {
+            return None;
+        }
 
         let standing = |position: usize| Standing { level: levels[position], cluster: ranking.clusters[position] };
         let weakest_kept = kept.iter().map(|&position| standing(position)).reduce(|a, b| a.weaker(b, cx));
-        let contested = picks.iter().map(|pick| pick.position).filter(|position| kept.binary_search(position).is_err());
-        let contest = Contest::new(cx, contested.map(standing).collect());
-        if contest.is_some() && !cx.resident().followers.is_empty() {
-            return None;
+        let deciding = balanced.as_ref().unwrap_or(&levels);
+        let contested = (picks.iter().map(|pick| pick.position))
+            .filter(|position| kept.binary_search(position).is_err())
+            .map(|position| Contested { standing: standing(position), balance: deciding[position] - levels[position] })
+            .collect();
+        let weakest = deciding[picks.last()?.position];
+        let mut others = balanced.unwrap_or(levels);
+        picks.iter().for_each(|pick| others[pick.position] = Level::MIN);
+        // Half way leaves both sides room to move before either needs a closer look.
+        Some(Self { weakest_kept, contested, ceiling: others.into_iter().max()?.midpoint(weakest) })
+    }
+
+    /// What an unselected cluster must stay below for [`Self::absorbs`] to have nothing to do.
+    pub fn marks(&self) -> Marks {
+        if self.contested.is_empty() {
+            let weakest = self.weakest_kept.map_or(Level::MAX, |weakest| weakest.level);
+            return Marks { plain: self.ceiling.min(weakest), with_balance: Level::MAX };
         }
-        picks.iter().for_each(|pick| levels[pick.position] = Level::MIN);
-        Some(Self { weakest_kept, ceiling: levels.into_iter().max()?, contest })
+        // Balance moves without notice, so a rival that wins without it is always compared afresh.
+        let selected = self.contested.iter().map(|contested| contested.standing).chain(self.weakest_kept);
+        Marks { plain: selected.map(|standing| standing.level).min().unwrap_or(Level::MIN), with_balance: self.ceiling }
     }
 
     /// Whether the selection stays as it is, now that this cluster's level has changed. If so, the cut takes that in.
     pub fn absorbs(&mut self, cx: &Context, ranges: &Ranges, cluster: ClusterId) -> bool {
         let published = cx.is_published(cluster);
         let standing = Standing { level: level(cx, ranges, cluster, published), cluster };
-        if published {
-            let safe = self.contest.is_none() && standing.level > self.ceiling;
+        if published { self.absorbs_selected(cx, standing) } else { self.absorbs_rival(cx, standing) }
+    }
+
+    fn absorbs_selected(&mut self, cx: &Context, standing: Standing) -> bool {
+        let below_kept = self.weakest_kept.is_none_or(|weakest| weakest.beats(standing, cx));
+        if let Some(contested) = self.contested.iter_mut().find(|other| other.standing.cluster == standing.cluster) {
+            // Rising past a kept cluster could leave that one to Balance.
+            let safe = below_kept && standing.level + contested.balance > self.ceiling;
             if safe {
-                self.weakest_kept = self.weakest_kept.map(|weakest| weakest.weaker(standing, cx));
+                contested.standing = standing;
             }
             return safe;
         }
-        let safe = self.weakest_kept.is_none_or(|weakest| weakest.beats(standing, cx))
-            && self.contest.as_ref().is_none_or(|contest| !contest.is_upset_by(cx, standing));
-        if safe {
-            self.ceiling = self.ceiling.max(standing.level);
+        let safe = !below_kept || (self.contested.is_empty() && standing.level > self.ceiling);
+        if safe && below_kept {
+            self.weakest_kept = Some(standing);
         }
         safe
     }
-}
 
-impl Contest {
-    fn new(cx: &Context, standings: Vec<Standing>) -> Option<Self> {
-        let weakest = standings.iter().copied().reduce(|a, b| a.weaker(b, cx))?;
-        let balance = Balance::new(cx);
-        let balanced = standings.iter().map(|&standing| add_balance(cx, standing, balance.score(standing.cluster)));
-        let weakest_with_balance = balanced.reduce(|a, b| a.weaker(b, cx))?;
-        Some(Self { standings, weakest, weakest_with_balance })
+    fn absorbs_rival(&mut self, cx: &Context, mut rival: Standing) -> bool {
+        if self.weakest_kept.is_some_and(|weakest| rival.beats(weakest, cx)) {
+            return false;
+        }
+        if !self.contested.is_empty() {
+            let balance = Balance::new(cx);
+            rival = rival.with(&balance, cx);
+            if self.contested.iter().any(|contested| rival.beats(contested.standing.with(&balance, cx), cx)) {
+                return false;
+            }
+        }
+        self.ceiling = self.ceiling.max(rival.level);
+        true
     }
-
-    fn is_upset_by(&self, cx: &Context, rival: Standing) -> bool {
-        let balance = Balance::new(cx);
-        let balanced = add_balance(cx, rival, balance.score(rival.cluster));
-        // Balance moves without notice. So a rival that passes either remembered mark is compared afresh.
-        (rival.beats(self.weakest, cx) || balanced.beats(self.weakest_with_balance, cx))
-            && self.standings.iter().any(|&held| balanced.beats(add_balance(cx, held, balance.score(held.cluster)), cx))
-    }
-}
-
-fn add_balance(cx: &Context, standing: Standing, score: i32) -> Standing {
-    Standing { level: standing.level + prioritizers::weight(cx, Prioritizer::Balance) * Level::from(score), ..standing }
 }

@@ -1,8 +1,8 @@
 //! What an evaluation leaves behind, to tell whether a change of one cluster calls for another.
 
 use super::cut::Cut;
-use super::prioritizers::Ranges;
-use super::{Context, Rejected, Rejection, filters, preemption};
+use super::prioritizers::{self, Ranges};
+use super::{Context, Gate, Rejected, Rejection, filters, preemption};
 use crate::fleet::{Bits, ClusterId};
 
 /// What changed about a cluster, as one placement sees it.
@@ -80,6 +80,19 @@ impl Memo {
 
     pub fn waits_for_room(&self) -> bool {
         self.short && !self.full.is_empty()
+    }
+
+    /// It holds until the memo next takes in a change.
+    pub fn gate(&self, cx: &Context) -> Gate {
+        match &self.cut {
+            _ if !self.totals_matter => Gate::Shut,
+            Some(cut) => Gate::below(cx, &self.ranges, cut.marks()),
+            None => Gate::Open,
+        }
+    }
+
+    pub fn merit(&self, cx: &Context, cluster: ClusterId) -> i64 {
+        prioritizers::own_merit(cx, &self.ranges, cluster)
     }
 
     /// Whether the change calls for an evaluation. If it doesn't, the memo takes it in.

@@ -3,6 +3,7 @@
 pub mod account;
 mod cut;
 pub mod filters;
+mod gate;
 mod memo;
 mod outage;
 mod preemption;
@@ -15,6 +16,7 @@ mod stopwatch;
 use jiff::Timestamp;
 
 pub use filters::{Rejected, Rejection};
+pub use gate::{Gate, Rival};
 pub use memo::{Cause, Memo};
 pub use outage::{Outage, OutageSettings};
 pub use preemption::{Claim, PreemptionScope};

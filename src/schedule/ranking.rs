@@ -40,6 +40,11 @@ pub(super) fn level(cx: &Context, ranges: &Ranges, cluster: ClusterId, published
     if published { as_published(cx, level) } else { level }
 }
 
+/// The highest level that an unpublished cluster can have, before its own merit.
+pub(super) fn best_level(cx: &Context) -> Level {
+    ZERO_TOTAL + WELCOME + ((cx.policy.preferences.len() as Level) << TOTAL_BITS)
+}
+
 fn tier_level(cx: &Context, cluster: ClusterId) -> Level {
     ((cx.policy.preferences.len() - cx.policy.tier(cx.fleet, cluster)) as Level) << TOTAL_BITS
 }
@@ -65,6 +70,8 @@ pub struct Choice {
     pub kept: Vec<usize>,
     /// By position, without Balance and Spread.
     pub levels: Vec<Level>,
+    /// The levels that decided, if Balance had a say.
+    pub balanced: Option<Vec<Level>>,
 }
 
 pub struct Ranking<'a> {
@@ -85,9 +92,7 @@ impl<'a> Ranking<'a> {
         for weighted in &cx.policy.prioritizers {
             let Some(scorer) = Scorer::new(cx, ranges, weighted.prioritizer) else { continue };
             stopwatch.time(Stage::Prioritizer(weighted.prioritizer.kind()), &mut || {
-                for (level, &cluster) in base.iter_mut().zip(&clusters) {
-                    *level += Level::from(weighted.weight * scorer.score(cluster));
-                }
+                scorer.add_to(&mut base, &clusters, weighted.weight)
             });
         }
         if !cx.policy.preferences.is_empty() {
@@ -118,18 +123,18 @@ impl<'a> Ranking<'a> {
             kept.retain(|position| balance.is_none() || published.binary_search(position).is_ok());
             kept.sort_unstable();
             if kept.len() == picks.len() {
-                return self.choice(picks, kept, levels);
+                return self.choice(picks, kept, levels, None);
             }
         }
         let mut balanced = self.with_balance(&levels);
         kept.iter().for_each(|&position| balanced[position] += KEPT);
-        self.choice(self.pick(&balanced, &published, limit), kept, levels)
+        self.choice(self.pick(&balanced, &published, limit), kept, levels, Some(balanced))
     }
 
-    fn choice(&self, picks: Vec<Pick>, kept: Vec<usize>, levels: Vec<Level>) -> Choice {
+    fn choice(&self, picks: Vec<Pick>, kept: Vec<usize>, levels: Vec<Level>, balanced: Option<Vec<Level>>) -> Choice {
         let mut selected: Vec<_> = picks.iter().map(|pick| self.clusters[pick.position]).collect();
         selected.sort_unstable();
-        Choice { selected, picks, kept, levels }
+        Choice { selected, picks, kept, levels, balanced }
     }
 
     /// The positions of those of these clusters that are ranked.

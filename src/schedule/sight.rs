@@ -66,7 +66,7 @@ fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = 
     classes.into_iter().chain(measures).map(|number| (number, None)).chain(domains)
 }
 
-fn digest(items: impl Iterator<Item = impl Hash>) -> u64 {
+pub(super) fn digest(items: impl Iterator<Item = impl Hash>) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     items.for_each(|item| item.hash(&mut hasher));
     hasher.finish()

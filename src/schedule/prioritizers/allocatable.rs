@@ -40,6 +40,11 @@ impl Ranges {
         }))
     }
 
+    /// Equal for two ranges that give the same scores.
+    pub fn ends(&self) -> [Option<[u64; 2]>; 2] {
+        self.0.map(|range| range.map(|range| [range.least.0.to_bits(), range.most.0.to_bits()]))
+    }
+
     /// Whether a change of this cluster may have moved an end, and so every score.
     pub fn hinge_on(&self, cx: &Context, cluster: ClusterId, eligible: bool) -> bool {
         Measure::ALL.into_iter().zip(self.0).any(|(measure, range)| {

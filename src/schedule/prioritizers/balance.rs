@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::fleet::ClusterId;
+use crate::fleet::{ClusterId, Fleet};
 use crate::schedule::Context;
 
 pub struct Balance<'a> {
@@ -43,6 +43,12 @@ impl<'a> Balance<'a> {
         }
         scores
     }
+}
+
+/// The two scores that a cluster can have for a placement that has neither it nor followers.
+pub fn balance_bounds(fleet: &Fleet, cluster: ClusterId) -> [i32; 2] {
+    let (count, highest) = (fleet.usage.counts()[cluster], fleet.usage.highest());
+    [score(count, highest), score(count, highest.saturating_sub(1).max(count))]
 }
 
 fn score(count: u32, highest: u32) -> i32 {

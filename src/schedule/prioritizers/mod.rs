@@ -4,7 +4,7 @@ mod allocatable;
 mod balance;
 
 pub use allocatable::Ranges;
-pub use balance::Balance;
+pub use balance::{Balance, balance_bounds};
 
 use super::Context;
 use crate::fleet::{ClusterId, Column};
@@ -31,7 +31,20 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    #[inline]
+    /// Adds weight × score for each cluster.
+    pub fn add_to(&self, totals: &mut [i64], clusters: &[ClusterId], weight: i32) {
+        let rows = totals.iter_mut().zip(clusters);
+        // The match is outside the loops, which are the hottest in the program.
+        match self {
+            Self::Column(column) => {
+                rows.for_each(|(total, &cluster)| *total += i64::from(weight * column.value(cluster)))
+            }
+            Self::Allocatable(scorer) => {
+                rows.for_each(|(total, &cluster)| *total += i64::from(weight * scorer.score(cluster)))
+            }
+        }
+    }
+
     pub fn score(&self, cluster: ClusterId) -> i32 {
         match self {
             Self::Column(column) => column.value(cluster),
