@@ -1,8 +1,10 @@
 //! A set of clusters.
 
-use fixedbitset::FixedBitSet;
+use fixedbitset::{Block, FixedBitSet};
 
 use super::ClusterId;
+
+const BLOCK_BITS: usize = Block::BITS as usize;
 
 /// A bitset that grows as needed, so that sets made at different times can be combined.
 #[derive(Clone, Debug, Default)]
@@ -68,7 +70,18 @@ impl Bits {
 
     pub fn to_vec(&self) -> Vec<ClusterId> {
         let mut clusters = Vec::with_capacity(self.len());
-        clusters.extend(self.iter());
+        for (start, &block) in (0..).step_by(BLOCK_BITS).zip(self.0.as_slice()) {
+            // Often nearly every cluster is eligible.
+            if block == Block::MAX {
+                clusters.extend(start..start + BLOCK_BITS);
+                continue;
+            }
+            let mut rest = block;
+            while rest != 0 {
+                clusters.push(start + rest.trailing_zeros() as usize);
+                rest &= rest - 1;
+            }
+        }
         clusters
     }
 

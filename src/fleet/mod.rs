@@ -24,7 +24,7 @@ pub use sets::{Scope, Sets};
 pub use shared::Shared;
 pub use slab::Slab;
 
-use crate::select::{Properties, Property, Selector};
+use crate::select::{Fingerprint, Properties, Property, Selector};
 
 pub type Name = Arc<str>;
 /// The index of a cluster's name. It is reused once nothing on the hub has that name.
@@ -58,6 +58,7 @@ pub struct Fleet {
     name_ranks: Vec<u32>,
     names_changed: bool,
     measures: [Vec<f64>; 2],
+    fingerprints: Vec<Fingerprint>,
     /// Clusters that exist.
     pub present: Bits,
     /// Clusters that exist and are not being deleted.
@@ -128,6 +129,7 @@ impl Fleet {
         if id == self.by_name.len() {
             self.by_name.push(id);
             self.name_ranks.push(0);
+            self.fingerprints.push(Fingerprint::default());
             self.measures.iter_mut().for_each(|column| column.push(f64::NAN));
             self.usage.make_room();
         }
@@ -167,6 +169,7 @@ impl Fleet {
         }
         let properties = live_properties(new);
         if properties != live_properties(old) {
+            self.fingerprints[id] = properties.map(Properties::fingerprint).unwrap_or_default();
             self.sets.rematch(id, properties);
             self.selectors
                 .update_each(|_, selector, bits| bits.set(id, properties.is_some_and(|found| selector.matches(found))));
@@ -181,7 +184,8 @@ impl Fleet {
     }
 
     pub fn acquire_selector(&mut self, selector: Selector, user: PlacementId) -> SelectorId {
-        self.selectors.acquire(selector, user, |selector| matching(&self.slots, &self.live, selector))
+        self.selectors
+            .acquire(selector, user, |selector| matching(&self.slots, &self.fingerprints, &self.live, selector))
     }
 }
 
@@ -189,8 +193,9 @@ fn live_properties(cluster: Option<&Cluster>) -> Option<&Properties> {
     cluster.filter(|cluster| !cluster.deleting).map(|cluster| &cluster.properties)
 }
 
-fn matching(slots: &Slab<Slot>, live: &Bits, selector: &Selector) -> Bits {
+fn matching(slots: &Slab<Slot>, fingerprints: &[Fingerprint], live: &Bits, selector: &Selector) -> Bits {
     let matches =
         |&id: &ClusterId| slots[id].cluster.as_ref().is_some_and(|cluster| selector.matches(&cluster.properties));
-    live.iter().filter(matches).collect()
+    let wanted = selector.fingerprint();
+    live.iter().filter(|&id| fingerprints[id].may_contain(&wanted)).filter(matches).collect()
 }

@@ -192,10 +192,8 @@ fn best(levels: &[Level], name_rank: impl Fn(usize) -> u32, limit: usize) -> Vec
     // The heap's top is the weakest so far. Once it is full, most clusters fail the first comparison.
     let mut heap = BinaryHeap::with_capacity(limit.min(levels.len()));
     let mut floor = BARRED + 1;
-    for (position, &level) in levels.iter().enumerate() {
-        if level < floor {
-            continue;
-        }
+    let mut rest = levels.iter().enumerate();
+    while let Some((position, &level)) = rest.find(|&(_, &level)| level >= floor) {
         let entry = (Reverse(level), name_rank(position), position);
         if heap.len() < limit {
             heap.push(entry);

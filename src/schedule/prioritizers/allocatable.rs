@@ -27,7 +27,7 @@ impl Ranges {
             super::in_use(cx, Prioritizer::Allocatable(measure))?;
             let values = cx.fleet.measures(measure);
             // NaN, for a cluster that doesn't report the resource, fails both comparisons.
-            Some(eligible.iter().fold(Range::default(), |mut range, cluster| {
+            Some(eligible.to_vec().into_iter().fold(Range::default(), |mut range, cluster| {
                 let value = values[cluster];
                 if value < range.least.0 {
                     range.least = (value, cluster);
