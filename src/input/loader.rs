@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::foreign::{self, Remark};
 use super::message::Report;
-use super::{Document, Loaded, Origin, Problems, source, template};
+use super::{Document, Loaded, Origin, Problems, pasted, source, template};
 use crate::api::text::{printable, quote};
 use crate::api::yaml::{self, Lines, Node, Part, SyntaxError};
 use crate::api::{FieldPath, Kind, Step, schema};
@@ -77,7 +77,7 @@ impl<'a> Loader<'a> {
         });
         result.map_err(|error| match template::behind_error(text, error.line) {
             Some(line) => SyntaxError { line, problem: template::UNRENDERED.into() },
-            None => error,
+            None => pasted::behind_error(text, error.line).unwrap_or(error),
         })
     }
 

@@ -6,6 +6,7 @@
 mod foreign;
 mod loader;
 mod message;
+mod pasted;
 mod source;
 mod template;
 #[cfg(test)]

@@ -5,13 +5,12 @@ mod store;
 mod world;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
 pub use store::Store;
 pub use world::World;
 
 use crate::api::Kind;
-use crate::engine::{Engine, Event, Key, Lane, Notice, Object, Settings};
+use crate::engine::{Engine, Event, Lane, Notice, Object, Settings};
 use crate::schedule::Untimed;
 
 /// CEL runs on the caller's thread, which needs a stack of [`STACK_BYTES`](crate::select::cel::STACK_BYTES).
@@ -75,11 +74,13 @@ impl Rehearsal {
         self.engine.handle(event, self.now);
     }
 
-    pub fn put(&mut self, kind: Kind, object: Value) -> serde_json::Result<()> {
+    #[cfg(test)]
+    pub fn put(&mut self, kind: Kind, object: serde_json::Value) -> serde_json::Result<()> {
         self.store.put(kind, object).map(|object| self.send(Event::Put(object)))
     }
 
-    pub fn remove(&mut self, kind: Kind, key: Key) {
+    #[cfg(test)]
+    pub fn remove(&mut self, kind: Kind, key: crate::engine::Key) {
         if let Some(version) = self.store.remove(kind, &key) {
             self.send(Event::Deleted { kind, key, version });
         }
@@ -104,6 +105,7 @@ impl Rehearsal {
     }
 
     /// Lets time pass until `end`, settling whenever a timer is due.
+    #[cfg(test)]
     pub fn run_until(&mut self, end: Timestamp) -> usize {
         let mut requests = self.settle();
         while let Some(wake) = self.engine.next_wake().filter(|&wake| wake <= end) {

@@ -60,6 +60,9 @@ fn the_list_is_what_the_controller_writes() {
     let written = essence(&hub.list(DECISION, ""));
     assert!(written.len() > 10);
     assert_eq!(planned(&offline), written);
+    let kinds = "managedclusters,managedclustersets,managedclustersetbindings,addonplacementscores,placements,placementdecisions";
+    let dump = hub.kubectl(["get", kinds, "-A", "-o", "yaml"]).success();
+    assert_eq!(planned(&hub.run(BINARY, ["plan", "-f", "-", "-o", "json"], &dump)), written);
     let live = hub.run(BINARY, ["plan", "--live", "-o", "json"], "");
     assert_eq!((live.code, planned(&live)), (Some(0), written));
 }
