@@ -28,6 +28,9 @@ mod publish;
 
 mod schedule;
 
+#[cfg(test)]
+mod seeds;
+
 mod select;
 
 mod server;

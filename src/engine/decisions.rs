@@ -13,6 +13,15 @@ use crate::publish::{Content, Observed, split_object_name};
 /// An object's version, and the object unless that version deleted it.
 type Sighting = (u64, Option<Box<api::PlacementDecision>>);
 
+/// What the watch last said of an object while a request about it was out.
+#[derive(Clone, Default)]
+enum Meanwhile {
+    #[default]
+    Nothing,
+    Seen(Sighting),
+    Unlisted,
+}
+
 #[derive(Clone)]
 struct Stored {
     object: Observed,
@@ -29,14 +38,20 @@ pub struct Decisions {
     /// Where a reply has put the model ahead of the watch: the version that the watch must reach.
     echoes: HashMap<Key, u64>,
     /// Objects with a request out. What the watch says of them is applied after the reply.
-    awaited: HashMap<Key, Option<Sighting>>,
+    awaited: HashMap<Key, Meanwhile>,
     /// Placements without a duty whose objects have changed.
     pub stale_mirrors: BTreeSet<PlacementId>,
 }
 
 impl Decisions {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.objects.len() + self.claims.len() + self.echoes.len() + self.awaited.len() + self.stale_mirrors.len() == 0
+    }
+
+    /// Includes the objects that a reply may yet show.
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.objects.keys()
+        self.objects.keys().chain(self.awaited.keys().filter(|key| !self.objects.contains_key(key)))
     }
 
     pub fn get(&self, key: &Key) -> Option<&Observed> {
@@ -88,7 +103,7 @@ impl Decisions {
 impl Engine {
     pub(super) fn watch_decision(&mut self, key: Key, version: u64, wire: Option<Box<api::PlacementDecision>>) {
         if let Some(latest) = self.decisions.awaited.get_mut(&key) {
-            *latest = Some((version, wire));
+            *latest = Meanwhile::Seen((version, wire));
             return;
         }
         if self.decisions.echoes.get(&key).is_some_and(|&expected| version < expected) {
@@ -102,7 +117,11 @@ impl Engine {
 
     /// A list that began before one of our writes may lack that object. Only a read can tell.
     pub(super) fn unlisted_decision(&mut self, key: Key) {
-        let in_doubt = self.decisions.awaited.contains_key(&key) || self.decisions.echoes.contains_key(&key);
+        if let Some(latest) = self.decisions.awaited.get_mut(&key) {
+            *latest = Meanwhile::Unlisted;
+            return;
+        }
+        let in_doubt = self.decisions.echoes.contains_key(&key);
         let placement = self.decisions.objects.get(&key).and_then(|stored| stored.placement).filter(|_| in_doubt);
         match placement.filter(|&id| self.model.placements[id].duty.is_some()) {
             Some(id) => self.reread(id, key.name),
@@ -123,8 +142,10 @@ impl Engine {
     }
 
     pub(super) fn stop_awaiting(&mut self, key: Key) {
-        if let Some((version, wire)) = self.decisions.awaited.remove(&key).flatten() {
-            self.watch_decision(key, version, wire);
+        match self.decisions.awaited.remove(&key).unwrap_or_default() {
+            Meanwhile::Nothing => {}
+            Meanwhile::Seen((version, wire)) => self.watch_decision(key, version, wire),
+            Meanwhile::Unlisted => self.unlisted_decision(key),
         }
     }
 

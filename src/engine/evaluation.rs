@@ -141,13 +141,14 @@ impl Engine {
         let stays = |name: &str| fleet.id(name).is_some_and(|cluster| candidates.contains(cluster));
         let mut layout = placement.layout.retaining(stays);
         let lost = layout.cluster_count() < placement.layout.cluster_count();
-        let frozen = !Policy::can_label(&placement.key.name) || self.name_taken(id, &layout).is_some();
-        if frozen {
+        let lacks_names = |layout: &_| !Policy::can_label(&placement.key.name) || self.name_taken(id, layout).is_some();
+        if lacks_names(&layout) {
             let written = Layout::observed(self.decisions.of(&placement.key, id).into_iter());
             let is_published =
                 |name: &str| fleet.id(name).is_some_and(|cluster| fleet.residents[id].has_published(cluster));
             layout = written.retaining(|name| stays(name) && is_published(name));
         }
+        let frozen = lacks_names(&layout);
         let Some(duty) = &placement.duty else { return };
         let changed = frozen != duty.frozen || layout != *placement.layout;
         let cause = duty.required.or(changed.then_some("its objects' names changed hands"));

@@ -23,6 +23,11 @@ pub struct Links {
 }
 
 impl Links {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.graphs.is_empty() && self.stale.is_empty()
+    }
+
     /// A placement came, went or changed.
     pub fn note(&mut self, namespace: &Name, id: PlacementId, has_affinity: bool) {
         if has_affinity {

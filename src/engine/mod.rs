@@ -18,6 +18,8 @@ mod release;
 mod replies;
 mod requests;
 mod standing;
+#[cfg(test)]
+mod tests;
 mod timers;
 
 use std::collections::VecDeque;
@@ -90,10 +92,14 @@ impl Engine {
 
     /// Evaluates a batch of the placements that events and timers have touched. Returns whether more are left.
     pub fn step(&mut self, now: Timestamp, stopwatch: &dyn Stopwatch) -> bool {
+        self.step_by(BATCH, now, stopwatch)
+    }
+
+    fn step_by(&mut self, batch: usize, now: Timestamp, stopwatch: &dyn Stopwatch) -> bool {
         self.catch_up(now);
         self.offer_turn();
         let mut evaluations = 0;
-        while evaluations < BATCH {
+        while evaluations < batch {
             self.relink();
             if self.agenda.is_empty() {
                 self.offer_turn();

@@ -81,6 +81,11 @@ pub struct Post {
 }
 
 impl Post {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.ready.is_empty() && self.flights.is_empty() && self.busy.is_empty()
+    }
+
     pub fn is_busy(&self, placement: &Key) -> bool {
         self.busy.contains(placement)
     }
@@ -147,6 +152,10 @@ impl Engine {
         self.withdraw(id);
         let placement = &self.model.placements[id];
         let Some(duty) = placement.duty.as_ref().filter(|_| !self.post.is_busy(&placement.key)) else { return };
+        // One that is now left alone keeps its holds until it is known what its last write did.
+        if !placement.ours && duty.outbox.rereads.is_empty() {
+            return self.drop_duty(id);
+        }
         let reads = duty.outbox.reread_placement || !duty.outbox.rereads.is_empty();
         if !reads && duty.update.is_some() && duty.outbox.plan.is_empty() {
             let plan = self.plan_for(id, duty);

@@ -53,6 +53,11 @@ pub struct HubLine {
 }
 
 impl HubLine {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.line.is_empty() && self.turn.is_none()
+    }
+
     pub fn new(per_minute: NonZeroU32) -> Self {
         let quota = Quota::per_minute(per_minute).allow_burst(NonZeroU32::MIN);
         let limiter = RateLimiter::direct_with_clock(quota, FakeRelativeClock::default());

@@ -44,15 +44,18 @@ impl Engine {
         let old = std::mem::replace(&mut placement.object, Arc::new(wire));
         let status_changed = old.status != placement.object.status;
 
-        if known.is_none() || ours != placement.ours {
-            placement.ours = ours;
-            self.drop_duty(id);
-            self.compile(id);
-        } else if !same_intent(&old, &placement.object) {
-            if let Some(duty) = self.model.duty(id) {
-                duty.required = Some(SPEC_CHANGED);
+        let changed_hands = std::mem::replace(&mut placement.ours, ours) != ours;
+        if known.is_none() || changed_hands || !same_intent(&old, &placement.object) {
+            match self.model.duty(id) {
+                Some(duty) => duty.required = Some(SPEC_CHANGED),
+                None if known.is_none() || changed_hands => self.drop_duty(id),
+                None => {}
             }
             self.compile(id);
+        }
+        if changed_hands {
+            self.set_stuck(id, false);
+            self.advance(id);
         }
         if status_changed {
             self.status_changed(id);
@@ -122,7 +125,7 @@ impl Engine {
     }
 
     /// From here on the placement's objects say what is published, until it is taken over.
-    fn drop_duty(&mut self, id: PlacementId) {
+    pub(super) fn drop_duty(&mut self, id: PlacementId) {
         self.leave_line(id);
         self.withdraw(id);
         self.stop_waiting(id);
@@ -144,7 +147,9 @@ impl Engine {
         let objects = self.decisions.of(&placement.key, id);
         let first = publish::object_name(&placement.key.name, 0);
         let marks = objects.iter().find(|object| object.name == first).map(|object| &object.content.marks);
-        placement.granted = marks.and_then(|marks| publish::decode_grant(marks.granted.as_ref()?)).map(Arc::new);
+        // An earlier placement of this name gave up its room when it was deleted, so its record grants nothing.
+        let own = marks.filter(|marks| marks.owner.as_ref() == Some(&placement.uid));
+        placement.granted = own.and_then(|marks| publish::decode_grant(marks.granted.as_ref()?)).map(Arc::new);
         placement.rebalanced = marks.and_then(|marks| marks.rebalanced.clone());
         let layout = Layout::observed(objects.into_iter());
         self.set_layout(id, layout);

@@ -49,6 +49,11 @@ pub struct Waiting {
 }
 
 impl Waiting {
+    #[cfg(test)]
+    pub fn is_empty(&self) -> bool {
+        self.since.is_empty() && self.blockers == [None; 2]
+    }
+
     pub fn contains(&self, id: PlacementId) -> bool {
         self.since.contains_key(&id)
     }

@@ -7,6 +7,8 @@ mod object;
 mod plan;
 mod record;
 mod status;
+#[cfg(test)]
+mod tests;
 
 pub use layout::{Entry, Layout, Slice, object_name, split_object_name};
 pub use messages::{describe_change, list_names};

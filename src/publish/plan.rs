@@ -93,9 +93,9 @@ impl<'a> Draft<'a> {
         let final_names: Vec<Name> = self.target.layout.groups().map(|slices| slices[0].group_name.clone()).collect();
         let labelled = |&position: &usize| position < self.needed() || self.is_labelled(position);
         let positions: Vec<usize> = (0..self.objects.len()).filter(labelled).collect();
+        self.untangle(&positions);
         for (index, &position) in positions.iter().enumerate() {
-            let current = self.indexes.get(&index).and_then(|names| names.keys().min());
-            self.label(position, index, current.or(final_names.get(index)).cloned().unwrap_or_default());
+            self.label(position, index, self.name_at(index).or(final_names.get(index)).cloned().unwrap_or_default());
         }
         self.move_clusters();
         self.delete_surplus();
@@ -106,13 +106,34 @@ impl<'a> Draft<'a> {
         self
     }
 
+    /// The passes need indexes that rise with the objects' numbers. Where others have left them otherwise, the groups
+    /// from the first that is out of order are merged, the last first.
+    fn untangle(&mut self, positions: &[usize]) {
+        let labelled = positions.iter().filter(|&&position| self.is_labelled(position));
+        let mut indexed: Vec<_> =
+            labelled.filter_map(|&position| Some((self.content(position)?.group_index()?, position))).collect();
+        let falls = indexed.windows(2).filter(|pair| pair[0].0 > pair[1].0);
+        let Some(lowest) = falls.map(|pair| pair[1].0).min() else { return };
+        let name = self.name_at(lowest).cloned().unwrap_or_default();
+        indexed.sort_unstable();
+        for (_, position) in indexed.into_iter().rev().take_while(|&(index, _)| index > lowest) {
+            self.label(position, lowest, name.clone());
+        }
+    }
+
+    fn name_at(&self, index: usize) -> Option<&Name> {
+        self.indexes.get(&index)?.keys().min()
+    }
+
     /// Clusters that failed under a new grant must be gone before it is recorded, and it must be before any is added.
     fn record_grant(&mut self) {
-        let recorded = self.content(0).and_then(|content| content.marks.granted.clone());
-        if recorded != self.target.granted {
+        let old = self.content(0).map(|content| content.marks.clone()).unwrap_or_default();
+        // Adopting the first object makes its record the placement's own, so that is a new grant too.
+        let inherits = old.granted.is_some() && old.owner.as_ref() != Some(self.target.uid);
+        if inherits || old.granted != self.target.granted {
             self.trim();
-            if let Some(marks) = self.content(0).map(|content| content.marks.clone()) {
-                self.mark(0, Marks { granted: self.target.granted.clone(), ..marks });
+            if self.content(0).is_some() {
+                self.mark(0, Marks { granted: self.target.granted.clone(), ..self.marks(0) });
             }
         }
     }

@@ -1,0 +1,78 @@
+//! CEL's two lanes: who waits for a verdict, and what is done with one that is out of date.
+
+use serde_json::json;
+
+use super::sim::*;
+use crate::engine::{Lane, Settings};
+
+fn hub_with(clusters: usize) -> Sim {
+    let mut sim = Sim::with_clusters(clusters, Settings::default());
+    sim.stalled_lanes.push(Lane::Slow);
+    sim
+}
+
+#[test]
+fn a_costly_expression_delays_no_other_placement() {
+    let mut sim = hub_with(2);
+    let needy = |priority: i32| json!({"resourceRequests": {"cpu": "1"}, "priority": priority});
+    sim.place("costly", with(matching(&is_gold_at_a_cost()), needy(9)));
+    sim.place("cheap", with(matching(IS_GOLD), needy(0)));
+    sim.place("plain", needy(0));
+    sim.settle();
+    assert_eq!(["costly", "cheap", "plain"].map(|name| sim.decision(name)), ["", "c0 c1", "c0 c1"]);
+    sim.label("c0", "tier", "tin");
+    sim.settle();
+    assert_eq!(sim.decision("cheap"), "c1");
+
+    sim.stalled_lanes.clear();
+    sim.settle();
+    assert_eq!(sim.decision("costly"), "c1");
+    sim.assert_nothing_is_left();
+}
+
+#[test]
+fn nothing_is_dropped_for_want_of_a_verdict_after_a_restart_or_a_new_expression() {
+    let mut sim = hub_with(2);
+    sim.place("web", matching(IS_GOLD));
+    sim.settle();
+    let writes = sim.writes.len();
+    sim.place("web", matching(&is_gold_at_a_cost()));
+    sim.wait(60.0);
+    sim.restart();
+    sim.wait(60.0);
+    assert_eq!(sim.writes.len(), writes);
+    sim.stalled_lanes.clear();
+    sim.assert_right_at_rest();
+    assert_eq!(sim.decision("web"), "c0 c1");
+}
+
+#[test]
+fn a_verdict_that_is_out_of_date_drops_nothing_and_keeps_no_lost_cluster() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    sim.place("web", matching(IS_GOLD));
+    sim.settle();
+    sim.stalled_lanes.push(Lane::Quick);
+    sim.label("c0", "tier", "tin");
+    sim.settle();
+    // The job that is out will say that c0 doesn't match.
+    sim.label("c0", "tier", "gold");
+    sim.settle();
+    sim.finish_job(0);
+    sim.taint("c1", Some("maintenance"));
+    sim.wait(2.0);
+    assert_eq!(sim.decision("web"), "c0");
+    sim.stalled_lanes.clear();
+    sim.assert_right_at_rest();
+    assert_eq!(sim.events("web", "DecisionUpdate"), ["Removed c1"]);
+}
+
+#[test]
+fn a_costly_verdict_follows_its_cluster() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    sim.place("web", matching(&is_gold_at_a_cost()));
+    for (tier, expected) in [("gold", "c0 c1"), ("tin", "c1"), ("gold", "c0 c1")] {
+        sim.label("c0", "tier", tier);
+        sim.rest();
+        assert_eq!(sim.decision("web"), expected);
+    }
+}

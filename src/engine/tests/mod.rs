@@ -1,0 +1,8 @@
+//! The engine's tests. They run on a simulated clock, with no I/O.
+
+mod lanes;
+mod neighbours;
+mod outage;
+mod ownership;
+mod pacing;
+mod sim;

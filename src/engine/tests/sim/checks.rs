@@ -1,0 +1,231 @@
+//! The invariants that hold after each evaluation and after each write.
+//!
+//! An evaluation is judged by what the watches have delivered, and a write by the decision that was published when it
+//! was sent. Together they tie every write to the hub, however far the watches lag.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::view::{self, Needs};
+use super::{Names, Sim, Watch, placement_of};
+use crate::api::{self, Kind};
+use crate::engine::model::Tracked;
+use crate::engine::{Key, News, Notice, Reply, Request, Verb};
+use crate::fleet::{Grant, PlacementId, Tenure};
+use crate::publish::{Layout, split_object_name};
+use crate::schedule::{PreemptionScope, Untimed};
+
+/// Names in one of these never turn up in another, and the last is a cluster that no namespace may use.
+const SECRETS: [&str; 3] = ["red", "blue", "vault"];
+
+/// What others did that no controller could make up for.
+#[derive(Default)]
+pub struct Excuses {
+    /// By placement, the version at which someone else last changed one of its objects.
+    pub meddled: BTreeMap<Key, u64>,
+    /// Placements into whose objects someone else has put clusters.
+    pub forged: BTreeSet<Key>,
+    /// Objects that someone else deleted and that are due to come back, with the version of that.
+    pub lost: BTreeMap<Key, u64>,
+}
+
+/// What the engine knew and meant when it sent a request.
+pub struct Intent {
+    published: Names,
+    frozen: bool,
+    decisions_seen: u64,
+}
+
+struct Before {
+    layout: Arc<Layout>,
+    granted: Option<Arc<Grant>>,
+    priority: i32,
+}
+
+fn names(layout: &Layout) -> Names {
+    layout.clusters().map(|name| name.to_string()).collect()
+}
+
+fn needs(grant: &Grant) -> Needs {
+    let keys = grant.keys.iter().map(|key| key.to_string()).collect();
+    Needs { cpu: grant.request("cpu").to_string().parse().unwrap(), keys, priority: grant.priority }
+}
+
+fn is_frozen(placement: &Tracked) -> bool {
+    placement.duty.as_ref().is_some_and(|duty| duty.frozen)
+}
+
+fn assert_discreet(namespace: &str, message: &str) {
+    let mut words = message.split(|c: char| !c.is_ascii_alphabetic());
+    assert!(!words.any(|word| word != namespace && SECRETS.contains(&word)), "in {namespace}: {message}");
+    assert!(message.len() <= 1024);
+}
+
+impl Sim {
+    /// Lets the engine evaluate one placement. Returns whether it may have more.
+    pub(super) fn evaluate(&mut self) -> bool {
+        self.engine.mirror_stale();
+        let model = &self.engine.model;
+        let snapshot = model.placements().map(|(id, placement)| {
+            let (layout, granted) = (placement.layout.clone(), placement.granted.clone());
+            (id, Before { layout, granted, priority: model.fleet.residents[id].priority })
+        });
+        let before: BTreeMap<_, _> = snapshot.collect();
+        let more = self.engine.step_by(1, self.hub.now, &Untimed);
+
+        let notices: Vec<_> = std::iter::from_fn(|| self.engine.next_notice()).collect();
+        for Notice { placement, news, .. } in &notices {
+            self.trace(format_args!("{placement}: {news:?}"));
+            if let News::Event { message, .. } = news {
+                assert_discreet(&placement.namespace, message);
+            }
+        }
+        let model = &self.engine.model;
+        let told = |wanted: &str| -> Vec<PlacementId> {
+            let told = notices.iter().filter(|it| matches!(it.news, News::Event { reason, .. } if reason == wanted));
+            told.map(|notice| model.ids[&notice.placement]).collect()
+        };
+        let victims = told("Preempted");
+        for (&id, old) in before.iter().filter(|(id, old)| old.layout != model.placements[**id].layout) {
+            let (was, is) = (names(&old.layout), names(&model.placements[id].layout));
+            self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
+            if victims.contains(&id) {
+                self.check_eviction(id, told("Preempting")[0], &(&was - &is), &before);
+            } else {
+                self.check_result(id, old, &was, &is);
+            }
+        }
+        self.notices.extend(notices);
+        self.excuses.lost.retain(|key, _| {
+            let placement = model.ids.get(&placement_of(key)).map(|&id| &model.placements[id]);
+            let position = split_object_name(&key.name).unwrap().1;
+            placement.is_none_or(|it| it.duty.is_none() || (!is_frozen(it) && position < it.layout.slices().len()))
+        });
+        more
+    }
+
+    fn check_result(&self, id: PlacementId, old: &Before, was: &Names, is: &Names) {
+        let placement = &self.engine.model.placements[id];
+        let (key, namespace) = (&placement.key, &placement.key.namespace);
+        let misconfigured = placement.duty.as_ref().unwrap().report.as_ref().unwrap().problem.is_some();
+        assert!(!view::is_left_alone(&placement.object), "{key} is not left alone");
+        for cluster in is - was {
+            assert!(self.seen.is_candidate(namespace, &cluster), "{key} gains {cluster}, which is no candidate");
+            assert!(!misconfigured, "{key} gains {cluster} while it is misconfigured");
+        }
+        let mut dropped = was.difference(is).filter(|cluster| self.seen.is_candidate(namespace, cluster));
+        if misconfigured {
+            // With a name taken, it can keep only what its other objects hold.
+            let decisions = &self.engine.decisions;
+            let blocked = decisions.keys().any(|it| placement_of(it) == *key && decisions.is_anothers(it, id));
+            let written = names(&Layout::observed(decisions.of(key, id).into_iter()));
+            let gone = dropped.find(|cluster| !blocked || written.contains(*cluster));
+            return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
+        }
+        let spec = api::effective_spec(&placement.object).unwrap();
+        let is_full = spec.number_of_clusters.is_some_and(|number| is.len() == number as usize);
+        let passes_again = placement.granted.is_some() && placement.granted != old.granted;
+        if !(is_full || passes_again) && spec.affinity == api::Affinity::default() {
+            let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster));
+            assert_eq!(gone, None, "{key} drops a cluster that is eligible");
+        }
+    }
+
+    fn check_eviction(&self, id: PlacementId, by: PlacementId, lost: &Names, before: &BTreeMap<PlacementId, Before>) {
+        let (model, fleet) = (&self.engine.model, &self.engine.model.fleet);
+        let (victim, preemptor) = (&model.placements[id], &model.placements[by]);
+        let what = format!("{} evicts {}", preemptor.key, victim.key);
+        // An evaluation may itself change the priority of the placement, once it has chosen.
+        let priority = fleet.residents[by].priority.max(before[&by].priority);
+        assert!(fleet.residents[id].priority < priority, "{what}, whose priority is no lower");
+        assert!(!view::is_left_alone(&victim.object), "{what}, which is to be left alone");
+        let spec = api::effective_spec(&preemptor.object).unwrap();
+        assert_eq!(spec.preemption_policy.as_deref(), Some("PreemptLowerPriority"), "{what}");
+        match self.settings.preemption {
+            PreemptionScope::Off => panic!("{what}, with preemption off"),
+            PreemptionScope::Namespace => assert_eq!(victim.key.namespace, preemptor.key.namespace, "{what}"),
+            PreemptionScope::Hub => {}
+        }
+        for cluster in lost {
+            let room = &fleet.slot(fleet.id(cluster).unwrap()).room;
+            let staying = room.holds().filter(|(holder, hold)| *holder != by && hold.tenure != Tenure::Leaving);
+            let mut others: Vec<_> = staying.map(|(_, hold)| needs(&hold.grant)).collect();
+            let fits = |others: &[Needs]| Needs::of(&spec).unwrap().fits(self.seen.allocatable(cluster), others);
+            assert!(self.seen.passes(&preemptor.key.namespace, &spec, cluster), "{what} from a cluster it can't use");
+            assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
+            // An update of the victim's that needed no write has let go of the cluster already.
+            others.push(needs(room.hold(id).map(|hold| &hold.grant).or(victim.granted.as_ref()).unwrap()));
+            assert!(!fits(&others), "{what} from {cluster}, where both fit");
+        }
+    }
+
+    pub(super) fn intent(&self, request: &Request) -> Intent {
+        let model = &self.engine.model;
+        let placement = &model.placements[model.ids[&placement_of(&request.key)]];
+        let reads = matches!(request.verb, Verb::Get);
+        assert!(reads || !view::is_left_alone(&placement.object), "{} is not left alone", placement.key);
+        assert!(self.flights.iter().all(|other| placement_of(&other.request.key) != placement.key));
+        let decisions_seen = if let Watch::At(version) = self.watches[&Kind::PlacementDecision] {
+            version
+        } else {
+            let seen = self.seen.all(Kind::PlacementDecision);
+            seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
+        };
+        Intent { published: names(&placement.layout), frozen: is_frozen(placement), decisions_seen }
+    }
+
+    pub(super) fn serve_and_check(&mut self, request: &Request, intent: &Intent) -> Reply {
+        let (key, placement) = (&request.key, placement_of(&request.key));
+        let (view, version) = (&self.hub.view, self.hub.version);
+        let (union, written, record) = (view.union(&placement), view.written(&placement), view.record(&placement));
+        let was_sound = view.indexes_are_sound(&placement);
+        let was_anothers = view.decision(key).is_some_and(view::is_anothers);
+
+        let (reply, accepted) = self.hub.serve(request);
+        if !accepted {
+            return reply;
+        }
+        self.trace(format_args!("{key} is written"));
+        self.writes.push((self.hub.now, key.clone()));
+        assert!(self.hub.version > version, "a write changes nothing: {request:?}");
+        assert!(!was_anothers, "another owner's object is written: {request:?}");
+        let view = &self.hub.view;
+        let informed = self.excuses.meddled.get(&placement).is_none_or(|&version| version <= intent.decisions_seen);
+        if request.kind == Kind::Placement {
+            let status = view.placement(key).unwrap().status.as_ref().unwrap();
+            status.conditions.iter().for_each(|condition| assert_discreet(&key.namespace, &condition.message));
+            let count = status.number_of_selected_clusters.unwrap() as usize;
+            assert!(!informed || intent.frozen || count == union.len(), "the status of {key} is ahead of its objects");
+            self.excuses.lost.retain(|object, _| placement_of(object) != placement);
+            return reply;
+        }
+
+        let added = &view.written(&placement) - &written;
+        if informed {
+            let missing = &(&union & &intent.published) - &view.union(&placement);
+            assert!(missing.is_empty(), "{missing:?} should stay, and is absent after {request:?}");
+            assert!(view.indexes_are_sound(&placement) || !was_sound, "the indexes are broken after {request:?}");
+            assert!(added.is_subset(&intent.published), "{added:?} is not selected, and is added by {request:?}");
+        }
+        if let Some(object) = view.decision(key).filter(|object| view::is_labelled(object)) {
+            let known_lost = self.excuses.lost.remove(key).is_some_and(|version| version <= intent.decisions_seen);
+            assert!(!known_lost || object.status.is_some(), "the replacement {key} is labelled while empty");
+        }
+        if let Some(new) = view.record(&placement).filter(|_| informed && !self.excuses.forged.contains(&placement)) {
+            let grew = record.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|key| !old.keys.contains(key)));
+            let granted = if grew { view.written(&placement) } else { added };
+            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster));
+        }
+        reply
+    }
+
+    /// A grant may rest on an earlier `allocatable`, which is at most the one that the cluster was made with.
+    fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str) {
+        let mut others = self.hub.view.holders(cluster);
+        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key));
+        let history = self.hub.logs[&Kind::ManagedCluster].iter().filter(|(_, key, _)| *key.name == *cluster);
+        let sizes = history.filter_map(|(.., it)| it.as_ref()?.json["status"]["allocatable"]["cpu"].as_str());
+        let most = sizes.map(|size| size.parse().unwrap()).max().unwrap_or(0);
+        assert!(needs.fits(most, others.values()), "{placement} takes {needs:?} on {cluster} of {most}: {others:?}");
+    }
+}

@@ -1,0 +1,305 @@
+//! Random runs: users, a faulty server, lagging watches and crashes, all interleaved.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use rand::Rng;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::api;
+use crate::schedule::PreemptionScope;
+use crate::seeds::for_each_seed;
+
+const MOVES: usize = 2500;
+const PLACEMENTS: [&str; 6] = ["red-a", "red-b", "red-c", "red-d", "blue-a", "blue-b"];
+const SETS: [&str; 2] = ["east", "west"];
+
+/// Each run has its own mix of troubles, since a run with all of them seldom gets far with any.
+struct Run<'a> {
+    sim: Sim,
+    rng: &'a mut StdRng,
+    clusters: usize,
+    placements: &'static [&'static str],
+    /// The share of placements with requests, keys or affinity.
+    neighbourly: f64,
+    failure_rate: f64,
+    /// The placement whose requests and replies take long.
+    slow: Option<Key>,
+    has_relisted: bool,
+}
+
+type Move = fn(&mut Run);
+
+impl Run<'_> {
+    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+        options.choose(self.rng).unwrap().clone()
+    }
+
+    fn cluster(&mut self) -> String {
+        format!("c{}", self.rng.random_range(0..self.clusters))
+    }
+
+    fn spec(&mut self, name: &str) -> Value {
+        let mut spec = json!({"maxUpdatesPerMinute": self.pick(&[2, 60, 6000])});
+        if self.rng.random_bool(0.7) {
+            spec["numberOfClusters"] = json!(self.rng.random_range(1..=self.clusters.min(4)));
+        }
+        if self.rng.random() {
+            let order = json!({"sortBy": self.pick(&["Score", "Score", "ClusterName"])});
+            spec = with(with(spec, by_score()), with(order, json!({"scoreRateLimit": self.pick(&["0s", "5s"])})));
+        }
+        if self.rng.random_bool(0.7) {
+            spec = with(spec, in_groups_of(self.pick(&[1, 1, 2, 3])));
+        }
+        if self.rng.random_bool(0.3) {
+            let selector = json!({"labelSelector": {"matchLabels": {"zone": self.pick(&["a", "b"])}}});
+            let group = json!({"groupName": self.pick(&["canary", "first"]), "groupClusterSelector": selector});
+            spec["decisionStrategy"]["groupStrategy"]["decisionGroups"] = json!([group]);
+        }
+        let by_label = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "gold"}}}});
+        spec = match self.rng.random_range(0..20) {
+            0..3 => with(spec, json!({"predicates": [by_label]})),
+            3..6 => with(spec, matching(IS_GOLD)),
+            // A long text is compiled in the slow lane.
+            6 => with(spec, matching(&format!("{IS_GOLD}{:1024}", ""))),
+            _ => spec,
+        };
+        if self.rng.random_bool(self.neighbourly) { with(spec, self.neighbours(name)) } else { spec }
+    }
+
+    fn neighbours(&mut self, name: &str) -> Value {
+        let policy = self.pick(&["Never", "PreemptLowerPriority", "PreemptLowerPriority"]);
+        let mut spec = json!({"priority": self.rng.random_range(0..4), "preemptionPolicy": policy});
+        if self.rng.random_bool(0.8) {
+            spec["resourceRequests"] = json!({"cpu": self.rng.random_range(1..=6).to_string()});
+        }
+        if self.rng.random_bool(0.4) {
+            spec["exclusiveKeys"] = json!([self.pick(&["port/80", "port/80", "port/443"])]);
+        }
+        let leader = self.pick(self.placements);
+        if self.rng.random_bool(0.35) && key(leader).namespace == key(name).namespace {
+            let terms = [json!({"placement": leader}), json!({"placement": leader, "topologyKey": "zone"})];
+            let (list, term) = (self.pick(&["with", "awayFrom"]), self.pick(&terms));
+            spec["affinity"] = json!({list: [term]});
+        }
+        spec
+    }
+
+    fn place(&mut self, name: &str) {
+        let spec = self.spec(name);
+        self.sim.trace(format_args!("{name} asks for {spec}"));
+        self.sim.place(name, spec);
+    }
+
+    fn change_placement(&mut self) {
+        let (name, choice) = (self.pick(self.placements), self.rng.random_range(0..20));
+        self.sim.trace(format_args!("{name} gets change {choice}"));
+        match choice {
+            0 | 1 => self.sim.delete(name),
+            2 => {
+                self.sim.delete(name);
+                self.place(name);
+            }
+            3 => self.sim.annotate(name, api::SPEC_ANNOTATION, Some("numberOfClustres: 1")),
+            4 | 5 => self.sim.annotate(name, api::DISABLE_ANNOTATION, Some("true")),
+            6..10 => self.sim.annotate(name, api::DISABLE_ANNOTATION, None),
+            10 => self.sim.annotate(name, api::REBALANCE_ANNOTATION, Some(&self.sim.hub.version.to_string())),
+            11 => {
+                let patch = json!({"metadata": {"finalizers": self.pick(&[json!(["x"]), json!(null), json!(null)])}});
+                self.sim.hub.edit(Kind::Placement, &key(name), |object| json_patch::merge(object, &patch));
+            }
+            _ => self.place(name),
+        }
+    }
+
+    fn change_fleet(&mut self) {
+        let (cluster, set, namespace) = (self.cluster(), self.pick(&SETS), self.pick(&["red", "blue"]));
+        let (sim, rng) = (&mut self.sim, &mut *self.rng);
+        let choice = rng.random_range(0..32);
+        sim.trace(format_args!("{cluster}, {set} or {namespace} gets change {choice}"));
+        match choice {
+            0 => sim.hub.delete(Kind::ManagedCluster, &Key::new("", &cluster)),
+            1 => sim.hub.delete(Kind::ManagedClusterSetBinding, &Key::new(namespace, set)),
+            2 => sim.hub.delete(Kind::ManagedClusterSet, &Key::new("", "west")),
+            3 | 4 => sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "west"), json!({"spec": {}})),
+            5..8 => sim.bind(namespace, set),
+            8..11 => sim.join(&cluster, set, *[4, 8, 8].choose(rng).unwrap()),
+            11..15 => sim.taint(&cluster, rng.random_bool(0.3).then_some("maintenance")),
+            15..19 => sim.label(&cluster, "tier", ["gold", "gold", "tin"].choose(rng).unwrap()),
+            19..22 => sim.label(&cluster, "zone", ["a", "b", "c"].choose(rng).unwrap()),
+            22 => sim.hub.delete(Kind::AddOnPlacementScore, &Key::new(&cluster, "load")),
+            _ => sim.score(&cluster, rng.random_range(-100..=100)),
+        }
+    }
+
+    fn meddle(&mut self) {
+        let name = self.pick(self.placements);
+        let object = format!("{name}-decision-{}", self.pick(&[1, 1, 2, 2, 3, 4]));
+        let entries = json!({"decisions": [{"clusterName": self.cluster(), "reason": self.pick(&["", "mine"])}]});
+        let another = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "x", "uid": "x", "controller": true});
+        let patch = match self.rng.random_range(0..16) {
+            0..5 => return self.sim.delete_object(&object),
+            5 => {
+                // After a crash, only the status tells which objects there were.
+                self.sim.excuses.lost.retain(|object, _| placement_of(object) != key(name));
+                return self.sim.hub.edit(Kind::Placement, &key(name), |it| it["status"]["decisionGroups"] = json!([]));
+            }
+            6 => {
+                let labels = json!({api::PLACEMENT_LABEL: name});
+                return self.sim.meddle(&format!("{name}-decision-x"), json!({"metadata": {"labels": labels}}));
+            }
+            7 | 8 => json!({"status": entries}),
+            9 => json!({"metadata": {"labels": {api::PLACEMENT_LABEL: null}}}),
+            10 => json!({"metadata": {"labels": {api::DECISION_GROUP_INDEX_LABEL: "7"}}}),
+            11 => json!({"metadata": {"ownerReferences": self.pick(&[json!([another]), json!(null)])}}),
+            12 | 13 => json!({"metadata": {"finalizers": ["x"]}}),
+            14 => json!({"metadata": {"finalizers": null}}),
+            _ => json!({"metadata": {"annotations": {"touched": self.sim.hub.version.to_string()}}}),
+        };
+        if self.sim.hub.view.decision(&key(&object)).is_some() || self.rng.random_bool(0.3) {
+            self.sim.meddle(&object, patch);
+        }
+    }
+
+    fn collect_garbage(&mut self) {
+        let view = &self.sim.hub.view;
+        let is_orphan = |key: &Key| {
+            let owner = view::owner(view.decision(key).unwrap()).filter(|owner| owner.kind == "Placement");
+            owner.is_some_and(|owner| view.placement(&placement_of(key)).is_none_or(|it| it.metadata.uid != owner.uid))
+        };
+        if let Some(orphan) = view.keys(Kind::PlacementDecision).into_iter().find(is_orphan) {
+            self.sim.delete_object(&orphan.name);
+        }
+    }
+
+    fn deliver(&mut self) {
+        for kind in Kind::ALL {
+            if !self.sim.stalled_kinds.contains(&kind) && self.rng.random() {
+                self.sim.deliver(kind);
+            }
+        }
+    }
+
+    fn stall(&mut self) {
+        self.slow = self.rng.random_bool(0.5).then(|| key(self.pick(self.placements)));
+        let kinds = [Kind::PlacementDecision, Kind::PlacementDecision, Kind::Placement, self.pick(&Kind::ALL)];
+        self.sim.stalled_kinds = if self.rng.random() { vec![self.pick(&kinds)] } else { Vec::new() };
+    }
+
+    fn relist(&mut self) {
+        let kinds = [Kind::PlacementDecision, Kind::PlacementDecision, Kind::Placement, self.pick(&Kind::ALL)];
+        let kind = self.pick(&kinds);
+        self.sim.end_watch(kind);
+        self.has_relisted = true;
+    }
+
+    /// A large hub's engine also sends requests while evaluations are still due.
+    fn work(&mut self) {
+        while self.sim.evaluate() && self.rng.random_bool(0.7) {}
+        self.sim.start_jobs();
+        while self.sim.send() && self.rng.random() {}
+    }
+
+    fn compute(&mut self) {
+        if !self.sim.jobs.is_empty() {
+            self.sim.finish_job(self.rng.random_range(0..self.sim.jobs.len()));
+        }
+    }
+
+    /// A request reaches the server, or its reply the engine. A failure before the server is a 429 or a 500, and one
+    /// after it a lost reply.
+    fn transmit(&mut self) {
+        if self.sim.flights.is_empty() {
+            return;
+        }
+        let index = self.rng.random_range(0..self.sim.flights.len());
+        if self.slow == Some(placement_of(&self.sim.flights[index].request.key)) && self.rng.random_bool(0.95) {
+            return;
+        }
+        if self.rng.random_bool(self.failure_rate) {
+            let retry_after = self.pick(&[None, None, Some(Duration::from_millis(200))]);
+            self.sim.flights[index].reply = Some(Reply::Failed { retry_after });
+        }
+        if self.sim.flights[index].reply.is_some() { self.sim.answer(index) } else { self.sim.serve(index) }
+    }
+
+    fn pass_time(&mut self) {
+        let millis = if self.rng.random_bool(0.01) { 40_000 } else { self.pick(&[1, 30, 30, 300, 1100]) };
+        self.sim.hub.now += Duration::from_millis(millis);
+    }
+
+    fn change_leader(&mut self) {
+        self.has_relisted = true;
+        if self.sim.role == Role::Leader && self.rng.random_bool(0.3) {
+            self.sim.depose();
+        } else if self.sim.role == Role::Standby {
+            self.sim.elect();
+        }
+    }
+}
+
+fn run(rng: &mut StdRng, neighbourly: f64) {
+    let settings = Settings {
+        preemption: *[PreemptionScope::Namespace, PreemptionScope::Hub].choose(rng).unwrap(),
+        hub_updates_per_minute: NonZeroU32::new(*[0, 0, 30].choose(rng).unwrap()),
+        ..Settings::default()
+    };
+    let clusters = if neighbourly > 0.5 { rng.random_range(1..=4) } else { rng.random_range(3..=7) };
+    let placements = &PLACEMENTS[if neighbourly > 0.5 { 0..6 } else { 2..5 }];
+    let mut sim = Sim::with_clusters(clusters, settings);
+    sim.hub.old_crds = rng.random_bool(0.25);
+    sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "locked"), json!({"spec": {}}));
+    sim.join("vault", "locked", 100);
+    let failure_rate = *[0.0, 0.03, 0.15].choose(rng).unwrap();
+    let mut run = Run { sim, rng, clusters, placements, neighbourly, failure_rate, slow: None, has_relisted: false };
+    placements.iter().for_each(|name| run.place(name));
+
+    // Each move, and the weights of which a run takes one.
+    let moves: [(Move, &[u32]); 13] = [
+        (|run| run.work(), &[200]),
+        (|run| run.transmit(), &[150, 400]),
+        (|run| run.deliver(), &[100, 300]),
+        (|run| run.compute(), &[10, 100]),
+        (|run| run.pass_time(), &[50]),
+        (|run| run.change_placement(), &[5, 20]),
+        (|run| run.change_fleet(), &[5, 20]),
+        (|run| run.meddle(), &[0, 0, 5, 20]),
+        (|run| run.collect_garbage(), &[0, 5, 50]),
+        (|run| run.stall(), &[0, 10]),
+        (|run| run.relist(), &[0, 3, 15]),
+        (|run| run.change_leader(), &[0, 8]),
+        (|run| run.sim.restart(), &[0, 1, 4]),
+    ];
+    let moves = moves.map(|(action, weights)| (action, run.pick(weights)));
+    let mut bag: Vec<Move> = Vec::new();
+    moves.into_iter().for_each(|(action, weight)| bag.extend(std::iter::repeat_n(action, weight as usize)));
+    for round in 0..3 {
+        (0..MOVES / 3).for_each(|_| run.pick(&bag)(&mut run));
+        run.sim.trace(format_args!("round {round} comes to rest"));
+        run.sim.stalled_kinds.clear();
+        if run.sim.role == Role::Standby {
+            run.sim.elect();
+        }
+        run.sim.assert_right_at_rest();
+    }
+    assert!(!run.sim.writes.is_empty());
+    // An echo that a relist swallowed is expected until the next one.
+    if run.has_relisted || moves[12].1 > 0 {
+        run.sim.end_watch(Kind::PlacementDecision);
+        run.sim.settle();
+    }
+    run.sim.assert_nothing_is_left();
+}
+
+#[test]
+fn decisions_are_safe_under_any_faults_and_come_to_rest() {
+    for_each_seed(30, |rng| run(rng, 0.1));
+}
+
+#[test]
+fn room_and_keys_are_never_granted_twice_under_any_faults() {
+    for_each_seed(30, |rng| run(rng, 0.9));
+}

@@ -1,0 +1,184 @@
+//! What must be true once everything has come to rest.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::view::{self, Needs};
+use super::{Names, Sim};
+use crate::api::{self, Kind, PlacementSpec};
+use crate::engine::{Gauges, Key};
+use crate::schedule::PreemptionScope;
+
+impl Sim {
+    /// Rests, checks the state of the hub, and then that a new process finds nothing to write.
+    pub fn assert_right_at_rest(&mut self) {
+        self.rest();
+        let Gauges { held, queue_depth, .. } = self.engine.gauges();
+        assert_eq!((held, queue_depth), (0, 0), "work is left that nothing will start");
+        let (view, priorities) = (&self.hub.view, self.priorities());
+        for key in view.keys(Kind::Placement) {
+            let placement = view.placement(&key).unwrap();
+            let model = &self.engine.model;
+            assert_eq!(model.fleet.residents[model.ids[&key]].priority, priorities[&key], "the priority of {key}");
+            if view::is_left_alone(placement) {
+                continue;
+            }
+            let written = view.written(&key);
+            assert!(written.iter().all(|cluster| view.is_candidate(&key.namespace, cluster)), "{key}: {written:?}");
+            let misconfigured = view::condition(placement, api::MISCONFIGURED_CONDITION);
+            assert_eq!(misconfigured.observed_generation, Some(placement.metadata.generation), "{key}");
+            match api::effective_spec(placement) {
+                Err(_) => assert_eq!(misconfigured.status, "True", "{key}"),
+                Ok(spec) if misconfigured.status == "False" => {
+                    self.assert_objects(&key, &spec);
+                    self.assert_selection(&key, &spec, &priorities);
+                }
+                Ok(_) => {
+                    assert!(
+                        self.lacks_a_name(&key) || self.followers(&key).contains(&key),
+                        "{key}: {}",
+                        misconfigured.message
+                    );
+                }
+            }
+        }
+
+        let (veteran, writes) = (self.engine.clone(), self.writes.len());
+        self.restart();
+        self.rest();
+        assert_eq!(self.writes[writes..], [], "a restart at rest writes");
+        self.engine = veteran;
+    }
+
+    fn lacks_a_name(&self, key: &Key) -> bool {
+        let view = &self.hub.view;
+        let mut objects = view.all(Kind::PlacementDecision).filter(|(it, _)| view::placement_of(it) == *key);
+        key.name.len() > 63 || objects.any(|(it, _)| view::is_anothers(view.decision(it).unwrap()))
+    }
+
+    /// Those whose affinity names the placement, directly or through others.
+    fn followers(&self, key: &Key) -> Vec<Key> {
+        let view = &self.hub.view;
+        let (mut found, mut unvisited) = (Vec::new(), vec![key.clone()]);
+        while let Some(leader) = unvisited.pop() {
+            for other in view.keys(Kind::Placement).into_iter().filter(|other| other.namespace == key.namespace) {
+                let placement = view.placement(&other).filter(|placement| !view::is_left_alone(placement));
+                let Some(spec) = placement.and_then(|it| api::effective_spec(it).ok()) else { continue };
+                let mut terms = spec.affinity.with.iter().chain(&spec.affinity.away_from);
+                if terms.any(|term| *term.placement == *leader.name) && !found.contains(&other) {
+                    found.push(other.clone());
+                    unvisited.push(other);
+                }
+            }
+        }
+        found
+    }
+
+    fn priorities(&self) -> BTreeMap<Key, i32> {
+        let view = &self.hub.view;
+        let own = |key: &Key| {
+            let (it, model) = (view.placement(key).unwrap(), &self.engine.model);
+            if self.lacks_a_name(key) {
+                // Its record may be only in memory.
+                return model.placements[model.ids[key]].own_priority;
+            }
+            if view::is_left_alone(it) || view::condition(it, api::MISCONFIGURED_CONDITION).status == "True" {
+                return view.record(key).map_or(0, |needs| needs.priority);
+            }
+            api::effective_spec(it).unwrap().priority.unwrap_or(0)
+        };
+        let highest = |key: Key| (key.clone(), self.followers(&key).iter().map(own).fold(own(&key), i32::max));
+        view.keys(Kind::Placement).into_iter().map(highest).collect()
+    }
+
+    /// The objects are exactly those that the status lists.
+    fn assert_objects(&self, key: &Key, spec: &PlacementSpec) {
+        let (view, placement) = (&self.hub.view, self.hub.view.placement(key).unwrap());
+        let status = placement.status.as_ref().unwrap();
+        let by_score = spec.sort_by.as_deref() == Some("Score");
+        let (mut objects, mut count) = (view.objects_of(key), 0);
+        for (index, group) in status.decision_groups.iter().enumerate() {
+            let name = format!("{}-decision-{}", key.name, index + 1);
+            assert_eq!(group.decisions, [&*name]);
+            let position = objects.iter().position(|object| object.metadata.name == name);
+            let object = objects.remove(position.unwrap_or_else(|| panic!("{name} is missing")));
+            assert_eq!(view::owner(object).map(|owner| &owner.uid), Some(&placement.metadata.uid), "{name}");
+            let labels = [api::PLACEMENT_LABEL, api::DECISION_GROUP_INDEX_LABEL, api::DECISION_GROUP_NAME_LABEL];
+            let labels = labels.map(|label| object.metadata.labels.get(label).map(String::as_str));
+            assert_eq!(labels, [&*key.name, &index.to_string(), &group.decision_group_name].map(Some), "{name}");
+
+            let entries = &object.status.as_ref().unwrap_or_else(|| panic!("{name} has no status")).decisions;
+            assert_eq!(entries.len(), group.cluster_count as usize, "{name}");
+            let score = |entry: &api::ClusterDecision| by_score.then(|| view.score(&entry.cluster_name));
+            assert!(entries.is_sorted_by_key(|entry| (Reverse(score(entry)), &entry.cluster_name)), "{name}");
+            for entry in entries {
+                assert_eq!((entry.score, &*entry.reason), (score(entry).filter(|_| !self.hub.old_crds), ""), "{name}");
+            }
+            count += entries.len();
+        }
+        assert_eq!((status.number_of_selected_clusters, view.written(key).len()), (Some(count as i32), count), "{key}");
+        for surplus in objects {
+            let hidden = surplus.metadata.deletion_timestamp.is_some() && !view::is_labelled(surplus);
+            assert!(hidden, "{} is left over", surplus.metadata.name);
+        }
+        assert_eq!(view.record(key), Needs::of(spec), "the record of {key}");
+    }
+
+    fn assert_selection(&self, key: &Key, spec: &PlacementSpec, priorities: &BTreeMap<Key, i32>) {
+        let (view, namespace) = (&self.hub.view, &*key.namespace);
+        let all = view.keys(Kind::ManagedCluster).into_iter().map(|cluster| cluster.name.to_string());
+        let passing: Names =
+            all.filter(|it| view.passes(namespace, spec, it) && view.passes_affinity(namespace, spec, it)).collect();
+        let (selected, needs) = (view.union(key), Needs::of(spec));
+        let number = spec.number_of_clusters.map(|number| number as usize);
+        assert!(selected.is_subset(&passing), "{key} has {selected:?}, of which only {passing:?} pass");
+        assert!(number.is_none_or(|number| selected.len() <= number), "{key} has too many: {selected:?}");
+        let satisfied = view::condition(view.placement(key).unwrap(), api::SATISFIED_CONDITION);
+        assert_eq!(satisfied.status == "True", selected.len() >= number.unwrap_or(1), "{key}: {satisfied:?}");
+
+        let yields = |holder: &Key| {
+            let in_reach = match self.settings.preemption {
+                PreemptionScope::Off => false,
+                PreemptionScope::Namespace => holder.namespace == key.namespace,
+                PreemptionScope::Hub => true,
+            };
+            let preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
+            (preempts && in_reach && selected.len() < number.unwrap_or(1))
+                && priorities[holder] < priorities[key]
+                && !view::is_left_alone(view.placement(holder).unwrap())
+        };
+        for cluster in passing.difference(&selected) {
+            let fits = needs.as_ref().is_none_or(|needs| {
+                let holders = view.holders(cluster);
+                needs.fits(view.allocatable(cluster), holders.iter().filter(|it| !yields(it.0)).map(|it| it.1))
+            });
+            assert!(!fits || number == Some(selected.len()), "{key} has {selected:?}, and could have {cluster}");
+            let rank = |cluster| (Reverse(view.score(cluster)), cluster);
+            let is_better = selected.iter().any(|other| rank(cluster.as_str()) < rank(other));
+            assert!(!(fits && is_better && spec.prioritizer_policy.mode == "Exact"), "{key} passes over {cluster}");
+        }
+    }
+
+    /// Deletes everything, and checks that the engine has forgotten it all.
+    pub fn assert_nothing_is_left(&mut self) {
+        for kind in Kind::ALL {
+            for key in self.hub.view.keys(kind) {
+                self.hub
+                    .edit(kind, &key, |object| json_patch::merge(object, &json!({"metadata": {"finalizers": null}})));
+                self.hub.delete(kind, &key);
+            }
+        }
+        self.settle();
+        let engine = &self.engine;
+        assert!(engine.model.ids.is_empty() && engine.model.needy.is_empty());
+        assert!(engine.decisions.is_empty(), "decisions are left");
+        assert!(engine.post.is_empty() && engine.links.is_empty() && engine.waiting.is_empty());
+        assert!(engine.agenda.is_empty() && engine.hub_line.as_ref().is_none_or(|hub| hub.is_empty()));
+        let fleet = format!("{:?}", engine.model.fleet);
+        assert!(!fleet.replace("\"\"", "").contains('"'), "the fleet still has a name: {fleet}");
+        assert_eq!(engine.model.fleet.usage.highest(), 0);
+        self.rest();
+    }
+}
