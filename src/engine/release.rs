@@ -187,15 +187,15 @@ impl Engine {
             holds.values_mut().for_each(|hold| hold.tenure = Tenure::Leaving);
         }
         let mut add = |cluster: ClusterId, grant: Option<&Arc<Grant>>, tenure: Tenure| {
-            let grant = match (grant, holds.get(&cluster).map(|old| &old.grant)) {
-                (Some(new), Some(old)) if !new.covers(old) => Arc::new(new.merged(old)),
-                (Some(grant), _) | (None, Some(grant)) => grant.clone(),
-                (None, None) => return,
+            let Some(new) = grant else { return };
+            let hold = match holds.get(&cluster).filter(|old| !new.covers(&old.grant)) {
+                Some(old) => Hold { grant: Arc::new(new.merged(&old.grant)), tenure, shrinks_to: Some(new.clone()) },
+                None => Hold { grant: new.clone(), tenure, shrinks_to: None },
             };
-            holds.insert(cluster, Hold { grant, tenure });
+            holds.insert(cluster, hold);
         };
         reserved.for_each(|cluster| add(cluster, placement.policy.grant.as_ref(), Tenure::Reserved));
-        if placement.granted.is_some() || !fleet.residents[id].held.is_empty() {
+        if placement.granted.is_some() {
             fleet.residents[id]
                 .published
                 .iter()

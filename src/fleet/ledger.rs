@@ -57,7 +57,7 @@ pub enum Tenure {
     /// A preemptor waits for its victims to leave.
     Reserved,
     Published,
-    /// The cluster has left the published decision, and its removal is not yet written.
+    /// The placement has given up the cluster, or all its requests and keys, and that is not yet written.
     Leaving,
 }
 
@@ -65,6 +65,15 @@ pub enum Tenure {
 pub struct Hold {
     pub grant: Arc<Grant>,
     pub tenure: Tenure,
+    /// The smaller grant that is left once the holder's update is written.
+    pub shrinks_to: Option<Arc<Grant>>,
+}
+
+impl Hold {
+    /// The hold as it will be once the holder's update is written.
+    pub fn lasting(&self) -> Self {
+        Self { grant: self.shrinks_to.as_ref().unwrap_or(&self.grant).clone(), tenure: self.tenure, shrinks_to: None }
+    }
 }
 
 /// The holds on one cluster, and their sums.

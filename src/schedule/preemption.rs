@@ -108,6 +108,9 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
         return None;
     }
     let mut trial = room.clone();
+    // What a holder is giving up anyway is no reason to evict anyone.
+    let shrinking = room.holds().filter(|&(holder, hold)| hold.shrinks_to.is_some() && residents[holder].evictable);
+    shrinking.for_each(|(holder, hold)| trial.insert(holder, hold.lasting()));
     aside.iter().for_each(|&(holder, _)| trial.remove(holder));
     if lack(cx, cluster, &trial).is_some() {
         return None;
@@ -120,7 +123,7 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     });
     let mut victims = Vec::new();
     for (holder, hold) in aside {
-        trial.insert(holder, hold.clone());
+        trial.insert(holder, hold.lasting());
         if lack(cx, cluster, &trial).is_some() {
             trial.remove(holder);
             victims.push(holder);

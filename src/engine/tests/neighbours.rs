@@ -78,6 +78,22 @@ fn no_one_is_evicted_if_that_would_not_be_enough() {
 }
 
 #[test]
+fn room_that_a_holder_is_giving_up_anyway_costs_no_one_its_cluster() {
+    for smaller in [holder(2, 0), json!({"numberOfClusters": 1})] {
+        let mut sim = hub_with(1, &[("low", holder(8, 0))]);
+        sim.failing.insert(key("low"), None);
+        sim.place("low", smaller);
+        sim.settle();
+        sim.place("top", preemptor(6, 1));
+        sim.wait(1.0);
+        assert_eq!(sim.decision("top"), "");
+        sim.failing.clear();
+        assert_decisions(&mut sim, &[("low", "c0"), ("top", "c0")]);
+        assert_eq!(sim.engine.gauges().preemptions, 0);
+    }
+}
+
+#[test]
 fn a_cluster_that_spread_rules_out_is_not_preempted_on() {
     let mut sim = hub_with(3, &[("a", holder(8, 2)), ("b", holder(8, 1))]);
     assert_eq!([sim.decision("a"), sim.decision("b")], ["c0", "c1"]);

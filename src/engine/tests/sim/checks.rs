@@ -148,13 +148,21 @@ impl Sim {
         }
         for cluster in lost {
             let room = &fleet.slot(fleet.id(cluster).unwrap()).room;
-            let staying = room.holds().filter(|(holder, hold)| *holder != by && hold.tenure != Tenure::Leaving);
-            let mut others: Vec<_> = staying.map(|(_, hold)| needs(&hold.grant)).collect();
+            // Whoever can write counts with what it is going to hold.
+            let staying = room.holds().filter(|&(holder, _)| holder != by).filter_map(|(holder, hold)| {
+                let other = &model.placements[holder];
+                match hold.tenure {
+                    _ if !fleet.residents[holder].evictable => Some(&hold.grant),
+                    Tenure::Published => other.granted.as_ref(),
+                    Tenure::Reserved => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.grant)),
+                    Tenure::Leaving => None,
+                }
+            });
+            let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
             let fits = |others: &[Needs]| Needs::of(&spec).unwrap().fits(self.seen.allocatable(cluster), others);
             assert!(self.seen.passes(&preemptor.key.namespace, &spec, cluster), "{what} from a cluster it can't use");
             assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
-            // An update of the victim's that needed no write has let go of the cluster already.
-            others.push(needs(room.hold(id).map(|hold| &hold.grant).or(victim.granted.as_ref()).unwrap()));
+            others.extend(victim.granted.as_deref().map(needs));
             assert!(!fits(&others), "{what} from {cluster}, where both fit");
         }
     }

@@ -45,6 +45,9 @@ impl Sim {
             }
         }
 
+        if self.a_record_is_only_in_memory() {
+            return;
+        }
         let (veteran, writes) = (self.engine.clone(), self.writes.len());
         self.restart();
         self.rest();
@@ -56,6 +59,13 @@ impl Sim {
         let view = &self.hub.view;
         let mut objects = view.all(Kind::PlacementDecision).filter(|(it, _)| view::placement_of(it) == *key);
         key.name.len() > 63 || objects.any(|(it, _)| view::is_anothers(view.decision(it).unwrap()))
+    }
+
+    /// Another owner has taken the first object of a placement that holds room.
+    fn a_record_is_only_in_memory(&self) -> bool {
+        self.engine.model.placements().any(|(_, it)| {
+            it.granted.is_some() && self.hub.view.record(&it.key).is_none() && self.lacks_a_name(&it.key)
+        })
     }
 
     /// Those whose affinity names the placement, directly or through others.
@@ -149,7 +159,7 @@ impl Sim {
                 && priorities[holder] < priorities[key]
                 && !view::is_left_alone(view.placement(holder).unwrap())
         };
-        for cluster in passing.difference(&selected) {
+        for cluster in passing.difference(&selected).filter(|_| needs.is_none() || !self.a_record_is_only_in_memory()) {
             let fits = needs.as_ref().is_none_or(|needs| {
                 let holders = view.holders(cluster);
                 needs.fits(view.allocatable(cluster), holders.iter().filter(|it| !yields(it.0)).map(|it| it.1))
