@@ -5,6 +5,7 @@ mod completions;
 mod controller;
 mod crds;
 mod debug;
+mod explain;
 mod options;
 mod output;
 mod plan;
@@ -33,6 +34,7 @@ enum Command {
     Controller(Box<controller::Args>),
     Crds(crds::Args),
     Debug(Box<debug::Args>),
+    Explain(Box<explain::Args>),
     Plan(Box<plan::Args>),
     Completions(completions::Args),
 }
@@ -44,6 +46,7 @@ impl Command {
             Self::Controller(args) => controller::run(*args),
             Self::Crds(args) => crds::run(args),
             Self::Debug(args) => debug::run(*args),
+            Self::Explain(args) => explain::run(*args),
             Self::Plan(args) => plan::run(*args),
             Self::Completions(args) => completions::run(args),
         }

@@ -45,10 +45,6 @@ pub enum Uninspected {
 }
 
 impl Engine {
-    pub fn placement_keys(&self) -> impl Iterator<Item = &Key> {
-        self.model.ids.keys()
-    }
-
     /// Adds a placement that is not on the hub. One of the same name is edited instead, and keeps its decision.
     pub fn suppose(&mut self, mut placement: api::Placement, now: Timestamp) {
         let key = Key::of(&placement.metadata);

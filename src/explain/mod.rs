@@ -126,6 +126,8 @@ pub enum State {
     Due,
     Misconfigured,
     LeftAlone,
+    /// The result rests on files that the hub doesn't have.
+    Supposed,
 }
 
 impl Explanation {
@@ -154,6 +156,11 @@ impl Explanation {
             clusters,
             hints: slips::find(inspection).iter().map(|hint| safe(hint)).collect(),
         }
+    }
+
+    /// Makes it speak of edits that are not applied.
+    pub fn suppose(&mut self) {
+        published::suppose(&mut self.published, &self.clusters);
     }
 
     pub fn with_verdict(&self, verdict: Verdict) -> impl Iterator<Item = &Cluster> {

@@ -27,6 +27,14 @@ pub fn compare(inspection: &Inspection, clusters: &[Cluster]) -> Published {
     Published { state, message: safe(&message) }
 }
 
+/// For edits that are only being tried, no controller is late and nothing is held.
+pub fn suppose(published: &mut Published, clusters: &[Cluster]) {
+    if matches!(published.state, State::Absent | State::Unseen | State::Held | State::Due) {
+        let change = change(clusters).unwrap_or("keep its clusters".into());
+        *published = Published { state: State::Supposed, message: format!("With these files it would {change}.") };
+    }
+}
+
 fn against(inspection: &Inspection, clusters: &[Cluster], written: &Layout, layout: &Layout) -> (State, String) {
     let has_scores = written.slices().iter().any(|slice| slice.entries.iter().any(|entry| entry.score.is_some()));
     let same_members = layout.same_membership(written);

@@ -8,6 +8,8 @@ mod chart;
 mod chart_guards;
 mod chart_lifecycle;
 mod crds;
+mod debug;
+mod explain;
 mod faults;
 mod harness;
 mod leadership;

@@ -1,0 +1,160 @@
+//! `placewright explain`
+
+mod page;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail};
+use jiff::Timestamp;
+
+use super::options::Decisions;
+use super::output::{Output, Palette, print};
+use super::source::{Loaded, Source, with_deep_stack};
+use crate::api::text::{printable, quote, suggest};
+use crate::api::{GROUP, Kind};
+use crate::engine::{Engine, Inspection, Key, Settings};
+use crate::explain::{Explanation, State, Verdict, some_of};
+use crate::offline::{Rehearsal, World};
+use page::Page;
+
+/// Show why a placement selects the clusters that it does, without writing anything
+///
+/// It reads the hub, or with -f only files. With both -f and --live, the files are laid over the hub.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The placement, as NAME or NAMESPACE/NAME
+    name: String,
+
+    /// Explain this cluster alone, even if it is no candidate
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+
+    /// List every cluster, however many there are
+    #[arg(long, conflicts_with = "cluster")]
+    all: bool,
+
+    #[command(flatten)]
+    source: Source,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    decisions: Decisions,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let mut explanation = with_deep_stack(|| load(&args))?;
+    let cluster = args.cluster.as_deref().map(printable);
+    if let Some(format) = args.output.format {
+        explanation.clusters.retain(|one| cluster.as_ref().is_none_or(|name| one.name == *name));
+        print(|out| format.write(out, &explanation))?;
+    } else {
+        // Files seldom come with decisions.
+        let compares = args.source.reads_hub() || explanation.published.state != State::Absent;
+        let (cluster, palette) = (cluster.as_deref(), Palette::for_stdout());
+        print(|out| Page { explanation: &explanation, cluster, all: args.all, compares, palette }.write(out))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn load(args: &Args) -> Result<Explanation> {
+    let source = &args.source;
+    let Loaded { world, namespace, now } = source.load()?;
+    let key = find_placement(&world, &args.name, &namespace, !source.reads_hub() && source.namespace.is_none())?;
+    let (settings, cluster) = (args.decisions.settings(), args.cluster.as_deref());
+    let mut explanation = match source.files.is_empty() {
+        true => as_it_stands(&world, settings, &key, cluster, now)?,
+        false => in_its_turn(&world, settings, &key, cluster, now)?,
+    };
+    if source.live && world.edits().next().is_some() {
+        explanation.suppose();
+    }
+    if let Some(name) = cluster.filter(|name| !explanation.clusters.iter().any(|one| one.name == printable(name))) {
+        let known = world.list(Kind::ManagedCluster).map(|cluster| &cluster.metadata().name);
+        bail!("there is no cluster {}{}", quote(name), did_you_mean(suggest(name, known)));
+    }
+    Ok(explanation)
+}
+
+/// On a hub, the other placements hold what they have published.
+fn as_it_stands(
+    world: &World,
+    settings: Settings,
+    key: &Key,
+    cluster: Option<&str>,
+    now: Timestamp,
+) -> Result<Explanation> {
+    let mut engine = Rehearsal::of(world, settings, now)?.engine;
+    Ok(Explanation::new(&inspect(&mut engine, key, now)?, cluster))
+}
+
+/// Files may change other placements too. Once all is decided, a cluster would seem selected merely for being
+/// published, so this stops where the placement's turn comes.
+fn in_its_turn(
+    world: &World,
+    settings: Settings,
+    key: &Key,
+    cluster: Option<&str>,
+    now: Timestamp,
+) -> Result<Explanation> {
+    let mut rehearsal = Rehearsal::of(world, settings, now)?;
+    let mut engine = rehearsal.engine.clone();
+    engine.lift_rate_limits();
+    engine.decide_up_to(key, now);
+    let mut explanation = Explanation::new(&inspect(&mut engine, key, now)?, cluster);
+
+    rehearsal.decide();
+    let Inspection { written, left_alone, .. } = inspect(&mut rehearsal.engine, key, now)?;
+    let last: BTreeSet<_> = written.iter().flat_map(|layout| layout.clusters()).map(|name| printable(name)).collect();
+    let first = explanation.with_verdict(Verdict::Selected).chain(explanation.with_verdict(Verdict::Preempting));
+    let stands = first.map(|cluster| cluster.name.as_str().into()).collect::<BTreeSet<_>>() == last;
+    if !stands && !left_alone {
+        let clusters = if last.is_empty() { "no cluster".into() } else { some_of(last, 5) };
+        explanation.hints.push(format!("This is its first evaluation. Once all is decided, it has {clusters}."));
+    }
+    Ok(explanation)
+}
+
+fn inspect<'a>(engine: &'a mut Engine, key: &Key, now: Timestamp) -> Result<Inspection<'a>> {
+    engine.inspect(key, now, &|| true).map_err(|_| anyhow!("can't evaluate the placement {key}"))
+}
+
+/// With `anywhere`, a name that only one namespace has is enough.
+fn find_placement(world: &World, text: &str, namespace: &str, anywhere: bool) -> Result<Key> {
+    let (namespace, name, anywhere) = match text.split_once('/') {
+        // As `kubectl get -o name` prints it.
+        Some((kind, name)) if kind.strip_prefix("placement.") == Some(GROUP) => (namespace, name, anywhere),
+        Some((namespace, name)) => (namespace, name, false),
+        None => (namespace, text, anywhere),
+    };
+    let wanted = Key::new(namespace, name);
+    if world.get(Kind::Placement, &wanted).is_some() {
+        return Ok(wanted);
+    }
+    let all: Vec<_> = world.list(Kind::Placement).map(|placement| Key::of(placement.metadata())).collect();
+    let named = |name: &str| all.iter().filter(|key| *key.name == *name).collect::<Vec<_>>();
+    let near = || all.iter().filter(|key| key.namespace == wanted.namespace).map(|key| &*key.name);
+    let elsewhere = match &named(name)[..] {
+        [only] if anywhere => return Ok((*only).clone()),
+        [] if suggest(name, near()).is_some() => Vec::new(),
+        [] => suggest(name, all.iter().map(|key| &*key.name)).map(named).unwrap_or_default(),
+        several => several.to_vec(),
+    };
+    let hint = match suggest(name, near()) {
+        _ if !elsewhere.is_empty() => {
+            format!("; did you mean {}?", some_of(elsewhere.iter().map(|key| key.to_string()), 3))
+        }
+        None if near().next().is_some() => format!("; it has {}", some_of(near(), 5)),
+        likely => did_you_mean(likely),
+    };
+    bail!("there is no placement {} in the namespace {}{hint}", quote(name), quote(namespace))
+}
+
+fn did_you_mean(likely: Option<&str>) -> String {
+    likely.map(|likely| format!("; did you mean {}?", quote(likely))).unwrap_or_default()
+}

@@ -1,0 +1,122 @@
+//! The output for small fleets, and that it agrees with what the engine decides.
+
+mod agreement;
+mod pages;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::api::schema;
+use crate::engine::Object;
+
+const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+/// A world in which the set `all` is bound to the namespace `apps`.
+struct Scene {
+    world: World,
+    settings: Settings,
+}
+
+fn yaml(text: &str) -> Value {
+    serde_saphyr::from_str(text).unwrap()
+}
+
+impl Scene {
+    fn new() -> Self {
+        let mut scene = Self { world: World::default(), settings: Settings::default() };
+        let all = "spec: {clusterSelector: {selectorType: LabelSelector, labelSelector: {matchExpressions: \
+                   [{key: private, operator: DoesNotExist}]}}}";
+        scene.add(Kind::ManagedClusterSet, "all", yaml(all));
+        scene.add(Kind::ManagedClusterSetBinding, "apps/all", yaml("spec: {clusterSet: all}"));
+        scene
+    }
+
+    fn add(&mut self, kind: Kind, key: &str, mut object: Value) -> &mut Self {
+        let (namespace, name) = key.split_once('/').unwrap_or(("", key));
+        object["metadata"]["name"] = json!(name);
+        schema::of(kind).apply(&mut object);
+        object["metadata"]["namespace"] = json!(namespace);
+        self.world.insert(kind, Object::decode(kind, &object.to_string()).unwrap());
+        self
+    }
+
+    /// With a score `load/free`.
+    fn cluster(&mut self, name: &str, free: i32, labels: &str, rest: &str) -> &mut Self {
+        let object = yaml(&format!("{{metadata: {{labels: {{{labels}}}}}, {rest}}}"));
+        let scores = json!({"status": {"scores": [{"name": "free", "value": free}]}});
+        self.add(Kind::ManagedCluster, name, object).add(Kind::AddOnPlacementScore, &format!("{name}/load"), scores)
+    }
+
+    /// `BY_LOAD` stands for the prioritizer of that score.
+    fn placement(&mut self, name: &str, spec: &str) -> &mut Self {
+        let by_load = "{scoreCoordinate: {type: AddOn, addOn: {resourceName: load, scoreName: free}}}";
+        let object = json!({"metadata": {"generation": 1}, "spec": yaml(&spec.replace("BY_LOAD", by_load))});
+        self.add(Kind::Placement, &format!("apps/{name}"), object)
+    }
+
+    /// Lets a controller decide, and takes on all that it writes.
+    fn decide(&mut self) -> &mut Self {
+        let mut rehearsal = Rehearsal::of(&self.world, self.settings.clone(), NOW).unwrap();
+        rehearsal.decide();
+        for kind in [Kind::Placement, Kind::PlacementDecision] {
+            rehearsal.store.list(kind).for_each(|object| self.world.insert(kind, object));
+        }
+        self
+    }
+
+    fn edit(&mut self, name: &str, patch: &str) -> &mut Self {
+        let key = Key::new("apps", name);
+        let Some(Object::Placement(placement)) = self.world.get(Kind::Placement, &key) else { panic!("no {key}") };
+        let mut object = json!(placement);
+        json_patch::merge(&mut object, &yaml(patch));
+        self.add(Kind::Placement, &key.to_string(), object)
+    }
+
+    fn on_hub(&self, name: &str, cluster: Option<&str>) -> Explanation {
+        as_it_stands(&self.world, self.settings.clone(), &Key::new("apps", name), cluster, NOW).unwrap()
+    }
+
+    fn in_files(&self, name: &str) -> Explanation {
+        in_its_turn(&self.world, self.settings.clone(), &Key::new("apps", name), None, NOW).unwrap()
+    }
+
+    fn page(&self, name: &str) -> String {
+        render(&self.on_hub(name, None), None, false)
+    }
+
+    fn about(&self, name: &str, cluster: &str) -> String {
+        render(&self.on_hub(name, Some(cluster)), Some(cluster), false)
+    }
+}
+
+fn render(explanation: &Explanation, cluster: Option<&str>, all: bool) -> String {
+    let mut bytes = Vec::new();
+    let compares = explanation.published.state != State::Absent;
+    Page { explanation, cluster, all, compares, palette: Palette::default() }.write(&mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+#[test]
+fn an_unknown_placement_gets_the_likely_one() {
+    let mut scene = Scene::new();
+    scene.placement("storefront", "{}").placement("db", "{}");
+    scene.add(Kind::Placement, "ml/db", json!({})).add(Kind::Placement, "ml/training", json!({}));
+    let find = |text, anywhere| match find_placement(&scene.world, text, "apps", anywhere) {
+        Ok(key) => key.to_string(),
+        Err(error) => error.to_string().split_once("; ").map_or(error.to_string(), |(_, hint)| hint.into()),
+    };
+    for (text, anywhere, expected) in [
+        ("db", true, "apps/db"),
+        ("ml/db", false, "ml/db"),
+        ("placement.cluster.open-cluster-management.io/db", false, "apps/db"),
+        ("training", true, "ml/training"),
+        ("training", false, "did you mean ml/training?"),
+        ("trainign", true, "did you mean ml/training?"),
+        ("storefornt", false, "did you mean \"storefront\"?"),
+        ("other/db", true, "did you mean apps/db, ml/db?"),
+        ("cache", false, "it has db, storefront"),
+        ("x/\x1b[2J", false, r#"there is no placement "\u{1b}[2J" in the namespace "x""#),
+    ] {
+        assert_eq!(find(text, anywhere), expected, "{text}");
+    }
+}
