@@ -70,7 +70,7 @@ fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
 
 fn ranked(cx: &Context, standing: Standing) -> Cluster {
     let Standing { cluster: id, selected, scores, total, rule, .. } = standing;
-    let reasons = rule.map(|rule| by_rule(cx, id, rule, selected)).into_iter().chain(reprieve(cx, id));
+    let reasons = [rule.and_then(|rule| by_rule(cx, rule, selected)), shunning(cx, id), reprieve(cx, id)];
     let verdict = if selected { Verdict::Selected } else { Verdict::PassedOver };
     let rank = Rank {
         scores,
@@ -78,24 +78,29 @@ fn ranked(cx: &Context, standing: Standing) -> Cluster {
         tier: (!cx.policy.preferences.is_empty()).then(|| cx.policy.tier(cx.fleet, id) + 1),
         domain: cx.policy.spread.iter().map(|constraint| cx.fleet.value(id, &constraint.property).map(safe)).collect(),
     };
-    Cluster { rank: Some(rank), ..Cluster::new(cx.fleet.name(id), verdict, reasons.collect()) }
+    Cluster { rank: Some(rank), ..Cluster::new(cx.fleet.name(id), verdict, reasons.into_iter().flatten().collect()) }
 }
 
-fn by_rule(cx: &Context, id: ClusterId, rule: Rule, selected: bool) -> Reason {
+fn by_rule(cx: &Context, rule: Rule, selected: bool) -> Option<Reason> {
     let (code, won, lost) = match rule {
         Rule::Count => ("Count", "", "numberOfClusters is 0"),
         Rule::Skew => ("Skew", "", "would exceed maxSkew"),
         Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),
         Rule::Sticky => ("Sticky", "stays: sticky", "published clusters come first"),
-        Rule::PreferNoSelect => ("PreferNoSelect", "not ranked last by a taint", "ranked last by a taint"),
+        Rule::PreferNoSelect => return None,
         Rule::Tier if cx.policy.number.is_none() => ("Tier", "in the one tier taken", "only one tier is taken"),
         Rule::Tier => ("Tier", "in an earlier tier", "in a later tier"),
         Rule::Total => ("Total", "", "has a lower total"),
         Rule::Name => ("Name", "", "ties, and loses by name"),
     };
-    let shunning = taints::untolerated(cx, id).find(|taint| taint.effect == Effect::PreferNoSelect);
-    let found = shunning.filter(|_| rule == Rule::PreferNoSelect && !selected).map(rejections::show_taint);
-    Reason::new(code, if selected { won } else { lost }, found.unwrap_or_default())
+    Some(Reason::new(code, if selected { won } else { lost }, ""))
+}
+
+/// It counts whether or not it is the rule that decides.
+fn shunning(cx: &Context, id: ClusterId) -> Option<Reason> {
+    let taint = taints::untolerated(cx, id).find(|taint| taint.effect == Effect::PreferNoSelect)?;
+    let message = format!("ranked last by its taint {}", rejections::show_taint(taint));
+    cx.incumbents().binary_search(&id).is_err().then(|| Reason::new("PreferNoSelect", message, ""))
 }
 
 /// Why a cluster is eligible for now, with a taint that would reject it.

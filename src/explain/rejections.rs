@@ -179,7 +179,7 @@ fn scarcity(cx: &Context, id: ClusterId, resource: &str) -> String {
     let free = room::free(cx, id, &cx.fleet.slot(id).room, resource).max(Amount::ZERO);
     match holders(cx, id, |grant| grant.requests().get(resource).map(|amount| format!(" ({amount})"))) {
         holders if holders.is_empty() => format!("has only {allocatable}"),
-        holders => format!("{free} of {allocatable} free, the rest held by {holders}"),
+        holders => format!("{free} of {allocatable} free, held by {holders}"),
     }
 }
 

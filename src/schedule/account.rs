@@ -61,7 +61,8 @@ pub fn standings(cx: &Context, eligible: &Bits) -> Vec<Standing> {
     others.sort_by_key(place);
 
     let merit = |standing: &Standing| (standing.total, Reverse(cx.fleet.name_ranks()[standing.cluster]));
-    let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew));
+    // What keeps out a cluster for its skew or its taint says nothing about those that are selected.
+    let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew) && other.level & WELCOME != 0);
     if let Some(best) = contenders.max_by_key(|other| merit(other)) {
         for standing in selected.iter_mut().filter(|standing| merit(standing) < merit(best)) {
             // With Spread, the two totals may be of different rounds, and then no rule stands between them.

@@ -63,14 +63,14 @@ fn tenant(hub: &Hub, server: &Process, account: &str, verb: &str) -> Https {
 fn debug_only_reads_and_a_standby_answers_like_the_leader() {
     let hub = hub();
     populate(&hub);
-    let before = hub.writes();
     let debug = hub.server(BINARY, "debug").elect().start();
     debug.wait_until_ready();
     let ask = |server: &Process| evaluation(&server.https().with_token(hub.admin_token()));
     assert_eq!(ask(&debug), results(0));
     debug.terminate();
     assert!(debug.wait().success());
-    assert_eq!((hub.writes(), hub.find(LEASE, "default/placement-lock")), (before, None));
+    assert_eq!(Writes { scores: 0, ..hub.writes() }, Writes::default());
+    assert_eq!(hub.find(LEASE, "default/placement-lock"), None);
 
     let leader = hub.controller(BINARY).elect().start();
     hub.expect_selected("apps/web", &["b"]);

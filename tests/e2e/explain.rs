@@ -21,9 +21,8 @@ fn it_follows_a_placement_through_its_life() {
     let spec = json!({"numberOfClusters": 1, "prioritizerPolicy": by_load, "sortBy": "Score", "scoreRateLimit": "1h"});
     hub.create(placement("apps/web", spec));
     let state = || as_json(&hub, &["web", "-n", "apps"], "")["published"]["state"].clone();
-    let before = hub.writes();
     assert_eq!(state(), "Absent");
-    assert_eq!(hub.writes(), before);
+    assert_eq!(Writes { scores: 0, ..hub.writes() }, Writes::default());
 
     let controller = controller(&hub, &[]);
     eventually_eq("the first decision", state, "Current");

@@ -138,7 +138,9 @@ impl Page<'_> {
         }
         let rest: Vec<_> = findings.flat_map(|(_, clusters)| clusters).collect();
         let reason = rest.first().and_then(|cluster| cluster.reasons.first());
-        lines.extend(reason.and_then(|reason| self.line(&rest, reason.message.clone())));
+        lines.extend(
+            reason.and_then(|reason| self.line(&rest, format!("{}; --all shows what each has", reason.message))),
+        );
     }
 
     fn line(&self, clusters: &[&Cluster], text: String) -> Option<Line> {

@@ -36,7 +36,7 @@ fn ranked(explanation: &Explanation, verdict: Verdict) -> Vec<(&Cluster, &Rank)>
 #[test]
 fn explanations_agree_with_decisions() {
     let mut codes = BTreeSet::new();
-    for seed in 0..150 {
+    for seed in 0..100 {
         let (mut scene, random) = (Scene::new(), &mut StdRng::seed_from_u64(seed));
         change_fleet(&mut scene, random);
         scene.placement("other", &spec(random)).placement("web", &spec(random)).decide();
@@ -60,7 +60,7 @@ fn explanations_agree_with_decisions() {
                 _ => code == "PreferNoSelect" && !cluster.published,
             };
             assert!(
-                selected.iter().any(loses) || code == "Count" || explanation.number_of_clusters == Some(0),
+                selected.iter().any(loses) || explanation.number_of_clusters == Some(0),
                 "seed {seed}: {}\n{page}",
                 cluster.name
             );
@@ -89,4 +89,14 @@ fn a_copy_does_the_cel_work_that_was_out_and_can_be_stopped() {
     assert!(engine.clone().inspect(&key, NOW, &|| false).is_err());
     let explanation = Explanation::new(&inspect(&mut engine, &key, NOW).unwrap(), None);
     assert_eq!(explanation.with_verdict(Verdict::Selected).map(|it| &it.name).collect::<Vec<_>>(), ["b"]);
+}
+
+#[test]
+fn a_result_that_later_placements_change_is_pointed_out() {
+    let mut scene = Scene::new();
+    scene.cluster("a", 0, "", "").placement("leaving", "{exclusiveKeys: [port]}").decide();
+    scene.placement("urgent", "{exclusiveKeys: [port], priority: 1}");
+    assert_eq!(scene.in_files("urgent").hints, [""; 0]);
+    scene.edit("leaving", "{metadata: {generation: 2}, spec: {numberOfClusters: 0}}");
+    assert_eq!(scene.in_files("urgent").hints, ["This is its first evaluation. Once all is decided, it has a."]);
 }

@@ -179,7 +179,7 @@ fn a_large_fleet_fits_on_a_screen() {
 #[test]
 fn json_has_everything() {
     let mut scene = Scene::new();
-    scene.cluster("a", 9, "zone: x", GPUS).cluster("b", 8, "zone: y", GPUS).cluster("c", 7, "", "");
+    scene.cluster("a", 9, "zone: z1", GPUS).cluster("b", 8, "zone: z2", GPUS).cluster("c", 7, "", "");
     scene.placement("holder", "{numberOfClusters: 1, resourceRequests: {gpu: 4}}").decide();
     scene.placement(
         "web",
