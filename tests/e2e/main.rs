@@ -17,6 +17,7 @@ mod plan;
 mod plan_live;
 mod recovery;
 mod samples;
+mod scheduling;
 mod server;
 pub mod support;
 mod trial;
