@@ -10,7 +10,7 @@ use crate::api::{self, FieldError};
 use crate::fleet::{Bits, Name, PlacementId};
 use crate::policy::Policy;
 use crate::publish::{Evidence, Layout, Report, object_name};
-use crate::schedule::{self, Context, Outcome, Stage, Stopwatch};
+use crate::schedule::{self, Claim, Context, Outcome, Stage, Stopwatch};
 
 const LOST: Reason =
     Reason { kind: UpdateKind::Required, urgency: Urgency::Lost, cause: "a cluster is no longer eligible" };
@@ -87,6 +87,7 @@ impl Engine {
     }
 
     fn propose(&mut self, id: PlacementId, candidates: &Bits, mut outcome: Outcome, layout: Layout) {
+        self.drop_doubtful_claims(id, &mut outcome.claims);
         let reason = self.classify(id, &outcome, &layout);
         let held = reason.map(|reason| reason.kind).filter(|&kind| !self.may_update(id, kind));
         match held {
@@ -105,6 +106,19 @@ impl Engine {
         self.timers.set(Timer::Expiry(id), outcome.expires);
         self.agenda.remember(&self.model, id, outcome.memo);
         self.claim(id, outcome.claims);
+    }
+
+    /// No one is evicted on grounds that are out of date. Another evaluation follows once they are current.
+    fn drop_doubtful_claims(&mut self, id: PlacementId, claims: &mut Vec<Claim>) {
+        let (Tracked { policy, own_priority, .. }, fleet) = (&self.model.placements[id], &self.model.fleet);
+        let is_pending =
+            |cluster| policy.expressions.iter().any(|used| fleet.expressions[used.id].pending.contains(cluster));
+        claims.retain(|claim| claim.victims.is_empty() || !is_pending(claim.cluster));
+        // It was misconfigured until now, and so was ranked with the priority of its record.
+        if *own_priority != policy.priority && !claims.is_empty() {
+            claims.clear();
+            self.mark(id);
+        }
     }
 
     /// Which kind of update the result is, if any.
@@ -201,7 +215,7 @@ fn pending_rebalance(placement: &Tracked) -> Option<&str> {
     (placement.rebalanced.as_deref() != Some(wanted)).then_some(wanted)
 }
 
-fn says_misconfigured(placement: &api::Placement) -> bool {
+pub(super) fn says_misconfigured(placement: &api::Placement) -> bool {
     let mut conditions = placement.status.iter().flat_map(|status| &status.conditions);
     conditions.any(|condition| condition.type_ == api::MISCONFIGURED_CONDITION && condition.status == "True")
 }

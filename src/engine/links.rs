@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::Engine;
+use super::evaluation::says_misconfigured;
 use crate::fleet::{Name, PlacementId};
 
 #[derive(Clone, Default)]
@@ -52,9 +53,8 @@ impl Engine {
     pub(super) fn reprioritize(&mut self, id: PlacementId) {
         let placement = &mut self.model.placements[id];
         let report = placement.duty.as_ref().and_then(|duty| duty.report.as_ref());
-        let sound = placement.ours
-            && placement.policy.problem.is_none()
-            && report.is_none_or(|report| report.problem.is_none());
+        let misconfigured = report.map_or_else(|| says_misconfigured(&placement.object), |it| it.problem.is_some());
+        let sound = placement.ours && placement.policy.problem.is_none() && !placement.in_cycle && !misconfigured;
         let priority = if sound {
             placement.policy.priority
         } else {
@@ -84,10 +84,12 @@ impl Engine {
             for &id in members.union(&graph.members) {
                 self.link(id, leaders.remove(&id).unwrap_or_default(), followers.remove(&id).unwrap_or_default());
             }
+            let in_cycles: Vec<_> = members.iter().copied().filter(|&id| self.model.placements[id].in_cycle).collect();
             graph.members = members;
             if !graph.followers.is_empty() {
                 self.links.graphs.insert(namespace, graph);
             }
+            in_cycles.into_iter().for_each(|id| self.reprioritize(id));
         }
     }
 

@@ -21,7 +21,7 @@ type Ticket = (Urgency, u64, PlacementId);
 pub struct Outbox {
     /// What is left of the update's writes. When it is empty, a new plan is made.
     pub plan: VecDeque<Step>,
-    /// The last step that was sent. If its reply is lost, the object may yet turn out that way.
+    /// The last step that was sent. If its reply is lost, a read may show that the object turned out that way.
     pub sent: Option<Step>,
     /// Objects that must be read again before anything is planned.
     pub rereads: BTreeSet<Name>,

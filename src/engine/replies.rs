@@ -124,6 +124,8 @@ impl Engine {
         }
         if !flight.writes {
             outbox.rereads.remove(&key.name);
+            // The next plan starts from this, so a write that lands even later must upset it as another's would.
+            outbox.sent.take_if(|step| step.name == key.name);
             return true;
         }
         // If the server stored something other than what was sent, sending it again at once would not help.

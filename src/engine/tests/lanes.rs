@@ -67,6 +67,23 @@ fn a_verdict_that_is_out_of_date_drops_nothing_and_keeps_no_lost_cluster() {
 }
 
 #[test]
+fn a_verdict_that_is_out_of_date_evicts_no_one() {
+    let mut sim = Sim::with_clusters(1, Settings::default());
+    let needy = json!({"resourceRequests": {"cpu": "8"}});
+    sim.place("low", needy.clone());
+    sim.place("other", matching(IS_GOLD));
+    sim.settle();
+    sim.stalled_lanes.push(Lane::Quick);
+    sim.label("c0", "tier", "tin");
+    let preempts = json!({"priority": 1, "preemptionPolicy": "PreemptLowerPriority"});
+    sim.place("top", with(matching(IS_GOLD), with(needy, preempts)));
+    sim.wait(10.0);
+    sim.stalled_lanes.clear();
+    sim.assert_right_at_rest();
+    assert_eq!((&*sim.decision("low"), sim.engine.gauges().preemptions), ("c0", 0));
+}
+
+#[test]
 fn a_costly_verdict_follows_its_cluster() {
     let mut sim = Sim::with_clusters(2, Settings::default());
     sim.place("web", matching(&is_gold_at_a_cost()));

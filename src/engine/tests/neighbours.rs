@@ -189,6 +189,23 @@ fn a_holder_with_a_typo_holds_by_its_record() {
 }
 
 #[test]
+fn a_holder_in_a_cycle_has_its_records_priority_from_the_start() {
+    let mut sim = hub_with(1, &[("a", holder(8, 5)), ("b", preemptor(8, 3))]);
+    sim.place("a", following("a", holder(8, 0)));
+    assert_decisions(&mut sim, &[("a", "c0"), ("b", "")]);
+}
+
+#[test]
+fn a_placement_that_is_mended_does_not_preempt_with_its_records_priority() {
+    let mut sim = hub_with(2, &[("a", holder(8, 5)), ("b", holder(8, 3))]);
+    sim.annotate("a", api::SPEC_ANNOTATION, Some("typo: 1"));
+    sim.settle();
+    sim.place("a", with(preemptor(8, 1), json!({"numberOfClusters": 2})));
+    assert_decisions(&mut sim, &[("a", "c0"), ("b", "c1")]);
+    assert_eq!(sim.engine.gauges().preemptions, 0);
+}
+
+#[test]
 fn requests_that_grow_while_the_controller_is_down_must_pass_again() {
     let mut sim = hub_with(1, &[("a", holder(4, 9)), ("b", holder(3, 0))]);
     sim.restart();

@@ -1,5 +1,7 @@
 //! Whose objects are whose: adoption, repairs, names in use, and the rebalance that the first object records.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::sim::*;
@@ -135,10 +137,24 @@ fn a_reply_that_a_list_has_overtaken_does_not_bring_back_a_deleted_object() {
     sim.stalled_kinds.push(Kind::PlacementDecision);
     sim.join("c1", "east", 8);
     sim.lose_a_reply();
-    sim.hub.now += std::time::Duration::from_secs(1);
+    sim.hub.now += Duration::from_secs(1);
     sim.serve_a_read();
     sim.delete_object("web-decision-1");
     sim.relist(Kind::PlacementDecision);
+    sim.assert_right_at_rest();
+}
+
+#[test]
+fn a_write_that_failed_does_not_excuse_the_same_change_by_someone_else() {
+    let mut sim = hub_with(1, json!({}));
+    sim.meddle("web-decision-2", json!({"metadata": {"finalizers": ["x"]}}));
+    sim.failing.insert(key("web"), Some(Duration::from_secs(1)));
+    sim.settle();
+    sim.hub.now += Duration::from_secs(1);
+    sim.serve_a_read();
+    sim.answer(0);
+    sim.delete_object("web-decision-2");
+    sim.failing.clear();
     sim.assert_right_at_rest();
 }
 

@@ -39,7 +39,6 @@ pub struct Intent {
 struct Before {
     layout: Arc<Layout>,
     granted: Option<Arc<Grant>>,
-    priority: i32,
 }
 
 fn names(layout: &Layout) -> Names {
@@ -68,7 +67,7 @@ impl Sim {
         let model = &self.engine.model;
         let snapshot = model.placements().map(|(id, placement)| {
             let (layout, granted) = (placement.layout.clone(), placement.granted.clone());
-            (id, Before { layout, granted, priority: model.fleet.residents[id].priority })
+            (id, Before { layout, granted })
         });
         let before: BTreeMap<_, _> = snapshot.collect();
         let more = self.engine.step_by(1, self.hub.now, &Untimed);
@@ -90,7 +89,7 @@ impl Sim {
             let (was, is) = (names(&old.layout), names(&model.placements[id].layout));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
             if victims.contains(&id) {
-                self.check_eviction(id, told("Preempting")[0], &(&was - &is), &before);
+                self.check_eviction(id, told("Preempting")[0], &(&was - &is));
             } else {
                 self.check_result(id, old, &was, &is);
             }
@@ -131,13 +130,11 @@ impl Sim {
         }
     }
 
-    fn check_eviction(&self, id: PlacementId, by: PlacementId, lost: &Names, before: &BTreeMap<PlacementId, Before>) {
+    fn check_eviction(&self, id: PlacementId, by: PlacementId, lost: &Names) {
         let (model, fleet) = (&self.engine.model, &self.engine.model.fleet);
         let (victim, preemptor) = (&model.placements[id], &model.placements[by]);
         let what = format!("{} evicts {}", preemptor.key, victim.key);
-        // An evaluation may itself change the priority of the placement, once it has chosen.
-        let priority = fleet.residents[by].priority.max(before[&by].priority);
-        assert!(fleet.residents[id].priority < priority, "{what}, whose priority is no lower");
+        assert!(fleet.residents[id].priority < fleet.residents[by].priority, "{what}, whose priority is no lower");
         assert!(!view::is_left_alone(&victim.object), "{what}, which is to be left alone");
         let spec = api::effective_spec(&preemptor.object).unwrap();
         assert_eq!(spec.preemption_policy.as_deref(), Some("PreemptLowerPriority"), "{what}");

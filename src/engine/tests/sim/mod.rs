@@ -273,7 +273,7 @@ impl Sim {
         self.flights.insert(index, flight);
     }
 
-    fn answer(&mut self, index: usize) {
+    pub fn answer(&mut self, index: usize) {
         let Flight { request, reply, .. } = self.flights.remove(index);
         let reply = reply.unwrap();
         match &reply {
