@@ -39,6 +39,8 @@ const MOST_SCORES: usize = 1_000_000;
 const UNNAMED: &str = "(unnamed)";
 
 struct Turns {
+    /// Apart from `waiting`, so that slow uploads by callers without the right block no GET.
+    uploading: Semaphore,
     waiting: Semaphore,
     running: Arc<Semaphore>,
 }
@@ -51,7 +53,11 @@ enum Question {
 struct Refusal(StatusCode, String);
 
 pub fn routes() -> Router<Shared> {
-    let turns = Arc::new(Turns { waiting: Semaphore::new(MOST_WAITING), running: Arc::new(Semaphore::new(AT_ONCE)) });
+    let turns = Arc::new(Turns {
+        uploading: Semaphore::new(MOST_WAITING),
+        waiting: Semaphore::new(MOST_WAITING),
+        running: Arc::new(Semaphore::new(AT_ONCE)),
+    });
     let handler = any(|State(shared): State<Shared>, request: Request| async move {
         let late = || Refusal::unavailable(format!("there was no answer within {} seconds", TIME_LIMIT.as_secs()));
         let reply = timeout(TIME_LIMIT, serve(&shared, &turns, request)).await.map_err(|_| late())??;
@@ -64,13 +70,16 @@ async fn serve(shared: &Shared, turns: &Turns, request: Request) -> Result<Vec<u
     let (head, body) = request.into_parts();
     let user = shared.gate.authenticate(&head.headers).await?;
     let busy = || Refusal(StatusCode::TOO_MANY_REQUESTS, "too many debug requests are waiting".into());
-    let _place = turns.waiting.try_acquire().map_err(|_| busy())?;
     let (question, right) = match head.method {
         Method::GET => existing(head.uri.path())?,
-        Method::POST => posted(body).await?,
+        Method::POST => {
+            let _place = turns.uploading.try_acquire().map_err(|_| busy())?;
+            posted(body).await?
+        }
         _ => return Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "use GET or POST".into())),
     };
     shared.gate.authorize(&user, right).await?;
+    let _place = turns.waiting.try_acquire().map_err(|_| busy())?;
     if !shared.controller.is_ready() {
         return Err(Refusal::unavailable("the hub's objects are not listed yet"));
     }
