@@ -41,12 +41,6 @@ impl Bits {
         both
     }
 
-    pub fn without(&self, other: &Self) -> Self {
-        let mut rest = self.clone();
-        rest.subtract(other);
-        rest
-    }
-
     pub fn shared_count(&self, other: &Self) -> usize {
         self.0.intersection_count(&other.0)
     }
