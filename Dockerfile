@@ -1,10 +1,9 @@
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-# An explicit --target keeps crt-static away from procedural macros, which cannot be linked statically.
-RUN target="$(rustc --print host-tuple)" \
- && RUSTFLAGS="-C target-feature=+crt-static" cargo build --release --locked --bin placewright --target "$target" \
- && install -D "target/$target/release/placewright" /image/placewright \
+# Only the final link is static: procedural macros cannot be.
+RUN cargo rustc --release --locked --bin placewright -- -C target-feature=+crt-static \
+ && install -D target/release/placewright /image/placewright \
  && ln -s placewright /image/placement
 
 FROM scratch

@@ -1,38 +1,24 @@
 //! Placewright is a program. This library holds its code and exports only the entry point.
 
 mod agent;
-
 mod api;
-
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod bench;
-
 mod cli;
-
 mod controller;
-
 mod engine;
-
 mod explain;
-
 mod fleet;
-
 mod input;
-
 mod offline;
-
 mod policy;
-
 mod publish;
-
+mod random;
 mod schedule;
-
 #[cfg(test)]
 mod seeds;
-
 mod select;
-
 mod server;
 
 pub use cli::main;

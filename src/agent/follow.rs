@@ -96,7 +96,7 @@ pub async fn follow<T: Followed>(client: &Client, mut report: impl FnMut(Change<
                 follower.version = None;
             }
             warn!(error = describe(&error), "cannot {verb} the managed cluster's {}; will try again", T::PLURAL);
-            let wait = jittered(backoff(follower.failures), &mut rand::rng());
+            let wait = jittered(backoff(follower.failures), &mut crate::random::rng());
             follower.failures = follower.failures.saturating_add(1);
             sleep(wait).await;
         }

@@ -17,8 +17,6 @@ use std::future::pending;
 
 use anyhow::Context;
 use kube::Client;
-use rand::SeedableRng;
-use rand::rngs::StdRng;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -45,7 +43,7 @@ impl Agent {
     pub async fn run(self) -> anyhow::Result<()> {
         let Self { managed, hub, scales, pace, report_status, probes } = self;
         let ledger = watch::Sender::new(Ledger::new(scales));
-        let keeper = |what| Keeper { what, pace, rng: StdRng::from_os_rng(), good_until: watch::Sender::new(None) };
+        let keeper = |what| Keeper { what, pace, rng: crate::random::rng(), good_until: watch::Sender::new(None) };
         let (scores, status) = (keeper("the scores"), report_status.then(|| keeper("the cluster's status")));
         let good_until = status.iter().chain([&scores]).map(|keeper| keeper.good_until.subscribe()).collect();
 

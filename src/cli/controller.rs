@@ -9,6 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
+use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::options::{Connection, Decisions, Logging, dns_name};
@@ -164,7 +165,8 @@ impl Args {
         let name =
             if settings.claimed_only { format!("{}-lock", settings.scheduler_name) } else { SHARED_LEASE.into() };
         let host = env::var("POD_NAME").ok().or_else(|| read_word("/proc/sys/kernel/hostname"));
-        let identity = format!("{}_{:016x}", host.as_deref().unwrap_or("placewright"), rand::random::<u64>());
+        let identity =
+            format!("{}_{:016x}", host.as_deref().unwrap_or("placewright"), crate::random::rng().random::<u64>());
         Ok(Election { namespace, name, identity, lease_duration, renew_deadline, retry_period })
     }
 }

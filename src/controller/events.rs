@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use http::Method;
 use jiff::Timestamp;
+use rand::Rng;
 use serde_json::json;
 
 use super::hub::{Failure, Hub};
@@ -53,7 +54,7 @@ impl Record {
 /// A placement's Events sort by time.
 fn event_name(placement: &str, time: Timestamp) -> String {
     let prefix = placement[..placement.floor_char_boundary(PREFIX_BYTES)].trim_end_matches(['.', '-']);
-    format!("{prefix}.{:016x}{:04x}", time.as_nanosecond() as u64, rand::random::<u16>())
+    format!("{prefix}.{:016x}{:04x}", time.as_nanosecond() as u64, crate::random::rng().random::<u16>())
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use futures::StreamExt;
 use kube::runtime::watcher;
+use rand::Rng;
 use tokio::sync::mpsc::{self, error::SendError};
 use tokio::time::{Instant, timeout};
 
@@ -187,7 +188,8 @@ impl Follower {
         let now = Instant::now();
         let calm = self.failed.replace(now).is_none_or(|failed| now - failed > CALM);
         self.pause = if calm { FIRST_PAUSE } else { LONGEST_PAUSE.min(self.pause * 2) };
-        self.resume = Some(self.pulse.next_request().max(now + self.pause.mul_f64(rand::random_range(0.5..=1.0))));
+        let jitter = crate::random::rng().random_range(0.5..=1.0);
+        self.resume = Some(self.pulse.next_request().max(now + self.pause.mul_f64(jitter)));
     }
 }
 
