@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::timers::Timer;
 use super::{Engine, Key};
 use crate::api;
-use crate::fleet::{Cluster, ClusterId, Name, PlacementId, ScoreSet};
-use crate::schedule::filters::taints;
+use crate::fleet::{Bits, Cluster, ClusterId, Name, PlacementId, ScoreSet};
+use crate::schedule::filters::{self, taints};
 use crate::schedule::{Cause, Rival, Sight};
 
 impl Engine {
@@ -89,28 +89,42 @@ impl Engine {
     }
 
     pub(super) fn change_set(&mut self, name: &Name, spec: Option<&api::ManagedClusterSetSpec>) {
+        let sets = &self.model.fleet.sets;
+        let before = self.candidates_where(|namespace| sets.is_bound(namespace, name));
         if self.model.fleet.set_cluster_set(name, spec) {
-            let sets = &self.model.fleet.sets;
-            let bound = self.model.placements().filter(|(_, placement)| sets.is_bound(&placement.key.namespace, name));
-            self.rescope(bound.map(|(id, _)| id).collect(), name);
+            self.rescope(before);
         }
     }
 
     pub(super) fn change_binding(&mut self, key: &Key, exists: bool) {
         if self.model.fleet.sets.set_binding(&key.namespace, &key.name, exists) {
-            let inside = self.model.placements().filter(|(_, placement)| placement.key.namespace == key.namespace);
-            self.rescope(inside.map(|(id, _)| id).collect(), &key.name);
+            self.rescope(self.candidates_where(|namespace| *namespace == *key.namespace));
         }
     }
 
-    fn rescope(&mut self, placements: Vec<PlacementId>, set: &str) {
-        for id in placements {
+    /// The placements in some namespaces, each with the candidates that its present scope gives.
+    fn candidates_where(&self, wanted: impl Fn(&str) -> bool) -> Vec<(PlacementId, Bits)> {
+        let placements = self.model.placements().filter(|(_, placement)| wanted(&placement.key.namespace));
+        placements.map(|(id, placement)| (id, self.model.fleet.sets.candidates(&placement.scope))).collect()
+    }
+
+    /// A set or binding calls for an evaluation only if it brings or takes a cluster that counts, or changes the status.
+    fn rescope(&mut self, before: Vec<(PlacementId, Bits)>) {
+        for (id, had) in before {
             let placement = &mut self.model.placements[id];
-            let wanted = &placement.policy.cluster_sets;
-            let scope = self.model.fleet.sets.scope(&placement.key.namespace, wanted);
-            if scope != placement.scope || wanted.is_empty() || wanted.contains(set) {
-                placement.scope = scope;
+            let scope = self.model.fleet.sets.scope(&placement.key.namespace, &placement.policy.cluster_sets);
+            let old = std::mem::replace(&mut placement.scope, scope);
+            let cx = self.model.context(id);
+            let has = cx.fleet.sets.candidates(cx.scope);
+            let mut changed = has.without(&had);
+            changed.add(&had.without(&has));
+            let explains = self.agenda[id].memo.as_ref().is_none_or(|memo| memo.explains());
+            let counts = |cluster| explains || filters::check(&cx, cluster).is_none_or(|why| why.is_resolvable());
+            if !old.reports_as(cx.scope) || changed.iter().any(counts) {
                 self.mark(id);
+            } else {
+                // A new candidate may need a CEL verdict that only the placement's turn asks for.
+                self.agenda.enqueue(id);
             }
         }
     }

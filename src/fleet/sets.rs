@@ -38,6 +38,11 @@ impl Scope {
     pub fn has_sets(&self) -> bool {
         !self.sets.is_empty()
     }
+
+    /// Whether a placement's status says the same of both, given the same candidates.
+    pub fn reports_as(&self, other: &Self) -> bool {
+        (self.bound, self.has_sets(), &self.problem) == (other.bound, other.has_sets(), &other.problem)
+    }
 }
 
 impl Sets {
