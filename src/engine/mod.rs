@@ -100,17 +100,22 @@ impl Engine {
         self.offer_turn();
         let mut evaluations = 0;
         while evaluations < batch {
-            self.relink();
-            if self.agenda.is_empty() {
-                self.offer_turn();
-            }
-            let Some(id) = self.agenda.pop(&self.model.fleet) else {
-                self.waiting.note_idle();
-                return false;
-            };
+            let Some(id) = self.next_turn() else { return false };
             evaluations += usize::from(self.attend(id, stopwatch));
         }
         true
+    }
+
+    fn next_turn(&mut self) -> Option<PlacementId> {
+        self.relink();
+        if self.agenda.is_empty() {
+            self.offer_turn();
+        }
+        let next = self.agenda.pop(&self.model.fleet);
+        if next.is_none() {
+            self.waiting.note_idle();
+        }
+        next
     }
 
     pub fn next_notice(&mut self) -> Option<Notice> {

@@ -1,0 +1,64 @@
+//! The incremental engine agrees with the plain reference, under seeded sequences of events.
+//!
+//! `AGREEMENT_SEEDS=5000` runs more seeds, and `AGREEMENT_SEEDS=17..18` only one.
+
+mod dice;
+mod properties;
+mod referee;
+mod specs;
+mod world;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use referee::Tally;
+use world::{Theme, World};
+
+const ROUNDS: usize = 60;
+
+fn seeds() -> Range<u64> {
+    let text = std::env::var("AGREEMENT_SEEDS").unwrap_or("30".into());
+    let (start, end) = text.split_once("..").unwrap_or(("0", &text));
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Each of `expected` must have happened once in two seeds or more, or the generators have lost their aim.
+fn agree(theme: Theme, expected: &[&str]) {
+    let (mut tally, mut failed) = (Tally::new(), Vec::new());
+    for seed in seeds() {
+        let mut world = World::new(theme, seed);
+        if catch_unwind(AssertUnwindSafe(|| world.play(ROUNDS))).is_err() {
+            if failed.is_empty() {
+                println!("{}", world.referee.log.join("\n"));
+            }
+            println!("{theme:?} failed with the seed {seed}");
+            failed.push(seed);
+        }
+        world.referee.tally.into_iter().for_each(|(what, count)| *tally.entry(what).or_default() += count);
+    }
+    println!("{theme:?}: {tally:?}");
+    assert!(failed.is_empty(), "the engine and the reference differ with the seeds {failed:?}");
+    for what in expected.iter().filter(|_| seeds().count() >= 30) {
+        assert!(tally.get(what).is_some_and(|count| count * 2 >= seeds().count()), "too few of {what:?}: {tally:?}");
+    }
+}
+
+#[test]
+fn on_close_rankings_with_constant_balance() {
+    agree(Theme::Alone, &["moves", "skips of a relevant change"]);
+}
+
+#[test]
+fn on_close_rankings_with_drifting_balance() {
+    agree(Theme::Crowded, &["moves", "skips of a relevant change", "irrelevant changes that could have moved it"]);
+}
+
+#[test]
+fn on_requests_keys_and_affinity() {
+    agree(Theme::Neighbours, &["moves", "skips of a relevant change", "victims"]);
+}
+
+#[test]
+fn on_everything_at_once() {
+    agree(Theme::Everything, &["moves", "held updates", "misconfigurations", "new picks under maxSkew"]);
+}

@@ -1,0 +1,203 @@
+//! Drives the engine one turn at a time, and shows the reference the same hub.
+
+mod checks;
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::dice::Dice;
+use crate::api::Kind;
+use crate::engine::tests::reference::{Hub, Standing};
+use crate::engine::{Engine, Event, Job, Key, Lane, Object, Settings};
+use crate::offline::Rehearsal;
+use crate::schedule::Untimed;
+use checks::Record;
+
+/// How often each thing of interest happened.
+pub type Tally = BTreeMap<&'static str, usize>;
+
+const MOST_STEPS: usize = 5_000;
+
+pub struct Referee {
+    rehearsal: Rehearsal,
+    hub: Hub,
+    standings: BTreeMap<Key, Standing>,
+    records: BTreeMap<Key, Record>,
+    /// A job that has been handed out, and whose result is yet to come.
+    job: Option<Job>,
+    dice: Dice,
+    /// While this is false, the engine is not told of changes.
+    pub watching: bool,
+    pub writes: usize,
+    pub tally: Tally,
+    pub log: Vec<String>,
+}
+
+impl Referee {
+    pub fn new(settings: Settings, now: Timestamp, seed: u64) -> Self {
+        Self {
+            log: vec![format!("{settings:?}")],
+            rehearsal: Rehearsal::new(settings.clone(), now),
+            hub: Hub::new(settings, now),
+            standings: BTreeMap::new(),
+            records: BTreeMap::new(),
+            job: None,
+            dice: Dice::new(seed),
+            watching: true,
+            writes: 0,
+            tally: Tally::new(),
+        }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.hub.now
+    }
+
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<Value> {
+        self.rehearsal.store.get(kind, key)
+    }
+
+    pub fn put(&mut self, kind: Kind, mut object: Value) {
+        self.log.push(format!("put {kind} {object}"));
+        if kind != Kind::Placement {
+            object["metadata"]["uid"] = "constant".into();
+        }
+        let object = self.rehearsal.store.put(kind, object).unwrap();
+        if let Object::Placement(new) = &object {
+            let key = Key::of(&new.metadata);
+            let old = self.hub.placements.get(&key).map(|old| (old.metadata.generation, &old.metadata.annotations));
+            let edited = old != Some((new.metadata.generation, &new.metadata.annotations));
+            self.standings.entry(key.clone()).or_default();
+            self.records.entry(key).or_default().edited |= edited;
+        }
+        self.hub.put(object.clone());
+        self.tell(Event::Put(object));
+    }
+
+    pub fn remove(&mut self, kind: Kind, key: &Key) {
+        let Some(version) = self.rehearsal.store.remove(kind, key) else { return };
+        self.log.push(format!("remove {kind} {key}"));
+        self.hub.remove(kind, key);
+        if kind != Kind::Placement {
+            return self.tell(Event::Deleted { kind, key: key.clone(), version });
+        }
+        self.standings.remove(key);
+        self.records.remove(key);
+        self.tell(Event::Deleted { kind, key: key.clone(), version });
+        let objects = self.rehearsal.store.list(Kind::PlacementDecision).map(|object| Key::of(object.metadata()));
+        let owned = |object: &Key| object.namespace == key.namespace && object.name.starts_with(&*key.name);
+        for object in objects.filter(owned).collect::<Vec<_>>() {
+            self.remove(Kind::PlacementDecision, &object);
+        }
+    }
+
+    pub fn relist(&mut self, kind: Kind) {
+        self.log.push(format!("relist {kind}"));
+        self.rehearsal.send(Event::Listing(kind));
+        let objects = self.rehearsal.store.list(kind).collect();
+        self.tell(Event::Listed { kind, objects, unreadable: Vec::new() });
+    }
+
+    /// A new process takes over, unless it would have to guess at the outage brake.
+    pub fn restart(&mut self) {
+        self.settle();
+        if self.hub.brake_is_on() || self.rehearsal.engine.model.fleet.unreachable.len() >= 5 {
+            return;
+        }
+        self.log.push("restart".into());
+        self.rehearsal.engine = Engine::new(self.hub.settings.clone());
+        self.standings.values_mut().for_each(|standing| standing.misconfigured = false);
+        self.records.values_mut().for_each(|record| record.stirred = true);
+        Kind::ALL.into_iter().for_each(|kind| self.relist(kind));
+        self.rehearsal.send(Event::Lead);
+    }
+
+    fn tell(&mut self, event: Event) {
+        if self.watching {
+            self.hub.count_unreachable();
+            self.rehearsal.send(event);
+            self.forget_written();
+            self.observe();
+        }
+    }
+
+    /// Takes up to this many steps, in any order that a controller might. Returns whether it ran out of work.
+    pub fn work(&mut self, steps: usize) -> bool {
+        let kinds = [Self::take_turn, Self::take_turn, Self::compute, Self::serve];
+        (0..steps).any(|_| {
+            let first = self.dice.below(kinds.len());
+            !(0..kinds.len()).any(|offset| kinds[(first + offset) % kinds.len()](self))
+        })
+    }
+
+    fn take_turn(&mut self) -> bool {
+        let engine = &mut self.rehearsal.engine;
+        engine.catch_up(self.hub.now);
+        let Some(id) = engine.next_turn() else { return false };
+        let key = engine.model.placements[id].key.clone();
+        let was_writing = engine.model.placements[id].duty.as_ref().is_some_and(|duty| duty.update.is_some());
+        if engine.attend(id, &Untimed) {
+            self.check_evaluation(&key, was_writing);
+            self.observe();
+        }
+        self.forget_written();
+        true
+    }
+
+    fn compute(&mut self) -> bool {
+        let Some(job) = self.job.take() else {
+            // A turn that finds no work may still ask for verdicts.
+            let engine = &mut self.rehearsal.engine;
+            self.job = engine.next_job(Lane::Quick).or_else(|| engine.next_job(Lane::Slow));
+            return self.job.is_some();
+        };
+        self.rehearsal.send(Event::Computed(job.run()));
+        true
+    }
+
+    fn serve(&mut self) -> bool {
+        let Some(request) = self.rehearsal.engine.next_request() else { return false };
+        self.log.push(format!("  write {} {}", request.kind, request.key));
+        self.writes += 1;
+        let reply = self.rehearsal.store.serve(&request);
+        self.rehearsal.send(Event::Replied(request.id, reply));
+        self.forget_written();
+        true
+    }
+
+    /// Does all that there is to do at this moment, and checks that nothing was skipped that mattered.
+    pub fn settle(&mut self) {
+        if !self.rehearsal.engine.model.leading {
+            return;
+        }
+        assert!(self.work(MOST_STEPS) && self.work(1), "the engine does not come to rest");
+        while self.rehearsal.engine.next_notice().is_some() {}
+        self.check_skips();
+    }
+
+    /// Stops at every timer on the way.
+    pub fn pass(&mut self, seconds: i64) {
+        let end = self.now() + SignedDuration::from_secs(seconds);
+        while self.now() < end {
+            let now = self.rehearsal.engine.next_wake().map_or(end, |wake| wake.min(end));
+            assert!(now > self.now(), "a timer is still due after the engine has settled");
+            self.log.push(format!("at {now}"));
+            (self.hub.now, self.rehearsal.now) = (now, now);
+            self.observe();
+            self.settle();
+        }
+    }
+
+    /// When input stops, writes stop.
+    pub fn come_to_rest(&mut self) {
+        self.pass(180);
+        assert_eq!(self.rehearsal.engine.next_wake(), None, "the engine still has plans, minutes after the last event");
+        assert_eq!(self.rehearsal.engine.gauges().held, 0);
+    }
+
+    fn count(&mut self, what: &'static str, times: usize) {
+        *self.tally.entry(what).or_default() += times;
+    }
+}

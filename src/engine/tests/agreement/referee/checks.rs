@@ -1,0 +1,294 @@
+//! Holds the engine's evaluations, and its skips, against the reference.
+
+use std::collections::BTreeMap;
+
+use super::Referee;
+use crate::api;
+use crate::engine::model::{Duty, Tracked};
+use crate::engine::tests::agreement::properties;
+use crate::engine::tests::reference::{Answer, Balance, Decision, Grant, Names, Question, Satisfied, View};
+use crate::engine::{Key, UpdateKind};
+use crate::fleet::Tenure;
+
+/// What the reference has made of one placement so far.
+#[derive(Default)]
+pub struct Record {
+    /// Its spec or annotations changed since its last evaluation.
+    pub edited: bool,
+    /// Something has happened since then that allows another.
+    pub stirred: bool,
+    decision: Decision,
+    rebalanced: Option<String>,
+    /// As its last evaluation left it, and as the last check of skips found it.
+    view: View,
+    view_at_rest: Option<View>,
+    /// What that evaluation took as published, and whether it was a rebalance.
+    start: (Names, bool),
+    /// What Balance would have given at any time since, beginning with what it did give.
+    balances: Vec<Balance>,
+}
+
+impl Referee {
+    fn tracked(&self, key: &Key) -> &Tracked {
+        let model = &self.rehearsal.engine.model;
+        &model.placements[model.ids[key]]
+    }
+
+    fn duty(&self, key: &Key) -> &Duty {
+        self.tracked(key).duty.as_ref().unwrap_or_else(|| panic!("{key} has not been evaluated"))
+    }
+
+    fn question<'a>(&'a self, key: &'a Key, balance: &'a Balance) -> Question<'a> {
+        let published = &self.standings[key].published;
+        Question { hub: &self.hub, standings: &self.standings, key, published, balance, rebalance: false }
+    }
+
+    fn decided(&self) -> Vec<Key> {
+        self.records.keys().filter(|key| !self.hub.is_left_alone(key)).cloned().collect()
+    }
+
+    fn view(&self, key: &Key) -> View {
+        self.question(key, &Balance::default()).view()
+    }
+
+    /// Whether it lists Balance, and must be evaluated only when its view changes. A CEL verdict, room, another
+    /// placement or a timer may also call for an evaluation that turns out to see nothing new.
+    fn moves_only_with_its_view(&self, key: &Key) -> bool {
+        let (balance, spec) = (Balance::default(), &self.hub.placements[key].spec);
+        spec.prioritizer_policy.configurations.iter().any(|entry| entry.score_coordinate.built_in == "Balance")
+            && self.question(key, &balance).expressions().is_empty()
+            && Grant::wanted(spec).is_none()
+            && spec.preemption_policy.is_none()
+            && spec.affinity == Default::default()
+            && spec.tolerations.is_empty()
+            && spec.require_scores != Some(true)
+            && self.hub.settings.outage.grace.is_zero()
+    }
+
+    /// What a placement has given up is free once its update is written.
+    pub(super) fn forget_written(&mut self) {
+        let (model, mut freed) = (&self.rehearsal.engine.model, false);
+        for (key, standing) in &mut self.standings {
+            let duty = model.ids.get(key).and_then(|&id| model.placements[id].duty.as_ref());
+            if duty.is_none_or(|duty| duty.update.is_none()) {
+                freed |= !std::mem::take(&mut standing.unwritten).is_empty();
+            }
+            standing.misconfigured &= duty.is_some();
+        }
+        if freed {
+            self.observe();
+        }
+    }
+
+    /// Keeps the records up to date, after anything that a placement might see.
+    pub(super) fn observe(&mut self) {
+        for key in self.decided() {
+            let record = &self.records[&key];
+            let stirred = record.stirred
+                || record.edited
+                || !self.moves_only_with_its_view(&key)
+                || self.view(&key) != record.view;
+            let balance = Balance::of(&self.hub, &self.standings, &key);
+            let record = self.records.get_mut(&key).unwrap();
+            record.stirred = stirred;
+            if !record.balances.contains(&balance) {
+                record.balances.push(balance);
+            }
+        }
+    }
+
+    pub(super) fn check_evaluation(&mut self, key: &Key, was_writing: bool) {
+        let balance = Balance::of(&self.hub, &self.standings, key);
+        let (record, duty) = (&self.records[key], self.duty(key));
+        let asked = self.hub.placements[key].metadata.annotations.get(api::REBALANCE_ANNOTATION).cloned();
+        let rebalance = asked.is_some() && asked != record.rebalanced;
+        let question = Question { rebalance, ..self.question(key, &balance) };
+        let report = duty.report.as_ref().unwrap();
+        // Type errors count until fresh verdicts have come. That removes nothing, and is checked at rest.
+        let answer = match report.problem.is_some() && self.awaits_verdicts(key) {
+            true => question.answer_if_misconfigured(),
+            false => question.answer(),
+        };
+        let story = format!("  evaluate {key} from {:?}: {answer:?}", question.published);
+        assert_eq!(report.problem.is_some(), answer.misconfigured, "{story}: {report:?}");
+
+        let result = self.result(key, &answer);
+        let update = self.update_kind(&question, &answer, &result);
+        let held = duty.pace.holds_update;
+        let may_hold =
+            update.is_some_and(|kind| self.must_wait(key, kind) || was_writing && kind != UpdateKind::Required);
+        assert_eq!(held, may_hold, "whether {update:?} is held: {story}");
+        let decision = if held { record.decision.clone() } else { result };
+        let moved = decision != record.decision;
+        assert!(!moved || record.stirred, "it moved although only Balance had changed: {story}");
+        let satisfied = question.satisfied(&answer, decision.clusters().len());
+        self.check_report(key, &satisfied).unwrap_or_else(|problem| panic!("{problem}: {story}"));
+        let new_picks = properties::no_new_pick_breaks_max_skew(&question, &answer);
+        if !answer.misconfigured && Grant::wanted(question.spec()) == self.standings[key].granted {
+            properties::evaluating_again_changes_nothing(&question, &answer);
+        }
+
+        // Where the status depends on the rejected clusters too, any of them may call for an evaluation.
+        let explains = answer.selected.len() < question.number().unwrap_or(1).max(1);
+        let stirred = held || explains || answer.misconfigured;
+        let start = (question.published.clone(), rebalance);
+        let rebalanced = asked.filter(|_| !answer.misconfigured).or(record.rebalanced.clone());
+        self.log.push(story);
+        self.publish(key, &answer, decision.clone());
+        let (view, balances) = (self.view(key), vec![balance]);
+        let record = Record { edited: false, stirred, decision, rebalanced, view, view_at_rest: None, start, balances };
+        self.records.insert(key.clone(), record);
+        self.check_published();
+
+        self.count("evaluations", 1);
+        self.count("moves", moved.into());
+        self.count("held updates", held.into());
+        self.count("misconfigurations", answer.misconfigured.into());
+        self.count("victims", answer.claims.values().flatten().count());
+        self.count("new picks under maxSkew", new_picks);
+    }
+
+    fn awaits_verdicts(&self, key: &Key) -> bool {
+        let expressions = &self.rehearsal.engine.model.fleet.expressions;
+        self.tracked(key).policy.expressions.iter().any(|used| !expressions[used.id].pending.is_empty())
+    }
+
+    fn result(&self, key: &Key, answer: &Answer) -> Decision {
+        match answer.misconfigured {
+            true => self.records[key].decision.retaining(&answer.selected),
+            false => answer.decision.clone(),
+        }
+    }
+
+    fn update_kind(&self, question: &Question, answer: &Answer, result: &Decision) -> Option<UpdateKind> {
+        let (record, published) = (&self.records[question.key], question.published);
+        let wanted = Grant::wanted(question.spec());
+        let is_short = published.len() < question.number().unwrap_or(1);
+        let required = answer.misconfigured
+            || record.edited
+            || question.rebalance
+            || wanted != self.standings[question.key].granted
+            || published.is_empty()
+            || !published.is_subset(&answer.eligible)
+            || (wanted.is_some() && is_short && !result.clusters().is_subset(published));
+        (*result != record.decision).then(|| match required {
+            true => UpdateKind::Required,
+            false if result.membership() != record.decision.membership() => UpdateKind::Membership,
+            false => UpdateKind::Score,
+        })
+    }
+
+    fn must_wait(&self, key: &Key, kind: UpdateKind) -> bool {
+        let spec = &self.hub.placements[key].spec;
+        let own = std::time::Duration::from_secs(60) / spec.max_updates_per_minute.map_or(60, i32::unsigned_abs);
+        let wait = match kind {
+            UpdateKind::Required => return false,
+            UpdateKind::Membership => own,
+            UpdateKind::Score => own.max(api::parse_duration(spec.score_rate_limit.as_ref().unwrap()).unwrap()),
+        };
+        self.duty(key).pace.last_update.is_some_and(|last| self.now() < last + wait)
+    }
+
+    fn check_report(&self, key: &Key, expected: &Satisfied) -> Result<(), String> {
+        let duty = self.duty(key);
+        let report = duty.report.as_ref().unwrap();
+        let actual = Satisfied::read(report.reason, &report.message);
+        let agrees = actual == *expected || (actual.reason == expected.reason && duty.pace.holds_anything());
+        if agrees { Ok(()) } else { Err(format!("the status is {actual:?}, not {expected:?}")) }
+    }
+
+    /// Does to the standings what the answer calls for.
+    fn publish(&mut self, key: &Key, answer: &Answer, decision: Decision) {
+        let is_writing = self.duty(key).update.is_some();
+        let standing = self.standings.get_mut(key).unwrap();
+        if is_writing {
+            standing.unwritten.extend(standing.holds().collect::<Vec<_>>());
+        }
+        standing.published = decision.clusters();
+        standing.reserved = answer.claims.keys().cloned().collect();
+        standing.misconfigured = answer.misconfigured;
+        if !answer.misconfigured {
+            standing.granted = Grant::wanted(&self.hub.placements[key].spec);
+        }
+        for (cluster, victim) in answer.claims.iter().flat_map(|(name, all)| all.iter().map(move |one| (name, one))) {
+            let (standing, record) = (self.standings.get_mut(victim).unwrap(), self.records.get_mut(victim).unwrap());
+            standing.unwritten.extend(standing.holds().collect::<Vec<_>>());
+            standing.reserved.remove(cluster);
+            record.edited |= standing.published.remove(cluster);
+            record.decision = record.decision.retaining(&Vec::from_iter(standing.published.clone()));
+        }
+    }
+
+    /// Every placement's decision and reservations, so also who was preempted.
+    fn check_published(&self) {
+        let model = &self.rehearsal.engine.model;
+        for (key, record) in &self.records {
+            let groups = self.tracked(key).layout.groups().map(|slices| {
+                let entries = slices.iter().flat_map(|slice| slice.entries.iter());
+                (slices[0].group_name.to_string(), entries.map(|each| (each.cluster.to_string(), each.score)).collect())
+            });
+            let mut actual = Decision(groups.collect());
+            actual.0.retain(|(_, entries)| !entries.is_empty());
+            assert_eq!(actual, record.decision, "the decision of {key}");
+            let mut holds: BTreeMap<_, _> = model.fleet.holds_of(model.ids[key]);
+            holds.retain(|_, hold| hold.tenure == Tenure::Reserved);
+            let reserved: Names = holds.keys().map(|&cluster| model.fleet.name(cluster).to_string()).collect();
+            assert_eq!(reserved, self.standings[key].reserved, "the reservations of {key}");
+        }
+    }
+
+    /// With nothing left to do, an evaluation of any placement would, Balance aside, change nothing.
+    pub(super) fn check_skips(&mut self) {
+        self.check_published();
+        for key in self.decided() {
+            let (record, published) = (&self.records[&key], &self.standings[&key].published);
+            assert!(!record.edited, "{key} was edited or preempted, and not evaluated");
+            let view = self.view(&key);
+            let last = self.question(&key, &record.balances[0]);
+            // Balance moves without notice, so each skip may have been judged by another state of it.
+            let kindest = last.kindest_balance(&record.balances);
+            // A placement's own writes start no evaluation, so it may also stand as the last one left it.
+            let starts = [(published, false), (&record.start.0, record.start.1)];
+            let mut problems = Vec::new();
+            let stands = starts.into_iter().any(|(published, rebalance)| {
+                [last.balance, &kindest].into_iter().any(|balance| {
+                    let question = Question { published, rebalance, ..last };
+                    let mut answer = Question { balance, ..question }.answer();
+                    answer.decision = question.decision(&answer.eligible, &answer.selected);
+                    let verdict = self.check_standstill(&question, &answer, view == record.view);
+                    verdict.map_err(|problem| problems.push(problem)).is_ok()
+                })
+            });
+            assert!(stands, "{key} should have been evaluated: {problems:#?}");
+
+            let skipped = view != *record.view_at_rest.as_ref().unwrap_or(&record.view);
+            self.records.get_mut(&key).unwrap().view_at_rest = Some(view);
+            self.count("skips of a relevant change", skipped.into());
+        }
+    }
+
+    fn check_standstill(&self, question: &Question, answer: &Answer, same_view: bool) -> Result<(), String> {
+        let (key, holds) = (question.key, self.duty(question.key).pace.holds_update);
+        let (standing, result) = (&self.standings[key], self.result(key, answer));
+        let present = Question { published: &standing.published, rebalance: false, ..*question };
+        let update = self.update_kind(&present, answer, &result);
+        let is_due = |kind| if holds { !self.must_wait(key, kind) } else { !same_view || answer.misconfigured };
+        if update.is_some_and(is_due) {
+            return Err(format!("{update:?} is due: {answer:?}, not {:?}", self.records[key].decision));
+        }
+        if answer.misconfigured != standing.misconfigured || !answer.claims.is_empty() || !standing.reserved.is_empty()
+        {
+            return Err(format!("{answer:?}, not {standing:?}"));
+        }
+        self.check_report(key, &question.satisfied(answer, standing.published.len()))
+    }
+
+    /// Balance the placements that an evaluation would move right now, for Balance alone.
+    pub fn note_temptations(&mut self) {
+        for key in self.decided() {
+            let balance = Balance::of(&self.hub, &self.standings, &key);
+            let tempted = self.result(&key, &self.question(&key, &balance).answer()) != self.records[&key].decision;
+            self.count("irrelevant changes that could have moved it", tempted.into());
+        }
+    }
+}

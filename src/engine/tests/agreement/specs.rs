@@ -1,0 +1,184 @@
+//! Random placements, over a vocabulary so small that they collide and tie.
+
+use serde_json::{Value, json};
+
+use super::dice::Dice;
+use super::world::{PLACEMENTS, Theme};
+use crate::api::UNREACHABLE_TAINT;
+
+pub const VALUES: [&str; 3] = ["a", "b", "c"];
+pub const LABELS: [&str; 3] = ["env", "region", "zone"];
+pub const SETS: [&str; 3] = ["all", "east", "west"];
+pub const TAINTS: [&str; 3] = ["drain", "gpu", UNREACHABLE_TAINT];
+pub const EFFECTS: [&str; 3] = ["NoSelect", "NoSelectIfNew", "PreferNoSelect"];
+pub const SCORE_OBJECTS: [&str; 2] = ["load", "cost"];
+
+const TESTS: [&str; 5] = [
+    "managedCluster.metadata.labels.env != 'c'",
+    "managedCluster.metadata.labels.?region.orValue('a') == 'a'",
+    "managedCluster.scores('load').exists(s, s.name == 'x' && s.value >= 0)",
+    "managedCluster.scores('cost').all(s, s.value < 100)",
+    // A type error, except where env is a.
+    "managedCluster.metadata.labels.?env.orValue('') == 'a' || managedCluster.metadata.name > 1",
+];
+const NUMBERS: [&str; 3] = [
+    "managedCluster.metadata.labels.zone == 'a' ? 150 : -50",
+    "managedCluster.scores('load').filter(s, s.name == 'x')[0].value",
+    "double(size(managedCluster.metadata.labels)) * 12.7",
+];
+
+pub fn spec(dice: &mut Dice, theme: Theme) -> Value {
+    let (neighbours, rare) = match theme {
+        Theme::Alone | Theme::Crowded => (0, 15),
+        Theme::Neighbours => (100, 15),
+        Theme::Everything => (40, 45),
+    };
+    let mut spec = json!({"sortBy": "ClusterName", "scoreRateLimit": dice.pick(&["0s", "0s", "20s"])});
+    if dice.chance(85) {
+        spec["numberOfClusters"] = json!(dice.pick(&[1, 1, 1, 2, 2, 2, 3, 3, 4, 6]));
+    }
+    if dice.uses("odd numbers", rare) && dice.chance(20) {
+        spec["numberOfClusters"] = json!(dice.pick(&[0, -1]));
+    }
+    if dice.often("clusterSets", rare) {
+        spec["clusterSets"] = json!(dice.some(2, |dice| dice.pick(&SETS)));
+    }
+    if dice.often("predicates", 40) {
+        spec["predicates"] = json!(dice.some(2, |dice| json!({"requiredClusterSelector": selector(dice, true)})));
+    }
+    if dice.often("tolerations", 50) {
+        spec["tolerations"] = json!(dice.some(2, toleration));
+    }
+    if dice.often("prioritizers", 85) || matches!(theme, Theme::Alone | Theme::Crowded) && dice.chance(80) {
+        let mode = dice.pick(&["Additive", "Additive", "Exact"]);
+        spec["prioritizerPolicy"] = json!({"mode": mode, "configurations": configurations(dice)});
+    }
+    if dice.often("scoreExpressions", rare) {
+        spec["scoreExpressions"] = json!([{"name": "e", "expression": dice.pick(&NUMBERS), "weight": weight(dice)}]);
+    }
+    if dice.often("preferences", rare + 10) {
+        spec["preferences"] = json!(dice.some(2, |dice| selector(dice, true)));
+    }
+    if dice.often("spread", rare + 10) {
+        spec["spreadPolicy"] = json!({"spreadConstraints": constraints(dice)});
+    }
+    if dice.often("groups", rare) {
+        let group = |dice: &mut Dice| json!({"groupName": dice.pick(&["g1", "g2"]), "groupClusterSelector": selector(dice, false)});
+        let size = dice.pick(&[json!(1), json!(2), json!("34%"), json!("100%")]);
+        spec["decisionStrategy"] =
+            json!({"groupStrategy": {"decisionGroups": dice.some(2, group), "clustersPerDecisionGroup": size}});
+    }
+    if dice.often("sortBy", 30) {
+        spec["sortBy"] = json!("Score");
+    }
+    for flag in ["sticky", "requireScores", "publishScores"] {
+        spec[flag] = json!(dice.often(flag, rare + 5));
+    }
+    if dice.often("slow", rare) {
+        spec["maxUpdatesPerMinute"] = json!(4);
+    }
+    if dice.uses("neighbours", neighbours) {
+        add_neighbours(dice, &mut spec);
+    }
+    spec
+}
+
+fn add_neighbours(dice: &mut Dice, spec: &mut Value) {
+    if dice.uses("requests", 80) && dice.chance(85) {
+        spec["resourceRequests"] = json!({"cpu": dice.pick(&["1", "2", "2500m", "4"])});
+        if dice.chance(20) {
+            spec["resourceRequests"]["memory"] = json!("2Gi");
+        }
+    }
+    if dice.often("keys", 60) {
+        spec["exclusiveKeys"] = json!(dice.some(2, |dice| dice.pick(&["k1", "k2"])));
+    }
+    spec["priority"] = json!(dice.below(4));
+    if dice.uses("preemption", 85) && dice.chance(80) {
+        spec["preemptionPolicy"] = json!("PreemptLowerPriority");
+    }
+    if dice.uses("affinity", 40) && dice.chance(30) {
+        let mut term = topology(dice.pick(&["", "region", "zone"]));
+        term["placement"] = json!(dice.pick(&PLACEMENTS));
+        spec["affinity"][dice.pick(&["with", "awayFrom"])] = json!([term]);
+    }
+}
+
+fn selector(dice: &mut Dice, cel: bool) -> Value {
+    let test = |dice: &mut Dice, key: &str| match dice.pick(&["In", "In", "NotIn", "NotIn", "Exists", "DoesNotExist"]) {
+        operator @ ("In" | "NotIn") => {
+            json!([{"key": key, "operator": operator, "values": dice.some(2, |dice| dice.pick(&VALUES))}])
+        }
+        operator => json!([{"key": key, "operator": operator}]),
+    };
+    let (label, mut selector) = (dice.pick(&LABELS), json!({}));
+    if cel && dice.often("cel", 50) {
+        selector["celSelector"] = json!({"celExpressions": [dice.pick(&TESTS)]});
+        if dice.chance(70) {
+            return selector;
+        }
+    }
+    match dice.below(4) {
+        0 => selector["labelSelector"] = json!({"matchLabels": {label: dice.pick(&VALUES)}}),
+        1 => selector["claimSelector"] = json!({"matchExpressions": test(dice, "cloud")}),
+        _ => selector["labelSelector"] = json!({"matchExpressions": test(dice, label)}),
+    }
+    selector
+}
+
+fn toleration(dice: &mut Dice) -> Value {
+    let mut toleration = match dice.below(4) {
+        0 => json!({"operator": "Exists"}),
+        1 => json!({"key": dice.pick(&TAINTS), "operator": "Equal", "value": dice.pick(&["", "a"])}),
+        _ => json!({"key": dice.pick(&TAINTS), "operator": "Exists"}),
+    };
+    if dice.chance(30) {
+        toleration["effect"] = json!(dice.pick(&EFFECTS));
+    }
+    if dice.chance(70) {
+        toleration["tolerationSeconds"] = json!(dice.pick(&[0, 5, 20]));
+    }
+    toleration
+}
+
+fn configurations(dice: &mut Dice) -> Vec<Value> {
+    let mut entries = Vec::new();
+    let built_in = [
+        ("Steady", 40),
+        ("Balance", 50),
+        ("Spread", 20),
+        ("ResourceAllocatableCPU", 40),
+        ("ResourceAllocatableMemory", 15),
+    ];
+    for (name, percent) in built_in {
+        while dice.often(name, percent) && entries.len() < 4 {
+            entries.push(json!({"scoreCoordinate": {"type": "BuiltIn", "builtIn": name}, "weight": weight(dice)}));
+        }
+    }
+    for (object, percent) in SCORE_OBJECTS.into_iter().zip([85, 25]) {
+        if dice.chance(percent) {
+            let add_on = json!({"resourceName": object, "scoreName": "x"});
+            entries.push(json!({"scoreCoordinate": {"type": "AddOn", "addOn": add_on}, "weight": weight(dice)}));
+        }
+    }
+    entries
+}
+
+fn weight(dice: &mut Dice) -> i32 {
+    dice.pick(&[1, 1, 1, 1, 2, 2, 3, 0, -1])
+}
+
+fn constraints(dice: &mut Dice) -> Vec<Value> {
+    let keys = dice.pick(&[&["region"][..], &["cloud"], &["region", "zone"], &["cloud", "region", "zone"]]);
+    let constraint = |key: &&str| {
+        let mut constraint = topology(key);
+        constraint["maxSkew"] = json!(dice.pick(&[1, 1, 2]));
+        constraint["whenUnsatisfiable"] = json!(dice.pick(&["DoNotSchedule", "ScheduleAnyway"]));
+        constraint
+    };
+    keys.iter().map(constraint).collect()
+}
+
+fn topology(key: &str) -> Value {
+    json!({"topologyKey": key, "topologyKeyType": if key == "cloud" { "Claim" } else { "Label" }})
+}

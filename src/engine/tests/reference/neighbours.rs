@@ -1,0 +1,171 @@
+//! Requests, keys and preemption.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Names, Question};
+use crate::api::{PlacementSpec, Quantity};
+use crate::engine::Key;
+use crate::schedule::PreemptionScope;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Grant {
+    requests: BTreeMap<String, i128>,
+    keys: Names,
+    priority: i32,
+}
+
+impl Grant {
+    pub fn wanted(spec: &PlacementSpec) -> Option<Self> {
+        let requests = spec.resource_requests.iter().map(|(resource, amount)| (resource.clone(), nanos(amount)));
+        let keys = spec.exclusive_keys.iter().cloned().collect();
+        let grant = Self { requests: requests.collect(), keys, priority: spec.priority.unwrap_or(0) };
+        (!grant.requests.is_empty() || !grant.keys.is_empty()).then_some(grant)
+    }
+
+    fn request(&self, resource: &str) -> i128 {
+        self.requests.get(resource).copied().unwrap_or(0)
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        other.keys.is_subset(&self.keys) && other.requests.iter().all(|(name, &amount)| amount <= self.request(name))
+    }
+}
+
+fn nanos(quantity: &Quantity) -> i128 {
+    quantity.amount().unwrap().nanos()
+}
+
+/// What a placement has been given.
+#[derive(Clone, Debug, Default)]
+pub struct Standing {
+    pub published: Names,
+    pub granted: Option<Grant>,
+    /// The clusters where it waits for its victims to leave.
+    pub reserved: Names,
+    /// What it held earlier, until the update that gives it up is written.
+    pub unwritten: Vec<(String, Grant)>,
+    pub misconfigured: bool,
+}
+
+impl Standing {
+    pub fn holds(&self) -> impl Iterator<Item = (String, Grant)> {
+        let clusters = self.published.union(&self.reserved);
+        clusters.filter_map(|name| Some((name.clone(), self.granted.clone()?)))
+    }
+
+    fn stays_on(&self, cluster: &str) -> bool {
+        self.published.contains(cluster) || self.reserved.contains(cluster)
+    }
+
+    fn grants_on(&self, cluster: &str) -> impl Iterator<Item = &Grant> {
+        let earlier = self.unwritten.iter().filter(move |(name, _)| name == cluster).map(|(_, grant)| grant);
+        earlier.chain(self.granted.as_ref().filter(|_| self.stays_on(cluster)))
+    }
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn resolvable(&self, name: &str) -> Option<String> {
+        let wanted = Grant::wanted(self.spec())?;
+        let granted = self.standings[self.key].granted.as_ref();
+        if self.published.contains(name) && granted.is_some_and(|granted| granted.covers(&wanted)) {
+            return None;
+        }
+        self.conflict(name, &self.holders(name))
+    }
+
+    fn holders(&self, name: &str) -> Vec<&'a Key> {
+        let holds = |key: &&Key| *key != self.key && self.standings[*key].grants_on(name).next().is_some();
+        self.standings.keys().filter(holds).collect()
+    }
+
+    fn conflict(&self, name: &str, holders: &[&Key]) -> Option<String> {
+        let wanted = Grant::wanted(self.spec())?;
+        let grants = |holder: &Key| self.standings[holder].grants_on(name);
+        let is_taken = |key: &&String| holders.iter().flat_map(|each| grants(each)).any(|had| had.keys.contains(*key));
+        if let Some(key) = wanted.keys.iter().find(is_taken) {
+            return Some(format!("have the key {key} taken"));
+        }
+        let lacks = |resource: &&String| {
+            let held = holders.iter().filter_map(|holder| grants(holder).map(|had| had.request(resource)).max());
+            let allocatable = self.cluster(name).status.allocatable.get(*resource).map_or(0, nanos);
+            allocatable - held.sum::<i128>() < wanted.request(resource)
+        };
+        wanted.requests.keys().find(lacks).map(|resource| format!("lack free {resource}"))
+    }
+
+    fn own_priority(&self, key: &Key) -> i32 {
+        let standing = &self.standings[key];
+        match standing.misconfigured || self.hub.is_malformed(key) || self.hub.is_left_alone(key) {
+            true => standing.granted.as_ref().map_or(0, |grant| grant.priority),
+            false => self.hub.placements[key].spec.priority.unwrap_or(0),
+        }
+    }
+
+    fn priority(&self, key: &Key) -> i32 {
+        self.hub.followers(key).iter().map(|other| self.own_priority(other)).fold(self.own_priority(key), i32::max)
+    }
+
+    pub(super) fn preempt(
+        &self,
+        candidates: &Names,
+        eligible: &Names,
+        selected: &[String],
+    ) -> BTreeMap<String, BTreeSet<Key>> {
+        let mut claims = BTreeMap::new();
+        let short = self.number().map_or(usize::from(eligible.is_empty()), |number| number - selected.len());
+        let preempts = self.spec().preemption_policy.as_deref() == Some("PreemptLowerPriority");
+        // A placement that has just been mended takes on its new priority first, and is then evaluated again.
+        let has_priority = self.own_priority(self.key) == self.spec().priority.unwrap_or(0);
+        if !preempts || !has_priority || short == 0 || self.hub.settings.preemption == PreemptionScope::Off {
+            return claims;
+        }
+        let in_reach: Names = candidates.iter().filter(|name| self.unresolvable(name).is_none()).cloned().collect();
+        let mut offers: BTreeMap<_, _> =
+            in_reach.difference(eligible).filter_map(|name| Some((name.clone(), self.victims(name)?))).collect();
+        let mut contest = self.contest(&in_reach, &self.prioritizers(), &|name| self.sticks(name));
+        contest.picked = selected.to_vec();
+        // By the time that the victims have left, none of the other clusters is published.
+        contest.entrants.iter_mut().for_each(|entrant| entrant.published = false);
+        let is_reserved = |name: &String| self.standings[self.key].reserved.contains(name);
+        for _ in 0..short {
+            // An eligible cluster that skew ruled out may be allowed after a claim, and costs nothing.
+            let price = |name: &String| match offers.get(name) {
+                Some(victims) => {
+                    Some(Some((victims.iter().map(|key| self.priority(key)).max(), victims.len(), !is_reserved(name))))
+                }
+                None => eligible.contains(name).then_some(None),
+            };
+            let Some(name) = contest.best(|entrant| price(&entrant.name)) else { break };
+            let victims = offers.remove(&name).unwrap_or_default();
+            if !victims.is_empty() || is_reserved(&name) {
+                claims.insert(name.clone(), victims);
+            }
+            contest.picked.push(name);
+        }
+        claims
+    }
+
+    /// Those who are leaving anyway need no eviction.
+    fn victims(&self, name: &str) -> Option<BTreeSet<Key>> {
+        let may_go = |key: &&Key| {
+            let in_scope = self.hub.settings.preemption == PreemptionScope::Hub || key.namespace == self.key.namespace;
+            in_scope && !self.hub.is_left_alone(key) && self.priority(key) < self.priority(self.key)
+        };
+        let staying = self.holders(name).into_iter().filter(|key| self.standings[*key].stays_on(name));
+        let (mut aside, mut kept): (Vec<_>, Vec<_>) = staying.partition(may_go);
+        if self.conflict(name, &kept).is_some() {
+            return None;
+        }
+        let created = |key: &Key| self.hub.placements[key].metadata.creation_timestamp;
+        aside.sort_by_key(|key| (Reverse(self.priority(key)), created(key), &key.name));
+        let mut victims = BTreeSet::new();
+        for key in aside {
+            kept.push(key);
+            if self.conflict(name, &kept).is_some() {
+                victims.extend(kept.pop().cloned());
+            }
+        }
+        Some(victims)
+    }
+}

@@ -1,0 +1,137 @@
+//! Groups, published scores and the condition `PlacementSatisfied`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::ranking::{SPREAD, STEADY};
+use super::{Answer, Names, Question};
+use crate::api::IntOrString;
+
+/// A cluster, with its score if that is written.
+type Entry = (String, Option<i64>);
+
+/// The groups in order, each with its name. None is empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Decision(pub Vec<(String, Vec<Entry>)>);
+
+impl Decision {
+    pub fn clusters(&self) -> Names {
+        self.membership().into_keys().cloned().collect()
+    }
+
+    /// Each cluster, with its group's name.
+    pub fn membership(&self) -> BTreeMap<&String, &String> {
+        self.0.iter().flat_map(|(group, entries)| entries.iter().map(move |(name, _)| (name, group))).collect()
+    }
+
+    pub fn retaining(&self, clusters: &[String]) -> Self {
+        let mut groups = self.0.clone();
+        groups.iter_mut().for_each(|(_, entries)| entries.retain(|(name, _)| clusters.contains(name)));
+        groups.retain(|(_, entries)| !entries.is_empty());
+        Self(groups)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Satisfied {
+    pub reason: String,
+    /// The parts of a message that counts rejections, in no order and with every verb in the plural.
+    pub details: Names,
+}
+
+impl Satisfied {
+    pub fn read(reason: &str, message: &str) -> Self {
+        let mut details = Names::new();
+        if message.contains(" selected from ") {
+            let mut sentences = message.split("; ");
+            let plural = |part: &str| {
+                let verbs = [("has", "have"), ("lacks", "lack"), ("is", "are"), ("matches", "match")];
+                let words = |text: String, (one, many)| text.replace(&format!("1 {one} "), &format!("1 {many} "));
+                verbs.into_iter().fold(part.trim().replace(" candidates", " candidate"), words)
+            };
+            details.extend(sentences.next().unwrap().split([':', ',']).map(plural));
+            details.extend(sentences.filter_map(|text| Some(text.split_once("on every candidate: ")?.1.to_owned())));
+        }
+        Self { reason: reason.into(), details }
+    }
+}
+
+impl Question<'_> {
+    pub(super) fn group(&self, name: &str) -> usize {
+        let groups = &self.spec().decision_strategy.group_strategy.decision_groups;
+        let mut selectors = groups.iter().map(|group| &group.group_cluster_selector);
+        selectors
+            .position(|each| {
+                self.hub.has_labels(name, &each.label_selector) && self.hub.has_claims(name, &each.claim_selector)
+            })
+            .unwrap_or(groups.len())
+    }
+
+    pub fn decision(&self, eligible: &Names, selected: &[String]) -> Decision {
+        let spec = self.spec();
+        let by_score = spec.sort_by.as_deref() == Some("Score");
+        let written = by_score || spec.publish_scores.unwrap_or(self.hub.settings.publish_scores);
+        let mut counted = self.prioritizers();
+        counted.retain(|each| each.listed && ![STEADY, SPREAD].contains(&each.prioritizer));
+        let score = |name| counted.iter().map(|each| each.weight * self.score(each.prioritizer, name, eligible)).sum();
+
+        let strategy = &spec.decision_strategy.group_strategy;
+        let size = match &strategy.clusters_per_decision_group {
+            Some(IntOrString::Int(size)) => *size as f64,
+            Some(IntOrString::String(text)) => {
+                (text.trim_end_matches('%').parse::<f64>().unwrap() / 100.0 * selected.len() as f64).ceil()
+            }
+            None => 0.0,
+        };
+        let size = if size < 1.0 { usize::MAX } else { size as usize };
+
+        let names = strategy.decision_groups.iter().map(|group| group.group_name.clone()).chain([String::new()]);
+        let mut groups = Vec::new();
+        for (index, group) in names.enumerate() {
+            let members = selected.iter().filter(|name| self.group(name) == index);
+            let mut entries: Vec<_> = members.map(|name| (name.clone(), written.then(|| score(name)))).collect();
+            entries.sort_by_key(|(name, score)| (Reverse(score.filter(|_| by_score)), name.clone()));
+            groups.extend(entries.chunks(size).map(|entries| (group.clone(), entries.to_vec())));
+        }
+        Decision(groups)
+    }
+
+    /// `published` is the size of the published decision, which is not the answer's while an update is held.
+    pub fn satisfied(&self, answer: &Answer, published: usize) -> Satisfied {
+        let is_short = self.number().is_some_and(|number| published < number);
+        let rows = [
+            (self.bound_sets().is_empty(), "NoManagedClusterSetBindings"),
+            (self.sets_in_use().is_empty(), "NoIntersection"),
+            (answer.candidates.is_empty(), "AllManagedClusterSetsEmpty"),
+            (published == 0, "NoManagedClusterMatched"),
+            (answer.misconfigured, "Misconfigured"),
+            (is_short, "NotAllDecisionsScheduled"),
+        ];
+        let reason = rows.into_iter().find(|(applies, _)| *applies).map_or("AllDecisionsScheduled", |(_, why)| why);
+        let explains = !answer.misconfigured && !answer.candidates.is_empty() && (published == 0 || is_short);
+        let details = if explains { self.shortfall(answer, published) } else { Names::new() };
+        Satisfied { reason: reason.into(), details }
+    }
+
+    fn shortfall(&self, answer: &Answer, published: usize) -> Names {
+        let wanted = self.number().map(|number| format!(" of {number}")).unwrap_or_default();
+        let mut details =
+            Names::from([format!("{published}{wanted} selected from {} candidate", answer.candidates.len())]);
+        for why in answer.rejected.values() {
+            details.insert(format!("{} {why}", answer.rejected.values().filter(|other| *other == why).count()));
+        }
+        let passed_over = answer.eligible.len() - answer.selected.len();
+        match self.number() {
+            Some(0) => drop(details.insert("numberOfClusters is 0".into())),
+            Some(number) if answer.selected.len() < number && passed_over > 0 => {
+                details.insert(format!("{passed_over} would exceed maxSkew"));
+            }
+            _ => {}
+        }
+        for text in self.expressions() {
+            let errors: Option<Vec<_>> = answer.candidates.iter().map(|name| self.hub.cel(text, name).err()).collect();
+            details.extend(errors.map(|errors| errors[0].message.to_string()));
+        }
+        details
+    }
+}

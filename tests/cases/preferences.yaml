@@ -1,0 +1,34 @@
+case: a placement fails over and comes back by itself; a sticky one only in a rebalance
+clusters: {a: {labels: {site: backup}}, b: {labels: {site: main}}, c: {}}
+placements:
+  p: {numberOfClusters: 1, preferences: &sites [labelSelector: {matchLabels: {site: main}}, labelSelector: {matchLabels: {site: backup}}]}
+  sticky: {numberOfClusters: 1, preferences: *sites, sticky: true}
+  three: {numberOfClusters: 3, preferences: *sites}
+expect: {p: b, sticky: b, three: a b c}
+then:
+- {clusters: {b: {taints: [drain:NoSelect]}}, expect: {p: a, sticky: a}}
+- {clusters: {b: {taints: []}}, expect: {p: b, sticky: a}}
+- {placements: {sticky: {annotations: {placewright/rebalance: now}}}, expect: {sticky: b}}
+---
+case: without numberOfClusters one tier is taken, whatever PreferNoSelect says
+clusters: {a: {copies: 2, labels: {site: main}, taints: [slow:PreferNoSelect]}, b: {copies: 2}}
+placements:
+  p: {preferences: &main [celSelector: {celExpressions: ["managedCluster.metadata.labels.site == 'main'"]}]}
+  sticky: {preferences: *main, sticky: true}
+expect: {p: a1 a2, sticky: a1 a2}
+then:
+- {clusters: {a: {taints: [drain:NoSelect]}}, expect: {p: b1 b2, sticky: b1 b2}}
+- {clusters: {a: {taints: []}, b: {copies: 3}}, expect: {p: a1 a2, sticky: b1 b2 b3}}
+---
+case: a tier beats any score, and sticky beats both
+clusters: {a: {labels: {site: main}, scores: {free: -100}}, b: {scores: {free: 100}}, c: {scores: {free: 50}}}
+placements:
+  tiered:
+    numberOfClusters: 2
+    preferences: [labelSelector: {matchLabels: {site: main}}]
+    prioritizerPolicy: &free {configurations: [{scoreCoordinate: {type: AddOn, addOn: {resourceName: load, scoreName: free}}, weight: 10}]}
+  sticky: {numberOfClusters: 2, sticky: true, prioritizerPolicy: *free}
+expect: {tiered: a b, sticky: b c}
+then:
+- {clusters: {a: {scores: {free: 100}}, b: {scores: {free: -100}}}, expect: {tiered: a c, sticky: b c}}
+- {placements: {sticky: {numberOfClusters: 1}}, expect: {sticky: c}}
