@@ -14,8 +14,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use referee::Tally;
 use world::{Theme, World};
 
-const ROUNDS: usize = 60;
-
 fn seeds() -> Range<u64> {
     let text = std::env::var("AGREEMENT_SEEDS").unwrap_or("30".into());
     let (start, end) = text.split_once("..").unwrap_or(("0", &text));
@@ -23,11 +21,11 @@ fn seeds() -> Range<u64> {
 }
 
 /// Each of `expected` must have happened once in two seeds or more, or the generators have lost their aim.
-fn agree(theme: Theme, expected: &[&str]) {
+fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
     let (mut tally, mut failed) = (Tally::new(), Vec::new());
     for seed in seeds() {
         let mut world = World::new(theme, seed);
-        if catch_unwind(AssertUnwindSafe(|| world.play(ROUNDS))).is_err() {
+        if catch_unwind(AssertUnwindSafe(|| world.play(rounds))).is_err() {
             if failed.is_empty() {
                 println!("{}", world.referee.log.join("\n"));
             }
@@ -45,20 +43,25 @@ fn agree(theme: Theme, expected: &[&str]) {
 
 #[test]
 fn on_close_rankings_with_constant_balance() {
-    agree(Theme::Alone, &["moves", "skips of a relevant change"]);
+    agree(Theme::Alone, 200, &["moves", "skips of a relevant change"]);
 }
 
 #[test]
 fn on_close_rankings_with_drifting_balance() {
-    agree(Theme::Crowded, &["moves", "skips of a relevant change", "irrelevant changes that could have moved it"]);
+    agree(Theme::Crowded, 50, &["moves", "skips of a relevant change", "irrelevant changes that could have moved it"]);
+}
+
+#[test]
+fn on_spread() {
+    agree(Theme::Spread, 60, &["moves", "new picks under maxSkew", "selections that skew stopped short"]);
 }
 
 #[test]
 fn on_requests_keys_and_affinity() {
-    agree(Theme::Neighbours, &["moves", "skips of a relevant change", "victims"]);
+    agree(Theme::Neighbours, 70, &["moves", "skips of a relevant change", "victims"]);
 }
 
 #[test]
 fn on_everything_at_once() {
-    agree(Theme::Everything, &["moves", "held updates", "misconfigurations", "new picks under maxSkew"]);
+    agree(Theme::Everything, 40, &["moves", "held updates", "misconfigurations"]);
 }

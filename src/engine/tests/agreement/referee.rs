@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::dice::Dice;
-use crate::api::Kind;
+use crate::api::{self, Kind};
 use crate::engine::tests::reference::{Hub, Standing};
 use crate::engine::{Engine, Event, Job, Key, Lane, Object, Settings};
 use crate::offline::Rehearsal;
@@ -67,10 +67,15 @@ impl Referee {
         let object = self.rehearsal.store.put(kind, object).unwrap();
         if let Object::Placement(new) = &object {
             let key = Key::of(&new.metadata);
-            let old = self.hub.placements.get(&key).map(|old| (old.metadata.generation, &old.metadata.annotations));
-            let edited = old != Some((new.metadata.generation, &new.metadata.annotations));
+            let old = self.hub.placements.get(&key).map(|old| &old.metadata);
+            let differs =
+                |name: &str| old.is_some_and(|old| old.annotations.get(name) != new.metadata.annotations.get(name));
+            let edited = old.is_none_or(|old| old.generation != new.metadata.generation)
+                || (differs(api::REBALANCE_ANNOTATION) && !self.hub.is_left_alone(&key));
             self.standings.entry(key.clone()).or_default();
-            self.records.entry(key).or_default().edited |= edited;
+            let record = self.records.entry(key).or_default();
+            record.edited |= edited;
+            record.stirred |= differs(api::DISABLE_ANNOTATION);
         }
         self.hub.put(object.clone());
         self.tell(Event::Put(object));

@@ -27,29 +27,33 @@ const NUMBERS: [&str; 3] = [
     "double(size(managedCluster.metadata.labels)) * 12.7",
 ];
 
-pub fn spec(dice: &mut Dice, theme: Theme) -> Value {
+pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     let (neighbours, rare) = match theme {
-        Theme::Alone | Theme::Crowded => (0, 15),
-        Theme::Neighbours => (100, 15),
+        Theme::Alone | Theme::Crowded => (0, 7),
+        Theme::Spread => (0, 15),
+        Theme::Neighbours => (100, 7),
         Theme::Everything => (40, 45),
     };
+    let is_close = matches!(theme, Theme::Alone | Theme::Crowded);
     let mut spec = json!({"sortBy": "ClusterName", "scoreRateLimit": dice.pick(&["0s", "0s", "20s"])});
-    if dice.chance(85) {
-        spec["numberOfClusters"] = json!(dice.pick(&[1, 1, 1, 2, 2, 2, 3, 3, 4, 6]));
-    }
+    spec["numberOfClusters"] = json!(match theme {
+        _ if is_close => Some(dice.pick(&[1, 2, 2, 3])),
+        Theme::Spread => dice.pick(&[Some(2), Some(3), Some(4), Some(6), None, None]),
+        _ => dice.pick(&[Some(1), Some(1), Some(2), Some(2), Some(3), Some(5), None]),
+    });
     if dice.uses("odd numbers", rare) && dice.chance(20) {
         spec["numberOfClusters"] = json!(dice.pick(&[0, -1]));
     }
     if dice.often("clusterSets", rare) {
         spec["clusterSets"] = json!(dice.some(2, |dice| dice.pick(&SETS)));
     }
-    if dice.often("predicates", 40) {
+    if dice.often("predicates", rare + 15) {
         spec["predicates"] = json!(dice.some(2, |dice| json!({"requiredClusterSelector": selector(dice, true)})));
     }
     if dice.often("tolerations", 50) {
         spec["tolerations"] = json!(dice.some(2, toleration));
     }
-    if dice.often("prioritizers", 85) || matches!(theme, Theme::Alone | Theme::Crowded) && dice.chance(80) {
+    if is_close || dice.often("prioritizers", 85) {
         let mode = dice.pick(&["Additive", "Additive", "Exact"]);
         spec["prioritizerPolicy"] = json!({"mode": mode, "configurations": configurations(dice)});
     }
@@ -59,7 +63,7 @@ pub fn spec(dice: &mut Dice, theme: Theme) -> Value {
     if dice.often("preferences", rare + 10) {
         spec["preferences"] = json!(dice.some(2, |dice| selector(dice, true)));
     }
-    if dice.often("spread", rare + 10) {
+    if theme == Theme::Spread || dice.often("spread", rare) {
         spec["spreadPolicy"] = json!({"spreadConstraints": constraints(dice)});
     }
     if dice.often("groups", rare) {
@@ -68,22 +72,22 @@ pub fn spec(dice: &mut Dice, theme: Theme) -> Value {
         spec["decisionStrategy"] =
             json!({"groupStrategy": {"decisionGroups": dice.some(2, group), "clustersPerDecisionGroup": size}});
     }
-    if dice.often("sortBy", 30) {
+    if dice.often("sortBy", rare + 10) {
         spec["sortBy"] = json!("Score");
     }
     for flag in ["sticky", "requireScores", "publishScores"] {
-        spec[flag] = json!(dice.often(flag, rare + 5));
+        spec[flag] = json!(dice.often(flag, rare));
     }
     if dice.often("slow", rare) {
         spec["maxUpdatesPerMinute"] = json!(4);
     }
     if dice.uses("neighbours", neighbours) {
-        add_neighbours(dice, &mut spec);
+        add_neighbours(dice, name, &mut spec);
     }
     spec
 }
 
-fn add_neighbours(dice: &mut Dice, spec: &mut Value) {
+fn add_neighbours(dice: &mut Dice, name: &str, spec: &mut Value) {
     if dice.uses("requests", 80) && dice.chance(85) {
         spec["resourceRequests"] = json!({"cpu": dice.pick(&["1", "2", "2500m", "4"])});
         if dice.chance(20) {
@@ -97,9 +101,12 @@ fn add_neighbours(dice: &mut Dice, spec: &mut Value) {
     if dice.uses("preemption", 85) && dice.chance(80) {
         spec["preemptionPolicy"] = json!("PreemptLowerPriority");
     }
-    if dice.uses("affinity", 40) && dice.chance(30) {
-        let mut term = topology(dice.pick(&["", "region", "zone"]));
-        term["placement"] = json!(dice.pick(&PLACEMENTS));
+    if dice.uses("affinity", 50) && dice.chance(40) {
+        let mut term = topology(dice.pick(&["", "region", "region"]));
+        // Mostly one of those before it, or the runs would be spent in cycles.
+        let earlier = PLACEMENTS.iter().position(|other| *other == name).unwrap();
+        let choices = if dice.chance(10) { &PLACEMENTS[..] } else { &PLACEMENTS[..earlier] };
+        term["placement"] = json!(if choices.is_empty() { "missing" } else { dice.pick(choices) });
         spec["affinity"][dice.pick(&["with", "awayFrom"])] = json!([term]);
     }
 }
@@ -155,7 +162,7 @@ fn configurations(dice: &mut Dice) -> Vec<Value> {
             entries.push(json!({"scoreCoordinate": {"type": "BuiltIn", "builtIn": name}, "weight": weight(dice)}));
         }
     }
-    for (object, percent) in SCORE_OBJECTS.into_iter().zip([85, 25]) {
+    for (object, percent) in SCORE_OBJECTS.into_iter().zip([95, 20]) {
         if dice.chance(percent) {
             let add_on = json!({"resourceName": object, "scoreName": "x"});
             entries.push(json!({"scoreCoordinate": {"type": "AddOn", "addOn": add_on}, "weight": weight(dice)}));
@@ -165,15 +172,15 @@ fn configurations(dice: &mut Dice) -> Vec<Value> {
 }
 
 fn weight(dice: &mut Dice) -> i32 {
-    dice.pick(&[1, 1, 1, 1, 2, 2, 3, 0, -1])
+    dice.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 0, -1])
 }
 
 fn constraints(dice: &mut Dice) -> Vec<Value> {
     let keys = dice.pick(&[&["region"][..], &["cloud"], &["region", "zone"], &["cloud", "region", "zone"]]);
     let constraint = |key: &&str| {
         let mut constraint = topology(key);
-        constraint["maxSkew"] = json!(dice.pick(&[1, 1, 2]));
-        constraint["whenUnsatisfiable"] = json!(dice.pick(&["DoNotSchedule", "ScheduleAnyway"]));
+        constraint["maxSkew"] = json!(dice.pick(&[1, 1, 1, 2]));
+        constraint["whenUnsatisfiable"] = json!(if dice.chance(65) { "DoNotSchedule" } else { "ScheduleAnyway" });
         constraint
     };
     keys.iter().map(constraint).collect()

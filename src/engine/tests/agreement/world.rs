@@ -14,6 +14,8 @@ use crate::schedule::{OutageSettings, PreemptionScope};
 
 pub const PLACEMENTS: [&str; 4] = ["p", "q", "r", "s"];
 const NAMESPACES: [&str; 2] = ["one", "two"];
+/// Domains of unequal size, so that skew has something to limit.
+const UNEVEN: [&str; 7] = ["a", "a", "a", "a", "b", "b", "c"];
 const CLUSTERS: [&str; 9] = ["c5", "c1", "c7", "c10", "c3", "c2", "c8", "c4", "c6"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +24,8 @@ pub enum Theme {
     Alone,
     /// Several placements that see each other only through Balance.
     Crowded,
+    /// One placement with spread constraints.
+    Spread,
     Neighbours,
     Everything,
 }
@@ -35,14 +39,19 @@ pub struct World {
 
 impl World {
     pub fn new(theme: Theme, seed: u64) -> Self {
-        let mut dice = Dice::new(seed * 4 + theme as u64);
+        let mut dice = Dice::new(seed * 5 + theme as u64);
         let (grace, recovery) = (Duration::from_secs(dice.pick(&[0, 0, 10])), Duration::from_secs(15));
         let settings = Settings {
             outage: OutageSettings { grace, recovery, ..OutageSettings::default() },
             preemption: dice.pick(&[PreemptionScope::Hub, PreemptionScope::Namespace]),
             ..Settings::default()
         };
-        let clusters = &CLUSTERS[..dice.pick(if theme == Theme::Neighbours { &[2, 3, 3, 5] } else { &[4, 5, 7, 9] })];
+        let sizes = match theme {
+            Theme::Alone | Theme::Crowded => [4, 5, 5, 6],
+            Theme::Neighbours => [2, 3, 3, 5],
+            Theme::Spread | Theme::Everything => [5, 6, 7, 9],
+        };
+        let clusters = &CLUSTERS[..dice.pick(&sizes)];
         let start = Timestamp::from_second(1_800_000_000).unwrap();
         Self { referee: Referee::new(settings, start, seed), dice, theme, clusters }
     }
@@ -50,7 +59,7 @@ impl World {
     pub fn play(&mut self, rounds: usize) {
         self.populate();
         for _ in 0..rounds {
-            if self.dice.chance(12) {
+            if self.dice.chance(7) {
                 self.change_nothing_that_counts();
                 continue;
             }
@@ -84,12 +93,14 @@ impl World {
     fn change_something(&mut self) {
         let name = self.dice.pick(self.clusters);
         let (scores, placements) = match self.theme {
-            Theme::Alone | Theme::Crowded => (55, 6),
-            Theme::Neighbours => (15, 35),
+            Theme::Alone | Theme::Crowded => (75, 20),
+            Theme::Spread => (20, 15),
+            Theme::Neighbours => (5, 35),
             Theme::Everything => (25, 15),
         };
         if self.dice.chance(scores) {
-            let object = self.dice.pick(&[SCORE_OBJECTS[0], SCORE_OBJECTS[0], SCORE_OBJECTS[1]]);
+            let second = self.dice.chance(30);
+            let object = self.dice.pick(&SCORE_OBJECTS[..1 + usize::from(second)]);
             return self.put_score(name, object);
         }
         if self.dice.chance(placements) {
@@ -98,7 +109,7 @@ impl World {
         match self.dice.below(30) {
             0..2 => self.referee.remove(Kind::ManagedCluster, &Key::new("", name)),
             2 => self.referee.remove(Kind::AddOnPlacementScore, &Key::new(name, self.dice.pick(&SCORE_OBJECTS))),
-            3..6 if self.dice.uses("sets", 50) => self.change_scope(),
+            3..6 if self.dice.uses("sets", 35) => self.change_scope(),
             6..9 if self.theme != Theme::Alone => self.change_foreign_decision(),
             9 => self.change_behind_a_broken_watch(),
             10 if self.dice.uses("outages", 40) => self.change_reachability(),
@@ -154,7 +165,7 @@ impl World {
             json!({"key": key, "value": value, "effect": effect, "timeAdded": added})
         };
         let patch = match aspect {
-            0..3 => json!({"metadata": {"labels": {LABELS[aspect]: dice.chance(88).then(|| dice.pick(&VALUES))}}}),
+            0..3 => json!({"metadata": {"labels": {LABELS[aspect]: dice.chance(90).then(|| dice.pick(&UNEVEN))}}}),
             3 => json!({"metadata": {"labels": {api::CLUSTER_SET_LABEL: dice.pick(&SETS[1..])}}}),
             4 => json!({"status": {"clusterClaims": dice.some(2, claim)}}),
             5 => {
@@ -164,7 +175,7 @@ impl World {
                 let (free, total) = (dice.pick(&["2Gi", "4Gi", "5Gi"]), dice.chance(85).then_some("16Gi"));
                 json!({"status": {"allocatable": {"memory": free}, "capacity": {"memory": total}}})
             }
-            7 => json!({"spec": {"taints": dice.often("taints", 75).then(|| dice.some(2, taint))}}),
+            7 => json!({"spec": {"taints": dice.often("taints", 60).then(|| dice.some(2, taint))}}),
             _ => json!({"metadata": {"deletionTimestamp": dice.chance(40).then_some(now)}}),
         };
         json_patch::merge(cluster, &patch);
@@ -201,7 +212,7 @@ impl World {
         let (now, dice) = (self.referee.now(), &mut self.dice);
         let step = if dice.uses("fine scores", 30) { 10 } else { 50 };
         let value = dice.below(200 / step + 1) * step;
-        let lasts = dice.often("expiry", 50).then(|| now + SignedDuration::from_secs(dice.pick(&[0, 3, 10, 40])));
+        let lasts = dice.often("expiry", 30).then(|| now + SignedDuration::from_secs(dice.pick(&[0, 3, 10, 40])));
         let item = json!({"name": if dice.chance(95) { "x" } else { "y" }, "value": value as i64 - 100});
         let mut score = object(cluster, name);
         score["status"] = json!({"scores": [item], "validUntil": lasts});
@@ -240,11 +251,11 @@ impl World {
 
     fn change_placement(&mut self) {
         let key = match self.theme {
-            Theme::Alone => Key::new(NAMESPACES[0], PLACEMENTS[0]),
+            Theme::Alone | Theme::Spread => Key::new(NAMESPACES[0], PLACEMENTS[0]),
             _ if self.dice.chance(15) => Key::new(NAMESPACES[1], PLACEMENTS[0]),
             _ => Key::new(NAMESPACES[0], self.dice.pick(&PLACEMENTS)),
         };
-        let fresh = specs::spec(&mut self.dice, self.theme);
+        let fresh = specs::spec(&mut self.dice, self.theme, &key.name);
         let Some(mut placement) = self.referee.get(Kind::Placement, &key) else {
             let mut placement = object(&key.namespace, &key.name);
             placement["metadata"]["creationTimestamp"] = json!(self.referee.now());
@@ -253,11 +264,11 @@ impl World {
             return self.referee.put(Kind::Placement, placement);
         };
         match self.dice.below(12) {
-            0 | 1 => return self.referee.remove(Kind::Placement, &key),
-            2 | 3 => {
+            0 | 1 if self.theme != Theme::Alone => return self.referee.remove(Kind::Placement, &key),
+            0..4 => {
                 placement["metadata"]["annotations"][api::REBALANCE_ANNOTATION] = json!(self.dice.pick(&VALUES));
             }
-            4 if self.dice.uses("left alone", 40) => {
+            4 if matches!(self.theme, Theme::Neighbours | Theme::Everything) && self.dice.uses("left alone", 40) => {
                 // What is published passes to the objects here, so they must be written.
                 self.referee.settle();
                 placement = self.referee.get(Kind::Placement, &key).unwrap();

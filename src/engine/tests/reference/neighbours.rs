@@ -71,23 +71,22 @@ impl<'a> Question<'a> {
         if self.published.contains(name) && granted.is_some_and(|granted| granted.covers(&wanted)) {
             return None;
         }
-        self.conflict(name, &self.holders(name))
+        let grants = |holder: &Key| self.standings[holder].grants_on(name).collect();
+        self.conflict(name, self.others().map(grants).collect())
     }
 
-    fn holders(&self, name: &str) -> Vec<&'a Key> {
-        let holds = |key: &&Key| *key != self.key && self.standings[*key].grants_on(name).next().is_some();
-        self.standings.keys().filter(holds).collect()
+    fn others(&self) -> impl Iterator<Item = &'a Key> {
+        self.standings.keys().filter(|key| *key != self.key)
     }
 
-    fn conflict(&self, name: &str, holders: &[&Key]) -> Option<String> {
+    /// `holders` has each other placement's grants on the cluster, of which the largest counts.
+    fn conflict(&self, name: &str, holders: Vec<Vec<&Grant>>) -> Option<String> {
         let wanted = Grant::wanted(self.spec())?;
-        let grants = |holder: &Key| self.standings[holder].grants_on(name);
-        let is_taken = |key: &&String| holders.iter().flat_map(|each| grants(each)).any(|had| had.keys.contains(*key));
-        if let Some(key) = wanted.keys.iter().find(is_taken) {
+        if let Some(key) = wanted.keys.iter().find(|key| holders.iter().flatten().any(|had| had.keys.contains(*key))) {
             return Some(format!("have the key {key} taken"));
         }
         let lacks = |resource: &&String| {
-            let held = holders.iter().filter_map(|holder| grants(holder).map(|had| had.request(resource)).max());
+            let held = holders.iter().filter_map(|grants| grants.iter().map(|had| had.request(resource)).max());
             let allocatable = self.cluster(name).status.allocatable.get(*resource).map_or(0, nanos);
             allocatable - held.sum::<i128>() < wanted.request(resource)
         };
@@ -146,15 +145,17 @@ impl<'a> Question<'a> {
         claims
     }
 
-    /// Those who are leaving anyway need no eviction.
+    /// What is being given up anyway needs no eviction.
     fn victims(&self, name: &str) -> Option<BTreeSet<Key>> {
         let may_go = |key: &&Key| {
             let in_scope = self.hub.settings.preemption == PreemptionScope::Hub || key.namespace == self.key.namespace;
             in_scope && !self.hub.is_left_alone(key) && self.priority(key) < self.priority(self.key)
         };
-        let staying = self.holders(name).into_iter().filter(|key| self.standings[*key].stays_on(name));
+        let lasting = |key: &Key| self.standings[key].granted.iter().collect();
+        let fits = |holders: &[&Key]| self.conflict(name, holders.iter().map(|key| lasting(key)).collect()).is_none();
+        let staying = self.others().filter(|key| self.standings[*key].stays_on(name));
         let (mut aside, mut kept): (Vec<_>, Vec<_>) = staying.partition(may_go);
-        if self.conflict(name, &kept).is_some() {
+        if !fits(&kept) {
             return None;
         }
         let created = |key: &Key| self.hub.placements[key].metadata.creation_timestamp;
@@ -162,7 +163,7 @@ impl<'a> Question<'a> {
         let mut victims = BTreeSet::new();
         for key in aside {
             kept.push(key);
-            if self.conflict(name, &kept).is_some() {
+            if !fits(&kept) {
                 victims.extend(kept.pop().cloned());
             }
         }

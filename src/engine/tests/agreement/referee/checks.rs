@@ -22,8 +22,9 @@ pub struct Record {
     /// As its last evaluation left it, and as the last check of skips found it.
     view: View,
     view_at_rest: Option<View>,
-    /// What that evaluation took as published, and whether it was a rebalance.
-    start: (Names, bool),
+    /// A placement's own writes start no evaluation, although one might select otherwise or reword the status.
+    restless: bool,
+    rewording: Option<Satisfied>,
     /// What Balance would have given at any time since, beginning with what it did give.
     balances: Vec<Balance>,
 }
@@ -129,14 +130,24 @@ impl Referee {
         }
 
         // Where the status depends on the rejected clusters too, any of them may call for an evaluation.
-        let explains = answer.selected.len() < question.number().unwrap_or(1).max(1);
-        let stirred = held || explains || answer.misconfigured;
-        let start = (question.published.clone(), rebalance);
+        let explains = answer.selected.len() < question.number().unwrap_or(1);
+        let stirred = held || explains || answer.selected.is_empty() || answer.misconfigured;
         let rebalanced = asked.filter(|_| !answer.misconfigured).or(record.rebalanced.clone());
         self.log.push(story);
         self.publish(key, &answer, decision.clone());
-        let (view, balances) = (self.view(key), vec![balance]);
-        let record = Record { edited: false, stirred, decision, rebalanced, view, view_at_rest: None, start, balances };
+        let again = self.question(key, &balance);
+        let next = again.answer();
+        let record = Record {
+            edited: false,
+            stirred,
+            rebalanced,
+            view: again.view(),
+            view_at_rest: None,
+            restless: !held && !next.misconfigured && next.decision != decision,
+            rewording: Some(again.satisfied(&next, again.published.len())),
+            balances: vec![balance.clone()],
+            decision,
+        };
         self.records.insert(key.clone(), record);
         self.check_published();
 
@@ -146,6 +157,10 @@ impl Referee {
         self.count("misconfigurations", answer.misconfigured.into());
         self.count("victims", answer.claims.values().flatten().count());
         self.count("new picks under maxSkew", new_picks);
+        self.count(
+            "selections that skew stopped short",
+            (explains && answer.selected.len() < answer.eligible.len()).into(),
+        );
     }
 
     fn awaits_verdicts(&self, key: &Key) -> bool {
@@ -241,25 +256,15 @@ impl Referee {
     pub(super) fn check_skips(&mut self) {
         self.check_published();
         for key in self.decided() {
-            let (record, published) = (&self.records[&key], &self.standings[&key].published);
+            let record = &self.records[&key];
             assert!(!record.edited, "{key} was edited or preempted, and not evaluated");
             let view = self.view(&key);
             let last = self.question(&key, &record.balances[0]);
             // Balance moves without notice, so each skip may have been judged by another state of it.
             let kindest = last.kindest_balance(&record.balances);
-            // A placement's own writes start no evaluation, so it may also stand as the last one left it.
-            let starts = [(published, false), (&record.start.0, record.start.1)];
-            let mut problems = Vec::new();
-            let stands = starts.into_iter().any(|(published, rebalance)| {
-                [last.balance, &kindest].into_iter().any(|balance| {
-                    let question = Question { published, rebalance, ..last };
-                    let mut answer = Question { balance, ..question }.answer();
-                    answer.decision = question.decision(&answer.eligible, &answer.selected);
-                    let verdict = self.check_standstill(&question, &answer, view == record.view);
-                    verdict.map_err(|problem| problems.push(problem)).is_ok()
-                })
-            });
-            assert!(stands, "{key} should have been evaluated: {problems:#?}");
+            let verdict =
+                self.check_standstill(&last, last.balance).or_else(|_| self.check_standstill(&last, &kindest));
+            verdict.unwrap_or_else(|problem| panic!("{key} should have been evaluated: {problem}"));
 
             let skipped = view != *record.view_at_rest.as_ref().unwrap_or(&record.view);
             self.records.get_mut(&key).unwrap().view_at_rest = Some(view);
@@ -267,23 +272,31 @@ impl Referee {
         }
     }
 
-    fn check_standstill(&self, question: &Question, answer: &Answer, same_view: bool) -> Result<(), String> {
-        let (key, holds) = (question.key, self.duty(question.key).pace.holds_update);
-        let (standing, result) = (&self.standings[key], self.result(key, answer));
-        let present = Question { published: &standing.published, rebalance: false, ..*question };
-        let update = self.update_kind(&present, answer, &result);
-        let is_due = |kind| if holds { !self.must_wait(key, kind) } else { !same_view || answer.misconfigured };
+    /// `ranking` is the Balance to select by. Published scores keep that of the question.
+    fn check_standstill(&self, question: &Question, ranking: &Balance) -> Result<(), String> {
+        let key = question.key;
+        let (record, standing) = (&self.records[key], &self.standings[key]);
+        let mut answer = Question { balance: ranking, ..*question }.answer();
+        if !answer.misconfigured {
+            answer.decision = question.decision(&answer.eligible, &answer.selected);
+        }
+        let update = self.update_kind(question, &answer, &self.result(key, &answer));
+        let is_due = |kind| match self.duty(key).pace.holds_update {
+            true => !self.must_wait(key, kind),
+            false => !record.restless || !standing.published.is_subset(&answer.eligible),
+        };
         if update.is_some_and(is_due) {
-            return Err(format!("{update:?} is due: {answer:?}, not {:?}", self.records[key].decision));
+            return Err(format!("{update:?} is due: {answer:?}, not {:?}", record.decision));
         }
         if answer.misconfigured != standing.misconfigured || !answer.claims.is_empty() || !standing.reserved.is_empty()
         {
             return Err(format!("{answer:?}, not {standing:?}"));
         }
-        self.check_report(key, &question.satisfied(answer, standing.published.len()))
+        let satisfied = question.satisfied(&answer, standing.published.len());
+        if record.rewording.as_ref() == Some(&satisfied) { Ok(()) } else { self.check_report(key, &satisfied) }
     }
 
-    /// Balance the placements that an evaluation would move right now, for Balance alone.
+    /// Counts the placements that an evaluation would move right now, for Balance alone.
     pub fn note_temptations(&mut self) {
         for key in self.decided() {
             let balance = Balance::of(&self.hub, &self.standings, &key);
