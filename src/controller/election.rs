@@ -1,6 +1,6 @@
 //! Leader election on a Lease, in the way that client-go's controllers do it.
 //!
-//! Every claim is a compare-and-swap, and expiry is judged by the local clock since the Lease last changed. So neither
+//! Every claim is a compare-and-swap, and a Lease runs out on our own clock, started when we saw it change. So neither
 //! a late watch nor a wrong clock elsewhere can make two leaders.
 
 use std::convert::Infallible;

@@ -126,7 +126,7 @@ impl Engine {
         allowed
     }
 
-    /// A change of the message alone is paced like a Membership update, but restarts no update's wait.
+    /// New wording waits as long as a Membership update would, and makes no update wait longer.
     pub(super) fn may_reword(&mut self, id: PlacementId) -> bool {
         let (wait, now) = (self.model.placements[id].policy.membership_wait, self.model.now);
         let allowed = self.may_write(id, wait, |pace| pace.last_update.max(pace.last_rewording));

@@ -20,7 +20,7 @@ pub struct Resident {
     pub held: Vec<ClusterId>,
     /// The placement that each of its affinity terms names, if that exists.
     pub leaders: Vec<Option<PlacementId>>,
-    /// The placements whose affinity names it, directly or through others.
+    /// Every placement from which a chain of affinity terms leads to this one.
     pub followers: Vec<PlacementId>,
 }
 

@@ -13,7 +13,7 @@ pub(super) fn bounded(message: String) -> String {
     cut(printable(&message).into_owned(), LONGEST_MESSAGE)
 }
 
-/// Such as `2 of 5 selected from 40 candidates: 31 match no predicate, 7 have the taint maintenance`.
+/// Such as `1 of 3 selected from 9 candidates: 6 match no predicate, 2 have the taint upgrade`.
 pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outcome) -> String {
     let policy = cx.policy;
     let mut rejections: Vec<_> =

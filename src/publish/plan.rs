@@ -138,7 +138,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// This comes last, so that a crash may repeat a rebalance but never misses one.
+    /// This comes last: after a crash before it, the rebalance is done again instead of being lost.
     fn record_rebalance(&mut self) {
         self.mark(0, Marks { rebalanced: self.target.rebalanced.clone(), ..self.marks(0) });
     }
