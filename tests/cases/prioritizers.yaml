@@ -99,3 +99,20 @@ then:
 - {clusters: {a: {labels: {unread: x}}, hidden: null}, expect: {p: a}}
 - {sets: {all: {selectorType: LabelSelector, labelSelector: {}}, empty: {}}, expect: {p: a}}
 - {restart: true, expect: {p: b}}
+---
+case: a new score wins with the help of a listed Balance
+clusters: {a: {scores: {free: 100}}, b: {scores: {free: -100}}}
+decisions: {other: {clusters: [a]}}
+placements:
+  p: {numberOfClusters: 1, prioritizerPolicy: {mode: Exact, configurations: [scoreCoordinate: {builtIn: Balance}, scoreCoordinate: {type: AddOn, addOn: {resourceName: load, scoreName: free}}]}}
+expect: {p: a}
+then:
+- {clusters: {b: {scores: {free: -99}}}, expect: {p: b}}
+---
+case: two changes that are each harmless add up
+clusters: {a: {scores: {free: 100}}, b: {scores: {free: -100}}}
+placements:
+  p: {numberOfClusters: 1, prioritizerPolicy: {mode: Exact, configurations: [scoreCoordinate: {builtIn: Balance}, scoreCoordinate: {type: AddOn, addOn: {resourceName: load, scoreName: free}}]}}
+then:
+- {clusters: {a: {scores: {free: 10}}}, expect: {p: a}}
+- {clusters: {b: {scores: {free: 20}}}, expect: {p: b}}

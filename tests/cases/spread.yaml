@@ -67,3 +67,13 @@ placements:
   sticky: {numberOfClusters: 2, spreadPolicy: *zones, sticky: true}
 then:
 - {clusters: {b: {labels: {zone: two}}}, expect: {p: a1 b, sticky: a1 a2}}
+---
+case: an eligible cluster counts for skew even in a tier that is not taken
+clusters: {a: {copies: 3, labels: {zone: one, site: main}}, b: {labels: {zone: two}}}
+placements:
+  p:
+    preferences: [labelSelector: {matchLabels: {site: main}}]
+    spreadPolicy: {spreadConstraints: [{topologyKey: zone, topologyKeyType: Label, whenUnsatisfiable: DoNotSchedule}]}
+expect: {p: a1}
+then:
+- {clusters: {b: null}, expect: {p: a1 a2 a3}}

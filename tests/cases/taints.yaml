@@ -44,3 +44,10 @@ expect: {one: c, tolerant: a, all: a b c}
 then:
 - {clusters: {c: {taints: [slow:PreferNoSelect]}}, expect: {one: c}}
 - {placements: {one: {annotations: {placewright/rebalance: "1"}}}, expect: {one: b}}
+---
+case: a toleration also runs out for a taint that arrives later
+clusters: {a: {}}
+placements: {p: {tolerations: [{key: drain, tolerationSeconds: 20}]}}
+then:
+- {at: 10, clusters: {a: {taints: [drain:NoSelect@10]}}, expect: {p: a}}
+- {at: 30, expect: {p: ""}}
