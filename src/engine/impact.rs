@@ -116,8 +116,9 @@ impl Engine {
             let old = std::mem::replace(&mut placement.scope, scope);
             let cx = self.model.context(id);
             let has = cx.fleet.sets.candidates(cx.scope);
-            let mut changed = has.without(&had);
-            changed.add(&had.without(&has));
+            let mut changed = has.clone();
+            changed.add(&had);
+            changed.subtract(&has.and(&had));
             let explains = self.agenda[id].memo.as_ref().is_none_or(|memo| memo.explains());
             let counts = |cluster| explains || filters::check(&cx, cluster).is_none_or(|why| why.is_resolvable());
             if !old.reports_as(cx.scope) || changed.iter().any(counts) {
