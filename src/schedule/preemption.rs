@@ -104,12 +104,13 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
             && (tenure == Tenure::Leaving || (in_reach && other.priority < preemptor.priority))
     };
     let mut aside: Vec<_> = room.holds().filter(|(holder, hold)| yields(*holder, hold.tenure)).collect();
-    if aside.is_empty() {
+    // What a holder is giving up anyway is no reason to evict anyone, here or on another cluster.
+    let mut shrinking =
+        room.holds().filter(|&(holder, hold)| hold.shrinks_to.is_some() && residents[holder].evictable).peekable();
+    if aside.is_empty() && shrinking.peek().is_none() {
         return None;
     }
     let mut trial = room.clone();
-    // What a holder is giving up anyway is no reason to evict anyone.
-    let shrinking = room.holds().filter(|&(holder, hold)| hold.shrinks_to.is_some() && residents[holder].evictable);
     shrinking.for_each(|(holder, hold)| trial.insert(holder, hold.lasting()));
     aside.iter().for_each(|&(holder, _)| trial.remove(holder));
     if lack(cx, cluster, &trial).is_some() {

@@ -117,3 +117,15 @@ placements:
 then:
 - placements: {p: {numberOfClusters: -1}}
 - {placements: {p: {numberOfClusters: 2, clusterSets: [a, b], priority: 1}}, expect: {p: a, q: {decision: b, events: []}}}
+---
+case: no one is evicted while a holder that can't be preempted is giving up the key elsewhere
+clusters: {a: {set: a, allocatable: {cpu: "1"}}, b: {set: b}}
+sets: {a: {}, b: {}}
+placements:
+  high: {clusterSets: [a], priority: 9, resourceRequests: {cpu: "1"}, exclusiveKeys: [dns]}
+  low: {clusterSets: [b], exclusiveKeys: [dns]}
+then:
+- placements:
+    high: {exclusiveKeys: null}
+    p: {numberOfClusters: 1, priority: 5, exclusiveKeys: [dns], preemptionPolicy: PreemptLowerPriority}
+  expect: {p: a, low: {decision: b, events: []}}

@@ -113,7 +113,6 @@ impl Referee {
         }
         self.log.push("restart".into());
         self.rehearsal.engine = Engine::new(self.hub.settings.clone());
-        self.standings.values_mut().for_each(|standing| standing.misconfigured = false);
         self.records.values_mut().for_each(|record| record.stirred = true);
         Kind::ALL.into_iter().for_each(|kind| self.relist(kind));
         self.rehearsal.send(Event::Lead);

@@ -95,7 +95,8 @@ impl<'a> Question<'a> {
 
     fn own_priority(&self, key: &Key) -> i32 {
         let standing = &self.standings[key];
-        match standing.misconfigured || self.hub.is_malformed(key) || self.hub.is_left_alone(key) {
+        let in_cycle = self.hub.followers(key).contains(key);
+        match standing.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
             true => standing.granted.as_ref().map_or(0, |grant| grant.priority),
             false => self.hub.placements[key].spec.priority.unwrap_or(0),
         }

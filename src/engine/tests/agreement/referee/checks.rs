@@ -74,7 +74,6 @@ impl Referee {
             if duty.is_none_or(|duty| duty.update.is_none()) {
                 freed |= !std::mem::take(&mut standing.unwritten).is_empty();
             }
-            standing.misconfigured &= duty.is_some();
         }
         if freed {
             self.observe();
