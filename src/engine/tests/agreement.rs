@@ -1,6 +1,4 @@
 //! The incremental engine agrees with the plain reference, under seeded sequences of events.
-//!
-//! `AGREEMENT_SEEDS=5000` runs more seeds, and `AGREEMENT_SEEDS=17..18` only one.
 
 mod dice;
 mod properties;
@@ -15,9 +13,7 @@ use referee::Tally;
 use world::{Theme, World};
 
 fn seeds() -> Range<u64> {
-    let text = std::env::var("AGREEMENT_SEEDS").unwrap_or("30".into());
-    let (start, end) = text.split_once("..").unwrap_or(("0", &text));
-    start.parse().unwrap()..end.parse().unwrap()
+    crate::seeds::seeds(30)
 }
 
 /// Each of `expected` must have happened once in two seeds or more, or the generators have lost their aim.
