@@ -41,8 +41,8 @@ spec:
             type: object
           spec:
             description: >-
-              Which clusters to select, and how to publish them. The annotation
-              `placewright/spec` may hold a JSON or YAML object whose keys replace the same keys here.
+              Which clusters to select, and how to publish them. Any top-level field can be
+              overridden by the annotation `placewright/spec`, written in JSON or YAML.
             properties:
               affinity:
                 description: >-
@@ -137,8 +137,8 @@ spec:
                         x-kubernetes-int-or-string: true
                       decisionGroups:
                         description: >-
-                          Named groups. Each in turn takes the selected clusters that match it and are
-                          not yet taken. The remaining clusters come last, in groups without a name.
+                          Named groups. A selected cluster joins the first one whose selector it matches.
+                          The remaining clusters come last, in groups without a name.
                         items:
                           properties:
                             groupClusterSelector:
@@ -221,9 +221,9 @@ spec:
                 type: object
               exclusiveKeys:
                 description: >-
-                  Names for things that a cluster has only one of, such as `nodeport/30080`. Two
-                  placements that share a key never share a cluster, whatever their namespaces. A
-                  Placewright extension.
+                  Names for things that a cluster has only one of, such as `nodeport/30080`. Only
+                  one placement on the hub can hold a given key on a given cluster. A Placewright
+                  extension.
                 items:
                   type: string
                 type: array
@@ -421,8 +421,8 @@ spec:
                 properties:
                   configurations:
                     description: >-
-                      Prioritizers and their weights. Of two entries for one built-in the last
-                      counts; `AddOn` entries all add up.
+                      Prioritizers and their weights. A repeated built-in takes its last weight,
+                      while repeated `AddOn`s are summed.
                     items:
                       properties:
                         scoreCoordinate:
@@ -499,7 +499,7 @@ spec:
                   pattern: >-
                     ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                   x-kubernetes-int-or-string: true
-                description: "What the placement needs on each of its clusters, such as `cpu: \"4\"`. A cluster fits if its `allocatable`, less the requests of the other placements that hold it, covers this. Real usage is not measured. A Placewright extension."
+                description: "What the placement needs on each of its clusters, such as `cpu: \"4\"`. That much of a cluster's `allocatable` must be left over from what other placements have asked for there. Real usage is not measured. A Placewright extension."
                 type: object
               scoreExpressions:
                 description: Prioritizers of your own, written in CEL. A Placewright extension.

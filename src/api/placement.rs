@@ -20,8 +20,8 @@ pub struct Placement {
     #[serde(default)]
     #[schemars(skip)]
     pub metadata: Metadata,
-    /// Which clusters to select, and how to publish them. The annotation `placewright/spec` may hold a JSON or YAML
-    /// object whose keys replace the same keys here.
+    /// Which clusters to select, and how to publish them. Any top-level field can be overridden by the annotation
+    /// `placewright/spec`, written in JSON or YAML.
     #[serde(default, deserialize_with = "wire::nullable")]
     #[schemars(!default)]
     pub spec: PlacementSpec,
@@ -93,13 +93,13 @@ pub struct PlacementSpec {
     /// `placewright/rebalance` ranks them all afresh, once. Off by default. A Placewright extension.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sticky: Option<bool>,
-    /// What the placement needs on each of its clusters, such as `cpu: "4"`. A cluster fits if its `allocatable`, less
-    /// the requests of the other placements that hold it, covers this. Real usage is not measured. A Placewright
+    /// What the placement needs on each of its clusters, such as `cpu: "4"`. That much of a cluster's `allocatable`
+    /// must be left over from what other placements have asked for there. Real usage is not measured. A Placewright
     /// extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub resource_requests: BTreeMap<String, Quantity>,
-    /// Names for things that a cluster has only one of, such as `nodeport/30080`. Two placements that share a key never
-    /// share a cluster, whatever their namespaces. A Placewright extension.
+    /// Names for things that a cluster has only one of, such as `nodeport/30080`. Only one placement on the hub can
+    /// hold a given key on a given cluster. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub exclusive_keys: Vec<String>,
     /// Among placements that compete for resources or keys, the higher priority is served first and may preempt the
@@ -192,7 +192,7 @@ pub struct DecisionStrategy {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GroupStrategy {
-    /// Named groups. Each in turn takes the selected clusters that match it and are not yet taken. The remaining
+    /// Named groups. A selected cluster joins the first one whose selector it matches. The remaining
     /// clusters come last, in groups without a name.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub decision_groups: Vec<DecisionGroup>,

@@ -13,7 +13,7 @@ pub struct PrioritizerPolicy {
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     #[schemars(extend("default" = "Additive"))]
     pub mode: String,
-    /// Prioritizers and their weights. Of two entries for one built-in the last counts; `AddOn` entries all add up.
+    /// Prioritizers and their weights. A repeated built-in takes its last weight, while repeated `AddOn`s are summed.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub configurations: Vec<PrioritizerConfig>,
 }

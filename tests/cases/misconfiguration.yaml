@@ -70,7 +70,7 @@ then:
     typed: {decision: b, problem: "spec.preferences[0].celSelector.celExpressions[0]: has a type error on every candidate: no such overload: > on (string, int)"}
 - {clusters: {c: {labels: {env: prod}}}, expect: {typed: {decision: c, problem: null}}}
 ---
-case: a misconfiguration keeps the decision as it stands, less the clusters that stop being candidates
+case: a misconfigured placement loses only clusters that leave its sets
 clusters: {a: {}, b: {}, c: {}}
 placements:
   p: {publishScores: true, decisionStrategy: {groupStrategy: {clustersPerDecisionGroup: 2}}}

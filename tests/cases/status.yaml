@@ -54,7 +54,7 @@ then:
 - {at: 30, clusters: {b: {}}, expect: {p: {decision: a, satisfied: False/NotAllDecisionsScheduled}}}
 - {at: 60, expect: {p: {decision: a b, satisfied: True/AllDecisionsScheduled}}}
 ---
-case: one Event for each update that changes the selected clusters
+case: Events say which clusters came and went
 clusters: {a: {}, b: {}}
 placements: {p: {}}
 expect: {p: {events: ["DecisionCreate: Added a, b"]}}
