@@ -1,4 +1,6 @@
 //! The placements that need attention, by priority, then age, then name.
+//!
+//! They are served in rounds, so that a stream of changes for the first ones can't starve the last.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -24,9 +26,15 @@ pub struct Todo {
     pub memo: Option<Memo>,
     /// When the work arrived.
     pub since: Timestamp,
-    /// It waits for a placement that its affinity names.
+    /// Its last turn left its work undone.
+    pub blocked: bool,
+    /// It is blocked by a placement that its affinity names.
     pub parked: bool,
     rank: usize,
+    /// The round in which it was last evaluated.
+    served: Option<u64>,
+    /// It is queued for the next round.
+    deferred: bool,
 }
 
 impl Todo {
@@ -43,6 +51,8 @@ pub struct Agenda {
     by_rank: Vec<PlacementId>,
     ranks_changed: bool,
     queue: BinaryHeap<Reverse<usize>>,
+    round: u64,
+    next_round: Vec<PlacementId>,
 }
 
 impl Agenda {
@@ -53,8 +63,8 @@ impl Agenda {
             self.by_rank.push(id);
             self.gates.push(Gate::Open);
         }
-        let Todo { queued, rank, .. } = self.todos[id];
-        self.todos[id] = Todo { queued, rank, since: now, ..Todo::default() };
+        let Todo { queued, rank, deferred, .. } = self.todos[id];
+        self.todos[id] = Todo { queued, rank, deferred, since: now, ..Todo::default() };
         self.ranks_changed = true;
         self.enqueue(id);
     }
@@ -69,8 +79,19 @@ impl Agenda {
 
     pub fn enqueue(&mut self, id: PlacementId) {
         let todo = &mut self.todos[id];
-        if !std::mem::replace(&mut todo.queued, true) {
+        if !std::mem::replace(&mut todo.queued, true) | std::mem::take(&mut todo.deferred) {
             self.queue.push(Reverse(todo.rank));
+        }
+    }
+
+    /// For changes that never end. A placement that has had its turn in this round waits for the next.
+    fn enqueue_fairly(&mut self, id: PlacementId) {
+        let todo = &mut self.todos[id];
+        if todo.served != Some(self.round) {
+            self.enqueue(id);
+        } else if !std::mem::replace(&mut todo.queued, true) {
+            todo.deferred = true;
+            self.next_round.push(id);
         }
     }
 
@@ -109,7 +130,8 @@ impl Agenda {
         }
         todo.suspects.push((cluster, cause));
         todo.settled = todo.suspects.len() <= MOST_SUSPECTS;
-        self.enqueue(id);
+        // Freed room goes strictly by rank.
+        if cause == Cause::Room { self.enqueue(id) } else { self.enqueue_fairly(id) }
     }
 
     /// [`Self::suspect`] for a score change, with a short cut for placements that haven't selected the cluster.
@@ -127,7 +149,8 @@ impl Agenda {
 
     /// Whether the placement must be evaluated now. Either way, it is settled from here on.
     pub fn take_work(&mut self, model: &Model, id: PlacementId) -> bool {
-        let Todo { settled, suspects, memo, .. } = &mut self.todos[id];
+        let Todo { settled, suspects, memo, served, .. } = &mut self.todos[id];
+        *served = Some(self.round);
         let cx = model.context(id);
         let upsets = |&(cluster, cause): &_| memo.as_mut().is_none_or(|memo| memo.is_upset(&cx, cluster, cause));
         let needed = !std::mem::replace(settled, true) || suspects.iter().any(upsets);
@@ -141,6 +164,14 @@ impl Agenda {
     }
 
     pub fn pop(&mut self, fleet: &Fleet) -> Option<PlacementId> {
+        if self.queue.is_empty() {
+            self.round += 1;
+            for id in std::mem::take(&mut self.next_round) {
+                if self.todos[id].deferred {
+                    self.enqueue(id);
+                }
+            }
+        }
         if !self.queue.is_empty() && std::mem::take(&mut self.ranks_changed) {
             self.rank(fleet);
         }
@@ -157,7 +188,7 @@ impl Agenda {
         self.queue.clear();
         for (rank, &id) in self.by_rank.iter().enumerate() {
             self.todos[id].rank = rank;
-            if self.todos[id].queued {
+            if self.todos[id].queued && !self.todos[id].deferred {
                 self.queue.push(Reverse(rank));
             }
         }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::Engine;
 use crate::fleet::{ClusterId, ExpressionId, ScoreSet, Verdict};
@@ -207,7 +207,8 @@ impl Engine {
 
     pub(super) fn take_computed(&mut self, computed: Computed) {
         self.workers.busy[computed.lane as usize] = false;
-        let mut progressed = HashSet::default();
+        // For each expression, whether a cluster got its first verdict.
+        let mut progressed: HashMap<ExpressionId, bool> = HashMap::default();
         for (handle, program) in computed.compiled {
             if self.is_current(handle) {
                 let fleet = &mut self.model.fleet;
@@ -224,15 +225,17 @@ impl Engine {
         }
         for (handle, cluster, verdict) in computed.verdicts {
             if self.is_current(handle) {
+                *progressed.entry(handle.id).or_default() |=
+                    self.model.fleet.expressions[handle.id].unknown.contains(cluster);
                 self.record(handle.id, cluster, verdict, computed.revision);
-                progressed.insert(handle.id);
             }
         }
-        for id in progressed {
+        for (id, learned) in progressed {
             let fleet = &self.model.fleet;
             if fleet.expressions[id].costly {
                 self.prompt_users(id);
-            } else if fleet.expressions[id].pending.is_empty() {
+            } else if fleet.expressions[id].pending.is_empty() || (learned && fleet.expressions[id].unknown.is_empty())
+            {
                 let waiting = fleet.expressions.users(id).iter().filter(|&&user| self.waiting.contains(user));
                 waiting.for_each(|&user| self.agenda.enqueue(user));
             }

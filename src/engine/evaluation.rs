@@ -26,9 +26,10 @@ impl Engine {
         if matches!(readiness, Readiness::Provisional) {
             self.agenda[id].settled = false;
         }
+        self.agenda[id].blocked = matches!(readiness, Readiness::Wait) && self.agenda[id].has_work();
         self.end_turn(id);
         self.advance(id);
-        if !self.agenda[id].parked {
+        if !(self.agenda[id].blocked && self.model.decides(id)) {
             for follower in self.direct_followers(id) {
                 if self.agenda[follower].parked {
                     self.agenda.enqueue(follower);
@@ -75,7 +76,13 @@ impl Engine {
     ) -> Result<(Outcome, Layout), FieldError> {
         let outcome = schedule::evaluate(cx, candidates, stopwatch);
         let layout = Layout::new(cx.policy, cx.fleet, &outcome.selected, &outcome.scores);
-        let Some(name) = self.name_taken(cx.id, &layout) else { return Ok((outcome, layout)) };
+        // No one is evicted for a decision that could never be written.
+        let claimed = (!outcome.claims.is_empty()).then(|| {
+            let clusters = outcome.selected.iter().copied().chain(outcome.claims.iter().map(|claim| claim.cluster));
+            Layout::new(cx.policy, cx.fleet, &clusters.collect::<Vec<_>>(), &[])
+        });
+        let taken = [&layout].into_iter().chain(&claimed).find_map(|layout| self.name_taken(cx.id, layout));
+        let Some(name) = taken else { return Ok((outcome, layout)) };
         let problem = format!("needs the PlacementDecision {}, which belongs to another owner", quote(&name));
         Err(FieldError::new("metadata.name", problem))
     }

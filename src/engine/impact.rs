@@ -47,7 +47,9 @@ impl Engine {
                 continue;
             }
             let explains = self.agenda[id].memo.as_ref().is_none_or(|memo| memo.explains());
-            if before.moved_anchor(&after) || cx.is_published(cluster) {
+            if before.moved_anchor(&after) {
+                self.mark_with_leaders(id, cluster);
+            } else if cx.is_published(cluster) {
                 self.mark(id);
             } else if explains || !(before.is_hopeless() && after.is_hopeless()) {
                 self.agenda.suspect(&self.model, id, cluster, Cause::Facts);
@@ -56,6 +58,16 @@ impl Engine {
         if resized {
             self.room_changed(cluster);
         }
+    }
+
+    /// A leader that uses CEL may be about to leave the cluster, and its follower must wait to see.
+    fn mark_with_leaders(&mut self, id: PlacementId, cluster: ClusterId) {
+        let model = &self.model;
+        let leaders = model.fleet.residents[id].leaders.iter().flatten().copied().filter(|&leader| {
+            !model.placements[leader].policy.expressions.is_empty()
+                && model.fleet.residents[leader].has_published(cluster)
+        });
+        leaders.chain([id]).for_each(|id| self.agenda.mark(id, model.now));
     }
 
     pub(super) fn room_changed(&mut self, cluster: ClusterId) {

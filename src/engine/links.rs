@@ -49,17 +49,14 @@ impl Links {
 }
 
 impl Engine {
-    /// A placement that is misconfigured or left alone has the priority of its record.
+    /// A placement that is misconfigured or left alone has the priority of its record, if it has one.
     pub(super) fn reprioritize(&mut self, id: PlacementId) {
         let placement = &mut self.model.placements[id];
         let report = placement.duty.as_ref().and_then(|duty| duty.report.as_ref());
         let misconfigured = report.map_or_else(|| says_misconfigured(&placement.object), |it| it.problem.is_some());
         let sound = placement.ours && placement.policy.problem.is_none() && !placement.in_cycle && !misconfigured;
-        let priority = if sound {
-            placement.policy.priority
-        } else {
-            placement.granted.as_ref().map_or(0, |grant| grant.priority)
-        };
+        let record = placement.granted.as_ref().filter(|_| !sound);
+        let priority = record.map_or(placement.policy.priority, |grant| grant.priority);
         if std::mem::replace(&mut placement.own_priority, priority) == priority {
             return;
         }

@@ -147,7 +147,7 @@ impl Engine {
         !self.model.placements[id].in_cycle
             && leaders.any(|&leader| {
                 let todo = &self.agenda[leader];
-                self.model.decides(leader) && (todo.queued || todo.parked || self.is_new(leader))
+                self.model.decides(leader) && (todo.queued || todo.blocked || self.is_new(leader))
             })
     }
 

@@ -36,7 +36,10 @@ impl Policy {
     ) -> Self {
         let spec = match api::effective_spec(wire) {
             Ok(spec) => spec,
-            Err(problem) => return Self::misconfigured(problem, sets_despite_bad_annotation(wire), defaults),
+            Err(problem) => {
+                // The annotation may have replaced `spec.clusterSets`. Going by that field would then remove workloads.
+                return Self { cluster_sets: BTreeSet::new(), ..Self::misconfigured(problem, &wire.spec, defaults) };
+            }
         };
         let policy = Self { hub_keeps_scores: wire.spec.sort_by.is_some(), ..Self::default() };
         let mut compiler = Compiler { policy, fleet, id, now };
@@ -46,15 +49,18 @@ impl Policy {
             Ok(()) => policy,
             Err(problem) => {
                 policy.release(fleet, id);
-                Self::misconfigured(problem, &spec.cluster_sets, defaults)
+                Self::misconfigured(problem, &spec, defaults)
             }
         }
     }
 
-    fn misconfigured(problem: FieldError, cluster_sets: &[String], defaults: Defaults) -> Self {
+    fn misconfigured(problem: FieldError, spec: &api::PlacementSpec, defaults: Defaults) -> Self {
         Self {
             problem: Some(problem),
-            cluster_sets: cluster_sets.iter().cloned().collect(),
+            cluster_sets: spec.cluster_sets.iter().cloned().collect(),
+            // Without these, a mistake here would expose the placements that this one names to preemption.
+            affinity: affinity_terms(&spec.affinity),
+            priority: spec.priority.unwrap_or(0),
             membership_wait: MINUTE / defaults.max_updates_per_minute.get(),
             ..Self::default()
         }
@@ -64,13 +70,6 @@ impl Policy {
     pub fn can_label(name: &str) -> bool {
         name.len() <= LONGEST_NAME
     }
-}
-
-/// An unreadable annotation may have replaced `spec.clusterSets`. Going by that field would then remove workloads.
-fn sets_despite_bad_annotation(wire: &api::Placement) -> &[String] {
-    let annotation = wire.metadata.annotations.get(api::SPEC_ANNOTATION);
-    let may_replace = annotation.is_some_and(|text| text.to_ascii_lowercase().contains("clusterset"));
-    if may_replace { &[] } else { &wire.spec.cluster_sets }
 }
 
 fn check_name(name: &str) -> Result<(), FieldError> {
@@ -130,13 +129,7 @@ impl Compiler<'_> {
         self.policy.priority = spec.priority.unwrap_or(0);
         self.policy.grant = Grant::new(requests, keys, self.policy.priority).map(Arc::new);
         self.policy.preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
-        for (together, terms) in [(true, &spec.affinity.with), (false, &spec.affinity.away_from)] {
-            self.policy.affinity.extend(terms.iter().map(|term| AffinityTerm {
-                placement: term.placement.as_str().into(),
-                together,
-                domain: (!term.topology_key.is_empty()).then(|| property(&term.topology_key, &term.topology_key_type)),
-            }));
-        }
+        self.policy.affinity = affinity_terms(&spec.affinity);
         Ok(())
     }
 
@@ -218,6 +211,16 @@ impl Compiler<'_> {
         self.policy.columns.push(id);
         id
     }
+}
+
+fn affinity_terms(wire: &api::Affinity) -> Vec<AffinityTerm> {
+    let terms = wire.with.iter().map(|term| (true, term)).chain(wire.away_from.iter().map(|term| (false, term)));
+    let terms = terms.map(|(together, term)| AffinityTerm {
+        placement: term.placement.as_str().into(),
+        together,
+        domain: (!term.topology_key.is_empty()).then(|| property(&term.topology_key, &term.topology_key_type)),
+    });
+    terms.collect()
 }
 
 fn property(key: &str, key_type: &str) -> Property {

@@ -66,7 +66,7 @@ pub struct ExpressionUse {
     pub path: String,
 }
 
-/// A misconfigured placement's policy has its `problem`, its sets and its pace, and nothing else.
+/// A misconfigured placement's policy has its `problem`, its sets, its pace, its priority and its affinity, and nothing else.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub problem: Option<FieldError>,

@@ -93,3 +93,36 @@ fn a_costly_verdict_follows_its_cluster() {
         assert_eq!(sim.decision("web"), expected);
     }
 }
+
+#[test]
+fn a_follower_waits_for_the_verdicts_of_the_placement_that_it_names() {
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    ["c0", "c1", "c2"].into_iter().for_each(|cluster| sim.label(cluster, "region", "eu"));
+    let one = json!({"numberOfClusters": 1});
+    sim.place("db", with(matching("managedCluster.metadata.labels.region == 'eu'"), one));
+    sim.place("app", json!({"affinity": {"with": [{"placement": "db", "topologyKey": "region"}]}}));
+    sim.wait(2.0);
+    assert_eq!(["db", "app"].map(|name| sim.decision(name)), ["c0", "c0 c1 c2"]);
+    sim.stalled_lanes.push(Lane::Quick);
+    sim.label("c0", "region", "us");
+    sim.settle();
+    sim.stalled_lanes.clear();
+    sim.wait(2.0);
+    assert_eq!(sim.events("app", "DecisionUpdate"), ["Removed c0"]);
+}
+
+#[test]
+fn a_new_placement_is_decided_though_some_verdict_is_always_out_of_date() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    sim.stalled_lanes.push(Lane::Quick);
+    sim.place("web", matching(IS_GOLD));
+    sim.wait(2.0);
+    // First the compiler's job, then the verdicts'.
+    for beat in ["1", "2"] {
+        sim.label("c1", "beat", beat);
+        sim.settle();
+        sim.finish_job(0);
+        sim.settle();
+    }
+    assert_eq!(sim.decision("web"), "c0 c1");
+}

@@ -2,6 +2,7 @@
 
 mod agreement;
 mod cases;
+mod fairness;
 mod lanes;
 mod neighbours;
 mod outage;

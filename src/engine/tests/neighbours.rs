@@ -287,3 +287,16 @@ fn a_placement_made_anew_does_not_inherit_room_that_went_to_another() {
     sim.place("a", keyed(holder(1, 0)));
     assert_decisions(&mut sim, &[("a", ""), ("b", "c0")]);
 }
+
+#[test]
+fn a_mistake_in_a_follower_does_not_expose_its_leader() {
+    let app = following("db", json!({"priority": 9}));
+    let mut sim = hub_with(1, &[("db", holder(8, 0)), ("app", app.clone()), ("job", preemptor(8, 5))]);
+    for mistake in [json!({"numberOfClusters": -1}), matching("managedCluster.")] {
+        sim.place("app", with(app.clone(), mistake));
+        sim.wait(1.0);
+        assert!(sim.problem("app").is_some());
+        assert_eq!(["db", "app", "job"].map(|name| sim.decision(name)), ["c0", "c0", ""]);
+    }
+    assert_eq!(sim.engine.gauges().preemptions, 0);
+}

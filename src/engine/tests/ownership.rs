@@ -181,3 +181,28 @@ fn a_rebalance_survives_a_crash_at_any_write_and_happens_once() {
         }
     }
 }
+
+#[test]
+fn no_one_is_evicted_for_a_decision_whose_name_another_owns() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    let whole = json!({"numberOfClusters": 1, "resourceRequests": {"cpu": "8"}});
+    sim.place("low", whole.clone());
+    sim.meddle("web-decision-2", anothers());
+    sim.wait(1.0);
+    let greedy = json!({"numberOfClusters": 2, "priority": 1, "preemptionPolicy": "PreemptLowerPriority"});
+    sim.place("web", with(with(whole, greedy), in_groups_of(1)));
+    sim.assert_right_at_rest();
+    assert!(sim.problem("web").unwrap().contains("web-decision-2"));
+    assert_eq!((&*sim.decision("low"), sim.engine.gauges().preemptions), ("c0", 0));
+}
+
+#[test]
+fn a_misspelt_key_for_the_sets_removes_nothing() {
+    let mut sim = hub_with(1, json!({"clusterSets": ["elsewhere"]}));
+    for annotation in ["clusterSets: [east]", "cluster_sets: [east]"] {
+        sim.annotate("web", api::SPEC_ANNOTATION, Some(annotation));
+        sim.wait(1.0);
+        assert_eq!(sim.decision("web"), "c0");
+    }
+    assert!(sim.problem("web").unwrap().contains("cluster_sets"));
+}

@@ -107,7 +107,7 @@ impl Hub {
         self.clusters.keys().filter(holds).cloned().collect()
     }
 
-    /// The placements whose affinity names this one, directly or through others.
+    /// Every placement from which a chain of affinity terms leads here.
     pub(super) fn followers(&self, key: &Key) -> BTreeSet<Key> {
         let mut found = BTreeSet::new();
         let mut leaders = vec![key];
@@ -115,7 +115,7 @@ impl Hub {
             for (other, placement) in self.placements.iter().filter(|(other, _)| !self.is_left_alone(other)) {
                 let mut terms = placement.spec.affinity.with.iter().chain(&placement.spec.affinity.away_from);
                 let follows = other.namespace == leader.namespace && terms.any(|term| *term.placement == *leader.name);
-                if follows && !self.is_malformed(other) && found.insert(other.clone()) {
+                if follows && found.insert(other.clone()) {
                     leaders.push(other);
                 }
             }

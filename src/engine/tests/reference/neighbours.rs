@@ -95,10 +95,11 @@ impl<'a> Question<'a> {
 
     fn own_priority(&self, key: &Key) -> i32 {
         let standing = &self.standings[key];
+        let stated = self.hub.placements[key].spec.priority.filter(|_| !self.hub.is_left_alone(key)).unwrap_or(0);
         let in_cycle = self.hub.followers(key).contains(key);
         match standing.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
-            true => standing.granted.as_ref().map_or(0, |grant| grant.priority),
-            false => self.hub.placements[key].spec.priority.unwrap_or(0),
+            true => standing.granted.as_ref().map_or(stated, |grant| grant.priority),
+            false => stated,
         }
     }
 

@@ -75,7 +75,7 @@ impl Sim {
         while let Some(leader) = unvisited.pop() {
             for other in view.keys(Kind::Placement).into_iter().filter(|other| other.namespace == key.namespace) {
                 let placement = view.placement(&other).filter(|placement| !view::is_left_alone(placement));
-                let Some(spec) = placement.and_then(|it| api::effective_spec(it).ok()) else { continue };
+                let Some(spec) = placement.map(readable_spec) else { continue };
                 let mut terms = spec.affinity.with.iter().chain(&spec.affinity.away_from);
                 if terms.any(|term| *term.placement == *leader.name) && !found.contains(&other) {
                     found.push(other.clone());
@@ -94,10 +94,11 @@ impl Sim {
                 // Its record may be only in memory.
                 return model.placements[model.ids[key]].own_priority;
             }
+            let stated = readable_spec(it).priority.filter(|_| !view::is_left_alone(it)).unwrap_or(0);
             if view::is_left_alone(it) || view::condition(it, api::MISCONFIGURED_CONDITION).status == "True" {
-                return view.record(key).map_or(0, |needs| needs.priority);
+                return view.record(key).map_or(stated, |needs| needs.priority);
             }
-            api::effective_spec(it).unwrap().priority.unwrap_or(0)
+            stated
         };
         let highest = |key: Key| (key.clone(), self.followers(&key).iter().map(own).fold(own(&key), i32::max));
         view.keys(Kind::Placement).into_iter().map(highest).collect()
@@ -191,4 +192,8 @@ impl Sim {
         assert_eq!(engine.model.fleet.usage.highest(), 0);
         self.rest();
     }
+}
+
+fn readable_spec(placement: &api::Placement) -> PlacementSpec {
+    api::effective_spec(placement).map_or_else(|_| placement.spec.clone(), |spec| spec.into_owned())
 }
