@@ -48,9 +48,7 @@ pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     }
     start.record_grant();
     start.fill_before_labelling();
-    let mut direct = start.clone();
-    direct.directly();
-    let mut draft = if direct.broke_indexes { start.in_three_passes() } else { direct };
+    let mut draft = start.directly().or_else(|| start.in_the_last_pass()).unwrap_or_else(|| start.in_three_passes());
     draft.record_rebalance();
     draft.steps
 }
@@ -83,10 +81,23 @@ impl<'a> Draft<'a> {
         draft
     }
 
-    fn directly(&mut self) {
-        self.label_finally(0..self.needed());
-        self.move_clusters();
-        self.delete_surplus();
+    /// None if that would break the indexes.
+    fn directly(&self) -> Option<Self> {
+        self.labelling_in_order(0..self.needed())
+    }
+
+    /// Carries on where the third pass was cut off. Starting over would undo it, and with every failed write again.
+    fn in_the_last_pass(&self) -> Option<Self> {
+        let all_labelled = (0..self.needed()).all(|position| self.is_labelled(position));
+        all_labelled.then(|| self.labelling_in_order((0..self.needed()).rev()))?
+    }
+
+    fn labelling_in_order(&self, positions: impl Iterator<Item = usize>) -> Option<Self> {
+        let mut draft = self.clone();
+        draft.label_finally(positions);
+        draft.move_clusters();
+        draft.delete_surplus();
+        (!draft.broke_indexes).then_some(draft)
     }
 
     fn in_three_passes(mut self) -> Self {
@@ -109,9 +120,10 @@ impl<'a> Draft<'a> {
     /// The passes need indexes that rise with the objects' numbers. Where others have left them otherwise, the groups
     /// from the first that is out of order are merged, the last first.
     fn untangle(&mut self, positions: &[usize]) {
-        let labelled = positions.iter().filter(|&&position| self.is_labelled(position));
-        let mut indexed: Vec<_> =
-            labelled.filter_map(|&position| Some((self.content(position)?.group_index()?, position))).collect();
+        let index_of = |position| self.content(position).filter(|_| self.is_labelled(position))?.group_index();
+        // Those that an earlier first pass has reached are in place.
+        let rest = positions.iter().enumerate().skip_while(|&(index, &position)| index_of(position) == Some(index));
+        let mut indexed: Vec<_> = rest.filter_map(|(_, &position)| Some((index_of(position)?, position))).collect();
         let falls = indexed.windows(2).filter(|pair| pair[0].0 > pair[1].0);
         let Some(lowest) = falls.map(|pair| pair[1].0).min() else { return };
         let name = self.name_at(lowest).cloned().unwrap_or_default();

@@ -213,9 +213,23 @@ fn every_write_is_safe_and_a_plan_can_start_from_any_interrupted_one() {
 
 #[test]
 fn so_it_is_for_groups_of_several_objects() {
-    for_each_seed(20, |rng| {
+    for_each_seed(40, |rng| {
         let meddling = rng.random();
         updates_in_a_row(rng, true, meddling);
+    });
+}
+
+#[test]
+fn an_update_ends_even_if_it_is_planned_anew_after_every_write() {
+    for_each_seed(20, |rng| {
+        let mut objects = Objects::default();
+        for _ in 0..4 {
+            let goal = random_goal(rng, true);
+            let written = (0..100)
+                .take_while(|_| objects.plan(&goal).first().map(|step| objects.write_and_check(step, &goal)).is_some());
+            assert!(written.count() < 100);
+            objects.assert_at(&goal);
+        }
     });
 }
 

@@ -94,6 +94,19 @@ fn room_that_a_holder_is_giving_up_anyway_costs_no_one_its_cluster() {
 }
 
 #[test]
+fn a_reservation_lasts_while_another_holder_shrinks() {
+    let mut sim = hub_with(1, &[("peer", holder(4, 1)), ("low", holder(2, 0))]);
+    sim.failing.insert(key("peer"), None);
+    sim.place("peer", holder(2, 1));
+    sim.settle();
+    sim.place("top", preemptor(6, 1));
+    sim.wait(1.0);
+    sim.failing.clear();
+    assert_decisions(&mut sim, &[("peer", "c0"), ("low", ""), ("top", "c0")]);
+    assert_eq!(sim.engine.gauges().preemptions, 1);
+}
+
+#[test]
 fn a_cluster_that_spread_rules_out_is_not_preempted_on() {
     let mut sim = hub_with(3, &[("a", holder(8, 2)), ("b", holder(8, 1))]);
     assert_eq!([sim.decision("a"), sim.decision("b")], ["c0", "c1"]);

@@ -159,6 +159,38 @@ fn a_write_that_failed_does_not_excuse_the_same_change_by_someone_else() {
 }
 
 #[test]
+fn late_echoes_of_its_own_writes_start_nothing() {
+    let mut sim = hub_with(3, json!({}));
+    sim.stalled_kinds = vec![Kind::PlacementDecision];
+    for size in [1, 3, 2] {
+        sim.place("web", in_groups_of(size));
+        sim.settle();
+    }
+    let writes = sim.writes.len();
+    sim.stalled_kinds.clear();
+    sim.assert_right_at_rest();
+    assert_eq!((sim.writes.len(), sim.reads), (writes, 0));
+}
+
+#[test]
+fn groups_of_several_objects_are_recut_and_renamed_safely_with_a_crash_after_every_write() {
+    let mut sim = hub_with(230, json!({}));
+    let named = |name: &str, size| {
+        let groups = json!({"decisionGroups": [{"groupName": name, "groupClusterSelector": {}}]});
+        with(in_groups_of(size), json!({"decisionStrategy": {"groupStrategy": groups}}))
+    };
+    for spec in [named("canary", 230), named("prod", 110), json!({})] {
+        sim.place("web", spec);
+        while !sim.settle_within(1) {
+            assert_eq!(sim.hub.view.union(&key("web")).len(), 230);
+            assert!(sim.writes.len() < 100, "a new process undoes what the last one wrote");
+            sim.restart();
+        }
+    }
+    sim.assert_right_at_rest();
+}
+
+#[test]
 fn a_rebalance_survives_a_crash_at_any_write_and_happens_once() {
     for writes in 0.. {
         let mut sim = hub_with(2, with(in_groups_of(1), json!({"numberOfClusters": 2})));

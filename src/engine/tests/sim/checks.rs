@@ -94,6 +94,12 @@ impl Sim {
                 self.check_result(id, old, &was, &is);
             }
         }
+        for (id, placement) in model.placements().filter(|_| self.traces && more) {
+            for (cluster, hold) in model.fleet.holds_of(id) {
+                let (cluster, needs) = (model.fleet.name(cluster), needs(&hold.grant));
+                self.trace(format_args!("  {} holds {cluster}: {:?}, {needs:?}", placement.key, hold.tenure));
+            }
+        }
         self.notices.extend(notices);
         self.excuses.lost.retain(|key, _| {
             let placement = model.ids.get(&placement_of(key)).map(|&id| &model.placements[id]);

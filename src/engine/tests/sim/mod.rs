@@ -50,6 +50,7 @@ pub struct Sim {
     pub engine: Engine,
     /// Each accepted write: when, and to which object.
     pub writes: Vec<(Timestamp, Key)>,
+    pub reads: usize,
     pub notices: Vec<Notice>,
     /// The server fails every write for these placements, with this `Retry-After`.
     pub failing: BTreeMap<Key, Option<Duration>>,
@@ -73,6 +74,7 @@ impl Sim {
             hub: Hub { now: "2026-01-01T00:00:00Z".parse().unwrap(), ..Hub::default() },
             engine: Engine::new(settings.clone()),
             writes: Vec::new(),
+            reads: 0,
             notices: Vec::new(),
             failing: BTreeMap::new(),
             stalled_kinds: Vec::new(),
@@ -260,6 +262,7 @@ impl Sim {
         let Some(request) = self.engine.next_request() else { return false };
         assert!(self.role == Role::Leader, "a standby sends {request:?}");
         self.trace(format_args!("send {} {:?}", request.key, request.verb));
+        self.reads += usize::from(matches!(request.verb, Verb::Get));
         let intent = self.intent(&request);
         self.flights.push(Flight { request, intent, reply: None });
         true

@@ -110,10 +110,11 @@ impl Sim {
         let status = placement.status.as_ref().unwrap();
         let by_score = spec.sort_by.as_deref() == Some("Score");
         let (mut objects, mut count) = (view.objects_of(key), 0);
-        for (index, group) in status.decision_groups.iter().enumerate() {
-            let name = format!("{}-decision-{}", key.name, index + 1);
-            assert_eq!(group.decisions, [&*name]);
-            let position = objects.iter().position(|object| object.metadata.name == name);
+        let groups = status.decision_groups.iter().enumerate();
+        let listed = groups.flat_map(|(index, group)| group.decisions.iter().map(move |name| (index, group, name)));
+        for (number, (index, group, name)) in (1..).zip(listed) {
+            assert_eq!(*name, format!("{}-decision-{number}", key.name));
+            let position = objects.iter().position(|object| object.metadata.name == *name);
             let object = objects.remove(position.unwrap_or_else(|| panic!("{name} is missing")));
             assert_eq!(view::owner(object).map(|owner| &owner.uid), Some(&placement.metadata.uid), "{name}");
             let labels = [api::PLACEMENT_LABEL, api::DECISION_GROUP_INDEX_LABEL, api::DECISION_GROUP_NAME_LABEL];
@@ -121,7 +122,8 @@ impl Sim {
             assert_eq!(labels, [&*key.name, &index.to_string(), &group.decision_group_name].map(Some), "{name}");
 
             let entries = &object.status.as_ref().unwrap_or_else(|| panic!("{name} has no status")).decisions;
-            assert_eq!(entries.len(), group.cluster_count as usize, "{name}");
+            let earlier = group.decisions.iter().take_while(|other| *other != name).count();
+            assert_eq!(entries.len(), (group.cluster_count as usize - 100 * earlier).min(100), "{name}");
             let score = |entry: &api::ClusterDecision| by_score.then(|| view.score(&entry.cluster_name));
             assert!(entries.is_sorted_by_key(|entry| (Reverse(score(entry)), &entry.cluster_name)), "{name}");
             for entry in entries {

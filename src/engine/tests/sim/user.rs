@@ -106,9 +106,9 @@ impl Sim {
     pub fn meddle(&mut self, object: &str, patch: Value) {
         self.trace(format_args!("someone patches {object} with {patch}"));
         let (object, placement) = (key(object), placement_of(&key(object)));
-        let had = self.hub.view.written(&placement);
+        let (had, writes_clusters) = (self.hub.view.written(&placement), patch.get("status").is_some());
         self.hub.apply(Kind::PlacementDecision, &object, patch);
-        if !self.hub.view.written(&placement).is_subset(&had) {
+        if writes_clusters || !self.hub.view.written(&placement).is_subset(&had) {
             self.excuses.forged.insert(placement.clone());
         }
         self.excuses.meddled.insert(placement, self.hub.version);
