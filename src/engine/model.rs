@@ -118,7 +118,9 @@ impl Model {
             outage: &self.outage,
             preemption: self.settings.preemption,
             now: self.now,
-            regrant: policy.grant.as_ref().is_some_and(|wanted| granted.as_ref().is_none_or(|had| !had.covers(wanted))),
+            regrant: policy.grant.as_ref().is_some_and(|wanted| {
+                granted.as_ref().is_none_or(|had| !Arc::ptr_eq(had, wanted) && !had.covers(wanted))
+            }),
             rebalance: false,
             provisional: false,
         }

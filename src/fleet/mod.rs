@@ -2,6 +2,7 @@
 
 mod bits;
 mod cluster;
+mod domains;
 mod expressions;
 mod ledger;
 mod residents;
@@ -16,6 +17,7 @@ use foldhash::HashMap;
 
 pub use bits::Bits;
 pub use cluster::{Cluster, Effect, Measure, Taint};
+pub use domains::{Domains, DomainsId};
 pub use expressions::{Expression, ExpressionId, Progress, Verdict};
 pub use ledger::{Grant, Hold, Room, Tenure};
 pub use residents::{Resident, Usage};
@@ -68,6 +70,7 @@ pub struct Fleet {
     pub sets: Sets,
     pub selectors: Shared<Selector, Bits>,
     pub columns: Shared<ScoreName, Column>,
+    pub domains: Shared<Property, Domains>,
     pub expressions: Shared<String, Expression>,
     pub progress: Progress,
     pub usage: Usage,
@@ -171,6 +174,8 @@ impl Fleet {
         if properties != live_properties(old) {
             self.fingerprints[id] = properties.map(Properties::fingerprint).unwrap_or_default();
             self.sets.rematch(id, properties);
+            self.domains
+                .update_each(|_, key, domains| domains.set(id, properties.and_then(|found| key.value_in(found))));
             self.selectors
                 .update_each(|_, selector, bits| bits.set(id, properties.is_some_and(|found| selector.matches(found))));
         }

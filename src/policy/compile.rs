@@ -141,6 +141,7 @@ impl Compiler<'_> {
         }
         self.policy.spread.extend(spec.spread_policy.spread_constraints.iter().map(|wire| Constraint {
             property: property(&wire.topology_key, &wire.topology_key_type),
+            domains: self.fleet.acquire_domains(property(&wire.topology_key, &wire.topology_key_type), self.id),
             max_skew:
                 (wire.when_unsatisfiable == "DoNotSchedule").then(|| wire.max_skew.unwrap_or(1).max(1).unsigned_abs()),
         }));

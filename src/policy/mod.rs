@@ -13,7 +13,7 @@ pub use prioritizers::{Prioritizer, Weighted};
 pub use toleration::Toleration;
 
 use crate::api::FieldError;
-use crate::fleet::{ClusterId, ColumnId, ExpressionId, Fleet, Grant, Name, PlacementId, SelectorId};
+use crate::fleet::{ClusterId, ColumnId, DomainsId, ExpressionId, Fleet, Grant, Name, PlacementId, SelectorId};
 use crate::select::Property;
 
 /// A label and claim selector, and CEL expressions, that must all match.
@@ -33,6 +33,7 @@ impl Match {
 #[derive(Clone, Debug)]
 pub struct Constraint {
     pub property: Property,
+    pub domains: DomainsId,
     /// Set for `DoNotSchedule` only.
     pub max_skew: Option<u32>,
 }
@@ -106,6 +107,7 @@ impl Policy {
     /// Gives up the policy's share in the fleet's indexes.
     pub fn release(self, fleet: &mut Fleet, placement: PlacementId) {
         self.selectors.into_iter().for_each(|id| fleet.selectors.release(id, placement));
+        self.spread.into_iter().for_each(|constraint| fleet.domains.release(constraint.domains, placement));
         self.columns.into_iter().for_each(|id| fleet.columns.release(id, placement));
         self.expressions.into_iter().for_each(|used| fleet.expressions.release(used.id, placement));
     }

@@ -58,7 +58,7 @@ impl Topology {
             path.clear();
             let mut parent = ROOT;
             for constraint in &cx.policy.spread {
-                let value = cx.fleet.value(cluster, &constraint.property);
+                let value = cx.fleet.domains[constraint.domains].of(cluster);
                 parent = *domain_ids.entry((parent, value)).or_insert_with(|| {
                     topology.add(Domain {
                         parent,

@@ -18,7 +18,7 @@ impl Filter for TopologyKeys {
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
         let constraint = cx.policy.spread.iter().position(|constraint| {
-            constraint.max_skew.is_some() && cx.fleet.value(cluster, &constraint.property).is_none()
+            constraint.max_skew.is_some() && cx.fleet.domains[constraint.domains].of(cluster).is_none()
         })?;
         Some(Rejection::NoTopologyKey { constraint })
     }
