@@ -65,12 +65,24 @@ impl Agenda {
         }
         let Todo { queued, rank, deferred, .. } = self.todos[id];
         self.todos[id] = Todo { queued, rank, deferred, since: now, ..Todo::default() };
-        self.ranks_changed = true;
         self.enqueue(id);
     }
 
     pub fn reorder(&mut self) {
         self.ranks_changed = true;
+    }
+
+    pub fn ranks_changed(&self) -> bool {
+        self.ranks_changed
+    }
+
+    pub fn at_rank(&self, rank: usize) -> Option<PlacementId> {
+        self.by_rank.get(rank).copied()
+    }
+
+    /// The rank of the first placement in the queue.
+    pub fn first_rank(&self) -> Option<usize> {
+        self.queue.peek().map(|first| first.0)
     }
 
     pub fn precedes(&self, a: PlacementId, b: PlacementId) -> bool {
@@ -128,7 +140,12 @@ impl Agenda {
         if todo.suspects.is_empty() {
             todo.since = model.now;
         }
-        todo.suspects.push((cluster, cause));
+        // While a cluster is taken its other changes go unnoticed, so if it is freed again it needs a full look.
+        let was_taken = cause == Cause::Room && !memo.lacks_room_on(cluster);
+        let suspect = (cluster, if was_taken { Cause::Facts } else { cause });
+        if !todo.suspects.contains(&suspect) {
+            todo.suspects.push(suspect);
+        }
         todo.settled = todo.suspects.len() <= MOST_SUSPECTS;
         // Freed room goes strictly by rank.
         if cause == Cause::Room { self.enqueue(id) } else { self.enqueue_fairly(id) }
@@ -172,7 +189,7 @@ impl Agenda {
                 }
             }
         }
-        if !self.queue.is_empty() && std::mem::take(&mut self.ranks_changed) {
+        if !self.queue.is_empty() {
             self.rank(fleet);
         }
         let id = self.by_rank[self.queue.pop()?.0];
@@ -180,7 +197,10 @@ impl Agenda {
         Some(id)
     }
 
-    fn rank(&mut self, fleet: &Fleet) {
+    pub fn rank(&mut self, fleet: &Fleet) {
+        if !std::mem::take(&mut self.ranks_changed) {
+            return;
+        }
         self.by_rank.sort_by_key(|&id| {
             let resident = &fleet.residents[id];
             (Reverse(resident.priority), resident.created, &resident.name, &resident.namespace)

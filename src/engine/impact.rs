@@ -29,6 +29,7 @@ impl Engine {
             return;
         }
         let resized = old.zip(new.as_ref()).is_some_and(|(old, new)| old.allocatable != new.allocatable);
+        self.finish_sweep_of(cluster);
         let span = if self.model.leading { self.model.placements.span() } else { 0 };
         let settled = (0..span).filter(|&id| self.agenda[id].settled);
         let sights: Vec<_> = settled.map(|id| (id, Sight::of(&self.model.context(id), cluster))).collect();
@@ -70,12 +71,6 @@ impl Engine {
         leaders.chain([id]).for_each(|id| self.agenda.mark(id, model.now));
     }
 
-    pub(super) fn room_changed(&mut self, cluster: ClusterId) {
-        for &id in &self.model.needy {
-            self.agenda.suspect(&self.model, id, cluster, Cause::Room);
-        }
-    }
-
     pub(super) fn change_scores(&mut self, key: &Key, scores: Option<ScoreSet>) {
         let cluster = self.model.fleet.intern(&key.namespace);
         self.model.fleet.set_scores(cluster, &key.name, scores);
@@ -83,10 +78,12 @@ impl Engine {
     }
 
     pub(super) fn refresh_scores(&mut self, cluster: ClusterId) {
+        self.finish_sweep_of(cluster);
         let now = self.model.now;
         self.timers.set(Timer::ScoreExpiry(cluster), self.model.fleet.next_score_expiry(cluster, now));
         let mut rival = Rival::new(&self.model.fleet, cluster);
-        for (column, old) in self.model.fleet.refresh_scores(cluster, now) {
+        let changes = self.model.fleet.refresh_scores(cluster, now);
+        for (column, old) in changes.into_iter().filter(|_| self.model.leading) {
             let (model, columns) = (&self.model, &self.model.fleet.columns);
             let came_or_went = old.is_some() != columns[column].present.contains(cluster);
             let moved = old.unwrap_or(0) != columns[column].value(cluster);

@@ -64,8 +64,7 @@ impl Engine {
             while let Some(job) = self.next_job(Lane::Quick).or_else(|| self.next_job(Lane::Slow)) {
                 self.take_computed(job.run());
             }
-            self.relink();
-            match self.agenda.pop(&self.model.fleet) {
+            match self.next_turn() {
                 Some(id) if id != last || self.awaits_leader(id) => self.attend(id, &Untimed),
                 _ => return,
             };

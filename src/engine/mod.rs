@@ -18,6 +18,7 @@ mod release;
 mod replies;
 mod requests;
 mod standing;
+mod sweep;
 #[cfg(test)]
 mod tests;
 mod timers;
@@ -44,6 +45,7 @@ pub struct Engine {
     decisions: decisions::Decisions,
     links: links::Links,
     agenda: agenda::Agenda,
+    sweep: sweep::Sweep,
     waiting: readiness::Waiting,
     workers: cel::Workers,
     hub_line: Option<pacing::HubLine>,
@@ -65,6 +67,7 @@ impl Engine {
             decisions: Default::default(),
             links: Default::default(),
             agenda: Default::default(),
+            sweep: Default::default(),
             waiting: Default::default(),
             workers: Default::default(),
             post: Default::default(),
@@ -108,6 +111,7 @@ impl Engine {
 
     fn next_turn(&mut self) -> Option<PlacementId> {
         self.relink();
+        self.sweep_to_next_turn();
         if self.agenda.is_empty() {
             self.offer_turn();
         }

@@ -76,6 +76,7 @@ impl Engine {
             ..Tracked::default()
         });
         self.agenda.reset(id, self.model.now);
+        self.agenda.reorder();
         self.model.ids.insert(key.clone(), id);
         self.reassign_decisions(&key);
         id

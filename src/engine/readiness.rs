@@ -74,6 +74,10 @@ impl Engine {
         if !self.agenda[id].has_work() {
             return Readiness::Wait;
         }
+        if !self.model.fleet.residents[id].leaders.is_empty() {
+            // A leader further down the ranks may be about to move.
+            self.finish_sweep();
+        }
         self.agenda[id].parked = self.awaits_leader(id);
         if self.agenda[id].parked {
             self.stop_waiting(id);

@@ -82,6 +82,10 @@ impl Memo {
         self.short && !self.full.is_empty()
     }
 
+    pub fn lacks_room_on(&self, cluster: ClusterId) -> bool {
+        self.full.values().any(|clusters| clusters.contains(cluster))
+    }
+
     /// It holds until the memo next takes in a change.
     pub fn gate(&self, cx: &Context) -> Gate {
         match &self.cut {

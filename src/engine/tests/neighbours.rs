@@ -64,6 +64,50 @@ fn freed_room_goes_by_priority_then_age() {
 }
 
 #[test]
+fn a_score_that_rises_while_its_cluster_is_briefly_taken_counts() {
+    // With CPU, the cluster is the low end of a range, so its being taken queues the placement.
+    for by_cpu in [0, 1] {
+        let mut sim = hub_with(2, &[]);
+        sim.join("c2", "east", 4);
+        sim.label("c2", "tier", "small");
+        [("c0", 50), ("c1", 0), ("c2", 0)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+        let mut spec = with(holder(1, 0), by_score());
+        let prioritizers = spec["prioritizerPolicy"]["configurations"].as_array_mut().unwrap();
+        prioritizers[0]["weight"] = json!(10);
+        prioritizers.push(json!({"scoreCoordinate": {"builtIn": "ResourceAllocatableCPU"}, "weight": by_cpu}));
+        sim.place("a", spec);
+        sim.wait(5.0);
+        assert_eq!(sim.decision("a"), "c0");
+
+        let small =
+            json!({"predicates": [{"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "small"}}}}]});
+        sim.place("brief", with(holder(4, 1), small));
+        sim.evaluate_one();
+        sim.score("c2", 100);
+        sim.delete("brief");
+        assert_decisions(&mut sim, &[("a", "c2")]);
+    }
+}
+
+#[test]
+fn a_follower_waits_for_a_leader_that_freed_room_moves() {
+    let follower = following("db", json!({"numberOfClusters": 1}));
+    let mut sim = hub_with(2, &[("app", follower.clone())]);
+    sim.score("c1", 100);
+    sim.place("other", with(holder(8, 0), by_score()));
+    sim.wait(5.0);
+    sim.place("db", with(holder(8, 0), by_score()));
+    sim.wait(5.0);
+    assert_decisions(&mut sim, &[("other", "c1"), ("db", "c0"), ("app", "c0")]);
+
+    sim.delete("other");
+    sim.place("app", with(follower, json!({"sticky": true})));
+    sim.evaluate_one();
+    assert_eq!(sim.engine.standings()[&key("db")].layout.clusters().collect::<Vec<_>>(), [&"c1".into()]);
+    assert_decisions(&mut sim, &[("db", "c1"), ("app", "c1")]);
+}
+
+#[test]
 fn a_keys_holder_is_the_only_victim_though_another_has_a_lower_priority() {
     let mut sim = hub_with(1, &[("big", holder(5, 1)), ("port", keyed(holder(2, 2))), ("new", keyed(preemptor(3, 3)))]);
     assert_decisions(&mut sim, &[("big", "c0"), ("port", ""), ("new", "c0")]);

@@ -113,10 +113,7 @@ impl Sim {
             if self.writes.len() >= limit {
                 return false;
             }
-            for kind in Kind::ALL {
-                while !self.stalled_kinds.contains(&kind) && self.deliver(kind) {}
-            }
-            if self.evaluate() {
+            if self.evaluate_one() {
                 continue;
             }
             self.start_jobs();
@@ -134,6 +131,14 @@ impl Sim {
             }
         }
         panic!("the engine is busy without end, and no time passes");
+    }
+
+    /// Delivers all that the watches have, and stops after one evaluation. Returns whether there may be more.
+    pub fn evaluate_one(&mut self) -> bool {
+        for kind in Kind::ALL {
+            while !self.stalled_kinds.contains(&kind) && self.deliver(kind) {}
+        }
+        self.evaluate()
     }
 
     /// Lets time pass, and settles whenever a timer is due.

@@ -188,6 +188,7 @@ impl Sim {
         assert!(engine.model.ids.is_empty() && engine.model.needy.is_empty());
         assert!(engine.decisions.is_empty(), "decisions are left");
         assert!(engine.post.is_empty() && engine.links.is_empty() && engine.waiting.is_empty());
+        assert!(engine.sweep.is_done());
         assert!(engine.agenda.is_empty() && engine.hub_line.as_ref().is_none_or(|hub| hub.is_empty()));
         let fleet = format!("{:?}", engine.model.fleet);
         assert!(!fleet.replace("\"\"", "").contains('"'), "the fleet still has a name: {fleet}");
