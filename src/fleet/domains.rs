@@ -1,28 +1,32 @@
 //! Each cluster's value of the labels and claims that placements spread over, as numbers in one list.
 
-use std::hash::BuildHasher;
-use std::num::NonZeroU64;
-
-use foldhash::quality::FixedState;
-
-use super::{ClusterId, Fleet, PlacementId};
+use super::{ClusterId, Fleet, Name, PlacementId, Shared};
 use crate::select::Property;
 
 pub type DomainsId = usize;
 
-/// By cluster, a 64-bit digest of its value.
 #[derive(Clone, Debug, Default)]
-pub struct Domains(Vec<Option<NonZeroU64>>);
+pub struct Domains {
+    /// By cluster, the id of its value.
+    ids: Vec<Option<usize>>,
+    /// A value's users are the clusters that have it.
+    values: Shared<Name, ()>,
+}
 
 impl Domains {
     /// None if the cluster lacks the key.
-    pub fn of(&self, cluster: ClusterId) -> Option<NonZeroU64> {
-        self.0.get(cluster).copied().flatten()
+    pub fn of(&self, cluster: ClusterId) -> Option<usize> {
+        self.ids.get(cluster).copied().flatten()
     }
 
     pub(super) fn set(&mut self, cluster: ClusterId, value: Option<&str>) {
-        self.0.resize(self.0.len().max(cluster + 1), None);
-        self.0[cluster] = value.map(|value| NonZeroU64::MIN | FixedState::default().hash_one(value));
+        let old = self.of(cluster);
+        if old.and_then(|id| self.values.key(id)).map(|name| &**name) == value {
+            return;
+        }
+        old.into_iter().for_each(|id| self.values.release(id, cluster));
+        self.ids.resize(self.ids.len().max(cluster + 1), None);
+        self.ids[cluster] = value.map(|value| self.values.acquire(value.into(), cluster, |_| ()));
     }
 }
 

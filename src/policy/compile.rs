@@ -139,12 +139,13 @@ impl Compiler<'_> {
             let compiled = self.cluster_selector(preference, &format!("spec.preferences[{index}]"))?;
             self.policy.preferences.push(compiled);
         }
-        self.policy.spread.extend(spec.spread_policy.spread_constraints.iter().map(|wire| Constraint {
-            property: property(&wire.topology_key, &wire.topology_key_type),
-            domains: self.fleet.acquire_domains(property(&wire.topology_key, &wire.topology_key_type), self.id),
-            max_skew:
-                (wire.when_unsatisfiable == "DoNotSchedule").then(|| wire.max_skew.unwrap_or(1).max(1).unsigned_abs()),
-        }));
+        for wire in &spec.spread_policy.spread_constraints {
+            let property = property(&wire.topology_key, &wire.topology_key_type);
+            let domains = self.fleet.acquire_domains(property.clone(), self.id);
+            let max_skew =
+                (wire.when_unsatisfiable == "DoNotSchedule").then(|| wire.max_skew.unwrap_or(1).max(1).unsigned_abs());
+            self.policy.spread.push(Constraint { property, domains, max_skew });
+        }
         self.prioritizers(spec)
     }
 
