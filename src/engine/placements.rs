@@ -178,7 +178,7 @@ impl Engine {
         duty.required = if self.decisions.of(&placement.key, id).is_empty() {
             Some("the first decision")
         } else if !publish::is_current(object) {
-            Some(SPEC_CHANGED)
+            Some("its status is for an earlier spec, or from another controller")
         } else if !publish::describes(object, &placement.layout) || !self.plan_for(id, &duty).is_empty() {
             Some("an earlier update was left unfinished")
         } else {

@@ -41,13 +41,13 @@ fn against(inspection: &Inspection, clusters: &[Cluster], written: &Layout, layo
     // Scores that nothing here asks for come from the controller's flag --publish-scores.
     let same = layout == written || (same_members && has_scores && !inspection.cx.policy.publishes_scores);
     let regroup = if same_members { "change scores or their order" } else { "move clusters between groups" };
-    let differs = format!("The next update will {}", change(clusters).unwrap_or(regroup.into()));
+    let change = change(clusters).unwrap_or(regroup.into());
     match (unseen(inspection.placement), inspection.due) {
         (Some(why), _) if same => (State::Unseen, format!("This is what is published, though {why}.")),
-        (Some(why), _) => (State::Unseen, format!("{differs}: {why}.")),
+        (Some(why), _) => (State::Unseen, format!("Placewright would {change}, but {why}.")),
         (None, Some(due)) if !same => {
             let (state, why) = wait(inspection, due);
-            (state, format!("{differs}. {why}"))
+            (state, format!("The next update will {change}. {why}"))
         }
         (None, _) => (State::Current, "This is what is published.".into()),
     }
