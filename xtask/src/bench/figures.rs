@@ -81,6 +81,7 @@ pub enum Unit {
 pub enum Row {
     ColdStart,
     ColdStartCpu,
+    CpuToRest,
     ColdStartWrites,
     ColdStartEvents,
     EvictionAtRest,
@@ -101,6 +102,7 @@ impl Row {
         match self {
             Self::ColdStart => ("Cold start", Unit::Seconds),
             Self::ColdStartCpu => ("CPU for the cold start", Unit::Seconds),
+            Self::CpuToRest => ("CPU from a cold start to rest", Unit::Seconds),
             Self::ColdStartWrites => ("Writes from a cold start to rest", Unit::Count),
             Self::ColdStartEvents => ("Events from a cold start to rest", Unit::Count),
             Self::EvictionAtRest => ("Eviction at rest", Unit::Seconds),

@@ -52,7 +52,9 @@ pub fn run(session: &Session, column: &mut Column) -> Result<()> {
 
     let rested = session.rests_by(&controller, Instant::now() + session.timeout)?;
     let writes = session.hub.writes() - before;
-    let count = |writes: u64| if rested { Figure::Exactly(writes as f64) } else { Figure::Over(writes as f64) };
+    let total = if rested { Figure::Exactly } else { Figure::Over };
+    let count = |writes: u64| total(writes as f64);
+    column.record(Row::CpuToRest, &[total(controller.cpu_seconds()?)]);
     column.record(Row::ColdStartWrites, &[count(writes.decisions + writes.statuses)]);
     column.record(Row::ColdStartEvents, &[count(writes.events)]);
 
