@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::api::{self, Kind, Metadata};
 use crate::schedule::{OutageSettings, PreemptionScope};
@@ -106,7 +107,8 @@ impl Object {
 
 #[derive(Debug)]
 pub enum Event {
-    /// A watch saw an object added or changed.
+    /// A watch saw an object added or changed. The echo of a write may be left out if the write's reply is given, and no
+    /// list has ended since it was requested.
     Put(Object),
     /// A watch saw an object deleted, at this `resourceVersion`.
     Deleted { kind: Kind, key: Key, version: String },
@@ -140,14 +142,26 @@ pub struct Request {
 #[derive(Clone, Debug)]
 pub enum Verb {
     Get,
-    Create(Value),
-    Patch(Value),
-    PatchStatus(Value),
+    Create(Box<RawValue>),
+    Patch(Box<RawValue>),
+    PatchStatus(Box<RawValue>),
     /// With these preconditions.
     Delete {
         uid: String,
         version: String,
     },
+}
+
+impl Verb {
+    /// The object or the patch, as a server would read it. Null for the other verbs.
+    pub fn body(&self) -> Value {
+        match self {
+            Self::Create(json) | Self::Patch(json) | Self::PatchStatus(json) => {
+                serde_json::from_str(json.get()).unwrap_or_default()
+            }
+            Self::Get | Self::Delete { .. } => Value::Null,
+        }
+    }
 }
 
 #[derive(Debug)]

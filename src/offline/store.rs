@@ -50,14 +50,15 @@ impl Store {
     pub fn serve(&mut self, request: &Request) -> Reply {
         let (kind, key) = (request.kind, &request.key);
         let is_at = |object: &Value, version: &Value| object["metadata"]["resourceVersion"] == *version;
+        let body = request.verb.body();
         let object = match (&request.verb, self.get(kind, key)) {
-            (Verb::Create(object), None) => self.put(kind, object.clone()),
+            (Verb::Create(_), None) => self.put(kind, body),
             (_, None) => return Reply::Gone,
             (Verb::Get, Some(object)) => Object::decode(kind, &object.to_string()),
-            (Verb::Patch(patch) | Verb::PatchStatus(patch), Some(mut object))
-                if is_at(&object, &patch["metadata"]["resourceVersion"]) =>
+            (Verb::Patch(_) | Verb::PatchStatus(_), Some(mut object))
+                if is_at(&object, &body["metadata"]["resourceVersion"]) =>
             {
-                json_patch::merge(&mut object, patch);
+                json_patch::merge(&mut object, &body);
                 self.put(kind, object)
             }
             (Verb::Delete { version, .. }, Some(object)) if is_at(&object, &json!(version)) => {

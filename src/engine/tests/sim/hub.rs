@@ -87,16 +87,17 @@ impl Hub {
     /// Returns the reply, and whether a write was accepted.
     pub fn serve(&mut self, Request { kind, key, verb, .. }: &Request) -> (Reply, bool) {
         let current = self.view.get(*kind, key).map(|stored| stored.object.metadata().clone());
-        let expects = |patch: &Value, version: &str| patch["metadata"]["resourceVersion"].as_str().unwrap() == version;
+        let body = verb.body();
+        let expects = |version: &str| body["metadata"]["resourceVersion"].as_str().unwrap() == version;
         match (verb, current) {
             (Verb::Get, _) => return (self.read(*kind, key), false),
-            (Verb::Create(object), None) => self.apply(*kind, key, json!({"metadata": object["metadata"]})),
+            (Verb::Create(_), None) => self.apply(*kind, key, json!({"metadata": body["metadata"]})),
             (_, None) => return (Reply::Gone, false),
-            (Verb::Patch(patch), Some(current)) if expects(patch, &current.resource_version) => {
-                self.apply(*kind, key, json!({"metadata": patch["metadata"]}));
+            (Verb::Patch(_), Some(current)) if expects(&current.resource_version) => {
+                self.apply(*kind, key, json!({"metadata": body["metadata"]}));
             }
-            (Verb::PatchStatus(patch), Some(current)) if expects(patch, &current.resource_version) => {
-                self.apply(*kind, key, json!({"status": patch["status"]}));
+            (Verb::PatchStatus(_), Some(current)) if expects(&current.resource_version) => {
+                self.apply(*kind, key, json!({"status": body["status"]}));
             }
             (Verb::Delete { uid, version }, Some(it)) if (uid, version) == (&it.uid, &it.resource_version) => {
                 self.delete(*kind, key);
