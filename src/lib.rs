@@ -7,6 +7,7 @@ mod api;
 pub mod bench;
 mod cli;
 mod controller;
+mod crypto;
 mod engine;
 mod explain;
 mod fleet;

@@ -55,6 +55,7 @@ impl Command {
 
 /// Runs the `placewright` command with the process's arguments.
 pub fn main() -> ExitCode {
+    crate::crypto::install();
     let mut command = Cli::command();
     // kubectl runs the program `kubectl-placement` for `kubectl placement`.
     if env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-placement")) {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use rustls::crypto::CryptoProvider;
 use rustls::{ServerConfig, SupportedCipherSuite, version};
 
 use super::certificate::Certificate;
 use crate::api::text::quote;
+use crate::crypto::provider;
 
 pub struct Tls {
     pub cert_dir: PathBuf,
@@ -55,11 +55,6 @@ impl FromStr for CipherSuite {
         }
         Err(format!("{} is not a cipher suite; these are: {}", quote(&name), supported.join(", ")))
     }
-}
-
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but kube uses it and it builds anywhere")]
-pub(super) fn provider() -> CryptoProvider {
-    rustls::crypto::ring::default_provider()
 }
 
 fn iana_name(suite: &SupportedCipherSuite) -> String {
