@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::options::{Connection, Decisions, Logging, dns_name};
 use crate::api::parse_duration;
-use crate::controller::{Cap, Controller, Election, Hub, Options, Role};
+use crate::controller::{self, Cap, Controller, Election, Hub, Options, Role};
 use crate::server::{self, CipherSuite, Listener, MinVersion, Tls};
 
 /// The Lease that OCM's controller takes.
@@ -110,13 +110,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// Follows the hub and serves HTTPS until SIGTERM or SIGINT.
 pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
     args.logging.init();
-    // The engine has one owner and the rest is waiting, so more threads would only add wake-ups and memory.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = controller::runtime()?;
     let result = runtime.block_on(async {
         let stop = stop_signal().context("can't listen for signals")?;
         let options = Options { settings: args.decisions.settings(), role, cap: args.cap() };
         let Args { connection, serving, .. } = args;
-        let hub = Hub::new(move || connection.client())?;
+        let hub = Hub::new(move || connection.config())?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
         let Serving { listen, cert_dir, tls_min_version: min_version, tls_cipher_suites: cipher_suites } = serving;
         let listener = Listener::bind(&listen, &Tls { cert_dir, min_version, cipher_suites }).await?;

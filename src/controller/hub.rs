@@ -5,13 +5,18 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use http::{HeaderMap, Method, Request, Response, StatusCode, header};
-use http_body_util::BodyExt;
+use anyhow::anyhow;
+use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, header};
+use http_body_util::Full;
+use hyper::body::Bytes;
 use kube::client::Body;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
+use tower::ServiceExt;
+
+use super::pool;
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
 /// How much longer than the server we wait, so that it gives up first and a write doesn't land after we have.
@@ -23,8 +28,21 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 pub struct Hub(Arc<Shared>);
 
 struct Shared {
-    connect: Box<dyn Fn() -> anyhow::Result<kube::Client> + Send + Sync>,
-    client: Mutex<(kube::Client, Instant)>,
+    configure: Box<dyn Fn() -> anyhow::Result<kube::Config> + Send + Sync>,
+    clients: Mutex<(Clients, Instant)>,
+}
+
+struct Clients {
+    /// For lists and watches.
+    streams: kube::Client,
+    calls: pool::Client,
+}
+
+impl Clients {
+    fn new(config: kube::Config) -> anyhow::Result<Self> {
+        let both = || anyhow::Ok(Self { calls: pool::client(&config)?, streams: config.try_into()? });
+        both().map_err(|error| anyhow!("can't use the credentials: {error}"))
+    }
 }
 
 /// Why a call brought no result.
@@ -76,22 +94,22 @@ impl fmt::Display for Failure {
 impl Error for Failure {}
 
 impl Hub {
-    /// `connect` must read the credentials anew each time.
-    pub fn new(connect: impl Fn() -> anyhow::Result<kube::Client> + Send + Sync + 'static) -> anyhow::Result<Self> {
-        let client = Mutex::new((connect()?, Instant::now()));
-        Ok(Self(Arc::new(Shared { connect: Box::new(connect), client })))
+    /// `configure` must read the credentials anew each time.
+    pub fn new(configure: impl Fn() -> anyhow::Result<kube::Config> + Send + Sync + 'static) -> anyhow::Result<Self> {
+        let clients = Mutex::new((Clients::new(configure()?)?, Instant::now()));
+        Ok(Self(Arc::new(Shared { configure: Box::new(configure), clients })))
     }
 
-    fn current(&self) -> MutexGuard<'_, (kube::Client, Instant)> {
-        self.0.client.lock().unwrap_or_else(PoisonError::into_inner)
+    fn current(&self) -> MutexGuard<'_, (Clients, Instant)> {
+        self.0.clients.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Also drops the idle connections, each of which could cost another timeout.
     pub fn reconnect(&self) {
-        let (client, since) = &mut *self.current();
+        let (clients, since) = &mut *self.current();
         if since.elapsed() >= RECONNECT_PAUSE {
-            match (self.0.connect)() {
-                Ok(fresh) => *client = fresh,
+            match (self.0.configure)().and_then(Clients::new) {
+                Ok(fresh) => *clients = fresh,
                 Err(error) => tracing::debug!("keeping the old credentials: {error:#}"),
             }
             *since = Instant::now();
@@ -100,8 +118,11 @@ impl Hub {
 
     /// Returns once the head of the response is there.
     pub async fn send(&self, request: Request<Body>) -> kube::Result<Response<Body>> {
-        let client = self.current().0.clone();
-        let response = client.send(request).await;
+        let client = self.current().0.streams.clone();
+        self.heed(client.send(request).await)
+    }
+
+    fn heed<B, E>(&self, response: Result<Response<B>, E>) -> Result<Response<B>, E> {
         if !response.as_ref().is_ok_and(|response| response.status() != StatusCode::UNAUTHORIZED) {
             self.reconnect();
         }
@@ -117,15 +138,12 @@ impl Hub {
         limit: Duration,
     ) -> Result<String, Failure> {
         let request = build(method, path, body, limit).map_err(|error| Failure::unanswered(error.to_string()))?;
-        let exchange = async {
-            let (head, body) = self.send(request).await?.into_parts();
-            Ok::<_, kube::Error>((head, body.collect().await?.to_bytes()))
-        };
-        let Ok(answer) = timeout(limit.saturating_add(DEADLINE_MARGIN), exchange).await else {
+        let client = self.current().0.calls.clone();
+        let Ok(answer) = timeout(limit.saturating_add(DEADLINE_MARGIN), client.oneshot(request)).await else {
             self.reconnect();
             return Err(Failure::unanswered("no answer in time"));
         };
-        let (head, bytes) = answer.map_err(|error| Failure::unanswered(root_cause(&error)))?;
+        let (head, bytes) = self.heed(answer).map_err(|error| Failure::unanswered(root_cause(&*error)))?.into_parts();
         let text = String::from_utf8(bytes.into()).map_err(|_| Failure::unanswered("the answer is not text"))?;
         if head.status.is_success() { Ok(text) } else { Err(Failure::refused(head.status, &head.headers, &text)) }
     }
@@ -143,7 +161,12 @@ impl Hub {
     }
 }
 
-fn build(method: Method, path: &str, body: Option<&impl Serialize>, limit: Duration) -> anyhow::Result<Request<Body>> {
+fn build(
+    method: Method,
+    path: &str,
+    body: Option<&impl Serialize>,
+    limit: Duration,
+) -> anyhow::Result<Request<Full<Bytes>>> {
     let options = match method {
         // An older CRD drops our newer fields, which needs no warning.
         Method::POST | Method::PUT | Method::PATCH => "&fieldManager=placewright&fieldValidation=Ignore",
@@ -153,9 +176,9 @@ fn build(method: Method, path: &str, body: Option<&impl Serialize>, limit: Durat
     let request = Request::builder()
         .method(method)
         .uri(format!("{path}?timeout={}ms{options}", limit.as_millis().max(1)))
-        .header(header::ACCEPT, "application/json")
-        .header(header::CONTENT_TYPE, content_type);
-    Ok(request.body(body.map(serde_json::to_vec).transpose()?.map_or_else(Body::empty, Body::from))?)
+        .header(header::ACCEPT, HeaderValue::from_static("application/json"))
+        .header(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    Ok(request.body(body.map(serde_json::to_vec).transpose()?.unwrap_or_default().into())?)
 }
 
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {

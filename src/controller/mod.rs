@@ -2,13 +2,16 @@
 
 mod complaints;
 mod driver;
+mod echoes;
 mod election;
 mod entry;
 mod events;
 mod hub;
 mod lanes;
 mod metrics;
+mod nap;
 mod outbox;
+mod pool;
 mod pulse;
 mod request;
 mod slots;
@@ -25,12 +28,14 @@ use tokio::task::JoinSet;
 pub use complaints::Complaints;
 pub use election::Election;
 pub use hub::Hub;
+pub use nap::runtime;
 pub use slots::Cap;
 pub use watch::list;
 
 use crate::api::Kind;
 use crate::engine::{Engine, Event, Settings};
 use driver::Driver;
+use echoes::Echoes;
 use election::Elector;
 use metrics::Metrics;
 use outbox::{Outbox, Sent};
@@ -106,15 +111,15 @@ impl Controller {
         let (grant, fence) = Fence::new(matches!(options.role, Role::Alone).then_some(Tenure::UNLIMITED));
         let metrics = Arc::new(Metrics::new());
 
-        let mut watches = JoinSet::new();
+        let (mut watches, echoes) = (JoinSet::new(), Echoes::default());
         for (kind, pulse) in metrics.pulses() {
-            watches.spawn(watch::follow(kind, hub.clone(), pulse, fence.clone(), inbox.clone()));
+            watches.spawn(watch::follow(kind, hub.clone(), pulse, echoes.clone(), fence.clone(), inbox.clone()));
         }
         let elector = match options.role {
             Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone())),
             Role::Alone | Role::Observer => None,
         };
-        let outbox = Outbox::new(hub, options.cap, fence.clone(), inbox.clone(), Arc::clone(&metrics));
+        let outbox = Outbox::new(hub, options.cap, echoes, fence.clone(), inbox.clone(), Arc::clone(&metrics));
         let lanes = lanes::Lanes::new(inbox.clone());
         let engine = Engine::new(options.settings);
         let driver = Driver::new(engine, messages, outbox, lanes, fence, set_ready, Arc::clone(&metrics));

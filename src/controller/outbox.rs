@@ -10,9 +10,11 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::echoes::Echoes;
 use super::events::Record;
 use super::hub::{Failure, Hub};
 use super::metrics::Metrics;
+use super::nap::{self, RoundTrip};
 use super::request::{perform, verb_name};
 use super::slots::{Bucket, Cap, Slots, Ticket};
 use super::tenure::{Fence, Term};
@@ -37,11 +39,13 @@ enum Outcome {
 
 pub struct Outbox {
     hub: Hub,
+    echoes: Echoes,
     fence: Fence,
     inbox: mpsc::Sender<Message>,
     metrics: Arc<Metrics>,
     tasks: JoinSet<()>,
     slots: Slots,
+    round_trip: RoundTrip,
     cap: Option<Bucket>,
     /// Keeps Events to half of the cap, so that a backlog of them can't use up the burst.
     event_cap: Option<Bucket>,
@@ -55,15 +59,24 @@ pub struct Outbox {
 type Wait = Option<Instant>;
 
 impl Outbox {
-    pub fn new(hub: Hub, cap: Option<Cap>, fence: Fence, inbox: mpsc::Sender<Message>, metrics: Arc<Metrics>) -> Self {
+    pub fn new(
+        hub: Hub,
+        cap: Option<Cap>,
+        echoes: Echoes,
+        fence: Fence,
+        inbox: mpsc::Sender<Message>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
         let half = cap.map(|cap| Cap { interval: cap.interval.saturating_mul(2), burst: NonZeroU32::MIN });
         Self {
             hub,
+            echoes,
             fence,
             inbox,
             metrics,
             tasks: JoinSet::new(),
             slots: Slots::default(),
+            round_trip: RoundTrip::default(),
             cap: cap.and_then(Bucket::new),
             event_cap: half.and_then(Bucket::new),
             events: VecDeque::new(),
@@ -104,11 +117,17 @@ impl Outbox {
             self.slots.vacancy()?;
             take(self.cap.as_ref())?;
             let Some(request) = engine.next_request() else { break };
+            let (echoes, era) = (self.echoes.clone(), self.echoes.era());
             self.spawn(|hub, fence| async move {
-                let start = Instant::now();
-                let result = fence.within(term, perform(&hub, &request, fence.limit(REQUEST_LIMIT))).await;
+                let (start, written) = (Instant::now(), |reply| echoes.expect(era, reply));
+                let result = fence.within(term, perform(&hub, &request, fence.limit(REQUEST_LIMIT), written)).await;
                 Outcome::Request(request, start.elapsed(), result)
             });
+            if engine.has_urgent_request() {
+                nap::cancel();
+            } else if engine.has_request() && self.slots.vacancy().is_err() {
+                nap::while_replies_gather(&self.round_trip);
+            }
         }
         Ok(())
     }
@@ -135,7 +154,8 @@ impl Outbox {
     fn spawn<F: Future<Output = Outcome> + Send + 'static>(&mut self, work: impl FnOnce(Hub, Fence) -> F) {
         while self.tasks.try_join_next().is_some() {}
         let (ticket, inbox) = (self.slots.occupy(), self.inbox.clone());
-        let work = work(self.hub.clone(), self.fence.clone());
+        // Boxed, because it is large and tokio copies a task several times.
+        let work = Box::pin(work(self.hub.clone(), self.fence.clone()));
         self.tasks.spawn(async move {
             let outcome = work.await;
             // The inbox closes only as the process ends.
@@ -153,6 +173,7 @@ impl Outbox {
         self.slots.vacate(ticket, overload.and_then(|failure| failure.retry_after));
         match outcome {
             Outcome::Request(request, took, result) => {
+                self.round_trip.note(took);
                 let reply = result.map_or(Reply::Failed { retry_after: None }, |end| self.reply(&request, took, end));
                 Some(Event::Replied(request.id, reply))
             }

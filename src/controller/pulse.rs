@@ -4,14 +4,16 @@ use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use http::{Request, Response};
 use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
+use hyper::body::{Bytes, Frame};
 use kube::client::Body;
 use tokio::time::{Instant, sleep_until};
 
+use super::echoes::Echoes;
 use super::hub::{Hub, retry_after};
+use super::nap;
 
 /// The server ends each watch after this long, so one that stays silent 5 s longer is dead, and kube replaces it.
 pub const WATCH_SECONDS: u32 = 15;
@@ -52,32 +54,37 @@ impl Pulse {
     }
 
     /// A client for one watcher.
-    pub fn client(&self, hub: &Hub) -> kube::Client {
-        let (pulse, hub) = (self.clone(), hub.clone());
+    pub fn client(&self, hub: &Hub, echoes: &Echoes) -> kube::Client {
+        let (pulse, hub, echoes) = (self.clone(), hub.clone(), echoes.clone());
         let service = tower::service_fn(move |request| {
-            let (pulse, hub) = (pulse.clone(), hub.clone());
+            let (pulse, hub, sieve) = (pulse.clone(), hub.clone(), echoes.sieve());
             async move {
-                let response = pulse.send(&hub, request).await?;
-                let counts = response.status().is_success();
-                let beat = move || {
-                    if counts {
-                        pulse.times().heard = Instant::now();
-                    }
+                let watches = is_watch(&request);
+                let (head, body) = pulse.send(&hub, request).await?.into_parts();
+                let pieces = body.into_data_stream();
+                let pieces = match (head.status.is_success(), watches) {
+                    (false, _) => pieces.boxed(),
+                    (true, false) => pulse.listen(pieces).inspect_ok(|_| nap::while_a_list_arrives()).boxed(),
+                    (true, true) => pulse.listen(pieces).map_ok(sieve).boxed(),
                 };
-                Ok::<_, kube::Error>(response.map(|body| {
-                    let end = stream::once(ready(beat.clone())).filter_map(|beat| {
-                        beat();
-                        ready(None)
-                    });
-                    StreamBody::new(body.into_data_stream().inspect_ok(move |_| beat()).map_ok(Frame::data).chain(end))
-                }))
+                Ok::<_, kube::Error>(Response::from_parts(head, StreamBody::new(pieces.map_ok(Frame::data))))
             }
         });
         kube::Client::new(service, "")
     }
 
+    /// Each piece of a body is a sign of life, and so is its end.
+    fn listen(self, pieces: impl Stream<Item = kube::Result<Bytes>>) -> impl Stream<Item = kube::Result<Bytes>> {
+        let beat = move || self.times().heard = Instant::now();
+        let end = stream::once(ready(beat.clone())).filter_map(|beat| {
+            beat();
+            ready(None)
+        });
+        pieces.inspect_ok(move |_| beat()).chain(end)
+    }
+
     async fn send(&self, hub: &Hub, mut request: Request<Body>) -> kube::Result<Response<Body>> {
-        if request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true")) {
+        if is_watch(&request) {
             let next_watch = self.times().next_watch;
             sleep_until(next_watch).await;
             self.times().next_watch = Instant::now() + WATCH_SPACING;
@@ -90,4 +97,8 @@ impl Pulse {
         }
         Ok(response)
     }
+}
+
+fn is_watch(request: &Request<Body>) -> bool {
+    request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"))
 }

@@ -19,8 +19,13 @@ pub fn verb_name(verb: &Verb) -> &'static str {
     }
 }
 
-/// Never gives [`Reply::Failed`]: that is the error.
-pub async fn perform(hub: &Hub, request: &Request, limit: Duration) -> Result<Reply, Failure> {
+/// Never gives [`Reply::Failed`]: that is the error. `written` gets the JSON of an object that was created or patched.
+pub async fn perform(
+    hub: &Hub,
+    request: &Request,
+    limit: Duration,
+    written: impl FnOnce(String),
+) -> Result<Reply, Failure> {
     let Request { kind, key, verb, .. } = request;
     let all = format!("/apis/{GROUP}/{}/namespaces/{}/{}", kind.version(), key.namespace, kind.plural());
     let one = format!("{all}/{}", key.name);
@@ -36,9 +41,14 @@ pub async fn perform(hub: &Hub, request: &Request, limit: Duration) -> Result<Re
     };
     match answer {
         Ok(text) if matches!(verb, Verb::Delete { .. }) && !is_terminating(&text) => Ok(Reply::Gone),
-        Ok(text) => Object::decode(*kind, &text)
-            .map(Reply::Found)
-            .map_err(|error| Failure::unanswered(format!("can't decode the answer: {error}"))),
+        Ok(text) => {
+            let object = Object::decode(*kind, &text)
+                .map_err(|error| Failure::unanswered(format!("can't decode the answer: {error}")))?;
+            if !matches!(verb, Verb::Get | Verb::Delete { .. }) {
+                written(text);
+            }
+            Ok(Reply::Found(object))
+        }
         Err(failure) if failure.is_conflict() => Ok(Reply::Conflict),
         Err(failure) if failure.is_absence_of(&key.name) && !matches!(verb, Verb::Create(_)) => Ok(Reply::Gone),
         Err(failure) => Err(failure),

@@ -7,7 +7,9 @@ use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use tokio::time::Instant;
 
-const SLOTS: usize = 16;
+const SLOTS: usize = 24;
+/// Each slot that is given up adds another, so that new connections can resume the TLS sessions of earlier ones.
+const FIRST_SLOTS: usize = 4;
 /// A request that takes longer gives up its slot, so that it delays no other.
 const SLOW: Duration = Duration::from_millis(500);
 /// Slow requests included. Each has a connection of its own.
@@ -38,14 +40,14 @@ impl Bucket {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(u64);
+pub struct Ticket(usize);
 
 #[derive(Default)]
 pub struct Slots {
     /// Each occupied slot, and when it is free at the latest.
     occupied: Vec<(Ticket, Instant)>,
     under_way: usize,
-    issued: u64,
+    issued: usize,
 }
 
 impl Slots {
@@ -56,7 +58,8 @@ impl Slots {
         }
         let now = Instant::now();
         self.occupied.retain(|(_, until)| *until > now);
-        if self.occupied.len() < SLOTS { Ok(()) } else { Err(self.occupied.iter().map(|(_, until)| *until).min()) }
+        let slots = SLOTS.min(FIRST_SLOTS + self.issued.saturating_sub(self.occupied.len()));
+        if self.occupied.len() < slots { Ok(()) } else { Err(self.occupied.iter().map(|(_, until)| *until).min()) }
     }
 
     pub fn occupy(&mut self) -> Ticket {
@@ -93,9 +96,25 @@ mod tests {
         std::iter::from_fn(|| slots.vacancy().ok().map(|()| slots.occupy())).collect()
     }
 
+    fn warmed_up() -> Slots {
+        Slots { issued: SLOTS, ..Slots::default() }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_first_slots_double_whether_requests_end_or_hang() {
+        let mut slots = Slots::default();
+        let first = fill(&mut slots);
+        assert_eq!(first.len(), 4);
+        first.into_iter().for_each(|ticket| slots.vacate(ticket, None));
+        for expected in [8, 16, SLOTS, SLOTS] {
+            assert_eq!(fill(&mut slots).len(), expected);
+            advance(SLOW).await;
+        }
+    }
+
     #[tokio::test(start_paused = true)]
     async fn slow_requests_make_room_up_to_a_bound() {
-        let mut slots = Slots::default();
+        let mut slots = warmed_up();
         let first = fill(&mut slots);
         assert_eq!(first.len(), SLOTS);
         assert_eq!(slots.vacancy(), Err(Some(Instant::now() + SLOW)));
@@ -110,7 +129,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_server_that_refuses_everything_is_left_alone() {
-        let (mut slots, rest) = (Slots::default(), Duration::from_secs(2));
+        let (mut slots, rest) = (warmed_up(), Duration::from_secs(2));
         for ticket in fill(&mut slots) {
             slots.vacate(ticket, Some(rest));
         }

@@ -10,6 +10,7 @@ use rand::Rng;
 use tokio::sync::mpsc::{self, error::SendError};
 use tokio::time::{Instant, timeout};
 
+use super::echoes::Echoes;
 use super::entry::{Change, Changes, Decoded, Unreadable, changes};
 use super::hub::{Hub, root_cause};
 use super::pulse::{PAGE_LIMIT, Pulse, SILENCE};
@@ -55,8 +56,8 @@ pub async fn list(client: &kube::Client, kind: Kind) -> anyhow::Result<List> {
 }
 
 /// Runs until the inbox closes.
-pub async fn follow(kind: Kind, hub: Hub, pulse: Pulse, fence: Fence, inbox: mpsc::Sender<Message>) {
-    let client = pulse.client(&hub);
+pub async fn follow(kind: Kind, hub: Hub, pulse: Pulse, echoes: Echoes, fence: Fence, inbox: mpsc::Sender<Message>) {
+    let client = pulse.client(&hub, &echoes);
     let follower = Follower {
         changes: changes(client.clone(), kind),
         term: fence.term(),
@@ -70,6 +71,7 @@ pub async fn follow(kind: Kind, hub: Hub, pulse: Pulse, fence: Fence, inbox: mps
         hub,
         client,
         pulse,
+        echoes,
         fence,
         inbox,
     };
@@ -81,6 +83,7 @@ struct Follower {
     hub: Hub,
     client: kube::Client,
     pulse: Pulse,
+    echoes: Echoes,
     fence: Fence,
     inbox: mpsc::Sender<Message>,
     changes: Changes,
@@ -167,6 +170,7 @@ impl Follower {
         unreadable.iter().for_each(|unreadable| self.report(unreadable));
         let unreadable = unreadable.into_iter().map(|unreadable| unreadable.key).collect();
         self.inbox.send(Message::Engine(Event::Listed { kind: self.kind, objects, unreadable })).await?;
+        self.echoes.note_list();
         self.inbox.send(Message::Current(self.kind, self.term.unwrap_or(0))).await
     }
 

@@ -35,7 +35,7 @@ pub struct Decisions {
     objects: HashMap<Key, Stored>,
     /// For each placement name, whether it exists or not, the objects that may be its.
     claims: HashMap<Key, Vec<Name>>,
-    /// Where a reply has put the model ahead of the watch: the version that the watch must reach.
+    /// Where a reply has put the model ahead of the watch: the version before which its events are old news.
     echoes: HashMap<Key, u64>,
     /// Objects with a request out. What the watch says of them is applied after the reply.
     awaited: HashMap<Key, Meanwhile>,

@@ -22,7 +22,7 @@ pub struct Tracked {
     pub key: Key,
     pub uid: Name,
     pub object: Arc<api::Placement>,
-    /// Watch events before this version are older than a reply that was already applied.
+    /// Watch events before this version are no newer than a reply that was already applied.
     pub version_floor: u64,
     /// Whether it is this controller's to decide. Otherwise its policy is empty.
     pub ours: bool,

@@ -105,6 +105,11 @@ impl Engine {
         !self.post.ready.is_empty()
     }
 
+    /// Whether the next request takes a lost cluster out of a decision.
+    pub fn has_urgent_request(&self) -> bool {
+        self.post.ready.first().is_some_and(|(urgency, ..)| *urgency == Urgency::Lost)
+    }
+
     /// The most urgent request. Take one only when it can be sent at once.
     pub fn next_request(&mut self) -> Option<Request> {
         loop {

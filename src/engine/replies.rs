@@ -145,7 +145,7 @@ impl Engine {
         if version > known {
             self.put_placement(flight.placement.clone(), wire);
             if let Some(&id) = self.model.ids.get(&flight.placement) {
-                self.model.placements[id].version_floor = version;
+                self.model.placements[id].version_floor = version.saturating_add(1);
             }
         }
         // A write that left the version as it was changed nothing: the server drops some of the status.

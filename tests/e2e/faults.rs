@@ -87,7 +87,7 @@ fn a_reply_may_be_lost_after_any_write() {
 fn hung_writes_hold_up_no_other_placement() {
     on_trial(|hub, trial, proxy, controller| {
         // More than there are slots.
-        let stuck: Vec<_> = (0..24).map(|n| format!("apps/stuck-{n}")).collect();
+        let stuck: Vec<_> = (0..32).map(|n| format!("apps/stuck-{n}")).collect();
         let hang = proxy.inject(decision_writes().mentions("stuck-"), Fault::Hang);
         hub.create_all(
             stuck.iter().map(|key| placement(key, json!({"predicates": [label_predicate(json!({"a": "b"}))]}))),
