@@ -65,17 +65,16 @@ fn freed_room_goes_by_priority_then_age() {
 
 #[test]
 fn a_score_that_rises_while_its_cluster_is_briefly_taken_counts() {
-    // With CPU, the cluster is the low end of a range, so its being taken queues the placement.
-    for by_cpu in [0, 1] {
+    // Under spread, the cluster's being taken queues the placement.
+    for constraints in [json!([]), json!([{"topologyKey": "zone", "topologyKeyType": "Label"}])] {
         let mut sim = hub_with(2, &[]);
         sim.join("c2", "east", 4);
         sim.label("c2", "tier", "small");
         [("c0", 50), ("c1", 0), ("c2", 0)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
-        let mut spec = with(holder(1, 0), by_score());
-        let prioritizers = spec["prioritizerPolicy"]["configurations"].as_array_mut().unwrap();
-        prioritizers[0]["weight"] = json!(10);
-        prioritizers.push(json!({"scoreCoordinate": {"builtIn": "ResourceAllocatableCPU"}, "weight": by_cpu}));
-        sim.place("a", spec);
+        sim.place(
+            "a",
+            with(with(holder(1, 0), by_score()), json!({"spreadPolicy": {"spreadConstraints": constraints}})),
+        );
         sim.wait(5.0);
         assert_eq!(sim.decision("a"), "c0");
 
