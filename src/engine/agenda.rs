@@ -76,6 +76,10 @@ impl Agenda {
         self.ranks_changed
     }
 
+    pub fn rank_of(&self, id: PlacementId) -> usize {
+        self.todos[id].rank
+    }
+
     pub fn at_rank(&self, rank: usize) -> Option<PlacementId> {
         self.by_rank.get(rank).copied()
     }
@@ -119,6 +123,10 @@ impl Agenda {
 
     /// Asks for an evaluation if this change of one cluster can alter the placement's result.
     pub fn suspect(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, cause: Cause) {
+        // Freed room goes strictly by rank, and what the placement has yet to look at may make it want some.
+        if cause == Cause::Room && self.todos[id].deferred {
+            self.enqueue(id);
+        }
         let todo = &mut self.todos[id];
         if !todo.settled {
             return;
@@ -129,7 +137,10 @@ impl Agenda {
             }
             return;
         };
-        if todo.suspects.contains(&(cluster, cause)) {
+        // While a cluster is taken its other changes go unnoticed, so if it is freed again it needs a full look.
+        let was_free = cause == Cause::Room && !memo.lacks_room_on(cluster);
+        let suspect = (cluster, if was_free { Cause::Facts } else { cause });
+        if todo.suspects.contains(&suspect) {
             return;
         }
         let cx = model.context(id);
@@ -140,14 +151,8 @@ impl Agenda {
         if todo.suspects.is_empty() {
             todo.since = model.now;
         }
-        // While a cluster is taken its other changes go unnoticed, so if it is freed again it needs a full look.
-        let was_taken = cause == Cause::Room && !memo.lacks_room_on(cluster);
-        let suspect = (cluster, if was_taken { Cause::Facts } else { cause });
-        if !todo.suspects.contains(&suspect) {
-            todo.suspects.push(suspect);
-        }
+        todo.suspects.push(suspect);
         todo.settled = todo.suspects.len() <= MOST_SUSPECTS;
-        // Freed room goes strictly by rank.
         if cause == Cause::Room { self.enqueue(id) } else { self.enqueue_fairly(id) }
     }
 

@@ -67,9 +67,11 @@ impl Engine {
     }
 
     fn show_room(&mut self, cluster: ClusterId, ranks: Range<usize>) {
-        for rank in ranks {
-            let Some(id) = self.agenda.at_rank(rank) else { return };
-            if self.model.needy.contains(&id) {
+        if ranks.is_empty() {
+            return;
+        }
+        for &id in &self.model.needy {
+            if ranks.contains(&self.agenda.rank_of(id)) {
                 self.agenda.suspect(&self.model, id, cluster, Cause::Room);
             }
         }

@@ -89,6 +89,21 @@ fn a_score_that_rises_while_its_cluster_is_briefly_taken_counts() {
 }
 
 #[test]
+fn freed_room_goes_by_priority_though_the_first_in_line_has_had_its_turn() {
+    let tolerant = |spec| with(spec, json!({"tolerations": [{"operator": "Exists"}]}));
+    let mut sim = hub_with(1, &[("old", tolerant(holder(8, 0))), ("low", tolerant(holder(8, 0)))]);
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(5.0);
+    // `plain` keeps the round going.
+    sim.place("top", holder(8, 1));
+    sim.place("plain", json!({}));
+    sim.evaluate_one();
+    sim.taint("c0", None);
+    sim.delete("old");
+    assert_decisions(&mut sim, &[("top", "c0"), ("low", "")]);
+}
+
+#[test]
 fn a_follower_waits_for_a_leader_that_freed_room_moves() {
     let follower = following("db", json!({"numberOfClusters": 1}));
     let mut sim = hub_with(2, &[("app", follower.clone())]);
