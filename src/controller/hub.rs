@@ -13,6 +13,7 @@ use kube::client::Body;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout};
 use tower::ServiceExt;
 
@@ -29,7 +30,8 @@ pub struct Hub(Arc<Shared>);
 
 struct Shared {
     configure: Box<dyn Fn() -> anyhow::Result<kube::Config> + Send + Sync>,
-    clients: Mutex<(Clients, Instant)>,
+    /// With the time of the last renewal, unless one is under way.
+    clients: Mutex<(Clients, Option<Instant>)>,
 }
 
 struct Clients {
@@ -96,24 +98,30 @@ impl Error for Failure {}
 impl Hub {
     /// `configure` must read the credentials anew each time.
     pub fn new(configure: impl Fn() -> anyhow::Result<kube::Config> + Send + Sync + 'static) -> anyhow::Result<Self> {
-        let clients = Mutex::new((Clients::new(configure()?)?, Instant::now()));
+        let clients = Mutex::new((Clients::new(configure()?)?, Some(Instant::now())));
         Ok(Self(Arc::new(Shared { configure: Box::new(configure), clients })))
     }
 
-    fn current(&self) -> MutexGuard<'_, (Clients, Instant)> {
+    fn current(&self) -> MutexGuard<'_, (Clients, Option<Instant>)> {
         self.0.clients.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Also drops the idle connections, each of which could cost another timeout.
     pub fn reconnect(&self) {
-        let (clients, since) = &mut *self.current();
-        if since.elapsed() >= RECONNECT_PAUSE {
-            match (self.0.configure)().and_then(Clients::new) {
+        if self.current().1.take_if(|since| since.elapsed() >= RECONNECT_PAUSE).is_none() {
+            return;
+        }
+        let hub = self.clone();
+        // A credential plugin can take seconds.
+        spawn_blocking(move || {
+            let fresh = (hub.0.configure)().and_then(Clients::new);
+            let (clients, since) = &mut *hub.current();
+            match fresh {
                 Ok(fresh) => *clients = fresh,
                 Err(error) => tracing::debug!("keeping the old credentials: {error:#}"),
             }
-            *since = Instant::now();
-        }
+            *since = Some(Instant::now());
+        });
     }
 
     /// Returns once the head of the response is there.

@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use anyhow::ensure;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Fuse, FusedFuture};
 use http::{HeaderValue, Request, Response, header};
@@ -73,6 +74,10 @@ impl Link {
 
 impl Pool {
     fn new(config: &kube::Config) -> anyhow::Result<Self> {
+        ensure!(
+            config.proxy_url.is_none(),
+            "a proxy is configured, by proxy-url or HTTPS_PROXY, and none is supported"
+        );
         let (connector, server) = (config.rustls_https_connector()?, config.cluster_url.clone());
         let limit = config.connect_timeout.unwrap_or(Duration::MAX);
         let dial = move || {
@@ -123,12 +128,14 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
-    use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+    use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
     use tokio::net::{TcpListener, TcpStream};
 
     use super::*;
 
     const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
+
+    const PATIENCE: Duration = Duration::from_secs(60);
 
     type Peer = BufReader<TcpStream>;
 
@@ -147,17 +154,24 @@ mod tests {
     }
 
     async fn accept(listener: &TcpListener) -> Peer {
-        BufReader::new(listener.accept().await.unwrap().0)
+        BufReader::new(timeout(PATIENCE, listener.accept()).await.unwrap().unwrap().0)
     }
 
     /// Returns the head of the request.
     async fn answer(peer: &mut Peer, reply: &str) -> String {
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
-            assert!(peer.read_line(&mut head).await.unwrap() > 0, "the connection was closed");
+            assert!(
+                timeout(PATIENCE, peer.read_line(&mut head)).await.unwrap().unwrap() > 0,
+                "the connection was closed"
+            );
         }
         peer.write_all(reply.as_bytes()).await.unwrap();
         head
+    }
+
+    async fn assert_closed(stream: &mut (impl AsyncRead + Unpin)) {
+        assert_eq!(timeout(PATIENCE, stream.read(&mut [0])).await.unwrap().unwrap(), 0);
     }
 
     /// A request that a new connection answers.
@@ -194,7 +208,7 @@ mod tests {
         // The runtime learns of it before it learns of anything later.
         let mut later = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
         drop(accept(&listener).await);
-        assert_eq!(later.read(&mut [0]).await.unwrap(), 0);
+        assert_closed(&mut later).await;
         assert_eq!(get_afresh(&listener, &client, OK).await.0.unwrap(), "ok");
     }
 
@@ -206,7 +220,7 @@ mod tests {
         tokio::time::advance(LONGEST_IDLE).await;
         tokio::time::resume();
         assert_eq!(get_afresh(&listener, &client, OK).await.0.unwrap(), "ok");
-        assert_eq!(idle.read(&mut [0]).await.unwrap(), 0);
+        assert_closed(&mut idle).await;
     }
 
     #[tokio::test]
@@ -226,6 +240,6 @@ mod tests {
             reply = get(&client) => panic!("{reply:?}"),
             _ = answer(&mut peer, "") => {}
         }
-        assert_eq!(peer.read(&mut [0]).await.unwrap(), 0);
+        assert_closed(&mut peer).await;
     }
 }
