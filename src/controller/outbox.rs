@@ -113,6 +113,10 @@ impl Outbox {
 
     /// Starts as many of the engine's requests as may start now.
     pub fn send_requests(&mut self, engine: &mut Engine, term: Term) -> Result<(), Wait> {
+        let evicts = engine.has_urgent_request();
+        if evicts {
+            nap::cancel();
+        }
         while engine.has_request() {
             self.slots.vacancy()?;
             take(self.cap.as_ref())?;
@@ -123,9 +127,7 @@ impl Outbox {
                 let result = fence.within(term, perform(&hub, &request, fence.limit(REQUEST_LIMIT), written)).await;
                 Outcome::Request(request, start.elapsed(), result)
             });
-            if engine.has_urgent_request() {
-                nap::cancel();
-            } else if engine.has_request() && self.slots.vacancy().is_err() {
+            if !evicts && engine.has_request() && self.slots.vacancy().is_err() {
                 nap::while_replies_gather(&self.round_trip);
             }
         }

@@ -40,14 +40,15 @@ impl Bucket {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(usize);
+pub struct Ticket(u64);
 
 #[derive(Default)]
 pub struct Slots {
     /// Each occupied slot, and when it is free at the latest.
     occupied: Vec<(Ticket, Instant)>,
     under_way: usize,
-    issued: usize,
+    issued: u64,
+    given_up: usize,
 }
 
 impl Slots {
@@ -57,8 +58,9 @@ impl Slots {
             return Err(None);
         }
         let now = Instant::now();
-        self.occupied.retain(|(_, until)| *until > now);
-        let slots = SLOTS.min(FIRST_SLOTS + self.issued.saturating_sub(self.occupied.len()));
+        let expired = self.occupied.extract_if(.., |(_, until)| *until <= now).count();
+        self.given_up = self.given_up.saturating_add(expired);
+        let slots = SLOTS.min(self.given_up.saturating_add(FIRST_SLOTS));
         if self.occupied.len() < slots { Ok(()) } else { Err(self.occupied.iter().map(|(_, until)| *until).min()) }
     }
 
@@ -72,6 +74,7 @@ impl Slots {
     /// After a 429 the slot rests: one refusal delays no other placement, but a server that refuses all gets a break.
     pub fn vacate(&mut self, ticket: Ticket, rest: Option<Duration>) {
         self.under_way = self.under_way.saturating_sub(1);
+        self.given_up = self.given_up.saturating_add(1);
         self.occupied.retain(|(occupant, _)| *occupant != ticket);
         self.occupied.extend(rest.map(|rest| (ticket, Instant::now() + rest.min(LONGEST_REST))));
     }
@@ -97,7 +100,7 @@ mod tests {
     }
 
     fn warmed_up() -> Slots {
-        Slots { issued: SLOTS, ..Slots::default() }
+        Slots { given_up: SLOTS, ..Slots::default() }
     }
 
     #[tokio::test(start_paused = true)]
@@ -110,6 +113,13 @@ mod tests {
             assert_eq!(fill(&mut slots).len(), expected);
             advance(SLOW).await;
         }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn refusals_of_the_first_requests_stop_no_others() {
+        let mut slots = Slots::default();
+        fill(&mut slots).into_iter().for_each(|ticket| slots.vacate(ticket, Some(LONGEST_REST)));
+        assert_eq!(fill(&mut slots).len(), FIRST_SLOTS);
     }
 
     #[tokio::test(start_paused = true)]
