@@ -1,7 +1,7 @@
 //! Connections for requests that end soon, such as writes.
 //!
 //! The task that sends a request also drives its connection. kube's client hands it through three more tasks, which
-//! costs more than deciding a placement does.
+//! adds several percent to the CPU of a cold start.
 
 use std::future::poll_fn;
 use std::pin::pin;
