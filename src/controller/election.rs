@@ -134,14 +134,7 @@ impl Elector {
     async fn attempt(&mut self) {
         let start = Instant::now();
         self.next_attempt = start + self.election.retry_period;
-        let mut outcome = self.claim().await;
-        if outcome.as_ref().is_err_and(|failure| failure.is_conflict() || failure.is_absence_of(&self.election.name)) {
-            outcome = self.read().await;
-            if outcome.is_ok() && self.free_at <= Instant::now() {
-                outcome = self.claim().await;
-            }
-        }
-        match outcome {
+        match self.claim_if_free().await {
             Err(failure) if !failure.is_conflict() => {
                 let Election { namespace, name, .. } = &self.election;
                 self.complaints.warn(&format!("can't hold the Lease {namespace}/{name}: {failure}; trying again"));
@@ -151,6 +144,18 @@ impl Elector {
             Ok(()) if !self.is_ours(self.lease.as_ref()) => self.next_attempt = start,
             _ => {}
         }
+    }
+
+    async fn claim_if_free(&mut self) -> Result<(), Failure> {
+        // A Lease that we have not seen may exist all the same: its list can be the last to arrive.
+        if self.lease.is_some() {
+            match self.claim().await {
+                Err(failure) if failure.is_conflict() || failure.is_absence_of(&self.election.name) => {}
+                outcome => return outcome,
+            }
+        }
+        self.read().await?;
+        if self.free_at <= Instant::now() { self.claim().await } else { Ok(()) }
     }
 
     async fn read(&mut self) -> Result<(), Failure> {

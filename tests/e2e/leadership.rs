@@ -193,3 +193,16 @@ fn deleting_the_lease_makes_no_second_leader() {
     trial.round_trip();
     assert_eq!(second.proxy.requests(Rule::writes()).len(), 0);
 }
+
+#[test]
+fn a_standby_that_is_ready_before_it_has_seen_the_lease_writes_nothing() {
+    let hub = hub();
+    let _first = Replica::start(&hub, "first", &LONG_LEASE);
+    eventually_eq("the Lease is taken", || holder(&hub, LOCK), "first");
+    let proxy = hub.proxy();
+    let list = proxy.inject(Rule::any().path("/leases?").method("GET"), Fault::Hang);
+    let second = behind(&hub, &proxy).elect().args(LONG_LEASE).start();
+    list.wait_for_hits(1);
+    second.wait_for_log("standing by");
+    assert_eq!(proxy.requests(Rule::writes()).len(), 0);
+}
