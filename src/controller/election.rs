@@ -15,7 +15,6 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use super::Complaints;
-use super::echoes::Echoes;
 use super::hub::{Failure, Hub};
 use super::pulse::{Pulse, WATCH_SECONDS};
 use super::tenure::{Limits, Tenure, Term};
@@ -78,7 +77,7 @@ impl Elector {
     /// Failures only cost time: a claim on an outdated Lease is refused, and the Lease is then read.
     fn sightings(&self) -> BoxStream<'static, Option<Lease>> {
         let Election { namespace, name, retry_period, .. } = self.election.clone();
-        let api = kube::Api::<Lease>::namespaced(Pulse::new().client(&self.hub, &Echoes::default()), &namespace);
+        let api = kube::Api::<Lease>::namespaced(Pulse::new().client(&self.hub, None), &namespace);
         let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
         let until_failure = move |()| {
             let events = watcher(api.clone(), config.clone()).take_while(|event| std::future::ready(event.is_ok()));

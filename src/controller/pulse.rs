@@ -53,19 +53,20 @@ impl Pulse {
         self.times().next_request
     }
 
-    /// A client for one watcher.
-    pub fn client(&self, hub: &Hub, echoes: &Echoes) -> kube::Client {
-        let (pulse, hub, echoes) = (self.clone(), hub.clone(), echoes.clone());
+    /// A client for one watcher. Its watches leave out the `echoes`.
+    pub fn client(&self, hub: &Hub, echoes: Option<Echoes>) -> kube::Client {
+        let (pulse, hub) = (self.clone(), hub.clone());
         let service = tower::service_fn(move |request| {
-            let (pulse, hub, sieve) = (pulse.clone(), hub.clone(), echoes.sieve());
+            let (pulse, hub, sieve) = (pulse.clone(), hub.clone(), echoes.as_ref().map(Echoes::sieve));
             async move {
                 let watches = is_watch(&request);
                 let (head, body) = pulse.send(&hub, request).await?.into_parts();
                 let pieces = body.into_data_stream();
-                let pieces = match (head.status.is_success(), watches) {
-                    (false, _) => pieces.boxed(),
-                    (true, false) => pulse.listen(pieces).inspect_ok(|_| nap::while_a_list_arrives()).boxed(),
-                    (true, true) => pulse.listen(pieces).map_ok(sieve).boxed(),
+                let pieces = match sieve {
+                    _ if !head.status.is_success() => pieces.boxed(),
+                    _ if !watches => pulse.listen(pieces).inspect_ok(|_| nap::while_a_list_arrives()).boxed(),
+                    Some(sieve) => pulse.listen(pieces).map_ok(sieve).boxed(),
+                    None => pulse.listen(pieces).boxed(),
                 };
                 Ok::<_, kube::Error>(Response::from_parts(head, StreamBody::new(pieces.map_ok(Frame::data))))
             }

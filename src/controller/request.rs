@@ -44,7 +44,7 @@ pub async fn perform(
         Ok(text) => {
             let object = Object::decode(*kind, &text)
                 .map_err(|error| Failure::unanswered(format!("can't decode the answer: {error}")))?;
-            if !matches!(verb, Verb::Get | Verb::Delete { .. }) {
+            if verb.is_echoed() {
                 written(text);
             }
             Ok(Reply::Found(object))

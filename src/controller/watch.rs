@@ -57,7 +57,7 @@ pub async fn list(client: &kube::Client, kind: Kind) -> anyhow::Result<List> {
 
 /// Runs until the inbox closes.
 pub async fn follow(kind: Kind, hub: Hub, pulse: Pulse, echoes: Echoes, fence: Fence, inbox: mpsc::Sender<Message>) {
-    let client = pulse.client(&hub, &echoes);
+    let client = pulse.client(&hub, is_written(kind).then(|| echoes.clone()));
     let follower = Follower {
         changes: changes(client.clone(), kind),
         term: fence.term(),
@@ -76,6 +76,10 @@ pub async fn follow(kind: Kind, hub: Hub, pulse: Pulse, echoes: Echoes, fence: F
         inbox,
     };
     let Err(SendError(_)) = follower.run().await;
+}
+
+fn is_written(kind: Kind) -> bool {
+    matches!(kind, Kind::Placement | Kind::PlacementDecision)
 }
 
 struct Follower {
@@ -129,7 +133,7 @@ impl Follower {
         let Some(term) = self.term else { return Ok(()) };
         let heard = self.pulse.heard();
         let alive = self.has_listed && heard.elapsed() < SILENCE && self.failed.is_none_or(|failed| failed < heard);
-        if alive && !matches!(self.kind, Kind::Placement | Kind::PlacementDecision) {
+        if alive && !is_written(self.kind) {
             return self.inbox.send(Message::Current(self.kind, term)).await;
         }
         self.start_over();

@@ -153,6 +153,11 @@ pub enum Verb {
 }
 
 impl Verb {
+    /// Whether a watch will show the very object that a successful reply has.
+    pub fn is_echoed(&self) -> bool {
+        matches!(self, Self::Create(_) | Self::Patch(_) | Self::PatchStatus(_))
+    }
+
     /// The object or the patch, as a server would read it. Null for the other verbs.
     pub fn body(&self) -> Value {
         match self {

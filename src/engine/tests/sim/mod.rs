@@ -298,7 +298,7 @@ impl Sim {
         if let Reply::Found(object) = &reply
             && self.drops_echoes
             && after_lists
-            && !matches!(request.verb, Verb::Get | Verb::Delete { .. })
+            && request.verb.is_echoed()
         {
             self.echoes.push(object.clone());
         }
