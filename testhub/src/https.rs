@@ -80,16 +80,24 @@ impl Https {
         self.request("POST", path, "application/json", body.into())
     }
 
+    /// Announces a body and never sends it.
+    pub fn post_stalled(&self, path: &str) -> Result<Reply> {
+        self.exchange(Request::post(path).header(header::CONTENT_LENGTH, 1).body(Body::empty())?)
+    }
+
     pub fn request(&self, method: &str, path: &str, content_type: &str, body: Vec<u8>) -> Result<Reply> {
         let request = Request::builder().method(method).uri(path).header(header::CONTENT_TYPE, content_type);
-        let (request, client) = (request.body(body.into())?, self.clone());
+        self.exchange(request.body(body.into())?)
+    }
+
+    fn exchange(&self, request: Request<Body>) -> Result<Reply> {
+        let (what, client) = (format!("{} {}", request.method(), request.uri()), self.clone());
         let exchange = async move {
             let (head, body) = client.send(request).await?.into_parts();
             let text = String::from_utf8_lossy(&body.collect().await?.to_bytes()).into_owned();
             Ok(Reply { status: head.status.as_u16(), headers: head.headers, text })
         };
-        block_on(async { tokio::time::timeout(REQUEST_TIMEOUT, exchange).await? })
-            .with_context(|| format!("{method} {path}"))
+        block_on(async { tokio::time::timeout(REQUEST_TIMEOUT, exchange).await? }).context(what)
     }
 
     /// Returns as soon as the head of the response is there.

@@ -159,3 +159,42 @@ fn a_posted_placement_is_checked_evaluated_and_forgotten() {
     assert_eq!(client.request("DELETE", "/debug/placements/apps/web", "text/plain", Vec::new()).unwrap().status, 405);
     assert_eq!(hub.list(DECISION, "").len(), 1);
 }
+
+#[test]
+fn stalled_uploads_are_capped_and_given_up_and_block_no_get() {
+    let hub = hub();
+    populate(&hub);
+    let server = controller(&hub, &[]);
+    hub.expect_selected("apps/web", &["b"]);
+    let client = server.https().with_token(hub.admin_token());
+    let post = || client.post(ROUTE, json!(placement("apps/new", spec())).to_string()).unwrap().status;
+    assert_eq!(post(), 200);
+
+    let (sender, replies) = std::sync::mpsc::channel();
+    for _ in 0..33 {
+        let (client, sender) = (client.clone(), sender.clone());
+        std::thread::spawn(move || sender.send(client.post_stalled(ROUTE)));
+    }
+    let mut refusals = replies.iter().map(Result::unwrap).map(|reply| (reply.status, reply.json()["error"].clone()));
+    assert_eq!(refusals.next(), Some((429, json!("too many debug requests are waiting"))));
+    assert_eq!(evaluation(&client), results(100));
+    let late = (503, json!("there was no answer within 30 seconds"));
+    assert_eq!(refusals.take(32).collect::<Vec<_>>(), vec![late; 32]);
+    assert_eq!(post(), 200);
+}
+
+#[test]
+fn a_reply_of_over_a_million_scores_is_refused() {
+    let hub = hub();
+    bind_all(&hub, &["apps"]);
+    hub.create_all((0..250).map(|number| cluster(&format!("c{number}"))));
+    let server = controller(&hub, &[]);
+    server.wait_until_ready();
+    let prioritizers: Value = (0..4001).map(|number| addon_prioritizer("a", &format!("s{number}"), 1)).collect();
+    let draft = placement("apps/new", json!({"prioritizerPolicy": {"mode": "Exact", "configurations": prioritizers}}));
+    let reply = server.https().with_token(hub.admin_token()).post(ROUTE, json!(draft).to_string()).unwrap();
+    assert_eq!(
+        (reply.status, reply.json()["error"].as_str()),
+        (400, Some("the reply could have over 1000000 scores; use placewright explain"))
+    );
+}
