@@ -63,14 +63,32 @@ fn freed_room_goes_by_priority_then_age() {
     }
 }
 
+/// Two large clusters, of which `c0` scores 50, and the small `c2`.
+fn hub_with_a_small_cluster(its_score: i64) -> Sim {
+    let mut sim = hub_with(2, &[]);
+    sim.join("c2", "east", 4);
+    sim.label("c2", "tier", "small");
+    [("c0", 50), ("c1", 0), ("c2", its_score)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+    sim
+}
+
+fn filling_the_small_cluster() -> Value {
+    let small = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "small"}}}});
+    with(holder(4, 1), json!({"predicates": [small]}))
+}
+
+fn raise_the_small_cluster_while_it_is_briefly_taken(sim: &mut Sim) {
+    sim.place("brief", filling_the_small_cluster());
+    sim.evaluate_one();
+    sim.score("c2", 100);
+    sim.delete("brief");
+}
+
 #[test]
 fn a_score_that_rises_while_its_cluster_is_briefly_taken_counts() {
     // Under spread, the cluster's being taken queues the placement.
     for constraints in [json!([]), json!([{"topologyKey": "zone", "topologyKeyType": "Label"}])] {
-        let mut sim = hub_with(2, &[]);
-        sim.join("c2", "east", 4);
-        sim.label("c2", "tier", "small");
-        [("c0", 50), ("c1", 0), ("c2", 0)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+        let mut sim = hub_with_a_small_cluster(0);
         sim.place(
             "a",
             with(with(holder(1, 0), by_score()), json!({"spreadPolicy": {"spreadConstraints": constraints}})),
@@ -78,14 +96,30 @@ fn a_score_that_rises_while_its_cluster_is_briefly_taken_counts() {
         sim.wait(5.0);
         assert_eq!(sim.decision("a"), "c0");
 
-        let small =
-            json!({"predicates": [{"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "small"}}}}]});
-        sim.place("brief", with(holder(4, 1), small));
-        sim.evaluate_one();
-        sim.score("c2", 100);
-        sim.delete("brief");
+        raise_the_small_cluster_while_it_is_briefly_taken(&mut sim);
         assert_decisions(&mut sim, &[("a", "c2")]);
     }
+}
+
+#[test]
+fn a_score_counts_though_its_cluster_is_freed_twice_before_the_placement_s_turn() {
+    let mut sim = hub_with_a_small_cluster(100);
+    sim.place("first", filling_the_small_cluster());
+    sim.place("a", with(holder(1, 0), by_score()));
+    sim.wait(5.0);
+    assert_eq!(sim.decision("a"), "c0");
+
+    // The freed room queues `a`, and the changes that follow take away the reason.
+    sim.delete("first");
+    sim.deliver_all();
+    sim.score("c2", 0);
+    sim.deliver_all();
+    for taint in [Some("maintenance"), None] {
+        sim.taint("c2", taint);
+        sim.deliver_all();
+    }
+    raise_the_small_cluster_while_it_is_briefly_taken(&mut sim);
+    assert_decisions(&mut sim, &[("a", "c2")]);
 }
 
 #[test]

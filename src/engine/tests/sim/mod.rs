@@ -140,11 +140,16 @@ impl Sim {
         panic!("the engine is busy without end, and no time passes");
     }
 
-    /// Delivers all that the watches have, and stops after one evaluation. Returns whether there may be more.
-    pub fn evaluate_one(&mut self) -> bool {
+    /// Delivers all that the watches have, and evaluates nothing.
+    pub fn deliver_all(&mut self) {
         for kind in Kind::ALL {
             while !self.stalled_kinds.contains(&kind) && self.deliver(kind) {}
         }
+    }
+
+    /// Delivers all, and stops after one evaluation. Returns whether there may be more.
+    pub fn evaluate_one(&mut self) -> bool {
+        self.deliver_all();
         self.evaluate()
     }
 
