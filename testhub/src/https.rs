@@ -82,7 +82,9 @@ impl Https {
 
     /// Announces a body and never sends it.
     pub fn post_stalled(&self, path: &str) -> Result<Reply> {
-        self.exchange(Request::post(path).header(header::CONTENT_LENGTH, 1).body(Body::empty())?)
+        // The server will close the connection, so no later request may pick it.
+        let request = Request::post(path).header(header::CONTENT_LENGTH, 1).header(header::CONNECTION, "close");
+        self.exchange(request.body(Body::empty())?)
     }
 
     pub fn request(&self, method: &str, path: &str, content_type: &str, body: Vec<u8>) -> Result<Reply> {
