@@ -167,7 +167,12 @@ impl Hub {
     }
 
     pub(crate) fn items(&self, path: &str) -> Result<Vec<Value>> {
-        match self.call("GET", path, None)?["items"].take() {
+        // After a start, the server answers 429 until its cache of the kind is filled.
+        let list = || {
+            Some(self.try_request("GET", path, None)).filter(|reply| !matches!(reply, Ok(Reply { status: 429, .. })))
+        };
+        let reply = wait_for(&format!("{path} is served"), PATIENCE, list)??;
+        match reply.success().with_context(|| format!("GET {path}"))?.json()["items"].take() {
             Value::Array(items) => Ok(items),
             _ => Ok(Vec::new()),
         }
@@ -255,7 +260,7 @@ impl Hub {
 
         let (plural, group) = name.split_once('.').context("not a CRD's name")?;
         let version = crd["spec"]["versions"][0]["name"].as_str().context("no version")?;
-        self.call("GET", &format!("/apis/{group}/{version}/{plural}?limit=1"), None).map(drop)
+        self.items(&format!("/apis/{group}/{version}/{plural}")).map(drop)
     }
 }
 
