@@ -93,10 +93,13 @@ fn start_deployment(managed: &Hub) -> Process {
 fn assert_the_pod_is_restricted(managed: &Hub) {
     managed.kubectl(["label", "namespace", "placewright", "pod-security.kubernetes.io/enforce=restricted"]).success();
     let spec = &managed.get(DEPLOYMENT, RELEASE)["spec"]["template"]["spec"];
-    managed.create(object(POD, "placewright/as-rendered").with(json!({"spec": spec})));
-    let lax = json!({"spec": {"securityContext": {"runAsNonRoot": false}}});
-    let refusal = managed.try_create(object(POD, "placewright/lax").with(json!({"spec": spec})).with(lax));
-    assert!(format!("{:#}", refusal.unwrap_err()).contains("violates PodSecurity"));
+    let pod = || object(POD, "placewright/agent").with(json!({"spec": spec}));
+    let lax = json!(pod().with(json!({"spec": {"securityContext": {"runAsNonRoot": false}}})));
+    let dry_run = format!("{}?dryRun=All", POD.collection("placewright"));
+    eventually("the label is enforced", || {
+        managed.request("POST", &dry_run, Some(&lax)).text.contains("violates PodSecurity")
+    });
+    managed.create(pod());
 }
 
 fn assert_confined_to_east(hub: &Hub, kubeconfig: &Path) {

@@ -56,6 +56,7 @@ fn the_decision_watcher_notices_each_unsafe_state() {
     let verdict = |state: &DecisionState| state.check(&["a", "b"]).err().map(|e| e.to_string()).unwrap_or_default();
     let absent = r#"staying clusters are absent: ["b"]"#;
     let (gap, two_names) = ("the group indexes have a gap: [0, 2]", r#"index 0 has two names: "canary" and """#);
-    let verdicts: Vec<String> = watcher.states().iter().map(verdict).collect();
-    assert_eq!(verdicts, ["", absent, absent, gap, two_names, "", absent]);
+    // The last state equals the second, so a watch that lags may seem to have caught up.
+    let verdicts = || watcher.states().iter().map(verdict).collect::<Vec<_>>();
+    eventually_eq("the verdicts", verdicts, ["", absent, absent, gap, two_names, "", absent]);
 }

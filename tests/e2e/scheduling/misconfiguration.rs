@@ -80,6 +80,7 @@ fn a_mistake_keeps_the_clusters_that_are_still_candidates() {
     hub.taint("a", "maintenance");
     hub.patch(CLUSTER, "b", json!({"metadata": {"labels": null}}));
     hub.expect_selected(WEB, &["a", "c"]);
+    expect_event(&hub, WEB, "Normal DecisionUpdate: Removed b");
     watcher.assert_safe(&["a", "c"]);
 
     annotate(&hub, WEB, json!({SPEC: r#"{"numberOfClusters": 3}"#}));

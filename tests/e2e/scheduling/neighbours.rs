@@ -86,6 +86,7 @@ fn a_standby_and_a_sidecar_move_when_their_primary_does() {
     let _controller = controller(&hub, &[]);
     hub.expect_selected("app/standby", &["us-1", "us-2"]);
     hub.expect_selected("app/sidecar", &["eu-1"]);
+    expect_event(&hub, "app/standby", "Normal DecisionCreate: Added us-1, us-2");
 
     respecify(&hub, "app/primary", in_region("us"));
     hub.expect_selected("app/standby", &["eu-1", "eu-2"]);

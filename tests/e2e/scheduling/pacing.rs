@@ -55,6 +55,8 @@ fn a_better_cluster_waits_but_a_lost_one_is_replaced_at_once() {
 
     hub.taint("a", "lost");
     hub.expect_selected(WEB, &["c"]);
+    // Until the controller has the reply, a further change would join this update.
+    expect_metric(&hub, &controller, r#"updates_total{kind="required"}"#, 2);
     respecify(&hub, WEB, json!({"numberOfClusters": 2}));
     hub.expect_selected(WEB, &["b", "c"]);
     assert!(start.elapsed() < Duration::from_secs(60), "these updates waited for the limit");
