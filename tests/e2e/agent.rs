@@ -5,11 +5,11 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::agent_manual::{Shell, blocks};
+use crate::chart::{DEPLOYMENT, assert_restricted};
 use crate::support::*;
 
 pub const NODE: Kind = Kind::new("v1", "Node");
 const POD: Kind = Kind::new("v1", "Pod");
-const DEPLOYMENT: Kind = Kind::new("apps/v1", "Deployment");
 const EAST_SCORES: &str = "east/resource-usage-score";
 const RELEASE: &str = "placewright/placewright-agent";
 const CREDENTIALS: &str = "charts/placewright-agent/hub/credentials.sh";
@@ -90,18 +90,6 @@ fn start_deployment(managed: &Hub) -> Process {
     agent
 }
 
-fn assert_the_pod_is_restricted(managed: &Hub) {
-    managed.kubectl(["label", "namespace", "placewright", "pod-security.kubernetes.io/enforce=restricted"]).success();
-    let spec = &managed.get(DEPLOYMENT, RELEASE)["spec"]["template"]["spec"];
-    let pod = || object(POD, "placewright/agent").with(json!({"spec": spec}));
-    let lax = json!(pod().with(json!({"spec": {"securityContext": {"runAsNonRoot": false}}})));
-    let dry_run = format!("{}?dryRun=All", POD.collection("placewright"));
-    eventually("the label is enforced", || {
-        managed.request("POST", &dry_run, Some(&lax)).text.contains("violates PodSecurity")
-    });
-    managed.create(pod());
-}
-
 fn assert_confined_to_east(hub: &Hub, kubeconfig: &Path) {
     let agent = hub.https().with_token(&token_in(kubeconfig));
     let (scores, clusters) = (|namespace| SCORE.collection(namespace), CLUSTER.collection(""));
@@ -141,7 +129,8 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
 
     let shell = Shell::new(&[("hub", &hub), ("east", &east)]);
     shell.run(&blocks("docs/agent.md", "sh")[0]);
-    assert_the_pod_is_restricted(&east);
+    east.kubectl(["label", "namespace", "placewright", "pod-security.kubernetes.io/enforce=restricted"]).success();
+    assert_restricted(&east, RELEASE);
     shell.run(&format!(
         "{CREDENTIALS} --report-status east > /dev/null
         helm --kube-context east -n placewright upgrade placewright-agent charts/placewright-agent --reuse-values \

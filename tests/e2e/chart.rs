@@ -46,6 +46,17 @@ pub fn arguments(deployment: &Value) -> Vec<String> {
     serde_json::from_value(deployment["spec"]["template"]["spec"]["containers"][0]["args"].clone()).unwrap()
 }
 
+/// Pod Security only warns about a Deployment, so this asks for its pod. The namespace must enforce `restricted`.
+pub fn assert_restricted(hub: &Hub, deployment: &str) {
+    let pods = Kind::new("v1", "Pod");
+    let dry_run = pods.collection(split_key(deployment).0) + "?dryRun=All";
+    let create = |pod: &Object| hub.request("POST", &dry_run, Some(&pod.0));
+    let pod = || object(pods, deployment).with(hub.get(DEPLOYMENT, deployment)["spec"]["template"].clone());
+    let lax = pod().with(json!({"spec": {"securityContext": {"runAsNonRoot": false}}}));
+    eventually("a lax pod is refused", || create(&lax).text.contains("violates PodSecurity"));
+    eventually("the pod is admitted", || create(&pod()).success());
+}
+
 #[test]
 fn passes_the_strict_linter_and_has_the_binary_s_version() {
     helm(&["lint", "--strict", CHART]).success();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use crate::chart::{CHART, DEPLOYMENT, arguments, install, install_from, only, render};
+use crate::chart::{CHART, DEPLOYMENT, arguments, assert_restricted, install, install_from, only, render};
 use crate::support::*;
 
 const KEY: &str = "placewright/placewright";
@@ -38,16 +38,6 @@ fn expect_probes_to_pass(hub: &Hub, port: &Port) {
     }
 }
 
-/// Pod Security only warns about a Deployment, so this asks for its pod.
-fn assert_restricted(hub: &Hub) {
-    let pods = Kind::new("v1", "Pod");
-    let create = |pod: &Object| hub.request("POST", &(pods.collection("placewright") + "?dryRun=All"), Some(&pod.0));
-    let mut pod = object(pods, KEY).with(hub.get(DEPLOYMENT, KEY)["spec"]["template"].clone());
-    eventually("the pod is admitted", || create(&pod).success());
-    pod.0["spec"]["securityContext"].take();
-    assert!(create(&pod).text.contains("violates PodSecurity"));
-}
-
 /// Scrapes as the ServiceMonitor says, and looks for every metric that an alert or the manual names.
 fn assert_monitored(hub: &Hub, port: &Port) {
     let objects = render(&["--set=serviceMonitor.enabled=true,prometheusRule.enabled=true"]);
@@ -79,7 +69,7 @@ fn install_upgrade_uninstall_and_reinstall_lose_nothing() {
     let port = Port::reserve().unwrap();
     let listen = format!("controller.listen=127.0.0.1:{}", port.number());
     install_from(&older_chart(&hub), &hub, "placewright", &[&listen]).success();
-    assert_restricted(&hub);
+    assert_restricted(&hub, KEY);
     for kind in [CLUSTER, SET, BINDING, SCORE, PLACEMENT, DECISION] {
         eventually("the CRD is served", || hub.call("GET", &kind.collection(""), None));
     }
