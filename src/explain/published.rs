@@ -6,7 +6,8 @@ use crate::api::{self, time};
 use crate::engine::{Due, Inspection, UpdateKind};
 use crate::policy::Prioritizer;
 use crate::publish::Layout;
-use crate::schedule::prioritizers;
+use crate::schedule::filters::taints;
+use crate::schedule::{Context, prioritizers};
 
 const MOST_NAMED: usize = 3;
 
@@ -94,6 +95,11 @@ fn unseen(placement: &api::Placement) -> Option<String> {
 fn wait(inspection: &Inspection, due: Due) -> (State, String) {
     let cx = &inspection.cx;
     let (field, wait) = match due.kind {
+        UpdateKind::Required if drops_an_unreachable_cluster(cx) => {
+            let unless =
+                "unless the controller's --unreachable-grace or --outage-recovery keeps an unreachable cluster";
+            return (State::Due, format!("It is due now, as {}, {unless}.", due.cause));
+        }
         UpdateKind::Required => {
             let why = format!("It is due now, as {}; if it doesn't come, check that a controller runs.", due.cause);
             return (State::Due, why);
@@ -115,5 +121,14 @@ fn wait(inspection: &Inspection, due: Due) -> (State, String) {
     if prioritizers::in_use(cx, Prioritizer::Balance).is_some_and(|balance| balance.listed) {
         why += " If only Balance has changed, it waits for some other change.";
     }
+    if prioritizers::weight(cx, Prioritizer::Steady) < 0 {
+        why += " If only Steady's negative weight calls for it, it waits for some other change.";
+    }
     (state, why)
+}
+
+/// We can't see the controller's flags, nor when an outage ended.
+fn drops_an_unreachable_cluster(cx: &Context) -> bool {
+    let blocking = |&cluster| taints::blocking(cx, cluster);
+    cx.resident().published.iter().filter_map(blocking).any(|taint| &*taint.key == api::UNREACHABLE_TAINT)
 }

@@ -144,6 +144,25 @@ fn why_what_is_published_differs() {
 }
 
 #[test]
+fn an_update_that_may_rightly_not_come_is_not_promised() {
+    let mut scene = regions();
+    let restless = "{mode: Exact, configurations: [{scoreCoordinate: {builtIn: Steady}, weight: -1}]}";
+    scene.placement("restless", &format!("{{numberOfClusters: 1, prioritizerPolicy: {restless}}}"));
+    scene.placement("all", "{}").decide();
+    let message = |scene: &Scene, name| scene.on_hub(name, None).published.message;
+    assert!(message(&scene, "restless").ends_with("negative weight calls for it, it waits for some other change."));
+
+    scene.cluster("us-1", 20, "", &tainted("maintenance", "NoSelect"));
+    assert!(message(&scene, "all").ends_with("check that a controller runs."));
+    scene.cluster("us-1", 20, "", &tainted(crate::api::UNREACHABLE_TAINT, "NoSelect"));
+    assert_eq!(
+        message(&scene, "all"),
+        "The next update will remove us-1. It is due now, as a cluster is no longer eligible, unless the controller's \
+         --unreachable-grace or --outage-recovery keeps an unreachable cluster."
+    );
+}
+
+#[test]
 fn the_outage_brake_is_named() {
     let mut scene = Scene::new();
     let names = ["a", "b", "c", "d", "e"];
