@@ -209,7 +209,7 @@ impl Rig {
         }
         let [evaluations, updates] =
             [self.evaluations.0.get(), self.updates].map(|count| count as f64 / f64::from(SCORE_CHANGES));
-        Ok(format!("{:.0?} ({evaluations:.1} evaluations, {updates:.1} updates)", self.take_time() / SCORE_CHANGES))
+        Ok(format!("{:.2?} ({evaluations:.1} evaluations, {updates:.1} updates)", self.take_time() / SCORE_CHANGES))
     }
 
     fn put(&mut self, kind: Kind, object: Value) -> anyhow::Result<()> {
