@@ -130,5 +130,5 @@ fn wait(inspection: &Inspection, due: Due) -> (State, String) {
 /// We can't see the controller's flags, nor when an outage ended.
 fn drops_an_unreachable_cluster(cx: &Context) -> bool {
     let blocking = |&cluster| taints::blocking(cx, cluster);
-    cx.resident().published.iter().filter_map(blocking).any(|taint| &*taint.key == api::UNREACHABLE_TAINT)
+    cx.resident().published.iter().filter_map(blocking).any(|taint| taint.is_unreachable())
 }

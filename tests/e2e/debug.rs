@@ -187,7 +187,7 @@ fn stalled_uploads_are_capped_and_given_up_and_block_no_get() {
 fn a_reply_of_over_a_million_scores_is_refused() {
     let hub = hub();
     bind_all(&hub, &["apps"]);
-    hub.create_all((0..250).map(|number| cluster(&format!("c{number}"))));
+    hub.create_all(cluster_names(0..250).iter().map(|name| cluster(name)));
     let server = controller(&hub, &[]);
     server.wait_until_ready();
     let prioritizers: Value = (0..4001).map(|number| addon_prioritizer("a", &format!("s{number}"), 1)).collect();
