@@ -20,7 +20,6 @@ pub mod schema;
 mod set;
 #[cfg(test)]
 mod tests;
-pub mod text;
 pub mod time;
 mod wire;
 pub mod yaml;
@@ -36,6 +35,7 @@ pub use names::*;
 pub use overlay::effective_spec;
 pub use path::*;
 pub use placement::*;
+pub use placewright_cel::text;
 pub use quantity::*;
 pub use ranking::*;
 pub use set::*;

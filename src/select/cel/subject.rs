@@ -2,10 +2,17 @@
 
 use std::cell::OnceCell;
 
-use super::error::{Fault, Outcome};
-use super::json::{self, Numbers};
-use super::value::{Map, Value};
+use placewright_cel::{Activation, Environment, Fault, Map, Meter, Method, Outcome, Receiver, Value};
+
 use crate::api::text::quote;
+
+pub(super) const CLUSTER: &str = "managedCluster";
+
+pub(super) const ENVIRONMENT: Environment = Environment {
+    variables: &[CLUSTER],
+    hint: r#"the cluster is "managedCluster""#,
+    method: Some(Method { name: "scores", form: "managedCluster.scores(name)" }),
+};
 
 /// One cluster with its scores. Each part is turned into CEL values when a program first reads it.
 pub struct Subject {
@@ -34,8 +41,7 @@ impl Subject {
 
     pub(super) fn cluster(&self) -> Outcome<&Value> {
         let read = || {
-            json::parse(&self.json, Numbers::AsWritten)
-                .map_err(|error| Fault::other(format!("the cluster can't be read: {error}")))
+            Value::from_json(&self.json).map_err(|error| Fault::other(format!("the cluster can't be read: {error}")))
         };
         self.cluster.get_or_init(read).as_ref().map_err(Fault::clone)
     }
@@ -50,9 +56,31 @@ impl Subject {
     }
 }
 
+impl Activation for Subject {
+    fn variable(&self, _: usize) -> Outcome<&Value> {
+        self.cluster()
+    }
+
+    fn call(&self, receiver: Receiver, name: &Value, meter: &mut Meter) -> Outcome {
+        // OCM takes any map that names a cluster. Another cluster's scores may be another tenant's.
+        if let Receiver::Computed(receiver) = &receiver
+            && (cluster_name(receiver).is_none() || cluster_name(receiver) != cluster_name(self.cluster()?))
+        {
+            return Err(Fault::Type("no such overload: scores is a function of managedCluster".into()));
+        }
+        let name = name.as_text().ok_or_else(|| Fault::no_overload("scores", std::slice::from_ref(name)))?;
+        meter.spend(self.scores.len())?;
+        self.scores(name)?.list()
+    }
+}
+
+fn cluster_name(cluster: &Value) -> Option<&str> {
+    cluster.get(&"metadata".into())?.get(&"name".into())?.as_text()
+}
+
 impl Scores {
     /// What `scores()` returns.
-    pub fn list(&self) -> Outcome {
+    fn list(&self) -> Outcome {
         let item = |(name, value): &(String, i32)| {
             let fields = vec![("name".into(), name.as_str().into()), ("value".into(), Value::Int((*value).into()))];
             Map::new(fields).map(Value::Map)

@@ -4,7 +4,7 @@ use cel::common::ast::{IdedExpr, SourceInfo};
 use cel::{Env, ParseError};
 
 use super::error::CompileError;
-use crate::api::text::{self, quote};
+use crate::text::{self, quote};
 
 const MAX_BYTES: usize = 16 << 10;
 const MAX_BRACKETS: usize = 64;

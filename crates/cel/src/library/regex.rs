@@ -4,7 +4,7 @@ use regex_automata::meta::{Config, Regex};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::{Fault, Meter, Outcome, Value, re2};
-use crate::api::text::quote;
+use crate::text::quote;
 
 /// Building a matcher, in steps: once, for each byte of the pattern, and for each state.
 const BUILD_STEPS: usize = 1_000;

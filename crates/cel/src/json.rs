@@ -15,6 +15,13 @@ pub enum Numbers {
     Doubles,
 }
 
+impl Value {
+    /// A number becomes an int where it is written as one, as in a Kubernetes object.
+    pub fn from_json(text: &str) -> serde_json::Result<Value> {
+        parse(text, Numbers::AsWritten)
+    }
+}
+
 /// `serde_json` refuses nesting of 128 and deeper, which bounds the recursion.
 pub fn parse(text: &str, numbers: Numbers) -> serde_json::Result<Value> {
     let mut reader = serde_json::Deserializer::from_str(text);

@@ -2,23 +2,23 @@
 
 use std::slice;
 
+use super::environment::{Activation, Receiver};
 use super::error::{Fault, Outcome};
 use super::library::{Function, MAX_ARGS, Pattern, Search};
 use super::meter::Meter;
-use super::subject::Subject;
 use super::tree::{Access, Item, Macro, MacroKind, Node};
 use super::value::{Map, Value, whole};
-use crate::api::text::quote;
+use crate::text::quote;
 
 /// Wording an error takes about as long as this many steps, and a loop may absorb one on every turn.
 const ERROR_STEPS: usize = 10;
 
-pub fn evaluate(node: &Node, subject: &Subject, meter: &mut Meter) -> Outcome {
-    Evaluator { subject, meter, variables: Vec::new() }.eval(node)
+pub fn evaluate(node: &Node, activation: &dyn Activation, meter: &mut Meter) -> Outcome {
+    Evaluator { activation, meter, variables: Vec::new() }.eval(node)
 }
 
 struct Evaluator<'a> {
-    subject: &'a Subject,
+    activation: &'a dyn Activation,
     meter: &'a mut Meter,
     variables: Vec<Value>,
 }
@@ -28,7 +28,7 @@ impl Evaluator<'_> {
         self.meter.spend(1)?;
         match node {
             Node::Constant(value) => Ok(value.clone()),
-            Node::Cluster => self.subject.cluster().cloned(),
+            Node::Global(index) => self.activation.variable(*index).cloned(),
             Node::Variable(index) => Ok(self.variables.get(*index).cloned().unwrap_or_default()),
             Node::Access(access, operands) => self.access(*access, operands),
             Node::List(items) => self.list(items),
@@ -45,7 +45,7 @@ impl Evaluator<'_> {
             Node::Fallback { unwrap, operands } => self.fallback(*unwrap, operands),
             Node::Call { overloads, args } => self.call(overloads, args),
             Node::Search { search, pattern, args } => self.search(*search, pattern.as_deref(), args),
-            Node::Scores(operands) => self.scores(operands),
+            Node::Method(operands) => self.method(operands),
             Node::Macro(call) => self.expand(call),
         }
     }
@@ -175,21 +175,13 @@ impl Evaluator<'_> {
         }
     }
 
-    fn scores(&mut self, [receiver, name]: &[Node; 2]) -> Outcome {
-        // OCM takes any map that names a cluster. Another cluster's scores may be another tenant's.
-        if !matches!(receiver, Node::Cluster) {
-            let receiver = self.eval(receiver)?;
-            if cluster_name(&receiver).is_none() || cluster_name(&receiver) != cluster_name(self.subject.cluster()?) {
-                return Err(Fault::Type("no such overload: scores is a function of managedCluster".into()));
-            }
-        }
-        match self.eval(name)? {
-            Value::String(name) => {
-                self.meter.spend(self.subject.all_scores().len())?;
-                self.subject.scores(&name)?.list()
-            }
-            other => Err(Fault::no_overload("scores", &[other])),
-        }
+    fn method(&mut self, [receiver, argument]: &[Node; 2]) -> Outcome {
+        let receiver = match receiver {
+            Node::Global(index) => Receiver::Variable(*index),
+            other => Receiver::Computed(self.eval(other)?),
+        };
+        let argument = self.eval(argument)?;
+        self.activation.call(receiver, &argument, self.meter)
     }
 
     fn with<T>(&mut self, variable: &Value, work: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
@@ -233,14 +225,10 @@ impl Evaluator<'_> {
 }
 
 /// What has no fields lacks every key, so that `has()` and `.?` are safe on data of any shape.
-pub fn look_up<'v>(container: &'v Value, key: &Value) -> Outcome<Option<&'v Value>> {
-    match (container, key) {
-        (Value::Map(map), _) => Ok(map.get(key)),
-        (Value::List(items), _) => match whole(key) {
-            Some(index) => Ok(usize::try_from(index).ok().and_then(|index| items.get(index))),
-            None => Err(Fault::no_overload("[]", &[container.clone(), key.clone()])),
-        },
-        _ => Ok(None),
+fn look_up<'v>(container: &'v Value, key: &Value) -> Outcome<Option<&'v Value>> {
+    match container {
+        Value::List(_) if whole(key).is_none() => Err(Fault::no_overload("[]", &[container.clone(), key.clone()])),
+        _ => Ok(container.get(key)),
     }
 }
 
@@ -252,11 +240,4 @@ fn missing(container: &Value, key: &Value) -> Fault {
         (_, Value::Bool(_) | Value::Double(_), _) => Fault::other("no such key"),
         _ => Fault::no_overload("map key", slice::from_ref(key)),
     }
-}
-
-fn cluster_name(cluster: &Value) -> Option<&str> {
-    let Value::Map(cluster) = cluster else { return None };
-    let Value::Map(metadata) = cluster.field("metadata")? else { return None };
-    let Value::String(name) = metadata.field("name")? else { return None };
-    Some(name)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Value::{self, Double, Int};
 use super::{Fault, Function, Meter, Outcome, global, method, overflow, text};
-use crate::api;
+use crate::quantity;
 
 pub const FUNCTIONS: &[Function] = &[
     global("quantity", 1..=1, |meter, args| {
@@ -50,11 +50,13 @@ impl Quantity {
         // Kubernetes reads a short quantity without digits, such as `Mi`, as zero.
         let no_digits = !text.is_empty() && !number.contains(|c: char| c.is_ascii_digit());
         let zero = if no_digits && scale.is_some() { "0" } else { "" };
-        let written = api::Quantity([number, zero, suffix].concat());
-        let (Ok(amount), Some(approximate)) = (written.amount(), written.approx_f64()) else { return Ok(None) };
+        let written = [number, zero, suffix].concat();
+        let (Some(nanos), Some(approximate)) = (quantity::nanos(&written), quantity::approx_f64(&written)) else {
+            return Ok(None);
+        };
         // It also caps what has a binary suffix.
         let most = if suffix.ends_with('i') { i128::from(i64::MAX) * NANOS } else { i128::MAX };
-        let nanos = amount.nanos().clamp(-most, most);
+        let nanos = nanos.clamp(-most, most);
         Ok(Some(Quantity { nanos, approximate, scale }))
     }
 
@@ -130,6 +132,6 @@ fn combine(meter: &mut Meter, args: &[Value], operation: fn(i128, i128) -> Optio
         Some((i64::try_from(nanos / unit).ok()?, scale))
     });
     let written = short.map_or_else(|| format!("{nanos}n"), |(digits, scale)| format!("{digits}e{scale}"));
-    let approximate = api::Quantity(written).approx_f64().ok_or_else(overflow)?;
+    let approximate = quantity::approx_f64(&written).ok_or_else(overflow)?;
     Ok(Quantity { nanos, approximate, scale: short.map(|(_, scale)| scale) }.into())
 }

@@ -2,15 +2,14 @@
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, SourceInfo, operators};
 
+use super::environment::{Environment, Unbound};
 use super::error::{CompileError, Fault};
 use super::library::{self, Function, Pattern, Search};
 use super::meter::{Meter, STEP_LIMIT};
 use super::tree::{Access, Item, Macro, MacroKind, Node};
 use super::value::{TYPE_NAMES, Value};
-use super::{Subject, eval, parse};
-use crate::api::text::{self, quote};
-
-const CLUSTER: &str = "managedCluster";
+use super::{eval, parse};
+use crate::text::{self, quote};
 
 /// What a program may spend on constants, which it then keeps in memory. The rest is left to each evaluation.
 const FOLDING_STEPS: u64 = 50_000;
@@ -30,7 +29,6 @@ const SPECIAL_FORMS: &[(&str, &str)] = &[
     ("has", "has(x.field)"),
     ("or", "x.or(_)"),
     ("orValue", "x.orValue(_)"),
-    ("scores", "managedCluster.scores(name)"),
     ("matches", "x.matches(pattern)"),
     ("find", "x.find(pattern)"),
     ("findAll", "x.findAll(pattern) or x.findAll(pattern, limit)"),
@@ -42,13 +40,13 @@ pub fn callable_names() -> impl Iterator<Item = &'static str> {
     functions.chain(MACROS.iter().map(|(name, _)| *name)).chain(SPECIAL_FORMS.iter().map(|(name, _)| *name))
 }
 
-pub fn compile(source: &str) -> Result<Node, CompileError> {
+pub fn compile(source: &str, environment: &Environment) -> Result<Node, CompileError> {
     let (root, positions) = parse::parse(source)?;
     let mut compiler = Compiler {
         source,
         positions: &positions,
         variables: Vec::new(),
-        no_cluster: Subject::new("{}", &[]),
+        environment,
         folding: Meter::new(FOLDING_STEPS),
         patterns: Meter::new(STEP_LIMIT),
     };
@@ -61,7 +59,7 @@ struct Compiler<'a> {
     source: &'a str,
     positions: &'a SourceInfo,
     variables: Vec<&'a str>,
-    no_cluster: Subject,
+    environment: &'a Environment<'a>,
     folding: Meter,
     patterns: Meter,
 }
@@ -114,7 +112,7 @@ impl<'a> Compiler<'a> {
         if !foldable || node.children().iter().any(|child| child.constant().is_none()) {
             return node;
         }
-        eval::evaluate(&node, &self.no_cluster, &mut self.folding).map_or(node, Node::Constant)
+        eval::evaluate(&node, &Unbound, &mut self.folding).map_or(node, Node::Constant)
     }
 
     fn identifier(&self, expr: &IdedExpr, name: &str) -> Lowered {
@@ -123,22 +121,25 @@ impl<'a> Compiler<'a> {
         }
         // A leading dot looks past the variables of macros.
         let name = name.trim_start_matches('.');
-        if name == CLUSTER {
-            return Ok(Node::Cluster);
+        let Environment { variables, hint, .. } = self.environment;
+        if let Some(index) = variables.iter().position(|variable| *variable == name) {
+            return Ok(Node::Global(index));
         }
         named_type(name).ok_or_else(|| {
-            let known = self.variables.iter().copied().chain([CLUSTER, "true", "false", "null"]);
-            let hint = likely(name, known).unwrap_or_else(|| format!("; the cluster is {}", quote(CLUSTER)));
+            let known = self.variables.iter().chain(*variables).copied().chain(["true", "false", "null"]);
+            let hint = likely(name, known).unwrap_or_else(|| format!("; {hint}"));
             self.error(expr, "", format!("unknown variable {}{hint}", quote(name)))
         })
+    }
+
+    fn is_variable(&self, name: &str) -> bool {
+        self.variables.contains(&name) || self.environment.variables.contains(&name)
     }
 
     /// `a.b.c` as text, unless `a` is a variable.
     fn dotted_name(&self, expr: &IdedExpr) -> Option<String> {
         match &expr.expr {
-            Expr::Ident(name) if name != CLUSTER && !self.variables.contains(&name.as_str()) => {
-                Some(name.trim_start_matches('.').to_owned())
-            }
+            Expr::Ident(name) if !self.is_variable(name) => Some(name.trim_start_matches('.').to_owned()),
             Expr::Select(select) => Some(self.dotted_name(&select.operand)? + "." + &select.field),
             _ => None,
         }
@@ -171,7 +172,9 @@ impl<'a> Compiler<'a> {
                 self.field(Access::Presence, &select.operand, &select.field)?
             }
             ("or" | "orValue", Some(a), [b]) => Node::Fallback { unwrap: name != "or", operands: self.pair(a, b)? },
-            ("scores", Some(a), [b]) => Node::Scores(self.pair(a, b)?),
+            (_, Some(a), [b]) if self.environment.method.is_some_and(|method| method.name == name) => {
+                Node::Method(self.pair(a, b)?)
+            }
             ("matches", Some(_), [_]) | ("matches", None, [_, _]) => self.search(expr, Search::Matches, call)?,
             ("find", Some(_), [_]) => self.search(expr, Search::Find, call)?,
             ("findAll", Some(_), [_] | [_, _]) => self.search(expr, Search::FindAll, call)?,
@@ -184,7 +187,7 @@ impl<'a> Compiler<'a> {
         let Expr::Ident(first) = &target.expr else { return None };
         let prefix = format!("{}.", first.trim_start_matches('.'));
         let mut members = library::functions().filter_map(|function| function.name.strip_prefix(&prefix));
-        let shadowed = self.variables.contains(&first.as_str());
+        let shadowed = self.is_variable(first);
         members.any(|member| !shadowed || member == name).then(|| format!("{prefix}{name}"))
     }
 
@@ -192,7 +195,7 @@ impl<'a> Compiler<'a> {
         let fits = |function: &&Function| function.name == name && function.takes(target.is_some(), args.len());
         let overloads: Vec<_> = library::functions().filter(fits).collect();
         if overloads.is_empty() {
-            return Err(self.error(expr, name, wrong_call(name)));
+            return Err(self.error(expr, name, wrong_call(name, self.environment)));
         }
         let args = self.lower_all(target.into_iter().chain(args))?;
         if let ("format", [Node::Constant(Value::String(template)), values]) = (name, args.as_slice()) {
@@ -235,7 +238,7 @@ impl<'a> Compiler<'a> {
             [IdedExpr { expr: Expr::Ident(variable), .. }, guard, body] if kind == MacroKind::Map => {
                 (variable, Some(guard), body)
             }
-            _ => return Err(self.error(expr, name, wrong_call(name))),
+            _ => return Err(self.error(expr, name, wrong_call(name, self.environment))),
         };
         let range = self.lower(range)?;
         self.variables.push(variable);
@@ -279,14 +282,17 @@ fn logic(decided_by: bool, operands: [Node; 2]) -> Node {
 }
 
 /// Why nothing called `name` fits a call.
-fn wrong_call(name: &str) -> String {
+fn wrong_call(name: &str, environment: &Environment) -> String {
     let mut forms: Vec<_> = library::functions().filter(|known| known.name == name).flat_map(Function::forms).collect();
     forms.extend(SPECIAL_FORMS.iter().filter(|(known, _)| *known == name).map(|(_, form)| (*form).to_owned()));
     forms.extend(MACROS.iter().filter(|(known, _)| *known == name).map(|_| format!("x.{name}(variable, expression)")));
+    let method = environment.method;
+    forms.extend(method.filter(|method| method.name == name).map(|method| method.form.to_owned()));
     forms.sort();
     forms.dedup();
     if forms.is_empty() {
-        return format!("unknown function {}{}", quote(name), likely(name, callable_names()).unwrap_or_default());
+        let known = method.map(|method| method.name).into_iter().chain(callable_names().map(|name| name as &str));
+        return format!("unknown function {}{}", quote(name), likely(name, known).unwrap_or_default());
     }
     format!("{name} is written {}", forms.join(" or "))
 }

@@ -1,13 +1,4 @@
-mod limits;
-mod random;
-
-use super::compile::callable_names;
-use super::meter::Meter;
 use super::*;
-use crate::api::text::printable;
-
-const LANGUAGE: &str = include_str!("language.cel");
-const LIBRARIES: &str = include_str!("libraries.cel");
 
 fn subject_of(json: &str) -> Subject {
     Subject::new(json, &[("usage", &[("cpu".to_owned(), 22), ("mem".to_owned(), -5)])])
@@ -17,56 +8,45 @@ fn subject() -> Subject {
     subject_of(include_str!("cluster.json"))
 }
 
-fn on_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> T {
-    thread::scope(|scope| thread::Builder::new().stack_size(bytes).spawn_scoped(scope, work).unwrap().join().unwrap())
-}
-
 /// The value with its exact types, or how it failed and the message.
 fn outcome(source: &str, subject: &Subject) -> Result<String, (&'static str, String)> {
     let program = Program::compile(source).map_err(|error| ("refused", error.to_string()))?;
-    match eval::evaluate(&program.root, subject, &mut Meter::new(STEP_LIMIT)).map_err(EvalError::from) {
-        Ok(value) => Ok(format!("{value:?}")),
-        Err(EvalError { kind: ErrorKind::Type, message }) => Err(("type error", message.to_string())),
-        Err(EvalError { kind: ErrorKind::Cost, message }) => Err(("too costly", message.to_string())),
-        Err(EvalError { kind: ErrorKind::Other, message }) => Err(("error", message.to_string())),
-    }
+    let kind = |error: &EvalError| if error.kind == ErrorKind::Type { "type error" } else { "error" };
+    let value = program.compiled.eval(subject).map_err(|error| (kind(&error), error.message.to_string()))?;
+    Ok(format!("{value:?}"))
 }
 
-/// Checks lines in the format that language.cel describes.
+/// Each line is written as the manual's examples are.
 fn check(table: &str, subject: &Subject) {
-    let mut wrong = Vec::new();
-    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with("//")) {
-        let (source, expected) = line.rsplit_once(" // ").unwrap_or_else(|| panic!("no result in: {line}"));
+    for line in table.lines().filter(|line| !line.is_empty()) {
+        let (source, expected) = line.rsplit_once(" // ").unwrap();
         let (expected_kind, part) = expected.split_once(": ").unwrap_or((expected, ""));
-        let actual = outcome(source, subject);
-        let right = match &actual {
-            Ok(_) => actual == outcome(expected, subject),
-            Err((kind, message)) => *kind == expected_kind && message.contains(part) && printable(message) == **message,
-        };
-        if !right {
-            wrong.push(format!("{line}\n    gave {actual:?}"));
+        match outcome(source, subject) {
+            Err((kind, message)) => assert!(kind == expected_kind && message.contains(part), "{line}: {message}"),
+            value => assert_eq!(value, outcome(expected, subject), "{line}"),
         }
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
-fn the_language_gives_the_results_in_its_table() {
-    check(LANGUAGE, &subject());
-}
-
-#[test]
-fn the_libraries_give_the_results_in_their_table() {
-    check(LIBRARIES, &subject());
-}
-
-fn manual() -> String {
-    std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cel.md")).unwrap()
+fn the_cluster_and_its_scores_have_their_names() {
+    let table = r#"
+managedCluster.scores('usage') // [{'name': 'cpu', 'value': 22}, {'name': 'mem', 'value': -5}]
+managedCluster.scores('us' + managedCluster.kind.substring(3, 6)).size() // 2
+[managedCluster].map(c, c.scores('usage').size()) // [2]
+managedCluster.scores('absent') // error: no AddOnPlacementScore "absent"
+{'metadata': {'name': 'other'}}.scores('usage') // type error
+managedCluster.scores(dyn(1)) // type error
+cluster.metadata.name == 'x' // refused: unknown variable "cluster"; the cluster is "managedCluster"
+managedCluster.score('usage') // refused: did you mean "scores"?
+scores('usage') // refused: scores is written managedCluster.scores(name)
+"#;
+    check(table, &subject());
 }
 
 #[test]
 fn the_manuals_examples_are_true_of_its_cluster() {
-    let manual = manual();
+    let manual = include_str!("../../../docs/cel.md");
     let blocks = |language| manual.split("```").filter_map(move |block| block.strip_prefix(language));
     let cluster = blocks("yaml\n").find(|block| block.contains("kind: ManagedCluster")).unwrap();
     let cluster: serde_json::Value = serde_saphyr::from_str(cluster).unwrap();
@@ -76,35 +56,12 @@ fn the_manuals_examples_are_true_of_its_cluster() {
 }
 
 #[test]
-fn every_function_is_tested_and_in_the_manual() {
-    let manual = manual();
-    for name in callable_names() {
-        let call = format!("{name}(");
-        assert!(LANGUAGE.contains(&call) || LIBRARIES.contains(&call), "{name} has no test");
-        assert!(manual.contains(&call), "{name} is not in the manual");
-    }
-}
-
-#[test]
-fn answers_keep_what_filters_and_scores_need() {
+fn answers_keep_what_placements_need() {
     let answer = |source| Program::compile(source).unwrap().eval(&subject()).unwrap();
     assert_eq!(answer("managedCluster.spec.hubAcceptsClient"), Answer::Bool(true));
     assert_eq!(["-2", "2u", "2.5"].map(answer), [-2.0, 2.0, 2.5].map(Answer::Number));
-    assert_eq!(["'true'", "optional.of(true)", "null"].map(answer), [Answer::Other; 3]);
-}
-
-#[test]
-fn threads_share_a_program() {
-    let program = Program::compile("managedCluster.kind.matches('^Managed')").unwrap();
-    assert_eq!(on_stack(STACK_BYTES, || program.eval(&subject())), Ok(Answer::Bool(true)));
-}
-
-#[test]
-fn an_error_names_its_line() {
-    let error = |source| Program::compile(source).unwrap_err().to_string();
-    assert!(error("true &&\n  'é' == nope").starts_with("line 2, column 10: unknown variable"));
-    assert!(error("true &&\n  'é' == == 1").starts_with("line 2, column 10: syntax error: unexpected"));
-    assert_eq!(error(""), "line 1, column 1: syntax error: the expression ends too early");
+    assert_eq!(answer("'true'"), Answer::String("true".into()));
+    assert_eq!(["optional.of(true)", "null"].map(answer), [Answer::Other, Answer::Other]);
 }
 
 #[test]

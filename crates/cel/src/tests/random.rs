@@ -27,7 +27,7 @@ const ATOMS: &[&str] = &[
     "[]",
     "[1, 'a', [2.5]]",
     "['é', '']",
-    "managedCluster",
+    "object",
     "optional.of({1: 2})",
     "duration('-9223372036854775808ns')",
     "timestamp('9999-12-31T23:59:59Z')",
@@ -81,18 +81,17 @@ fn assert_short_and_printable(message: &str, source: &str) {
 }
 
 /// How evaluating ends within a small budget, if it compiles.
-fn survive(source: &str, subject: &Subject) -> Option<Option<Result<Answer, EvalError>>> {
-    let program = Program::compile(source).inspect_err(|error| assert_short_and_printable(&error.to_string(), source));
+fn survive(source: &str, subject: &Subject) -> Option<Option<Result<Value, EvalError>>> {
+    let program = compile(source).inspect_err(|error| assert_short_and_printable(&error.to_string(), source));
     let program = program.ok()?;
     let result = program.eval_within(subject, 20_000);
     assert_eq!(format!("{result:?}"), format!("{:?}", program.eval_within(subject, 20_000)), "{source}");
     if let Some(Err(error)) = &result {
         assert_short_and_printable(&error.message, source);
     }
-    program
-        .inputs(subject)
-        .iter()
-        .for_each(|(path, value)| assert_short_and_printable(&format!("{path}{value}"), source));
+    if let Some(Ok(value)) = &result {
+        assert_short_and_printable(&value.show(), source);
+    }
     Some(result)
 }
 
@@ -131,9 +130,8 @@ fn mistyped_expressions_are_refused_or_evaluated() {
 #[test]
 fn every_function_takes_any_arguments() {
     let (mut rng, subject) = (StdRng::seed_from_u64(3), subject());
-    let value = |source: &&str| {
-        eval::evaluate(&Program::compile(source).unwrap().root, &subject, &mut Meter::new(STEP_LIMIT)).unwrap()
-    };
+    let value =
+        |source: &&str| eval::evaluate(&compile(source).unwrap().root, &subject, &mut Meter::new(STEP_LIMIT)).unwrap();
     let values: Vec<Value> = ATOMS.iter().map(value).collect();
     for function in library::functions() {
         let run = |args: &[Value]| {
@@ -158,7 +156,7 @@ fn every_parser_takes_any_text() {
     let texts: Vec<&str> =
         [LANGUAGE, LIBRARIES].iter().flat_map(|table| table.split('\'').skip(1).step_by(2)).collect();
     let names = ["datetime", "uuid", "qualifiedName", "dns1123LabelPrefix", "byte"];
-    let formats = names.map(|name| Program::compile(&format!("format.{name}()")).unwrap());
+    let formats = names.map(|name| compile(&format!("format.{name}()")).unwrap());
     for text in texts.into_iter().filter(|text| text.len() > 3) {
         let text = mutate(&mut rng, text);
         let meter = &mut Meter::new(STEP_LIMIT);

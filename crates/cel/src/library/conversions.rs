@@ -2,7 +2,7 @@
 
 use super::Value::{self, Bool, Bytes, Double, Duration, Int, Timestamp, Uint};
 use super::{Fault, Function, Meter, Outcome, global, method, overflow, text, time};
-use crate::select::cel::json::{self, Numbers};
+use crate::json::{self, Numbers};
 
 pub const FUNCTIONS: &[Function] = &[
     global("bool", 1..=1, to_bool),

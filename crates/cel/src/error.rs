@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::value::Value;
-use crate::api::text::quote;
+use crate::text::quote;
 
 /// Why an expression is refused: one printable line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,12 +15,12 @@ pub struct CompileError {
 }
 
 impl CompileError {
-    pub(super) fn whole(message: String) -> Self {
+    pub(crate) fn whole(message: String) -> Self {
         CompileError { position: None, message }
     }
 
     /// An error at the byte `offset` of `source`.
-    pub(super) fn at(source: &str, offset: usize, message: impl Into<String>) -> Self {
+    pub(crate) fn at(source: &str, offset: usize, message: impl Into<String>) -> Self {
         let before = &source[..source.floor_char_boundary(offset)];
         let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
         CompileError { position: Some((before.matches('\n').count() + 1, column)), message: message.into() }
@@ -38,7 +38,7 @@ impl fmt::Display for CompileError {
 
 impl std::error::Error for CompileError {}
 
-/// Why an expression has no answer for one cluster.
+/// Why an expression has no answer for one activation.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EvalError {
     pub kind: ErrorKind,
@@ -56,7 +56,7 @@ pub enum ErrorKind {
 
 /// An error while it is being evaluated.
 #[derive(Clone, Debug)]
-pub(super) enum Fault {
+pub enum Fault {
     /// A function doesn't take these arguments. Its caller tries the next of that name, then makes this a `Type`.
     Mismatch,
     /// Unlike the others, never absorbed by `&&`, `||`, `all` or `exists`.
@@ -65,7 +65,7 @@ pub(super) enum Fault {
     Other(Arc<str>),
 }
 
-pub(super) type Outcome<T = Value> = Result<T, Fault>;
+pub type Outcome<T = Value> = Result<T, Fault>;
 
 impl Fault {
     pub fn other(message: impl Into<Arc<str>>) -> Fault {

@@ -4,7 +4,7 @@ use std::{iter, slice};
 
 use super::Value::{self, Bool, Bytes, Double, Int, List, Uint};
 use super::{Fault, Function, Meter, Outcome, conversions, method, time};
-use crate::api::text::quote;
+use crate::text::quote;
 
 pub const FUNCTIONS: &[Function] = &[method("format", 1..=1, format)];
 

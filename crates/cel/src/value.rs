@@ -99,6 +99,19 @@ impl Value {
         }
     }
 
+    pub fn as_text(&self) -> Option<&str> {
+        if let Value::String(text) = self { Some(text) } else { None }
+    }
+
+    /// The entry of a map, or the element of a list.
+    pub fn get(&self, key: &Value) -> Option<&Value> {
+        match self {
+            Value::Map(map) => map.get(key),
+            Value::List(items) => items.get(usize::try_from(whole(key)?).ok()?),
+            _ => None,
+        }
+    }
+
     pub fn as_number(&self) -> Option<f64> {
         match *self {
             Value::Int(number) => Some(number as f64),
@@ -207,10 +220,6 @@ impl Map {
 
     pub fn get(&self, key: &Value) -> Option<&Value> {
         self.find(Key::of(key)?)
-    }
-
-    pub fn field(&self, name: &str) -> Option<&Value> {
-        self.find(Key::String(name))
     }
 
     fn find(&self, key: Key<'_>) -> Option<&Value> {

@@ -5,7 +5,7 @@ use std::net::Ipv6Addr;
 use std::sync::Arc;
 
 use super::{Fault, Function, Meter, Outcome, Value, global, method, text};
-use crate::select::cel::value::Map;
+use crate::value::Map;
 
 pub const FUNCTIONS: &[Function] = &[
     global("url", 1..=1, to_url),

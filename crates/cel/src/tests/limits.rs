@@ -7,7 +7,7 @@ fn nested(open: &str, middle: &str, close: &str, depth: usize) -> String {
 }
 
 fn refusal(source: &str) -> String {
-    Program::compile(source).unwrap_err().to_string()
+    compile(source).unwrap_err().to_string()
 }
 
 /// An expression for a string of 10^`power` letters.
@@ -18,14 +18,14 @@ fn letters(power: usize) -> String {
 #[test]
 fn the_length_limit_is_16_kib() {
     let padded = |length: usize| format!("'{}'", "[".repeat(length - 2));
-    assert!(Program::compile(&padded(16_384)).is_ok());
+    assert!(compile(&padded(16_384)).is_ok());
     assert_eq!(refusal(&padded(16_385)), "the expression has 16385 bytes; the limit is 16 KiB");
 }
 
 #[test]
 fn brackets_nest_64_deep() {
     for (open, close) in [("(", ")"), ("[", "]"), ("{1:", "}"), ("dyn(", ")"), ("[1].map(x,", ")")] {
-        assert!(Program::compile(&nested(open, "1", close, 64)).unwrap().eval(&subject()).is_ok(), "{open}");
+        assert!(compile(&nested(open, "1", close, 64)).unwrap().eval(&subject()).is_ok(), "{open}");
         for depth in [65, 1000] {
             assert!(refusal(&nested(open, "1", close, depth)).ends_with("nested more than 64 deep"), "{open}");
         }
@@ -35,10 +35,10 @@ fn brackets_nest_64_deep() {
 #[test]
 fn long_chains_are_refused_on_any_stack() {
     for link in ["+1", ".a", "[0]", ".size()", "<1", "?1:1"] {
-        let chain = |length| format!("managedCluster{}", link.repeat(length));
-        let program = Program::compile(&chain(240)).unwrap();
+        let chain = |length| format!("object{}", link.repeat(length));
+        let program = compile(&chain(240)).unwrap();
         on_stack(128 << 10, move || {
-            assert_eq!(program.inputs(&subject()).len(), 1);
+            assert_eq!(program.reads().len(), 1);
             assert_eq!(refusal(&chain(2000)), "the expression chains more than 250 operators", "{link}");
         });
     }
@@ -91,15 +91,15 @@ fn whatever_takes_much_time_or_memory_is_too_costly() {
 #[test]
 fn a_smaller_budget_tells_cheap_from_costly() {
     let numbers = format!("{:?}", (0..40).collect::<Vec<_>>());
-    let loops = |depth| Program::compile(&nested(&format!("{numbers}.all(x, "), "x >= 0", ")", depth)).unwrap();
-    assert_eq!(loops(1).eval_within(&subject(), 1000), Some(Ok(Answer::Bool(true))));
-    assert_eq!(loops(3).eval_within(&subject(), 1000), None);
-    assert_eq!(loops(3).eval(&subject()), Ok(Answer::Bool(true)));
+    let loops = |depth| compile(&nested(&format!("{numbers}.all(x, "), "x >= 0", ")", depth)).unwrap();
+    assert!(matches!(loops(1).eval_within(&subject(), 1000), Some(Ok(Value::Bool(true)))));
+    assert!(loops(3).eval_within(&subject(), 1000).is_none());
+    assert!(matches!(loops(3).eval(&subject()), Ok(Value::Bool(true))));
     assert_eq!(loops(4).eval_within(&subject(), u64::MAX).unwrap().unwrap_err().kind, ErrorKind::Cost);
 }
 
 #[test]
 fn constants_are_worked_out_once() {
-    let source = r"quantity('30Gi').isLessThan(quantity('1Ti')) && managedCluster.kind.matches('^\\w+$')";
-    assert_eq!(Program::compile(source).unwrap().eval_within(&subject(), 30), Some(Ok(Answer::Bool(true))));
+    let source = r"quantity('30Gi').isLessThan(quantity('1Ti')) && object.kind.matches('^\\w+$')";
+    assert!(matches!(compile(source).unwrap().eval_within(&subject(), 30), Some(Ok(Value::Bool(true)))));
 }

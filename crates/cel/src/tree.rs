@@ -6,8 +6,8 @@ use super::value::Value;
 #[derive(Debug)]
 pub enum Node {
     Constant(Value),
-    /// `managedCluster`.
-    Cluster,
+    /// A variable of the environment.
+    Global(usize),
     /// The variable of an enclosing macro, counted from the outermost.
     Variable(usize),
     /// `a.b`, `a[b]`, their optional forms and `has(a.b)`: the operand and the key.
@@ -36,8 +36,8 @@ pub enum Node {
         pattern: Option<Box<Pattern>>,
         args: Vec<Node>,
     },
-    /// The receiver and the name.
-    Scores(Box<[Node; 2]>),
+    /// The environment's method: the receiver and the argument.
+    Method(Box<[Node; 2]>),
     Macro(Box<Macro>),
 }
 
@@ -94,8 +94,8 @@ impl Node {
     /// In the order in which they are written.
     pub fn children(&self) -> Vec<&Node> {
         match self {
-            Node::Constant(_) | Node::Cluster | Node::Variable(_) => Vec::new(),
-            Node::Access(_, operands) | Node::Fallback { operands, .. } | Node::Scores(operands) => {
+            Node::Constant(_) | Node::Global(_) | Node::Variable(_) => Vec::new(),
+            Node::Access(_, operands) | Node::Fallback { operands, .. } | Node::Method(operands) => {
                 operands.iter().collect()
             }
             Node::List(items) => items.iter().map(|item| &item.content).collect(),
