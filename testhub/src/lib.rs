@@ -11,6 +11,7 @@ mod guard;
 mod https;
 mod hub;
 pub mod kind;
+pub mod load;
 pub mod objects;
 mod pool;
 mod port;

@@ -10,8 +10,7 @@ use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 use testhub::Hub;
 use testhub::kind::{CLUSTER, SCORE, key_of};
-
-use super::load::{Cluster, Load, heartbeat};
+use testhub::load::{Cluster, Load, heartbeat};
 
 /// Four in five are score updates and the fifth is a heartbeat, so 20 and 5 a second.
 pub const UPDATES_PER_SECOND: u32 = 25;

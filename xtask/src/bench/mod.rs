@@ -3,7 +3,6 @@
 mod chart;
 mod churn;
 mod figures;
-mod load;
 mod mirror;
 mod session;
 mod soak;
@@ -15,10 +14,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ValueEnum, value_parser};
+use testhub::load::Load;
 
 use crate::workspace;
 use figures::{Column, Report};
-use load::Load;
 use session::Session;
 
 #[derive(clap::Args)]

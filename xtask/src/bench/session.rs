@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use testhub::kind::{DECISION, PLACEMENT};
+use testhub::load::{Load, Placement};
 use testhub::{Hub, Process};
 
 use super::Contender;
 use super::figures::Figure;
-use super::load::{Load, Placement};
 use super::mirror::{Mirror, State};
 use crate::workspace;
 

@@ -9,10 +9,10 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use testhub::Process;
 use testhub::kind::{CLUSTER, SCORE, key_of};
+use testhub::load::{Cluster, Placement};
 
 use super::churn::Churn;
 use super::figures::{Figure, Unit};
-use super::load::{Cluster, Placement};
 use super::session::Session;
 
 /// Each step creates a cluster and a placement, with names never used before, and deletes the oldest pair.

@@ -1,9 +1,10 @@
-//! The seeded fleet and placements.
+//! The seeded fleet and placements that the benchmarks run on.
 
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
-use testhub::objects::{
+
+use crate::objects::{
     Object, addon_prioritizer, binding, builtin_prioritizer, cel_predicate, cluster, label_predicate, placement, score,
     seconds_from_now, selector_set,
 };
@@ -11,6 +12,7 @@ use testhub::objects::{
 const NAMESPACES: usize = 20;
 const SITE_SIZE: usize = 50;
 const REGIONS: usize = 8;
+const ZONES: usize = 5;
 const PLATFORMS: [&str; 3] = ["AWS", "Azure", "GCP"];
 const PLATFORM_CLAIM: &str = "platform.open-cluster-management.io";
 const SCORE_OBJECT: &str = "resource-usage-score";
@@ -28,6 +30,7 @@ pub struct Cluster {
     pub scores: [i64; SCORE_NAMES.len()],
     site: usize,
     region: usize,
+    zone: usize,
     production: bool,
     platform: &'static str,
     cores: u32,
@@ -79,8 +82,7 @@ impl Load {
                 (matching.min(5), json!({"numberOfClusters": 5, "predicates": [cel_predicate(&expression)]}))
             }
         };
-        // Dividing first gives every namespace all four types.
-        Placement { key: format!("{}/placement-{number:05}", namespace(number / 10 % NAMESPACES)), size, spec }
+        Placement { key: placement_key(number), size, spec }
     }
 
     pub fn objects(&self) -> Vec<Object> {
@@ -90,6 +92,11 @@ impl Load {
         objects.extend(self.placements.iter().map(Placement::object));
         objects
     }
+}
+
+pub fn placement_key(number: usize) -> String {
+    // Dividing first gives every namespace all four types.
+    format!("{}/placement-{number:05}", namespace(number / 10 % NAMESPACES))
 }
 
 fn namespace(number: usize) -> String {
@@ -123,6 +130,7 @@ impl Cluster {
             scores: std::array::from_fn(|_| rng.random_range(-100..=100)),
             site: number / SITE_SIZE,
             region: number % REGIONS,
+            zone: number / REGIONS % ZONES,
             production: rng.random_bool(0.7),
             platform: PLATFORMS[rng.random_range(0..PLATFORMS.len())],
             cores: 8 * rng.random_range(1..=64),
@@ -150,12 +158,14 @@ impl Cluster {
         cluster(&self.name)
             .label("site", &self.site())
             .label("region", &self.region())
+            .label("zone", &format!("zone-{}", self.zone))
             .label("env", self.env())
             .claim("id.k8s.io", &self.name)
             .claim(PLATFORM_CLAIM, self.platform)
             .claim("kubeversion.open-cluster-management.io", "v1.34.1")
             .allocatable("cpu", &self.cores.to_string())
             .allocatable("memory", &format!("{}Gi", self.cores * 4))
+            .allocatable("nvidia.com/gpu", "4")
             .with(json!({"status": heartbeat(0)}))
     }
 

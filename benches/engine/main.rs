@@ -1,22 +1,20 @@
 //! The engine alone. Times include CEL and building each request, but not the store that stands in for the API server.
 
-mod load;
-
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
 use comfy_table::{Table, presets};
 use jiff::Timestamp;
+use placewright::bench::engine::*;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
+use testhub::load::{self, Load};
+use testhub::objects::{self, Object};
 
-use crate::api::Kind;
-use crate::engine::{Engine, Event, Key, Lane, News, Settings};
-use crate::offline::Store;
-use crate::schedule::{Stage, Stopwatch};
-use crate::select::cel::STACK_BYTES;
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Clusters and placements.
 const SIZES: [(usize, usize); 4] = [(1_000, 1_000), (10_000, 1_000), (100_000, 1_000), (10_000, 10_000)];
@@ -24,12 +22,12 @@ const SCORE_CHANGES: u32 = 2_000;
 /// Twenty changes a second.
 const SCORE_INTERVAL: Duration = Duration::from_millis(50);
 /// A change moves each of a cluster's three scores by up to 20, as on the real API server.
-const DRIFT: fn(i32, &mut StdRng) -> i32 = |old, rng| (old + rng.random_range(-20..=20)).clamp(-100, 100);
+const DRIFT: fn(i64, &mut StdRng) -> i64 = |old, rng| (old + rng.random_range(-20..=20)).clamp(-100, 100);
 /// A change draws them afresh, which is the worst case.
-const JUMP: fn(i32, &mut StdRng) -> i32 = |_, rng| rng.random_range(-100..=100);
+const JUMP: fn(i64, &mut StdRng) -> i64 = |_, rng| rng.random_range(-100..=100);
 const SAMPLES: usize = 21;
 
-pub fn main() -> anyhow::Result<()> {
+fn main() -> anyhow::Result<()> {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run)?;
     thread.join().map_err(|_| anyhow!("the benchmark panicked"))?
 }
@@ -66,11 +64,7 @@ fn run() -> anyhow::Result<()> {
 }
 
 fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]> {
-    let mut rig = Rig::new(clusters)?;
-    for number in 0..placements {
-        let spec = load::mixed_spec(number, clusters, &mut rig.rng);
-        rig.put(Kind::Placement, load::placement(number, spec))?;
-    }
+    let mut rig = Rig::new(clusters, placements)?;
     let start = rig.lead();
     let gauges = rig.engine.gauges();
     ensure!(
@@ -82,7 +76,7 @@ fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]>
     let jumping = rig.change_scores(JUMP)?;
 
     let taint = median(|_| {
-        let key = Key::new("", &load::cluster_name(rig.rng.random_range(0..clusters)));
+        let key = Key::new("", &rig.clusters[rig.rng.random_range(0..clusters)].name);
         let mut cluster = rig.store.get(Kind::ManagedCluster, &key).context("a cluster is missing")?;
         cluster["spec"]["taints"] = json!([{"key": "down", "effect": "NoSelect"}]);
         rig.put(Kind::ManagedCluster, cluster)?;
@@ -101,12 +95,12 @@ fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]>
 
 /// The slower of a first decision and a new evaluation after a change of the spec.
 fn spread() -> anyhow::Result<Duration> {
-    let mut rig = Rig::new(10_000)?;
+    let mut rig = Rig::new(10_000, 0)?;
     rig.lead();
     let constraints = ["region", "zone"]
         .map(|key| json!({"topologyKey": key, "topologyKeyType": "Label", "whenUnsatisfiable": "DoNotSchedule"}));
     let placement = |number, count: usize| {
-        load::placement(number, json!({"numberOfClusters": count, "spreadPolicy": {"spreadConstraints": constraints}}))
+        numbered(number, json!({"numberOfClusters": count, "spreadPolicy": {"spreadConstraints": constraints}}))
     };
     let first = median(|number| {
         rig.put(Kind::Placement, placement(number, 1_000))?;
@@ -127,9 +121,9 @@ fn spread() -> anyhow::Result<Duration> {
 
 fn freeing() -> anyhow::Result<Duration> {
     let (holders, waiting) = (1_000, 5_000);
-    let mut rig = Rig::new(holders)?;
+    let mut rig = Rig::new(holders, 0)?;
     let placement =
-        |number| load::placement(number, json!({"numberOfClusters": 1, "resourceRequests": {"nvidia.com/gpu": "4"}}));
+        |number| numbered(number, json!({"numberOfClusters": 1, "resourceRequests": {"nvidia.com/gpu": "4"}}));
     (0..holders + waiting + SAMPLES).try_for_each(|number| rig.put(Kind::Placement, placement(number)))?;
     rig.lead();
     let time = median(|number| {
@@ -143,6 +137,10 @@ fn freeing() -> anyhow::Result<Duration> {
     })?;
     ensure!(rig.engine.gauges().waiting_for_room == waiting, "freed room was not taken");
     Ok(time)
+}
+
+fn numbered(number: usize, spec: Value) -> Value {
+    objects::placement(&load::placement_key(number), spec).0
 }
 
 fn median(sample: impl FnMut(usize) -> anyhow::Result<Duration>) -> anyhow::Result<Duration> {
@@ -166,7 +164,7 @@ struct Rig {
     engine: Engine,
     store: Store,
     rng: StdRng,
-    scores: Vec<load::Scores>,
+    clusters: Vec<load::Cluster>,
     now: Timestamp,
     spent: Duration,
     updates: usize,
@@ -174,37 +172,36 @@ struct Rig {
 }
 
 impl Rig {
-    fn new(clusters: usize) -> anyhow::Result<Self> {
+    fn new(clusters: usize, placements: usize) -> anyhow::Result<Self> {
+        let load = Load::new(1, clusters, placements);
         let (engine, rng) = (Engine::new(Settings::default()), StdRng::seed_from_u64(1));
         let mut rig = Self {
             engine,
             store: Store::default(),
             rng,
-            scores: Vec::new(),
+            clusters: load.clusters.clone(),
             now: Timestamp::now(),
             spent: Duration::ZERO,
             updates: 0,
             evaluations: Counter::default(),
         };
-        rig.put(Kind::ManagedClusterSet, load::set())?;
-        load::bindings().try_for_each(|binding| rig.put(Kind::ManagedClusterSetBinding, binding))?;
-        for number in 0..clusters {
-            let (cluster, scores) = (load::cluster(number, &mut rig.rng), load::random_scores(&mut rig.rng));
-            rig.put(Kind::ManagedCluster, cluster)?;
-            rig.put(Kind::AddOnPlacementScore, load::score(number, scores))?;
-            rig.scores.push(scores);
+        for Object(object) in load.objects() {
+            let kind = Kind::ALL.into_iter().find(|kind| object["kind"] == kind.name()).context("an unknown kind")?;
+            rig.put(kind, object)?;
         }
         Ok(rig)
     }
 
     /// The mean time that a change takes, with the evaluations and updates that it leads to.
-    fn change_scores(&mut self, next: fn(i32, &mut StdRng) -> i32) -> anyhow::Result<String> {
+    fn change_scores(&mut self, next: fn(i64, &mut StdRng) -> i64) -> anyhow::Result<String> {
         (self.updates, self.evaluations) = Default::default();
         for _ in 0..SCORE_CHANGES {
             self.now = self.now.checked_add(SCORE_INTERVAL)?;
-            let cluster = self.rng.random_range(0..self.scores.len());
-            self.scores[cluster] = self.scores[cluster].map(|old| next(old, &mut self.rng));
-            self.put(Kind::AddOnPlacementScore, load::score(cluster, self.scores[cluster]))?;
+            let number = self.rng.random_range(0..self.clusters.len());
+            let cluster = &mut self.clusters[number];
+            cluster.scores = cluster.scores.map(|old| next(old, &mut self.rng));
+            let score = cluster.score();
+            self.put(Kind::AddOnPlacementScore, score.0)?;
             self.settle();
         }
         let [evaluations, updates] =
@@ -212,7 +209,12 @@ impl Rig {
         Ok(format!("{:.2?} ({evaluations:.1} evaluations, {updates:.1} updates)", self.take_time() / SCORE_CHANGES))
     }
 
-    fn put(&mut self, kind: Kind, object: Value) -> anyhow::Result<()> {
+    fn put(&mut self, kind: Kind, mut object: Value) -> anyhow::Result<()> {
+        if kind == Kind::Placement {
+            // As an API server would store it.
+            object["metadata"]["generation"] = json!(1);
+            object["spec"]["sortBy"] = json!("ClusterName");
+        }
         let object = self.store.put(kind, object)?;
         self.send(Event::Put(object));
         Ok(())

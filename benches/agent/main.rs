@@ -16,16 +16,15 @@ use futures::stream;
 use http::Uri;
 use kube::Client;
 use kube::api::WatchEvent;
+use placewright::bench::agent::{Change, Ledger, Pod, Scale, follow};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use tokio::sync::watch;
 
 use self::cluster::{Cluster, PODS_PER_NODE};
-use super::peak_resident_mib;
-use crate::agent::Scale;
-use crate::agent::follow::follow;
-use crate::agent::ledger::{Change, Ledger};
-use crate::agent::objects::Pod;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Pods replaced between two readings of the clock.
 const BATCH: usize = 50;
@@ -43,7 +42,7 @@ struct Args {
     bench: bool,
 }
 
-pub fn main() -> anyhow::Result<()> {
+fn main() -> anyhow::Result<()> {
     let args = Args::parse();
     let cluster = Cluster::new(args.nodes as usize);
     let (pods, node_bytes, pod_bytes) = (cluster.pods(), cluster.node(0).len(), cluster.pod(0).len());
@@ -155,4 +154,11 @@ fn event_cost(cluster: &Cluster, batches: u32) -> anyhow::Result<[Duration; 2]> 
         times.sort();
         times.get(times.len() / 2).copied().unwrap_or_default()
     }))
+}
+
+/// The most memory that this process has had resident, as Linux reports it.
+fn peak_resident_mib() -> anyhow::Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").context("reading /proc/self/status")?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+    Ok(peak.context("/proc/self/status has no VmHWM")?.trim().parse::<f64>()? / 1024.0)
 }
