@@ -7,6 +7,7 @@ mod agent_manual;
 mod chart;
 mod chart_guards;
 mod chart_lifecycle;
+mod compatibility;
 mod crds;
 mod debug;
 mod explain;

@@ -1,0 +1,149 @@
+//! A hub that an earlier release wrote: its decisions stand, and the commands and routes answer as they did.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::*;
+use crate::trial::metric;
+
+/// In an order in which they can be restored.
+const KINDS: [Kind; 6] = [CLUSTER, SET, BINDING, SCORE, PLACEMENT, DECISION];
+/// Fields whose text is for people, or differs from run to run.
+const FREE_TEXT: [&str; 8] =
+    ["message", "found", "hints", "misconfiguration", "error", "uid", "lastTransitionTime", "lastScoreUpdateTime"];
+
+fn wait_until_at_rest(hub: &Hub, controller: &Process) {
+    controller.wait_until_ready();
+    let gauges = || {
+        ["placements", "queue_depth", "updates_held"]
+            .map(|name| metric(hub, controller, &format!("placewright_{name}")))
+    };
+    eventually_eq("the controller's gauges", gauges, [hub.list(PLACEMENT, "").len() as f64, 0.0, 0.0]);
+}
+
+/// Ends in decisions that only their history explains, so a controller that misreads a record would change them.
+fn record(release: &Path) {
+    let hub = hub();
+    hub.apply_path(repository("examples"));
+    hub.apply_path(repository("tests/e2e/compatibility/scenario.yaml"));
+    let controller = hub.controller(binary()).start();
+    eventually_eq("the clusters", || hub.selected("ml/granted").len() + hub.selected("shop/rebalanced").len(), 3);
+    wait_until_at_rest(&hub, &controller);
+    for name in [hub.selected("ml/granted"), hub.selected("shop/rebalanced")].concat() {
+        hub.patch_status(CLUSTER, &name, json!({"allocatable": {"memory": "1Gi"}}));
+    }
+    // Events of one kind arrive in order, so this one shows that those were seen.
+    hub.create(cluster("latecomer").in_set("staging").label("region", "ap-south"));
+    eventually("it is selected", || hub.selected("shop/storefront").contains(&"latecomer".into()));
+    wait_until_at_rest(&hub, &controller);
+    controller.terminate();
+    assert!(controller.wait().success());
+
+    let line = |mut object: Value| {
+        object["metadata"].as_object_mut().unwrap().retain(|key, _| key != "managedFields" && key != "resourceVersion");
+        object.to_string()
+    };
+    let objects: Vec<_> = KINDS.into_iter().flat_map(|kind| hub.list(kind, "")).map(line).collect();
+    fs::write(release.join("hub.json"), format!("[\n{}\n]\n", objects.join(",\n"))).unwrap();
+}
+
+/// The server gives each object a new UID, so owner references are made to follow.
+fn restore(hub: &Hub, release: &Path) {
+    let objects: Vec<Value> = serde_json::from_slice(&fs::read(release.join("hub.json")).unwrap()).unwrap();
+    let mut uids = BTreeMap::<String, Value>::new();
+    for mut object in objects {
+        let metadata = object["metadata"].as_object_mut().unwrap();
+        let old = metadata.remove("uid").unwrap();
+        for owner in metadata.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {
+            owner["uid"] = uids[&owner["uid"].to_string()].clone();
+        }
+        uids.insert(old.to_string(), hub.create(object)["metadata"]["uid"].clone());
+    }
+}
+
+/// Each path with its type, or with its value where that is a word that a program may compare.
+fn shape(path: &str, value: &Value, promises: &mut Promises) {
+    let is_free = || FREE_TEXT.iter().any(|field| path.trim_end_matches("[]").ends_with(&format!(".{field}")));
+    let leaf = match value {
+        Value::Object(_) => {
+            return fields(value).for_each(|(name, value)| shape(&format!("{path}.{name}"), value, promises));
+        }
+        Value::Array(list) => {
+            list.iter().for_each(|item| shape(&format!("{path}[]"), item, promises));
+            "a list".into()
+        }
+        Value::Number(_) => "a number".into(),
+        Value::String(_) if is_free() => "text".into(),
+        other => other.to_string(),
+    };
+    promises.insert(format!("{path} is {leaf}"));
+}
+
+fn json_output(hub: &Hub, client: &Https) -> Promises {
+    let mut promises = Promises::new();
+    let run = |args: &[&str]| {
+        let printed = Output::of(hub.command(binary()).args(args).args(["--live", "-o", "json"]), "").unwrap();
+        serde_json::from_str::<Value>(&printed.success()).unwrap()
+    };
+    shape("plan", &run(&["plan"]), &mut promises);
+    for placement in hub.list(PLACEMENT, "") {
+        let key = key_of(&placement);
+        shape("explain", &run(&["explain", &key]), &mut promises);
+        shape("debug", &client.get(&format!("/debug/placements/{key}")).unwrap().json(), &mut promises);
+        shape(&format!("{key} status"), &placement["status"], &mut promises);
+    }
+    promises
+}
+
+fn metrics(client: &Https) -> Promises {
+    let page = client.get("/metrics").unwrap().success().unwrap().text;
+    let bound = regex::Regex::new(r#",?le="[^"]*""#).unwrap();
+    let mut promises = Promises::new();
+    for line in page.lines() {
+        if let Some(declared) = line.strip_prefix("# TYPE ") {
+            promises.insert(declared.replace(' ', " is a "));
+        } else if !line.starts_with('#') {
+            let series = line.rsplit_once(' ').unwrap().0;
+            promises.insert(match bound.find(series) {
+                Some(le) => format!("{} has {}", series.split('{').next().unwrap(), le.as_str().trim_matches(',')),
+                None => series.to_owned(),
+            });
+        }
+    }
+    promises
+}
+
+fn routes(anonymous: &Https, admin: &Https) -> Promises {
+    let mut promises = Promises::new();
+    for (who, client) in [("anyone", anonymous), ("an administrator", admin)] {
+        for path in ["/healthz", "/livez", "/readyz", "/metrics", "/debug/placements/ml/granted"] {
+            promises.insert(format!("GET {path} gives {who} {}", client.get(path).unwrap().status));
+        }
+        let reply = client.post("/debug/placements/", json!(placement("ml/new", json!({}))).to_string()).unwrap();
+        promises.insert(format!("POST /debug/placements/ gives {who} {}", reply.status));
+    }
+    promises
+}
+
+#[test]
+fn a_controller_carries_on_from_each_release_s_hub() {
+    recording().inspect(|release| record(release));
+    for release in releases() {
+        let hub = hub();
+        restore(&hub, &release);
+        let decisions = hub.list(DECISION, "");
+        let controller = hub.controller(binary()).start();
+        // Shows that the controller has begun to write. It has no clusters, so it affects no other placement.
+        hub.create(placement("unbound/last", json!({})));
+        eventually("the last placement is decided", || hub.condition("unbound/last", SATISFIED).is_object());
+        wait_until_at_rest(&hub, &controller);
+        let stored = || hub.list(DECISION, "").into_iter().filter(|it| it["metadata"]["namespace"] != "unbound");
+        assert_eq!(stored().collect::<Vec<_>>(), decisions);
+        consistently("no decision is rewritten", Duration::from_secs(1), || stored().eq(decisions.iter().cloned()));
+
+        let admin = controller.https().with_token(hub.admin_token());
+        assert_kept(&release, "json.txt", &json_output(&hub, &admin));
+        assert_kept(&release, "metrics.txt", &metrics(&admin));
+        assert_kept(&release, "routes.txt", &routes(&controller.https(), &admin));
+    }
+}
