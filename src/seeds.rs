@@ -1,17 +1,36 @@
 //! Runs a randomised test once for each of some seeds.
 
-use std::ops::Range;
 use std::panic::{RefUnwindSafe, catch_unwind};
 
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
 /// `PLACEWRIGHT_SEEDS=5000` runs that many in place of `count`, and `PLACEWRIGHT_SEEDS=17..18` only those.
-pub fn seeds(count: u64) -> Range<u64> {
-    std::env::var("PLACEWRIGHT_SEEDS").map_or(0..count, |text| {
+pub fn seeds(count: u64) -> impl Iterator<Item = u64> {
+    let fixed = std::env::var("PLACEWRIGHT_SEEDS").map_or(0..count, |text| {
         let (first, end) = text.split_once("..").unwrap_or(("0", &text));
         first.parse().unwrap()..end.parse().unwrap()
-    })
+    });
+    fixed.chain(fresh_seed())
+}
+
+/// One more seed, which CI draws anew for each run.
+fn fresh_seed() -> Option<u64> {
+    let seed = std::env::var("PLACEWRIGHT_FRESH_SEED").ok()?.parse().unwrap();
+    eprintln!("with PLACEWRIGHT_FRESH_SEED={seed}");
+    Some(seed)
+}
+
+/// Runs a property on `cases` values from the first seed, and as many from each further one.
+pub fn for_any<S: Strategy>(cases: u32, values: S, test: impl Fn(S::Value) -> TestCaseResult) {
+    for seed in seeds(1) {
+        let config = Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() };
+        if let Err(error) = TestRunner::new(config).run(&values, &test) {
+            panic!("with the seed {seed}: {error}");
+        }
+    }
 }
 
 pub fn for_each_seed(count: u64, test: impl Fn(&mut StdRng) + RefUnwindSafe) {

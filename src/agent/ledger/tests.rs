@@ -1,8 +1,8 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::*;
+use crate::seeds::for_any;
 
 fn node(name: &str, allocatable: Value, ready: &str, unschedulable: bool) -> Node {
     let conditions = json!([{"type": "DiskPressure", "status": "True"}, {"type": "Ready", "status": ready}]);
@@ -164,11 +164,9 @@ fn check_against_a_recount(ledger: &Ledger, nodes: &BTreeMap<u8, Node>, pods: &B
     assert_eq!(ledger.pods.len(), live.len());
 }
 
-proptest! {
-    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn any_history_equals_a_recount(steps in prop::collection::vec(step(), 1..80)) {
+#[test]
+fn any_history_equals_a_recount() {
+    for_any(100, prop::collection::vec(step(), 1..80), |steps| {
         let (mut nodes, mut pods) = (BTreeMap::new(), BTreeMap::new());
         let (mut ledger, mut watching) = (ledger(&[], vec![], vec![]), true);
         for step in steps.into_iter().chain([Step::List]) {
@@ -212,5 +210,6 @@ proptest! {
                 prop_assert_eq!(ledger.scores(), None);
             }
         }
-    }
+        Ok(())
+    });
 }

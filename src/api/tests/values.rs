@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::api::text::{cut, printable, quote, suggest};
 use crate::api::{Amount, Quantity, parse_duration, time};
+use crate::seeds::for_any;
 
 const UNIT: i128 = 1_000_000_000;
 
@@ -120,18 +120,20 @@ fn users_text_stays_text() {
     assert_eq!([8, 6, 2].map(|max| cut("éééé".into(), max)), ["éééé", "é…", "é"]);
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn an_amount_reads_back_as_shown(number in any::<i32>(), tens in 0..12u32, twos in 0..50u32) {
+#[test]
+fn an_amount_reads_back_as_shown() {
+    for_any(256, (any::<i32>(), 0..12u32, 0..50u32), |(number, tens, twos)| {
         let amount = Amount::from_nanos((i128::from(number) * 10i128.pow(tens)) << twos);
         prop_assert_eq!(amount.to_string().parse(), Ok(amount));
-    }
+        Ok(())
+    });
+}
 
-    #[test]
-    fn a_written_time_reads_back(seconds in -62_000_000_000..253_000_000_000i64) {
+#[test]
+fn a_written_time_reads_back() {
+    for_any(256, -62_000_000_000..253_000_000_000i64, |seconds| {
         let written = jiff::Timestamp::from_second(seconds).unwrap();
         prop_assert_eq!(time::parse(&time::format(written)), Some(written));
-    }
+        Ok(())
+    });
 }

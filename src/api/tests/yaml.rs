@@ -1,10 +1,10 @@
 //! The expected values are what `kubectl create --dry-run=client -o json` 1.34 prints.
 
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::api::yaml::{Part, SyntaxError, read};
+use crate::seeds::for_any;
 
 fn documents(text: &str) -> Result<Vec<Value>, SyntaxError> {
     let mut values = Vec::new();
@@ -66,19 +66,21 @@ fn any_json() -> impl Strategy<Value = Value> {
     })
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn any_stream_of_json_reads_back(value in any_json()) {
+#[test]
+fn any_stream_of_json_reads_back() {
+    for_any(256, any_json(), |value| {
         let object = json!({"a": value});
         prop_assert_eq!(documents(&format!("{object}{object:#}")), Ok(vec![object.clone(), object]));
-    }
+        Ok(())
+    });
+}
 
-    #[test]
-    fn an_error_is_one_printable_line(text in r#"([-\[\]{}:,?|>&*!"'#%\\ \n\t\x1baé1]|<<|items: |---\n){0,24}"#) {
+#[test]
+fn an_error_is_one_printable_line() {
+    for_any(256, r#"([-\[\]{}:,?|>&*!"'#%\\ \n\t\x1baé1]|<<|items: |---\n){0,24}"#, |text| {
         if let Err(error) = documents(&text) {
             prop_assert!(error.line > 0 && !error.problem.contains(char::is_control), "{:?}", error);
         }
-    }
+        Ok(())
+    });
 }

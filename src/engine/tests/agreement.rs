@@ -6,13 +6,12 @@ mod referee;
 mod specs;
 mod world;
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use referee::Tally;
 use world::{Theme, World};
 
-fn seeds() -> Range<u64> {
+fn seeds() -> impl Iterator<Item = u64> {
     crate::seeds::seeds(30)
 }
 

@@ -63,6 +63,15 @@ const FORMS: &[&str] = &[
     "'%s'.format([#]).findAll('.|$')",
 ];
 
+/// Runs `test` with a fixed seed, and with the one that CI draws anew for each run.
+fn for_each_seed(fixed: u64, test: impl Fn(StdRng) + Sync) {
+    let fresh = std::env::var("PLACEWRIGHT_FRESH_SEED").ok().map(|seed| seed.parse().unwrap());
+    for seed in [fixed].into_iter().chain(fresh) {
+        eprintln!("with the seed {seed}");
+        on_stack(STACK_BYTES, || test(StdRng::seed_from_u64(seed)));
+    }
+}
+
 fn expression(rng: &mut StdRng, depth: usize) -> String {
     if depth == 0 {
         return if rng.random_bool(0.8) { "x" } else { ATOMS.choose(rng).unwrap() }.to_owned();
@@ -97,8 +106,8 @@ fn survive(source: &str, subject: &Subject) -> Option<Option<Result<Value, EvalE
 
 #[test]
 fn deep_and_growing_expressions_end_within_their_budget() {
-    on_stack(STACK_BYTES, || {
-        let (mut rng, subject) = (StdRng::seed_from_u64(1), subject());
+    for_each_seed(1, |mut rng| {
+        let subject = subject();
         let results: Vec<_> = (0..150)
             .filter_map(|round| survive(&format!("['ab'].map(x, {})", expression(&mut rng, 1 + round % 24)), &subject))
             .collect();
@@ -121,53 +130,62 @@ fn mutate(rng: &mut StdRng, text: &str) -> String {
 
 #[test]
 fn mistyped_expressions_are_refused_or_evaluated() {
-    let (mut rng, subject) = (StdRng::seed_from_u64(2), subject());
-    let sources = LANGUAGE.lines().chain(LIBRARIES.lines()).filter_map(|line| line.rsplit_once(" // "));
-    let compiled: Vec<_> = sources.map(|(source, _)| survive(&mutate(&mut rng, source), &subject).is_some()).collect();
-    assert!(compiled.contains(&true) && compiled.contains(&false));
+    for_each_seed(2, |mut rng| {
+        let subject = subject();
+        let sources = LANGUAGE.lines().chain(LIBRARIES.lines()).filter_map(|line| line.rsplit_once(" // "));
+        let compiled: Vec<_> =
+            sources.map(|(source, _)| survive(&mutate(&mut rng, source), &subject).is_some()).collect();
+        assert!(compiled.contains(&true) && compiled.contains(&false));
+    });
 }
 
 #[test]
 fn every_function_takes_any_arguments() {
-    let (mut rng, subject) = (StdRng::seed_from_u64(3), subject());
-    let value =
-        |source: &&str| eval::evaluate(&compile(source).unwrap().root, &subject, &mut Meter::new(STEP_LIMIT)).unwrap();
-    let values: Vec<Value> = ATOMS.iter().map(value).collect();
-    for function in library::functions() {
-        let run = |args: &[Value]| {
-            if let Err(fault) = (function.run)(&mut Meter::new(STEP_LIMIT), args) {
-                assert_short_and_printable(&EvalError::from(fault).message, function.name);
-            }
+    for_each_seed(3, |mut rng| {
+        let subject = subject();
+        let value = |source: &&str| {
+            eval::evaluate(&compile(source).unwrap().root, &subject, &mut Meter::new(STEP_LIMIT)).unwrap()
         };
-        for first in &values {
-            run(std::slice::from_ref(first));
-            for second in &values {
-                let mut any = || values.choose(&mut rng).unwrap().clone();
-                let args = [first.clone(), second.clone(), any(), any()];
-                (2..=4).for_each(|count| run(&args[..count]));
+        let values: Vec<Value> = ATOMS.iter().map(value).collect();
+        for function in library::functions() {
+            let run = |args: &[Value]| {
+                if let Err(fault) = (function.run)(&mut Meter::new(STEP_LIMIT), args) {
+                    assert_short_and_printable(&EvalError::from(fault).message, function.name);
+                }
+            };
+            for first in &values {
+                run(std::slice::from_ref(first));
+                for second in &values {
+                    let mut any = || values.choose(&mut rng).unwrap().clone();
+                    let args = [first.clone(), second.clone(), any(), any()];
+                    (2..=4).for_each(|count| run(&args[..count]));
+                }
             }
         }
-    }
+    });
 }
 
 #[test]
 fn every_parser_takes_any_text() {
-    let mut rng = StdRng::seed_from_u64(4);
-    let texts: Vec<&str> =
-        [LANGUAGE, LIBRARIES].iter().flat_map(|table| table.split('\'').skip(1).step_by(2)).collect();
-    let names = ["datetime", "uuid", "qualifiedName", "dns1123LabelPrefix", "byte"];
-    let formats = names.map(|name| compile(&format!("format.{name}()")).unwrap());
-    for text in texts.into_iter().filter(|text| text.len() > 3) {
-        let text = mutate(&mut rng, text);
-        let meter = &mut Meter::new(STEP_LIMIT);
-        let mut calls = vec![vec![Value::from(&*text)], vec![Value::from(&*text), true.into()]];
-        calls.extend(formats.iter().map(|format| vec![format.root.constant().unwrap().clone(), Value::from(&*text)]));
-        let results = library::functions().flat_map(|function| calls.iter().map(move |args| (function, args)));
-        let mut faults: Vec<_> = results.filter_map(|(function, args)| (function.run)(meter, args).err()).collect();
-        faults.extend(library::Pattern::compile(&text, meter).err());
-        faults.extend(library::check_template(&text, 0).err());
-        for fault in faults.into_iter().filter(|fault| !matches!(fault, Fault::Mismatch)) {
-            assert_short_and_printable(&EvalError::from(fault).message, &text);
+    for_each_seed(4, |mut rng| {
+        let texts: Vec<&str> =
+            [LANGUAGE, LIBRARIES].iter().flat_map(|table| table.split('\'').skip(1).step_by(2)).collect();
+        let names = ["datetime", "uuid", "qualifiedName", "dns1123LabelPrefix", "byte"];
+        let formats = names.map(|name| compile(&format!("format.{name}()")).unwrap());
+        for text in texts.into_iter().filter(|text| text.len() > 3) {
+            let text = mutate(&mut rng, text);
+            let meter = &mut Meter::new(STEP_LIMIT);
+            let mut calls = vec![vec![Value::from(&*text)], vec![Value::from(&*text), true.into()]];
+            calls.extend(
+                formats.iter().map(|format| vec![format.root.constant().unwrap().clone(), Value::from(&*text)]),
+            );
+            let results = library::functions().flat_map(|function| calls.iter().map(move |args| (function, args)));
+            let mut faults: Vec<_> = results.filter_map(|(function, args)| (function.run)(meter, args).err()).collect();
+            faults.extend(library::Pattern::compile(&text, meter).err());
+            faults.extend(library::check_template(&text, 0).err());
+            for fault in faults.into_iter().filter(|fault| !matches!(fault, Fault::Mismatch)) {
+                assert_short_and_printable(&EvalError::from(fault).message, &text);
+            }
         }
-    }
+    });
 }

@@ -36,7 +36,7 @@ fn ranked(explanation: &Explanation, verdict: Verdict) -> Vec<(&Cluster, &Rank)>
 #[test]
 fn explanations_agree_with_decisions() {
     let mut codes = BTreeSet::new();
-    for seed in 0..100 {
+    for seed in crate::seeds::seeds(100) {
         let (mut scene, random) = (Scene::new(), &mut StdRng::seed_from_u64(seed));
         change_fleet(&mut scene, random);
         scene.placement("other", &spec(random)).placement("web", &spec(random)).decide();
