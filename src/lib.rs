@@ -5,13 +5,16 @@ mod api;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub mod bench;
+mod cache;
 mod cli;
+mod clock;
 mod controller;
 mod crypto;
 mod engine;
 mod explain;
-mod fleet;
 mod input;
+mod invalidate;
+mod layout;
 mod offline;
 mod policy;
 mod publish;

@@ -131,7 +131,7 @@ fn read_hub(connection: &Connection) -> Result<World> {
     Ok(world)
 }
 
-/// Runs work that drives a [`Rehearsal`](crate::offline::Rehearsal), on a stack that is deep enough for CEL.
+/// Runs work that drives a [`DryRun`](crate::offline::Rehearsal), on a stack that is deep enough for CEL.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);

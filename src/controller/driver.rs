@@ -177,7 +177,8 @@ impl Driver {
     }
 
     fn engine_wake(&self) -> Option<Instant> {
-        let wait = Duration::try_from(self.engine.next_wake()?.duration_since(Timestamp::now())).unwrap_or_default();
+        let wait =
+            Duration::try_from(self.engine.next_wake()?.wall.duration_since(Timestamp::now())).unwrap_or_default();
         Some(Instant::now() + wait.min(LONGEST_SLEEP))
     }
 

@@ -1,24 +1,35 @@
 //! The PlacementDecisions as last seen, and whose each one is.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::model::version_number;
-use super::{Engine, Key};
+use super::model::Model;
+use super::placements::{PlacementState, Published};
+use super::protocol::{Key, version_number};
 use crate::api;
-use crate::fleet::{ClusterId, Name, PlacementId};
-use crate::publish::{Content, Observed, split_object_name};
+use crate::cache::{ClusterId, Name, PlacementId};
+use crate::layout::{Layout, object_name, split_object_name};
+use crate::publish::{Content, Observed, decode_requests, observed_layout};
 
-/// An object's version, and the object unless that version deleted it.
-type Sighting = (u64, Option<Box<api::PlacementDecision>>);
+/// What something that happened to an object means for a placement.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ObjectChange {
+    /// One of its objects has this content now, or with None, is no longer its.
+    Content(PlacementId, Name, Option<Content>),
+    /// A name that it may need came into another's hands, or left them.
+    NameContested(PlacementId),
+    /// Only a read can tell whether this object exists.
+    InDoubt(PlacementId, Name),
+}
 
 /// What the watch last said of an object while a request about it was out.
 #[derive(Clone, Default)]
 enum Meanwhile {
     #[default]
     Nothing,
-    Seen(Sighting),
+    /// Its version, and the object unless that version deleted it.
+    Seen(u64, Option<Box<api::PlacementDecision>>),
     Unlisted,
 }
 
@@ -31,22 +42,21 @@ struct Stored {
 }
 
 #[derive(Clone, Default)]
-pub struct Decisions {
+pub struct DecisionCache {
     objects: HashMap<Key, Stored>,
     /// For each placement name, whether it exists or not, the objects that may be its.
     claims: HashMap<Key, Vec<Name>>,
     /// Where a reply has put the model ahead of the watch: the version before which its events are old news.
-    echoes: HashMap<Key, u64>,
+    ahead: HashMap<Key, u64>,
     /// Objects with a request out. What the watch says of them is applied after the reply.
     awaited: HashMap<Key, Meanwhile>,
-    /// Placements without a duty whose objects have changed.
-    pub stale_mirrors: BTreeSet<PlacementId>,
+    changes: Vec<ObjectChange>,
 }
 
-impl Decisions {
+impl DecisionCache {
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        self.objects.len() + self.claims.len() + self.echoes.len() + self.awaited.len() + self.stale_mirrors.len() == 0
+        self.objects.len() + self.claims.len() + self.ahead.len() + self.awaited.len() + self.changes.len() == 0
     }
 
     /// Includes the objects that a reply may yet show.
@@ -59,25 +69,132 @@ impl Decisions {
     }
 
     pub fn of(&self, placement: &Key, id: PlacementId) -> Vec<&Observed> {
-        let stored = self
-            .claims
-            .get(placement)
-            .into_iter()
-            .flatten()
-            .filter_map(|name| self.objects.get(&placement.sibling(name)));
+        let names = self.claims.get(placement).into_iter().flatten();
+        let stored = names.filter_map(|name| self.objects.get(&placement.sibling(name)));
         stored.filter(|stored| stored.placement == Some(id)).map(|stored| &stored.object).collect()
+    }
+
+    /// What the placement's objects say is published.
+    pub fn published(&self, placement: &PlacementState, id: PlacementId) -> Published {
+        let objects = self.of(&placement.key, id);
+        let first = object_name(&placement.key.name, 0);
+        let marks = objects.iter().find(|object| object.name == first).map(|object| &object.content.marks);
+        // An earlier placement of this name gave up its room when it was deleted, so its record grants nothing.
+        let own = marks.filter(|marks| marks.owner.as_ref() == Some(&placement.uid));
+        Published {
+            granted: own.and_then(|marks| decode_requests(marks.granted.as_ref()?)).map(Arc::new),
+            rebalanced: marks.and_then(|marks| marks.rebalanced.clone()),
+            layout: Arc::new(observed_layout(objects)),
+        }
     }
 
     pub fn is_anothers(&self, key: &Key, id: PlacementId) -> bool {
         self.objects.get(key).is_some_and(|stored| stored.placement != Some(id))
     }
 
-    pub fn expect_no_echoes(&mut self) {
-        self.echoes.clear();
+    /// The first object that the layout needs and that belongs to another owner.
+    pub fn name_taken(&self, placement: &Key, id: PlacementId, layout: &Layout) -> Option<Name> {
+        let mut names = (0..layout.slices().len()).map(|position| object_name(&placement.name, position));
+        names.find(|name| self.is_anothers(&placement.sibling(name), id))
+    }
+
+    /// What the calls since the last one have changed.
+    pub fn take_changes(&mut self) -> Vec<ObjectChange> {
+        std::mem::take(&mut self.changes)
+    }
+
+    pub fn accept_any_version(&mut self) {
+        self.ahead.clear();
     }
 
     pub fn await_reply(&mut self, key: Key) {
         self.awaited.entry(key).or_default();
+    }
+
+    /// Takes in the object as a watch or a list shows it, or None if it is deleted.
+    pub fn watched(&mut self, model: &mut Model, key: Key, version: u64, wire: Option<Box<api::PlacementDecision>>) {
+        if let Some(latest) = self.awaited.get_mut(&key) {
+            *latest = Meanwhile::Seen(version, wire);
+            return;
+        }
+        if self.ahead.get(&key).is_some_and(|&expected| version < expected) {
+            return;
+        }
+        let is_known = self.ahead.remove(&key) == Some(version);
+        if !(is_known && wire.is_some() && self.objects.contains_key(&key)) {
+            self.store(model, key, wire.map(|wire| Observed::new(*wire, &model.cache)));
+        }
+    }
+
+    /// A list that began before one of our writes may lack that object.
+    pub fn unlisted(&mut self, model: &mut Model, key: Key) {
+        if let Some(latest) = self.awaited.get_mut(&key) {
+            *latest = Meanwhile::Unlisted;
+            return;
+        }
+        let placement = self.objects.get(&key).and_then(|stored| stored.placement);
+        match placement.filter(|&id| self.ahead.contains_key(&key) && model.placements[id].active().is_some()) {
+            Some(id) => self.changes.push(ObjectChange::InDoubt(id, key.name)),
+            None => self.store(model, key, None),
+        }
+    }
+
+    /// Takes in the object as a reply shows it, or None if it is gone.
+    pub fn replied(&mut self, model: &mut Model, key: &Key, wire: Option<api::PlacementDecision>) {
+        let known = self.get(key).map(|object| version_number(&object.version));
+        let object = wire.map(|wire| Observed::new(wire, &model.cache));
+        let version =
+            object.as_ref().map(|object| version_number(&object.version)).or(known.map(|version| version + 1));
+        if let Some(version) = version.filter(|&version| Some(version) != known) {
+            self.ahead.insert(key.clone(), version);
+        }
+        self.store(model, key.clone(), object);
+    }
+
+    pub fn stop_awaiting(&mut self, model: &mut Model, key: Key) {
+        match self.awaited.remove(&key).unwrap_or_default() {
+            Meanwhile::Nothing => {}
+            Meanwhile::Seen(version, wire) => self.watched(model, key, version, wire),
+            Meanwhile::Unlisted => self.unlisted(model, key),
+        }
+    }
+
+    /// A placement with this name came or went.
+    pub fn reassign(&mut self, model: &mut Model, placement: &Key) {
+        for name in self.claims.get(placement).cloned().unwrap_or_default() {
+            let key = placement.sibling(&name);
+            self.store(model, key.clone(), self.get(&key).cloned());
+        }
+    }
+
+    fn store(&mut self, model: &mut Model, key: Key, object: Option<Observed>) {
+        let old = self.objects.remove(&key);
+        let new = object.map(|object| {
+            let placement = object.claimants().find_map(|name| model.placements.find(&key.namespace, name));
+            let entries = if placement.is_none() { object.content.entries() } else { &[] };
+            let counted = entries.iter().map(|entry| model.cache.intern(&entry.cluster)).collect();
+            Stored { object, placement, counted }
+        });
+        let counted = |stored| Option::map_or(stored, &[][..], |stored: &Stored| &stored.counted);
+        model.cache.recount(counted(old.as_ref()), counted(new.as_ref()));
+        self.index(&key, old.as_ref().map(|stored| &stored.object), new.as_ref().map(|stored| &stored.object));
+
+        let (was, is) = (old.as_ref().map(|stored| stored.placement), new.as_ref().map(|stored| stored.placement));
+        let content: Option<Content> = new.as_ref().map(|stored| stored.object.content.clone());
+        self.objects.extend(new.map(|new| (key.clone(), new)));
+        if was == is && old.map(|stored| stored.object.content) == content {
+            return;
+        }
+        let former = was.flatten().filter(|_| was != is);
+        self.changes.extend(former.map(|id| ObjectChange::Content(id, key.name.clone(), None)));
+        self.changes.extend(is.flatten().map(|id| ObjectChange::Content(id, key.name.clone(), content)));
+        if was != is
+            && let Some((name, _)) = split_object_name(&key.name)
+            && let Some(id) = model.placements.find(&key.namespace, name)
+            && [was, is].into_iter().flatten().any(|owner| owner != Some(id))
+        {
+            self.changes.push(ObjectChange::NameContested(id));
+        }
     }
 
     fn index(&mut self, key: &Key, old: Option<&Observed>, new: Option<&Observed>) {
@@ -96,104 +213,6 @@ impl Decisions {
             if names.last() != Some(&key.name) {
                 names.push(key.name.clone());
             }
-        }
-    }
-}
-
-impl Engine {
-    pub(super) fn watch_decision(&mut self, key: Key, version: u64, wire: Option<Box<api::PlacementDecision>>) {
-        if let Some(latest) = self.decisions.awaited.get_mut(&key) {
-            *latest = Meanwhile::Seen((version, wire));
-            return;
-        }
-        if self.decisions.echoes.get(&key).is_some_and(|&expected| version < expected) {
-            return;
-        }
-        let is_echo = self.decisions.echoes.remove(&key) == Some(version);
-        if !(is_echo && wire.is_some() && self.decisions.objects.contains_key(&key)) {
-            self.store(key, wire.map(|wire| Observed::new(*wire, &self.model.fleet)));
-        }
-    }
-
-    /// A list that began before one of our writes may lack that object. Only a read can tell.
-    pub(super) fn unlisted_decision(&mut self, key: Key) {
-        if let Some(latest) = self.decisions.awaited.get_mut(&key) {
-            *latest = Meanwhile::Unlisted;
-            return;
-        }
-        let in_doubt = self.decisions.echoes.contains_key(&key);
-        let placement = self.decisions.objects.get(&key).and_then(|stored| stored.placement).filter(|_| in_doubt);
-        match placement.filter(|&id| self.model.placements[id].duty.is_some()) {
-            Some(id) => self.reread(id, key.name),
-            None => self.store(key, None),
-        }
-    }
-
-    /// Takes in the object as a reply shows it, or None if it is gone.
-    pub(super) fn replied_decision(&mut self, key: &Key, wire: Option<api::PlacementDecision>) {
-        let known = self.decisions.get(key).map(|object| version_number(&object.version));
-        let object = wire.map(|wire| Observed::new(wire, &self.model.fleet));
-        let version =
-            object.as_ref().map(|object| version_number(&object.version)).or(known.map(|version| version + 1));
-        if let Some(version) = version.filter(|&version| Some(version) != known) {
-            self.decisions.echoes.insert(key.clone(), version);
-        }
-        self.store(key.clone(), object);
-    }
-
-    pub(super) fn stop_awaiting(&mut self, key: Key) {
-        match self.decisions.awaited.remove(&key).unwrap_or_default() {
-            Meanwhile::Nothing => {}
-            Meanwhile::Seen((version, wire)) => self.watch_decision(key, version, wire),
-            Meanwhile::Unlisted => self.unlisted_decision(key),
-        }
-    }
-
-    /// A placement with this name came or went.
-    pub(super) fn reassign_decisions(&mut self, placement: &Key) {
-        for name in self.decisions.claims.get(placement).cloned().unwrap_or_default() {
-            let key = placement.sibling(&name);
-            self.store(key.clone(), self.decisions.get(&key).cloned());
-        }
-    }
-
-    fn store(&mut self, key: Key, object: Option<Observed>) {
-        let old = self.decisions.objects.remove(&key);
-        let new = object.map(|object| {
-            let placement = object.claimants().find_map(|name| self.model.find(&key.namespace, name));
-            let entries = if placement.is_none() { object.content.entries() } else { &[] };
-            let counted = entries.iter().map(|entry| self.model.fleet.intern(&entry.cluster)).collect();
-            Stored { object, placement, counted }
-        });
-        let counted = |stored| Option::map_or(stored, &[][..], |stored: &Stored| &stored.counted);
-        self.model.fleet.recount(counted(old.as_ref()), counted(new.as_ref()));
-        self.decisions.index(
-            &key,
-            old.as_ref().map(|stored| &stored.object),
-            new.as_ref().map(|stored| &stored.object),
-        );
-
-        let (was, is) = (old.as_ref().map(|stored| stored.placement), new.as_ref().map(|stored| stored.placement));
-        let content: Option<Content> = new.as_ref().map(|stored| stored.object.content.clone());
-        let changed = was != is || old.map(|stored| stored.object.content) != content;
-        if let Some(new) = new {
-            self.decisions.objects.insert(key.clone(), new);
-        }
-        if !changed {
-            return;
-        }
-        if let Some(id) = was.flatten().filter(|_| was != is) {
-            self.object_changed(id, &key.name, None);
-        }
-        if let Some(id) = is.flatten() {
-            self.object_changed(id, &key.name, content.as_ref());
-        }
-        // The name may be one that a placement needs, and can't have while another owns it.
-        if was != is
-            && let Some(id) = split_object_name(&key.name).and_then(|(name, _)| self.model.find(&key.namespace, name))
-            && [was, is].into_iter().flatten().any(|owner| owner != Some(id))
-        {
-            self.mark(id);
         }
     }
 }

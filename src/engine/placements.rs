@@ -1,18 +1,170 @@
-//! A placement's life in the engine: it comes, changes, is taken over or left alone, and goes.
+//! The placements, each with its policy, its published decision and the phase of its life.
 
+use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use super::model::{Duty, Tracked};
-use super::outbox::Outbox;
-use super::pacing::Pace;
-use super::{Engine, Key, Settings};
-use crate::api::{self, Metadata};
-use crate::fleet::{PlacementId, Resident};
-use crate::policy::{Defaults, Policy};
-use crate::publish::{self, Layout};
+use foldhash::HashMap;
 
-const SPEC_CHANGED: &str = "the placement changed";
+use super::protocol::{Key, version_number};
+use super::settings::Settings;
+use super::update::{Trigger, Update};
+use crate::api::{self, FieldError, Metadata};
+use crate::cache::{Name, PlacementId, Requests, Scope, Slab};
+use crate::layout::Layout;
+use crate::policy::Policy;
+use crate::publish::Report;
+use crate::schedule::filters::{self, Input};
+
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Outside the active phases, a placement's objects say what is published.
+#[derive(Clone, Default)]
+enum Phase {
+    /// It is another controller's, or is being deleted.
+    #[default]
+    LeftAlone,
+    /// It is ours, and this process stands by or has yet to evaluate it.
+    Following,
+    Active(Box<ActiveState>),
+    /// It is now left alone, and keeps its room until it is known what our last write did.
+    HandingOver(Box<ActiveState>),
+}
+
+/// What a leader keeps for a placement that it has taken over.
+#[derive(Clone, Default)]
+pub struct ActiveState {
+    /// Why the next result is a Required update, whatever it changes.
+    pub required: Option<Trigger>,
+    /// The update whose decisions are not all written.
+    pub update: Option<Update>,
+    /// None until the first evaluation.
+    pub report: Option<Report>,
+    /// The decision's object names can't be used.
+    pub names_taken: bool,
+    /// Whether consumers have been given a cluster before.
+    pub announced: bool,
+}
+
+/// The published decision, and the records that go with it.
+#[derive(Clone, Default)]
+pub struct Published {
+    pub layout: Arc<Layout>,
+    pub granted: Option<Arc<Requests>>,
+    pub rebalanced: Option<Name>,
+}
+
+#[derive(Clone, Default)]
+pub struct PlacementState {
+    pub key: Key,
+    pub uid: Name,
+    pub object: Arc<api::Placement>,
+    /// Empty unless the placement is ours.
+    pub policy: Policy,
+    pub scope: Scope,
+    pub in_cycle: bool,
+    /// Before any that it takes from its followers.
+    pub own_priority: i32,
+    pub published: Published,
+    phase: Phase,
+    /// Watch events before this version are no newer than a reply that was already applied.
+    version_floor: u64,
+}
+
+/// How a placement differs from its last version.
+pub struct Edit {
+    pub changed_hands: bool,
+    /// Its spec or one of our annotations.
+    pub intent: bool,
+    pub status: bool,
+}
+
+impl PlacementState {
+    pub fn replace(&mut self, mut wire: api::Placement, settings: &Settings) -> Edit {
+        wire.metadata.annotations.remove(LAST_APPLIED);
+        let changed_hands = self.set_ours(is_ours(&wire.metadata, settings));
+        let old = std::mem::replace(&mut self.object, Arc::new(wire));
+        Edit { changed_hands, intent: !same_intent(&old, &self.object), status: old.status != self.object.status }
+    }
+
+    /// Whether it is this controller's to decide.
+    pub fn is_ours(&self) -> bool {
+        matches!(self.phase, Phase::Following | Phase::Active(_))
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_ours(&mut self, ours: bool) -> bool {
+        let changed = self.is_ours() != ours;
+        let active = match std::mem::take(&mut self.phase) {
+            Phase::Active(state) | Phase::HandingOver(state) => Some(state),
+            Phase::LeftAlone | Phase::Following => None,
+        };
+        self.phase = match ours {
+            true => active.map_or(Phase::Following, Phase::Active),
+            false => active.map_or(Phase::LeftAlone, Phase::HandingOver),
+        };
+        changed
+    }
+
+    pub fn activate(&mut self, state: ActiveState) {
+        self.phase = Phase::Active(Box::new(state));
+    }
+
+    pub fn deactivate(&mut self) {
+        self.phase = if self.is_ours() { Phase::Following } else { Phase::LeftAlone };
+    }
+
+    pub fn active(&self) -> Option<&ActiveState> {
+        if let Phase::Active(state) | Phase::HandingOver(state) = &self.phase { Some(state) } else { None }
+    }
+
+    pub fn active_mut(&mut self) -> Option<&mut ActiveState> {
+        if let Phase::Active(state) | Phase::HandingOver(state) = &mut self.phase { Some(state) } else { None }
+    }
+
+    /// Makes the next result a Required update, unless something else has.
+    pub fn require(&mut self, trigger: Trigger) {
+        if let Some(active) = self.active_mut() {
+            active.required.get_or_insert(trigger);
+        }
+    }
+
+    pub fn update(&self) -> Option<&Update> {
+        self.active()?.update.as_ref()
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        self.active()?.report.as_ref()
+    }
+
+    /// By its last evaluation, or else by its status.
+    pub fn was_misconfigured(&self) -> bool {
+        let mut conditions = self.object.status.iter().flat_map(|status| &status.conditions);
+        let by_status = || conditions.any(|it| it.type_ == api::MISCONFIGURED_CONDITION && it.status == "True");
+        self.report().map_or_else(by_status, |report| report.problem.is_some())
+    }
+
+    /// A misconfiguration that shows without running CEL or selecting.
+    pub fn problem(&self) -> Option<FieldError> {
+        let cycle = "is part of a cycle: the placements that it names lead back to this one";
+        let cycle = || self.in_cycle.then(|| FieldError::new("spec.affinity", cycle));
+        self.policy.problem.clone().or_else(|| self.scope.problem.clone()).or_else(cycle)
+    }
+
+    pub fn pending_rebalance(&self) -> Option<&str> {
+        let wanted = self.object.metadata.annotations.get(api::REBALANCE_ANNOTATION)?;
+        (self.published.rebalanced.as_deref() != Some(wanted)).then_some(wanted)
+    }
+
+    pub fn version(&self) -> u64 {
+        version_number(&self.object.metadata.resource_version)
+    }
+
+    /// A reply has put the model ahead of the watch.
+    pub fn ignore_events_up_to(&mut self, version: u64) {
+        self.version_floor = version.saturating_add(1);
+    }
+}
 
 fn is_ours(metadata: &Metadata, settings: &Settings) -> bool {
     let disabled =
@@ -31,159 +183,95 @@ fn same_intent(a: &api::Placement, b: &api::Placement) -> bool {
     a.metadata.generation == b.metadata.generation && a.spec == b.spec && own_annotations(a).eq(own_annotations(b))
 }
 
-impl Engine {
-    pub(super) fn put_placement(&mut self, key: Key, mut wire: api::Placement) {
-        wire.metadata.annotations.remove(LAST_APPLIED);
-        if self.model.ids.get(&key).is_some_and(|&id| *self.model.placements[id].uid != *wire.metadata.uid) {
-            self.remove_placement(&key);
-        }
-        let known = self.model.ids.get(&key).copied();
-        let id = known.unwrap_or_else(|| self.add_placement(key, &wire.metadata));
-        let ours = is_ours(&wire.metadata, &self.model.settings);
-        let placement = &mut self.model.placements[id];
-        let old = std::mem::replace(&mut placement.object, Arc::new(wire));
-        let status_changed = old.status != placement.object.status;
+#[derive(Clone, Default)]
+pub struct PlacementStore {
+    ids: HashMap<Key, PlacementId>,
+    /// At the same ids as the cache's placements.
+    states: Slab<PlacementId, PlacementState>,
+    /// Those that depend on what others hold.
+    needing_room: BTreeSet<PlacementId>,
+    /// Inactive placements whose objects have changed.
+    stale: BTreeSet<PlacementId>,
+}
 
-        let changed_hands = std::mem::replace(&mut placement.ours, ours) != ours;
-        if known.is_none() || changed_hands || !same_intent(&old, &placement.object) {
-            match self.model.duty(id) {
-                Some(duty) => duty.required = Some(SPEC_CHANGED),
-                None if known.is_none() || changed_hands => self.drop_duty(id),
-                None => {}
-            }
-            self.compile(id);
-        }
-        if changed_hands {
-            self.set_stuck(id, false);
-            self.advance(id);
-        }
-        if status_changed {
-            self.status_changed(id);
-        }
+impl PlacementStore {
+    pub fn id(&self, key: &Key) -> Option<PlacementId> {
+        self.ids.get(key).copied()
     }
 
-    fn add_placement(&mut self, key: Key, metadata: &Metadata) -> PlacementId {
-        let (namespace, name) = (key.namespace.clone(), key.name.clone());
-        self.model.fleet.residents.insert(Resident {
-            namespace,
-            name,
-            created: metadata.creation_timestamp,
-            ..Resident::default()
-        });
-        let id = self.model.placements.insert(Tracked {
-            key: key.clone(),
-            uid: metadata.uid.as_str().into(),
-            ..Tracked::default()
-        });
-        self.agenda.reset(id, self.model.now);
-        self.agenda.reorder();
-        self.model.ids.insert(key.clone(), id);
-        self.reassign_decisions(&key);
+    pub fn find(&self, namespace: &Name, name: &str) -> Option<PlacementId> {
+        self.id(&Key { namespace: namespace.clone(), name: name.into() })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.ids.keys()
+    }
+
+    /// Freed ids too, without a look at any placement.
+    pub fn ids(&self) -> impl Iterator<Item = PlacementId> + use<> {
+        self.states.ids()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (PlacementId, &PlacementState)> {
+        self.ids().map(|id| (id, &self.states[id])).filter(|(_, state)| !state.key.name.is_empty())
+    }
+
+    pub fn insert(&mut self, key: Key, uid: &str) -> PlacementId {
+        let id = self.states.insert(PlacementState { key: key.clone(), uid: uid.into(), ..PlacementState::default() });
+        self.ids.insert(key, id);
         id
     }
 
-    pub(super) fn remove_placement(&mut self, key: &Key) {
-        let Some(id) = self.model.ids.remove(key) else { return };
-        self.model.placements[id].ours = false;
-        self.drop_duty(id);
-        self.compile(id);
-        self.reassign_decisions(key);
-        self.mirror(id);
-        self.decisions.stale_mirrors.remove(&id);
-        self.links.forget(&key.namespace, id);
-        self.model.placements.remove(id);
-        self.model.fleet.residents.remove(id);
+    /// The placement can't be found by name any more. Its id stays valid until it is [freed](Self::free).
+    pub fn unlist(&mut self, key: &Key) -> Option<PlacementId> {
+        self.ids.remove(key).inspect(|&id| _ = self.states[id].set_ours(false))
     }
 
-    pub(super) fn compile(&mut self, id: PlacementId) {
-        let model = &mut self.model;
-        let Settings { max_updates_per_minute, publish_scores, .. } = model.settings;
-        let defaults = Defaults { max_updates_per_minute, publish_scores };
-        let placement = &mut model.placements[id];
-        let policy = match placement.ours {
-            true => Policy::compile(&placement.object, defaults, &mut model.fleet, id, model.now),
-            false => Policy::default(),
+    pub fn free(&mut self, id: PlacementId) {
+        self.stale.remove(&id);
+        self.states.remove(id);
+    }
+
+    /// Returns the old one.
+    pub fn set_policy(&mut self, id: PlacementId, policy: Policy) -> Policy {
+        match filters::read(&policy, Input::Allocations) {
+            true => self.needing_room.insert(id),
+            false => self.needing_room.remove(&id),
         };
-        placement.scope = model.fleet.sets.scope(&placement.key.namespace, &policy.cluster_sets);
-        match policy.grant {
-            Some(_) => model.needy.insert(id),
-            None => model.needy.remove(&id),
-        };
-        self.links.note(&placement.key.namespace, id, !policy.affinity.is_empty());
-        // The old policy goes last, so that what both use is not computed again.
-        std::mem::replace(&mut placement.policy, policy).release(&mut model.fleet, id);
-        self.mark(id);
-        self.agenda[id].memo = None;
-        self.reprioritize(id);
-        self.wake_if_blocking(id);
+        std::mem::replace(&mut self.states[id].policy, policy)
     }
 
-    pub(super) fn set_leading(&mut self, leading: bool) {
-        self.model.leading = leading;
-        self.waiting.restart();
-        let ids: Vec<_> = self.model.placements().map(|(id, _)| id).collect();
-        ids.into_iter().for_each(|id| self.drop_duty(id));
+    pub fn needing_room(&self) -> &BTreeSet<PlacementId> {
+        &self.needing_room
     }
 
-    /// From here on the placement's objects say what is published, until it is taken over.
-    pub(super) fn drop_duty(&mut self, id: PlacementId) {
-        self.leave_line(id);
-        self.withdraw(id);
-        self.stop_waiting(id);
-        self.model.placements[id].duty = None;
-        self.timers.clear_placement(id);
-        self.agenda.reset(id, self.model.now);
-        self.set_stuck(id, false);
-        self.decisions.stale_mirrors.insert(id);
+    pub fn mark_stale(&mut self, id: PlacementId) {
+        self.stale.insert(id);
     }
 
-    pub(super) fn mirror_stale(&mut self) {
-        while let Some(id) = self.decisions.stale_mirrors.pop_first() {
-            self.mirror(id);
-        }
+    pub fn pop_stale(&mut self) -> Option<PlacementId> {
+        self.stale.pop_first()
     }
 
-    fn mirror(&mut self, id: PlacementId) {
-        let placement = &mut self.model.placements[id];
-        let objects = self.decisions.of(&placement.key, id);
-        let first = publish::object_name(&placement.key.name, 0);
-        let marks = objects.iter().find(|object| object.name == first).map(|object| &object.content.marks);
-        // An earlier placement of this name gave up its room when it was deleted, so its record grants nothing.
-        let own = marks.filter(|marks| marks.owner.as_ref() == Some(&placement.uid));
-        placement.granted = own.and_then(|marks| publish::decode_grant(marks.granted.as_ref()?)).map(Arc::new);
-        placement.rebalanced = marks.and_then(|marks| marks.rebalanced.clone());
-        let layout = Layout::observed(objects.into_iter());
-        self.set_layout(id, layout);
-        self.reserve(id, std::iter::empty());
-        self.reprioritize(id);
+    pub fn is_old_news(&self, key: &Key, version: &str) -> bool {
+        self.id(key).is_some_and(|id| version_number(version) < self.states[id].version_floor)
     }
 
-    /// Makes what its objects hold the placement's published decision.
-    pub(super) fn take_over(&mut self, id: PlacementId) {
-        let placement = &self.model.placements[id];
-        if placement.duty.is_some() {
-            return;
-        }
-        let object = &placement.object;
-        let groups = object.status.iter().flat_map(|status| &status.decision_groups);
-        let mut duty = Duty {
-            announced: object.status.is_some() && placement.layout.cluster_count() > 0,
-            pace: Pace::resuming(
-                object.status.as_ref().and_then(|status| status.last_score_update_time),
-                self.model.now,
-            ),
-            outbox: Outbox::new(groups.map(|group| group.decisions.len()).sum()),
-            ..Duty::default()
-        };
-        duty.required = if self.decisions.of(&placement.key, id).is_empty() {
-            Some("the first decision")
-        } else if !publish::is_current(object) {
-            Some("its status is for an earlier spec, or from another controller")
-        } else if !publish::describes(object, &placement.layout) || !self.plan_for(id, &duty).is_empty() {
-            Some("an earlier update was left unfinished")
-        } else {
-            None
-        };
-        self.model.placements[id].duty = Some(Box::new(duty));
+    pub fn accept_any_version(&mut self) {
+        self.ids.values().for_each(|&id| self.states[id].version_floor = 0);
+    }
+}
+
+impl Index<PlacementId> for PlacementStore {
+    type Output = PlacementState;
+
+    fn index(&self, id: PlacementId) -> &PlacementState {
+        &self.states[id]
+    }
+}
+
+impl IndexMut<PlacementId> for PlacementStore {
+    fn index_mut(&mut self, id: PlacementId) -> &mut PlacementState {
+        &mut self.states[id]
     }
 }

@@ -1,7 +1,6 @@
 //! What goes into the engine and what comes out of it.
 
 use std::fmt;
-use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,34 +8,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::update::UpdateKind;
 use crate::api::{self, Kind, Metadata};
-use crate::schedule::{OutageSettings, PreemptionScope};
-
-/// The flags that bear on decisions.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub scheduler_name: String,
-    pub claimed_only: bool,
-    pub max_updates_per_minute: NonZeroU32,
-    pub hub_updates_per_minute: Option<NonZeroU32>,
-    pub publish_scores: bool,
-    pub outage: OutageSettings,
-    pub preemption: PreemptionScope,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            scheduler_name: "placewright".into(),
-            claimed_only: false,
-            max_updates_per_minute: const { NonZeroU32::new(60).unwrap() },
-            hub_updates_per_minute: None,
-            publish_scores: false,
-            outage: OutageSettings::default(),
-            preemption: PreemptionScope::default(),
-        }
-    }
-}
 
 /// An object's place within its kind. The namespace of a cluster-scoped one is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -105,27 +78,6 @@ impl Object {
     }
 }
 
-#[derive(Debug)]
-pub enum Event {
-    /// A watch saw an object added or changed. The echo of a write may be left out if the write's reply is given, and no
-    /// list has ended since it was requested.
-    Put(Object),
-    /// A watch saw an object deleted, at this `resourceVersion`.
-    Deleted { kind: Kind, key: Key, version: String },
-    /// A consistent list is about to be requested, and this kind's earlier watch has ended.
-    Listing(Kind),
-    /// That list, complete. Objects that could not be decoded keep their last readable state.
-    Listed { kind: Kind, objects: Vec<Object>, unreadable: Vec<Key> },
-    /// The one answer that every [`Request`] must get.
-    Replied(RequestId, Reply),
-    /// The one result that every [`Job`](super::Job) must get.
-    Computed(super::Computed),
-    /// Start deciding. All six kinds must be listed, and the decisions since leadership began.
-    Lead,
-    /// Stop deciding and only follow the hub, as the engine does at first.
-    StandBy,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RequestId(pub(super) u64);
 
@@ -136,6 +88,11 @@ pub struct Request {
     pub kind: Kind,
     pub key: Key,
     pub verb: Verb,
+}
+
+/// Within one kind, an API server's resource versions are ascending integers.
+pub(super) fn version_number(version: &str) -> u64 {
+    version.parse().unwrap_or(0)
 }
 
 /// Patches are JSON merge patches, and carry the `resourceVersion` that they expect.
@@ -181,23 +138,6 @@ pub enum Reply {
     Failed { retry_after: Option<Duration> },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum UpdateKind {
-    Required,
-    Membership,
-    Score,
-}
-
-impl UpdateKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Required => "required",
-            Self::Membership => "membership",
-            Self::Score => "score",
-        }
-    }
-}
-
 /// Something to log, count or record as a Kubernetes Event on a placement.
 #[derive(Clone, Debug)]
 pub struct Notice {
@@ -222,19 +162,4 @@ pub enum News {
     Preempted { by: Key, clusters: Vec<Arc<str>> },
     /// A Kubernetes Event. The message is printable and at most 1,024 bytes.
     Event { warning: bool, reason: &'static str, message: String },
-}
-
-/// The engine's state in numbers, for metrics.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Gauges {
-    pub placements: usize,
-    pub unsatisfied: usize,
-    pub misconfigured: usize,
-    pub waiting_for_room: usize,
-    pub held: usize,
-    /// Placements that wait to be evaluated or to be written.
-    pub queue_depth: usize,
-    pub outage_brake: bool,
-    /// Victims evicted since the start, one for each cluster that they lost.
-    pub preemptions: u64,
 }

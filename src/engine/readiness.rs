@@ -3,33 +3,23 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
-
-use super::model::later;
+use super::cel::Gaps;
+use super::model::Model;
+use super::queue::{Blocked, SchedulingQueue};
 use super::timers::Timer;
-use super::{Engine, Lane};
 use crate::api::FieldError;
-use crate::fleet::{Bits, ClusterId, Expression, PlacementId};
+use crate::cache::PlacementId;
+use crate::clock::Monotonic;
 
 /// An expression may never catch up with a busy fleet. After this long, its older verdicts are used.
 const PATIENCE: Duration = Duration::from_secs(1);
-/// On this many candidates, exceeding the cost limit is a misconfiguration.
-const MOST_OVER_COST: usize = 10;
 
+#[derive(Debug, PartialEq)]
 pub enum Readiness {
     Ready,
     /// Go ahead with verdicts that are out of date, and evaluate again.
     Provisional,
     Misconfigured(FieldError),
-    Wait,
-}
-
-#[derive(Default)]
-struct Gaps {
-    unknown: bool,
-    outdated: bool,
-    /// Some of it waits for the slow lane.
-    slow: bool,
 }
 
 /// Where the order of evaluation decides who gets what, later placements stay behind one that waits for the quick lane.
@@ -40,15 +30,21 @@ enum Contention {
     Start,
 }
 
+/// The placements that wait for verdicts.
 #[derive(Clone, Default)]
-pub struct Waiting {
-    since: BTreeMap<PlacementId, Timestamp>,
+pub struct WaitList {
+    since: BTreeMap<PlacementId, Monotonic>,
     /// By [`Contention`]: the first placement that waits.
     blockers: [Option<PlacementId>; 2],
     starting: bool,
 }
 
-impl Waiting {
+impl WaitList {
+    /// For a process that has just taken or lost the lead.
+    pub fn starting() -> Self {
+        Self { starting: true, ..Self::default() }
+    }
+
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
         self.since.is_empty() && self.blockers == [None; 2]
@@ -58,169 +54,103 @@ impl Waiting {
         self.since.contains_key(&id)
     }
 
-    pub fn restart(&mut self) {
-        *self = Self { starting: true, ..Self::default() };
-    }
-
     pub fn note_idle(&mut self) {
         self.starting &= self.blockers[Contention::Start as usize].is_some();
     }
-}
 
-impl Engine {
-    /// Also asks the slow lane for what the placement needs next.
-    pub(super) fn readiness(&mut self, id: PlacementId) -> Readiness {
-        let gaps = self.cel_gaps(id);
-        if !self.agenda[id].has_work() {
-            return Readiness::Wait;
-        }
-        if !self.model.fleet.residents[id].leaders.is_empty() {
+    /// For a placement that has work.
+    pub fn readiness(
+        &mut self,
+        model: &mut Model,
+        queue: &mut SchedulingQueue,
+        id: PlacementId,
+        gaps: Result<Gaps, FieldError>,
+    ) -> Result<Readiness, Blocked> {
+        if !model.cache.placements[id].leaders.is_empty() {
             // A leader further down the ranks may be about to move.
-            self.finish_sweep();
+            queue.finish_sweep(model);
         }
-        self.agenda[id].parked = self.awaits_leader(id);
-        if self.agenda[id].parked {
-            self.stop_waiting(id);
-            return Readiness::Wait;
+        if awaits_leader(model, queue, id) {
+            self.remove(model, queue, id);
+            return Err(Blocked::Leader);
         }
         let gaps = match gaps {
             Ok(gaps) => gaps,
             Err(problem) => {
-                self.stop_waiting(id);
-                return Readiness::Misconfigured(problem);
+                self.remove(model, queue, id);
+                return Ok(Readiness::Misconfigured(problem));
             }
         };
 
-        let now = self.model.now;
-        let deadline = later(self.waiting.since.get(&id).copied().unwrap_or(now), PATIENCE);
-        let is_new = self.is_new(id);
-        let contentions =
-            [(Contention::Room, self.model.needy.contains(&id)), (Contention::Start, is_new && self.waiting.starting)];
+        let now = model.now.monotonic;
+        let deadline = self.since.get(&id).copied().unwrap_or(now) + PATIENCE;
+        let (is_new, needs_room) = (is_new(model, id), model.placements.needing_room().contains(&id));
+        let contentions = [(Contention::Room, needs_room), (Contention::Start, is_new && self.starting)];
         let contentions =
             contentions.into_iter().filter_map(|(contention, applies)| applies.then_some(contention as usize));
-        let mut blockers = contentions.clone().filter_map(|contention| self.waiting.blockers[contention]);
-        let behind = blockers.any(|blocker| self.agenda.precedes(blocker, id));
+        let mut blockers = contentions.clone().filter_map(|contention| self.blockers[contention]);
+        let behind = blockers.any(|blocker| queue.precedes(blocker, id));
         let overdue = now >= deadline;
         if !(gaps.unknown || (gaps.outdated && !overdue) || (behind && (is_new || !overdue))) {
-            self.stop_waiting(id);
+            self.remove(model, queue, id);
             if !gaps.outdated {
-                return Readiness::Ready;
+                return Ok(Readiness::Ready);
             }
-            self.wait(id, later(now, PATIENCE));
-            return Readiness::Provisional;
+            self.add(model, id, now + PATIENCE);
+            return Ok(Readiness::Provisional);
         }
 
         if gaps.slow {
-            self.wake_if_blocking(id);
+            self.wake_if_blocking(queue, id);
         } else if !behind {
-            contentions.for_each(|contention| self.waiting.blockers[contention] = Some(id));
+            contentions.for_each(|contention| self.blockers[contention] = Some(id));
         }
-        self.wait(id, deadline);
-        Readiness::Wait
+        self.add(model, id, deadline);
+        Err(Blocked::Verdicts)
     }
 
-    fn wait(&mut self, id: PlacementId, deadline: Timestamp) {
-        self.waiting.since.entry(id).or_insert(self.model.now);
-        self.timers.set(Timer::Patience(id), Some(deadline).filter(|&deadline| deadline > self.model.now));
+    fn add(&mut self, model: &mut Model, id: PlacementId, deadline: Monotonic) {
+        let now = model.now.monotonic;
+        self.since.entry(id).or_insert(now);
+        model.timers.waits.set(Timer::Patience(id), Some(deadline).filter(|&deadline| deadline > now));
     }
 
-    pub(super) fn stop_waiting(&mut self, id: PlacementId) {
-        if self.waiting.since.remove(&id).is_some() {
-            self.timers.set(Timer::Patience(id), None);
-            self.wake_if_blocking(id);
-        }
-    }
-
-    pub(super) fn wake_if_blocking(&mut self, id: PlacementId) {
-        if self.waiting.blockers.contains(&Some(id)) {
-            self.wake_waiting();
+    pub fn remove(&mut self, model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId) {
+        if self.since.remove(&id).is_some() {
+            model.timers.waits.set(Timer::Patience(id), None);
+            self.wake_if_blocking(queue, id);
         }
     }
 
-    pub(super) fn wake_waiting(&mut self) {
-        self.waiting.blockers = [None; 2];
-        self.waiting.since.keys().for_each(|&id| self.agenda.enqueue(id));
+    pub fn wake_if_blocking(&mut self, queue: &mut SchedulingQueue, id: PlacementId) {
+        if self.blockers.contains(&Some(id)) {
+            self.wake_all(queue);
+        }
     }
 
-    fn is_new(&self, id: PlacementId) -> bool {
-        self.model.placements[id].duty.is_none() && self.model.fleet.residents[id].published.is_empty()
-    }
-
-    pub(super) fn awaits_leader(&self, id: PlacementId) -> bool {
-        let mut leaders = self.model.fleet.residents[id].leaders.iter().flatten();
-        !self.model.placements[id].in_cycle
-            && leaders.any(|&leader| {
-                let todo = &self.agenda[leader];
-                self.model.decides(leader) && (todo.queued || todo.blocked || self.is_new(leader))
-            })
-    }
-
-    /// What is wrong with the placement's expressions, by the verdicts so far.
-    pub(super) fn cel_problem(&mut self, id: PlacementId) -> Option<FieldError> {
-        self.cel_gaps(id).err()
-    }
-
-    fn cel_gaps(&mut self, id: PlacementId) -> Result<Gaps, FieldError> {
-        let (cx, workers) = (self.model.context(id), &mut self.workers);
-        let uses = || cx.policy.expressions.iter().map(|used| (used, &cx.fleet.expressions[used.id]));
-        let mut gaps = Gaps::default();
-        if cx.policy.expressions.is_empty() || cx.scope.problem.is_some() {
-            return Ok(gaps);
-        }
-        for (used, expression) in uses() {
-            match &expression.program {
-                Some(Ok(_)) => {}
-                Some(Err(error)) => return Err(FieldError::new(&used.path, error.to_string())),
-                None => {
-                    let slow =
-                        cx.fleet.expressions.key(used.id).is_some_and(|text| Lane::to_compile(text) == Lane::Slow);
-                    return Ok(Gaps { unknown: true, slow, ..gaps });
-                }
-            }
-        }
-
-        let candidates = cx.candidates();
-        let cursor = workers.slow_cursor();
-        let mut ask = |id, expression: &Expression, wanted: &Bits| {
-            let first_of = |clusters: &Bits| clusters.and(wanted).iter_from(cursor).next();
-            if let Some(cluster) = first_of(&expression.unknown).or_else(|| first_of(&expression.pending)) {
-                workers.ask(id, expression.serial, cluster);
-            }
-        };
-        for (used, expression) in uses() {
-            if let Some((culprits, problem)) = fatal_errors(expression, &candidates, cx.fleet.name_ranks()) {
-                // Only a change among those clusters can clear it, so the others are not worth the cost.
-                if expression.costly {
-                    ask(used.id, expression, &culprits);
-                }
-                return Err(FieldError::new(&used.path, problem));
-            }
-        }
-        for (used, expression) in uses().filter(|(_, expression)| expression.pending.meets(&candidates)) {
-            gaps.outdated = true;
-            gaps.unknown |= expression.unknown.meets(&candidates);
-            if expression.costly {
-                gaps.slow = true;
-                ask(used.id, expression, &candidates);
-            }
-        }
-        Ok(gaps)
+    pub fn wake_all(&mut self, queue: &mut SchedulingQueue) {
+        self.blockers = [None; 2];
+        self.since.keys().for_each(|&id| queue.enqueue(id));
     }
 }
 
-/// The candidates whose errors make the expression a misconfiguration, and what to say about it.
-fn fatal_errors(expression: &Expression, candidates: &Bits, name_ranks: &[u32]) -> Option<(Bits, String)> {
-    let count = candidates.len().max(1);
-    if expression.over_cost.shared_count(candidates) >= count.min(MOST_OVER_COST) {
-        let problem = format!("exceeds the cost limit of 1,000,000 steps on {MOST_OVER_COST} candidates, or on all");
-        return Some((expression.over_cost.and(candidates), problem));
+fn is_new(model: &Model, id: PlacementId) -> bool {
+    model.placements[id].active().is_none() && model.cache.placements[id].published.is_empty()
+}
+
+pub fn awaits_leader(model: &Model, queue: &SchedulingQueue, id: PlacementId) -> bool {
+    let is_undecided = |leader| queue.is_queued(leader) || queue.blocked(leader).is_some() || is_new(model, leader);
+    let mut leaders = model.cache.placements[id].leaders.iter().flatten();
+    !model.placements[id].in_cycle && leaders.any(|&leader| model.decides(leader) && is_undecided(leader))
+}
+
+/// After a placement's turn, those that waited for it get theirs.
+pub fn wake_followers(model: &Model, queue: &mut SchedulingQueue, id: PlacementId) {
+    if queue.blocked(id).is_none() {
+        for follower in model.direct_followers(id) {
+            if queue.blocked(follower) == Some(Blocked::Leader) {
+                queue.enqueue(follower);
+            }
+        }
     }
-    if expression.mistyped.shared_count(candidates) < count {
-        return None;
-    }
-    let first: ClusterId = candidates.iter().min_by_key(|&cluster| name_ranks[cluster])?;
-    Some((
-        candidates.clone(),
-        format!("has a type error on every candidate: {}", expression.errors.get(&first)?.message),
-    ))
 }

@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Cluster, Group, Rank, Reason, Verdict, rejections, safe};
 use crate::api::time;
+use crate::cache::{ClusterId, Effect};
 use crate::engine::Inspection;
-use crate::fleet::{ClusterId, Effect};
-use crate::publish::Layout;
-use crate::schedule::account::{self, Rule, Standing};
+use crate::layout::Layout;
+use crate::schedule::account::{self, RankedCluster, Rule};
 use crate::schedule::filters::taints;
 use crate::schedule::{Context, Outcome};
 
@@ -18,10 +18,10 @@ pub fn describe(inspection: &Inspection, also: Option<&str>) -> Vec<Cluster> {
         Ok((outcome, layout)) => evaluated(cx, outcome, layout),
         Err(_) => candidates.iter().map(|id| unevaluated(cx, id)).collect(),
     };
-    let exists = |name: &&str| cx.fleet.id(name).is_some_and(|id| cx.fleet.present.contains(id));
+    let exists = |name: &&str| cx.cache.id(name).is_some_and(|id| cx.cache.present.contains(id));
     let asked = also.filter(exists).filter(|name| !written.contains(name));
     for name in written.iter().copied().chain(asked) {
-        if cx.fleet.id(name).is_none_or(|id| !candidates.contains(id)) {
+        if cx.cache.id(name).is_none_or(|id| !candidates.contains(id)) {
             clusters.push(Cluster::new(name, Verdict::NotCandidate, vec![rejections::no_candidate(cx, name)]));
         }
     }
@@ -43,7 +43,7 @@ fn unevaluated(cx: &Context, id: ClusterId) -> Cluster {
         true => (Verdict::Selected, "stays while the placement is misconfigured"),
         false => (Verdict::NotEvaluated, "is a candidate, but a misconfigured placement takes no new cluster"),
     };
-    Cluster::new(cx.fleet.name(id), verdict, vec![Reason::new("Misconfigured", message, "")])
+    Cluster::new(cx.cache.name(id), verdict, vec![Reason::new("Misconfigured", message, "")])
 }
 
 fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
@@ -52,33 +52,34 @@ fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
         let group = Group { index: slice.group_index, name: safe(&slice.group_name) };
         groups.extend(slice.entries.iter().map(|entry| (&entry.cluster, group.clone())));
     }
-    let ranked = account::standings(cx, &outcome.eligible)
+    let ranked = account::ranked_clusters(cx, &outcome.eligible)
         .into_iter()
-        .map(|standing| Cluster { group: groups.remove(cx.fleet.name(standing.cluster)), ..ranked(cx, standing) });
+        .map(|one| Cluster { group: groups.remove(cx.cache.name(one.cluster)), ..ranked(cx, one) });
 
-    let claims: HashMap<_, _> = outcome.claims.iter().map(|claim| (claim.cluster, &claim.victims)).collect();
+    let nominations: HashMap<_, _> =
+        outcome.nominations.iter().map(|nomination| (nomination.cluster, &nomination.victims)).collect();
     let rejected = outcome.rejected.values().flat_map(|clusters| clusters.iter()).map(|id| {
-        let verdict = if claims.contains_key(&id) { Verdict::Preempting } else { Verdict::Rejected };
-        let victims = claims.get(&id).copied().into_iter().flatten().map(|&victim| &cx.fleet.residents[victim]);
+        let verdict = if nominations.contains_key(&id) { Verdict::Preempting } else { Verdict::Rejected };
+        let victims = nominations.get(&id).copied().into_iter().flatten().map(|&victim| &cx.cache.placements[victim]);
         Cluster {
             victims: victims.map(|victim| safe(&format!("{}/{}", victim.namespace, victim.name))).collect(),
-            ..Cluster::new(cx.fleet.name(id), verdict, rejections::all(cx, id))
+            ..Cluster::new(cx.cache.name(id), verdict, rejections::all(cx, id))
         }
     });
     ranked.chain(rejected).collect()
 }
 
-fn ranked(cx: &Context, standing: Standing) -> Cluster {
-    let Standing { cluster: id, selected, scores, total, rule, .. } = standing;
+fn ranked(cx: &Context, ranked: RankedCluster) -> Cluster {
+    let RankedCluster { cluster: id, selected, scores, total, rule, .. } = ranked;
     let reasons = [rule.and_then(|rule| by_rule(cx, rule, selected)), shunning(cx, id), reprieve(cx, id)];
     let verdict = if selected { Verdict::Selected } else { Verdict::PassedOver };
     let rank = Rank {
         scores,
         total,
-        tier: (!cx.policy.preferences.is_empty()).then(|| cx.policy.tier(cx.fleet, id) + 1),
-        domain: cx.policy.spread.iter().map(|constraint| cx.fleet.value(id, &constraint.property).map(safe)).collect(),
+        tier: (!cx.policy.preferences.is_empty()).then(|| cx.policy.tier(cx.cache, id) + 1),
+        domain: cx.policy.spread.iter().map(|constraint| cx.cache.value(id, &constraint.property).map(safe)).collect(),
     };
-    Cluster { rank: Some(rank), ..Cluster::new(cx.fleet.name(id), verdict, reasons.into_iter().flatten().collect()) }
+    Cluster { rank: Some(rank), ..Cluster::new(cx.cache.name(id), verdict, reasons.into_iter().flatten().collect()) }
 }
 
 fn by_rule(cx: &Context, rule: Rule, selected: bool) -> Option<Reason> {
@@ -112,7 +113,7 @@ fn reprieve(cx: &Context, id: ClusterId) -> Option<Reason> {
         };
         return Some(Reason::new("Outage", message, ""));
     }
-    let tolerated = cx.fleet.taints(id).iter().filter(|taint| taint.effect == Effect::NoSelect);
+    let tolerated = cx.cache.taints(id).iter().filter(|taint| taint.effect == Effect::NoSelect);
     let (end, taint) =
         tolerated.filter_map(|taint| Some((taints::tolerated_until(cx, taint)?, taint))).min_by_key(|&(end, _)| end)?;
     let message = format!("its taint {} is tolerated until {}", taint.key, time::format(end));

@@ -1,9 +1,9 @@
 //! Why a placement selects what it does, as data. The verdicts are the engine's own: this only puts them into words.
 
 mod clusters;
+mod lints;
 mod published;
 mod rejections;
-mod slips;
 mod trace;
 
 use serde::Serialize;
@@ -11,10 +11,9 @@ use serde::Serialize;
 pub use trace::Trace;
 
 use crate::api::text::printable;
+use crate::cache::{Bits, Name};
 use crate::engine::Inspection;
-use crate::fleet::{Bits, Name};
-use crate::schedule::Context;
-use crate::schedule::filters::FILTERS;
+use crate::schedule::{Context, filters};
 
 /// What `explain -o json` prints. Its shape is public; all its text is safe to print.
 #[derive(Debug, Serialize)]
@@ -154,7 +153,7 @@ impl Explanation {
             prioritizers,
             published: published::compare(inspection, &clusters),
             clusters,
-            hints: slips::find(inspection).iter().map(|hint| safe(hint)).collect(),
+            hints: lints::find(inspection).iter().map(|hint| safe(hint)).collect(),
         }
     }
 
@@ -177,7 +176,7 @@ impl Reason {
 /// Each filter that applies, and the candidates that are left after it.
 fn sieve<'a>(inspection: &'a Inspection) -> impl Iterator<Item = (&'static str, Bits)> + 'a {
     let (cx, mut left) = (&inspection.cx, inspection.candidates.clone());
-    FILTERS.into_iter().filter(|filter| filter.applies(cx.policy)).map(move |filter| {
+    filters::in_use(cx.policy).map(move |filter| {
         filter.check_all(cx, &left).values().for_each(|rejected| left.subtract(rejected));
         (filter.name(), left.clone())
     })
@@ -185,7 +184,7 @@ fn sieve<'a>(inspection: &'a Inspection) -> impl Iterator<Item = (&'static str, 
 
 /// By name.
 fn sets_in_use<'a>(cx: &Context<'a>) -> Vec<&'a Name> {
-    let mut names: Vec<_> = cx.fleet.sets.names().filter(|name| cx.fleet.sets.is_in_scope(cx.scope, name)).collect();
+    let mut names: Vec<_> = cx.cache.sets.names().filter(|name| cx.cache.sets.is_in_scope(cx.scope, name)).collect();
     names.sort_unstable();
     names
 }

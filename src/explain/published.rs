@@ -4,8 +4,8 @@ use super::{Cluster, Published, State, Verdict, safe, some_of};
 use crate::api::text::quote;
 use crate::api::{self, time};
 use crate::engine::{Due, Inspection, UpdateKind};
+use crate::layout::Layout;
 use crate::policy::Prioritizer;
-use crate::publish::Layout;
 use crate::schedule::filters::taints;
 use crate::schedule::{Context, prioritizers};
 
@@ -130,5 +130,5 @@ fn wait(inspection: &Inspection, due: Due) -> (State, String) {
 /// We can't see the controller's flags, nor when an outage ended.
 fn drops_an_unreachable_cluster(cx: &Context) -> bool {
     let blocking = |&cluster| taints::blocking(cx, cluster);
-    cx.resident().published.iter().filter_map(blocking).any(|taint| taint.is_unreachable())
+    cx.placement().published.iter().filter_map(blocking).any(|taint| taint.is_unreachable())
 }

@@ -3,10 +3,10 @@
 use super::{Reason, some_of};
 use crate::api::text::{cut, quote};
 use crate::api::{Amount, time};
+use crate::cache::{ClusterId, ExpressionId, PlacementId, Requests, ScoreName, Taint, Tenure, Verdict};
 use crate::engine::subject;
-use crate::fleet::{ClusterId, ExpressionId, Grant, PlacementId, ScoreName, Taint, Tenure, Verdict};
 use crate::policy::{AffinityTerm, Match, Prioritizer};
-use crate::schedule::filters::{FILTERS, room, taints};
+use crate::schedule::filters::{self, room, taints};
 use crate::schedule::{Context, Rejection};
 use crate::select::{Property, Requirement, Test};
 
@@ -16,8 +16,7 @@ const EXPRESSION_BYTES: usize = 160;
 
 /// One reason for each filter that rejects the cluster. The first is the one that the status counts.
 pub fn all(cx: &Context, id: ClusterId) -> Vec<Reason> {
-    let filters = FILTERS.iter().filter(|filter| filter.applies(cx.policy));
-    let reasons = filters.filter_map(|filter| {
+    let reasons = filters::in_use(cx.policy).filter_map(|filter| {
         let (message, found) = describe(cx, id, &filter.check(cx, id)?)?;
         Some(Reason::new(filter.name(), message, found))
     });
@@ -38,7 +37,7 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection) -> Option<(Strin
         }
         Rejection::NoScore { prioritizer } => {
             let Prioritizer::AddOn(column) = cx.policy.prioritizers[*prioritizer].prioritizer else { return None };
-            let name = cx.fleet.columns.key(column)?;
+            let name = cx.cache.columns.key(column)?;
             (format!("needs the score {}/{}", name.resource, name.score), missing_score(cx, id, name))
         }
         Rejection::NoTopologyKey { constraint } => {
@@ -46,27 +45,27 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection) -> Option<(Strin
         }
         Rejection::Affinity { term } => affinity(cx, id, &cx.policy.affinity[*term]),
         Rejection::KeyTaken { key } => {
-            let holders = holders(cx, id, |grant| grant.keys.contains(key).then(String::new));
+            let holders = holders(cx, id, |requests| requests.keys.contains(key).then(String::new));
             (format!("needs the key {key}"), format!("held by {holders}"))
         }
         Rejection::Lacks { resource } => {
-            (format!("needs {} {resource}", cx.policy.grant.as_ref()?.request(resource)), scarcity(cx, id, resource))
+            (format!("needs {} {resource}", cx.policy.requests.as_ref()?.amount(resource)), scarcity(cx, id, resource))
         }
     })
 }
 
 pub fn no_candidate(cx: &Context, name: &str) -> Reason {
     let reason = |message: &str, found: &str| Reason::new("ClusterSet", message, found);
-    let Some(id) = cx.fleet.id(name).filter(|&id| cx.fleet.present.contains(id)) else {
+    let Some(id) = cx.cache.id(name).filter(|&id| cx.cache.present.contains(id)) else {
         return reason("doesn't exist", "");
     };
-    if !cx.fleet.live.contains(id) {
+    if !cx.cache.live.contains(id) {
         return reason("is being deleted", "");
     }
-    let namespace = &cx.resident().namespace;
-    let mut sets: Vec<_> = cx.fleet.sets.holding(id).collect();
+    let namespace = &cx.placement().namespace;
+    let mut sets: Vec<_> = cx.cache.sets.holding(id).collect();
     sets.sort_unstable();
-    let (bound, unbound): (Vec<_>, Vec<_>) = sets.into_iter().partition(|set| cx.fleet.sets.is_bound(namespace, set));
+    let (bound, unbound): (Vec<_>, Vec<_>) = sets.into_iter().partition(|set| cx.cache.sets.is_bound(namespace, set));
     if !bound.is_empty() {
         reason("is in no set that spec.clusterSets lists", &format!("it is in {}", some_of(bound, MOST_LISTED)))
     } else if !unbound.is_empty() {
@@ -101,11 +100,11 @@ fn predicates(cx: &Context, id: ClusterId) -> (String, String) {
 
 /// The parts of the predicate that the cluster fails, each with what it has.
 fn failures<'a>(cx: &'a Context, id: ClusterId, predicate: &'a Match) -> impl Iterator<Item = (String, String)> + 'a {
-    let requirements = cx.fleet.selectors.key(predicate.selector).into_iter().flat_map(|all| &all.requirements);
+    let requirements = cx.cache.selectors.key(predicate.selector).into_iter().flat_map(|all| &all.requirements);
     let unmet = requirements
-        .filter(move |requirement| cx.fleet.cluster(id).is_some_and(|found| !requirement.matches(&found.properties)))
+        .filter(move |requirement| cx.cache.cluster(id).is_some_and(|found| !requirement.matches(&found.properties)))
         .map(move |requirement| (show_requirement(requirement), show_value(cx, id, &requirement.property)));
-    let untrue = predicate.expressions.iter().filter(move |&&used| !cx.fleet.expressions[used].matches.contains(id));
+    let untrue = predicate.expressions.iter().filter(move |&&used| !cx.cache.expressions[used].matches.contains(id));
     unmet.chain(untrue.map(move |&used| expression(cx, id, used)))
 }
 
@@ -122,7 +121,7 @@ fn show_requirement(Requirement { property, test }: &Requirement) -> String {
 }
 
 fn show_value(cx: &Context, id: ClusterId, property: &Property) -> String {
-    match cx.fleet.value(id, property) {
+    match cx.cache.value(id, property) {
         Some(value) => format!("has {}={}", property.key, word(value)),
         None => format!("has no {property}"),
     }
@@ -135,10 +134,10 @@ fn word(value: &str) -> String {
 }
 
 fn expression(cx: &Context, id: ClusterId, used: ExpressionId) -> (String, String) {
-    let (expression, slot) = (&cx.fleet.expressions[used], cx.fleet.slot(id));
-    let text = cx.fleet.expressions.key(used).map_or("", String::as_str);
+    let (expression, info) = (&cx.cache.expressions[used], cx.cache.info(id));
+    let text = cx.cache.expressions.key(used).map_or("", String::as_str);
     let text = cut(text.split_whitespace().collect::<Vec<_>>().join(" "), EXPRESSION_BYTES);
-    let inputs = expression.runnable().map(|program| program.inputs(&subject(&slot.json, &slot.scores)));
+    let inputs = expression.runnable().map(|program| program.inputs(&subject(&info.json, &info.scores)));
     let inputs = some_of(inputs.iter().flatten().map(|(path, value)| format!("{path} is {value}")), MOST_LISTED);
     let found = match expression.verdict(id) {
         Verdict::Error(error) => format!("fails with: {}", error.message),
@@ -149,7 +148,7 @@ fn expression(cx: &Context, id: ClusterId, used: ExpressionId) -> (String, Strin
 }
 
 fn missing_score(cx: &Context, id: ClusterId, name: &ScoreName) -> String {
-    let Some(set) = cx.fleet.slot(id).scores.iter().find(|set| set.resource == name.resource) else {
+    let Some(set) = cx.cache.info(id).scores.iter().find(|set| set.resource == name.resource) else {
         return "has no such AddOnPlacementScore".into();
     };
     match set.valid_until.filter(|_| set.has_expired(cx.now)) {
@@ -165,7 +164,7 @@ fn affinity(cx: &Context, id: ClusterId, term: &AffinityTerm) -> (String, String
     let Some(property) = &term.domain else {
         return (format!("must be {relation} {other}"), format!("{other} {is} on it"));
     };
-    let found = match cx.fleet.value(id, property) {
+    let found = match cx.cache.value(id, property) {
         Some(value) => format!("{other} {is} in {}", word(value)),
         None => format!("has no {property}"),
     };
@@ -173,30 +172,30 @@ fn affinity(cx: &Context, id: ClusterId, term: &AffinityTerm) -> (String, String
 }
 
 fn scarcity(cx: &Context, id: ClusterId, resource: &str) -> String {
-    let Some(allocatable) = cx.fleet.cluster(id).and_then(|cluster| cluster.allocatable.get(resource)) else {
+    let Some(allocatable) = cx.cache.cluster(id).and_then(|cluster| cluster.allocatable.get(resource)) else {
         return "has none".into();
     };
-    let free = room::free(cx, id, &cx.fleet.slot(id).room, resource).max(Amount::ZERO);
-    match holders(cx, id, |grant| grant.requests().get(resource).map(|amount| format!(" ({amount})"))) {
+    let free = room::free(cx, id, &cx.cache.info(id).room, resource).max(Amount::ZERO);
+    match holders(cx, id, |requests| requests.resources().get(resource).map(|amount| format!(" ({amount})"))) {
         holders if holders.is_empty() => format!("has only {allocatable}"),
         holders => format!("{free} of {allocatable} free, held by {holders}"),
     }
 }
 
 /// The other placements on the cluster for which `share` has something to say.
-fn holders(cx: &Context, id: ClusterId, share: impl Fn(&Grant) -> Option<String>) -> String {
-    let name = |holder: PlacementId| match &cx.fleet.residents[holder] {
-        other if other.namespace == cx.resident().namespace => other.name.to_string(),
+fn holders(cx: &Context, id: ClusterId, share: impl Fn(&Requests) -> Option<String>) -> String {
+    let name = |holder: PlacementId| match &cx.cache.placements[holder] {
+        other if other.namespace == cx.placement().namespace => other.name.to_string(),
         other => format!("{}/{}", other.namespace, other.name),
     };
-    let others = cx.fleet.slot(id).room.holds().filter(|&(holder, _)| holder != cx.id);
-    let described = others.filter_map(|(holder, hold)| {
-        let state = match hold.tenure {
+    let others = cx.cache.info(id).room.allocations().filter(|&(holder, _)| holder != cx.id);
+    let described = others.filter_map(|(holder, allocation)| {
+        let state = match allocation.tenure {
             Tenure::Published => "",
             Tenure::Reserved => " (arriving)",
-            Tenure::Leaving => " (leaving)",
+            Tenure::Releasing => " (leaving)",
         };
-        Some(format!("{}{}{state}", name(holder), share(&hold.grant)?))
+        Some(format!("{}{}{state}", name(holder), share(&allocation.requests)?))
     });
     let mut described: Vec<_> = described.collect();
     described.sort_unstable();

@@ -8,9 +8,9 @@ use serde::Serialize;
 
 use super::sieve;
 use crate::api::{self, Metadata};
+use crate::cache::{Bits, Name};
 use crate::engine::Inspection;
-use crate::fleet::{Bits, Name};
-use crate::schedule::account::{self, Standing};
+use crate::schedule::account::{self, RankedCluster};
 
 #[derive(Debug, Serialize)]
 pub struct Trace {
@@ -70,18 +70,18 @@ fn evaluated(inspection: &Inspection, eligible: &Bits) -> Results {
     let steps: BTreeMap<_, _> = sieve(inspection).collect();
     let after = |filter: &str, name| {
         let left = steps.get(filter).unwrap_or(&inspection.candidates);
-        let mut filtered_clusters: Vec<_> = left.iter().map(|id| cx.fleet.name(id).clone()).collect();
+        let mut filtered_clusters: Vec<_> = left.iter().map(|id| cx.cache.name(id).clone()).collect();
         filtered_clusters.sort_unstable();
         Filtered { name, filtered_clusters }
     };
 
-    let mut standings = account::standings(cx, eligible);
-    standings.sort_by_key(|standing| (Reverse(standing.total), cx.fleet.name_ranks()[standing.cluster]));
-    let name = |standing: &Standing| cx.fleet.name(standing.cluster).clone();
+    let mut ranked_clusters = account::ranked_clusters(cx, eligible);
+    ranked_clusters.sort_by_key(|ranked| (Reverse(ranked.total), cx.cache.name_ranks()[ranked.cluster]));
+    let name = |ranked: &RankedCluster| cx.cache.name(ranked.cluster).clone();
     let prioritized = cx.policy.prioritizers.iter().enumerate().map(|(index, entry)| Prioritized {
         name: entry.name.clone(),
         weight: entry.weight,
-        scores: standings.iter().map(|standing| (name(standing), standing.scores[index])).collect(),
+        scores: ranked_clusters.iter().map(|ranked| (name(ranked), ranked.scores[index])).collect(),
     });
     Results::Evaluated {
         filtered_pipeline_results: [
@@ -89,6 +89,6 @@ fn evaluated(inspection: &Inspection, eligible: &Bits) -> Results {
             after("TaintToleration", "Predicate,TaintToleration"),
         ],
         prioritize_results: prioritized.collect(),
-        aggregated_scores: standings.iter().map(|it| Total { cluster_name: name(it), score: it.total }).collect(),
+        aggregated_scores: ranked_clusters.iter().map(|it| Total { cluster_name: name(it), score: it.total }).collect(),
     }
 }

@@ -14,14 +14,14 @@ use crate::engine::{Engine, Event, Lane, Notice, Object, Settings};
 use crate::schedule::Untimed;
 
 /// CEL runs on the caller's thread, which needs a stack of [`STACK_BYTES`](crate::select::cel::STACK_BYTES).
-pub struct Rehearsal {
+pub struct DryRun {
     pub engine: Engine,
     pub store: Store,
     pub now: Timestamp,
     pub notices: Vec<Notice>,
 }
 
-impl Rehearsal {
+impl DryRun {
     /// The engine stands by until it is sent [`Event::Lead`].
     pub fn new(settings: Settings, now: Timestamp) -> Self {
         Self { engine: Engine::new(settings), store: Store::default(), now, notices: Vec::new() }
@@ -29,30 +29,30 @@ impl Rehearsal {
 
     /// A process that has listed the world and then seen its edits. It stands by, with its CEL verdicts in.
     pub fn of(world: &World, settings: Settings, now: Timestamp) -> serde_json::Result<Self> {
-        let mut rehearsal = Self::before_edits(world, settings, now)?;
+        let mut dry_run = Self::before_edits(world, settings, now)?;
         for (kind, key, object) in world.edits() {
             let event = match object {
-                Some(object) => Event::Put(rehearsal.admit(kind, object)?),
+                Some(object) => Event::Put(dry_run.admit(kind, object)?),
                 None => {
-                    let version = rehearsal.store.remove(kind, key).unwrap_or_default();
+                    let version = dry_run.store.remove(kind, key).unwrap_or_default();
                     Event::Deleted { kind, key: key.clone(), version }
                 }
             };
-            rehearsal.send(event);
+            dry_run.send(event);
         }
-        rehearsal.settle();
-        Ok(rehearsal)
+        dry_run.settle();
+        Ok(dry_run)
     }
 
     /// [`Self::of`], without the edits.
     pub fn before_edits(world: &World, settings: Settings, now: Timestamp) -> serde_json::Result<Self> {
-        let mut rehearsal = Self::new(settings, now);
+        let mut dry_run = Self::new(settings, now);
         for kind in Kind::ALL {
-            let objects = world.unedited(kind).map(|object| rehearsal.admit(kind, object)).collect::<Result<_, _>>()?;
-            rehearsal.send(Event::Listed { kind, objects, unreadable: Vec::new() });
+            let objects = world.unedited(kind).map(|object| dry_run.admit(kind, object)).collect::<Result<_, _>>()?;
+            dry_run.send(Event::Listed { kind, objects, unreadable: Vec::new() });
         }
-        rehearsal.settle();
-        Ok(rehearsal)
+        dry_run.settle();
+        Ok(dry_run)
     }
 
     /// Only the kinds that the engine writes go into the store.
@@ -108,7 +108,7 @@ impl Rehearsal {
     #[cfg(test)]
     pub fn run_until(&mut self, end: Timestamp) -> usize {
         let mut requests = self.settle();
-        while let Some(wake) = self.engine.next_wake().filter(|&wake| wake <= end) {
+        while let Some(wake) = self.engine.next_wake().map(|wake| wake.wall).filter(|&wake| wake <= end) {
             self.now = self.now.max(wake);
             requests += self.settle();
         }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, NamedGroup, Policy, Toleration};
 use crate::api::text::quote;
 use crate::api::{self, Amount, FieldError, IntOrString};
-use crate::fleet::{ColumnId, ExpressionId, Fleet, Grant, Name, PlacementId, ScoreName, SelectorId};
+use crate::cache::{Cache, ColumnId, ExpressionId, Name, PlacementId, Requests, ScoreName, SelectorId};
 use crate::select::{Property, Selector, Source};
 
 const LONGEST_NAME: usize = 63;
@@ -26,11 +26,11 @@ pub struct Defaults {
 }
 
 impl Policy {
-    /// The policy has a share in the fleet's indexes until it is [released](Self::release).
+    /// The policy has a share in the cache's indexes until it is [released](Self::release).
     pub fn compile(
         wire: &api::Placement,
         defaults: Defaults,
-        fleet: &mut Fleet,
+        cache: &mut Cache,
         id: PlacementId,
         now: Timestamp,
     ) -> Self {
@@ -42,13 +42,13 @@ impl Policy {
             }
         };
         let policy = Self { hub_keeps_scores: wire.spec.sort_by.is_some(), ..Self::default() };
-        let mut compiler = Compiler { policy, fleet, id, now };
+        let mut compiler = Compiler { policy, cache, id, now };
         let compiled = check_name(&wire.metadata.name).and_then(|()| compiler.compile(&spec, defaults));
         let policy = compiler.policy;
         match compiled {
             Ok(()) => policy,
             Err(problem) => {
-                policy.release(fleet, id);
+                policy.release(cache, id);
                 Self::misconfigured(problem, &spec, defaults)
             }
         }
@@ -83,7 +83,7 @@ fn check_name(name: &str) -> Result<(), FieldError> {
 
 pub(super) struct Compiler<'a> {
     pub policy: Policy,
-    fleet: &'a mut Fleet,
+    cache: &'a mut Cache,
     id: PlacementId,
     now: Timestamp,
 }
@@ -127,7 +127,7 @@ impl Compiler<'_> {
         }
         let keys: BTreeSet<Name> = spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect();
         self.policy.priority = spec.priority.unwrap_or(0);
-        self.policy.grant = Grant::new(requests, keys, self.policy.priority).map(Arc::new);
+        self.policy.requests = Requests::new(requests, keys, self.policy.priority).map(Arc::new);
         self.policy.preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
         self.policy.affinity = affinity_terms(&spec.affinity);
         Ok(())
@@ -141,7 +141,7 @@ impl Compiler<'_> {
         }
         for wire in &spec.spread_policy.spread_constraints {
             let property = property(&wire.topology_key, &wire.topology_key_type);
-            let domains = self.fleet.acquire_domains(property.clone(), self.id);
+            let domains = self.cache.acquire_domains(property.clone(), self.id);
             let max_skew =
                 (wire.when_unsatisfiable == "DoNotSchedule").then(|| wire.max_skew.unwrap_or(1).max(1).unsigned_abs());
             self.policy.spread.push(Constraint { property, domains, max_skew });
@@ -197,19 +197,19 @@ impl Compiler<'_> {
         claims: &api::ClaimSelector,
         path: &str,
     ) -> Result<SelectorId, FieldError> {
-        let id = self.fleet.acquire_selector(Selector::compile(labels, &claims.match_expressions, path)?, self.id);
+        let id = self.cache.acquire_selector(Selector::compile(labels, &claims.match_expressions, path)?, self.id);
         self.policy.selectors.push(id);
         Ok(id)
     }
 
     pub(super) fn expression(&mut self, text: &str, path: String) -> ExpressionId {
-        let id = self.fleet.acquire_expression(text, self.id);
+        let id = self.cache.acquire_expression(text, self.id);
         self.policy.expressions.push(ExpressionUse { id, path });
         id
     }
 
     pub(super) fn column(&mut self, name: ScoreName) -> ColumnId {
-        let id = self.fleet.acquire_column(name, self.id, self.now);
+        let id = self.cache.acquire_column(name, self.id, self.now);
         self.policy.columns.push(id);
         id
     }

@@ -13,7 +13,7 @@ pub use prioritizers::{Prioritizer, Weighted};
 pub use toleration::Toleration;
 
 use crate::api::FieldError;
-use crate::fleet::{ClusterId, ColumnId, DomainsId, ExpressionId, Fleet, Grant, Name, PlacementId, SelectorId};
+use crate::cache::{Cache, ClusterId, ColumnId, DomainsId, ExpressionId, Name, PlacementId, Requests, SelectorId};
 use crate::select::Property;
 
 /// A label and claim selector, and CEL expressions, that must all match.
@@ -24,9 +24,9 @@ pub struct Match {
 }
 
 impl Match {
-    pub fn holds_for(&self, fleet: &Fleet, cluster: ClusterId) -> bool {
-        fleet.selectors[self.selector].contains(cluster)
-            && self.expressions.iter().all(|&id| fleet.expressions[id].matches.contains(cluster))
+    pub fn holds_for(&self, cache: &Cache, cluster: ClusterId) -> bool {
+        cache.selectors[self.selector].contains(cluster)
+            && self.expressions.iter().all(|&id| cache.expressions[id].matches.contains(cluster))
     }
 }
 
@@ -78,7 +78,7 @@ pub struct Policy {
     pub tolerations: Vec<Toleration>,
     pub require_scores: bool,
     pub affinity: Vec<AffinityTerm>,
-    pub grant: Option<Arc<Grant>>,
+    pub requests: Option<Arc<Requests>>,
     pub priority: i32,
     pub preempts: bool,
 
@@ -104,12 +104,12 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Gives up the policy's share in the fleet's indexes.
-    pub fn release(self, fleet: &mut Fleet, placement: PlacementId) {
-        self.selectors.into_iter().for_each(|id| fleet.selectors.release(id, placement));
-        self.spread.into_iter().for_each(|constraint| fleet.domains.release(constraint.domains, placement));
-        self.columns.into_iter().for_each(|id| fleet.columns.release(id, placement));
-        self.expressions.into_iter().for_each(|used| fleet.expressions.release(used.id, placement));
+    /// Gives up the policy's share in the cache's indexes.
+    pub fn release(self, cache: &mut Cache, placement: PlacementId) {
+        self.selectors.into_iter().for_each(|id| cache.selectors.release(id, placement));
+        self.spread.into_iter().for_each(|constraint| cache.domains.release(constraint.domains, placement));
+        self.columns.into_iter().for_each(|id| cache.columns.release(id, placement));
+        self.expressions.into_iter().for_each(|used| cache.expressions.release(used.id, placement));
     }
 
     pub fn writes_scores(&self) -> bool {
@@ -126,12 +126,12 @@ impl Policy {
     }
 
     /// The index of the first preference that the cluster matches, or else their number.
-    pub fn tier(&self, fleet: &Fleet, cluster: ClusterId) -> usize {
-        self.preferences.iter().take_while(|preference| !preference.holds_for(fleet, cluster)).count()
+    pub fn tier(&self, cache: &Cache, cluster: ClusterId) -> usize {
+        self.preferences.iter().take_while(|preference| !preference.holds_for(cache, cluster)).count()
     }
 
     /// The index of the first named group that the cluster matches, or else their number.
-    pub fn group(&self, fleet: &Fleet, cluster: ClusterId) -> usize {
-        self.groups.iter().take_while(|group| !fleet.selectors[group.selector].contains(cluster)).count()
+    pub fn group(&self, cache: &Cache, cluster: ClusterId) -> usize {
+        self.groups.iter().take_while(|group| !cache.selectors[group.selector].contains(cluster)).count()
     }
 }

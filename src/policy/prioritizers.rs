@@ -2,7 +2,7 @@
 
 use super::compile::Compiler;
 use crate::api::{self, FieldError};
-use crate::fleet::{ColumnId, ExpressionId, Measure, Name, ScoreName};
+use crate::cache::{ColumnId, ExpressionId, Measure, Name, ScoreName};
 use crate::select::unknown_word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::api::text::{quote, suggest};
 use crate::api::{self, FieldError};
-use crate::fleet::Taint;
+use crate::cache::Taint;
 
 #[derive(Clone, Debug)]
 pub struct Toleration(api::Toleration);

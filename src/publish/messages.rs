@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::api::text::{cut, printable};
-use crate::fleet::{Bits, Name};
+use crate::cache::{Bits, Name};
 use crate::policy::Policy;
 use crate::schedule::{Context, Outcome, Rejection};
 
@@ -28,18 +28,19 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
         reasons.push(format!("{passed_over} would exceed maxSkew"));
     }
 
-    let selected = cx.resident().published.len();
+    let selected = cx.placement().published.len();
     let wanted = policy.number.map(|number| format!(" of {number}")).unwrap_or_default();
     let mut message = format!("{selected}{wanted} selected from {}", counted(candidates.len(), "candidate"));
     if !reasons.is_empty() {
         message += &format!(": {}", reasons.join(", "));
     }
-    if !outcome.claims.is_empty() {
-        message += &format!("; waiting for preempted placements to leave {}", counted(outcome.claims.len(), "cluster"));
+    if !outcome.nominations.is_empty() {
+        message +=
+            &format!("; waiting for preempted placements to leave {}", counted(outcome.nominations.len(), "cluster"));
     }
     for used in &policy.expressions {
-        let errors = &cx.fleet.expressions[used.id].errors;
-        let first = candidates.iter().min_by_key(|&cluster| cx.fleet.name_ranks()[cluster]);
+        let errors = &cx.cache.expressions[used.id].errors;
+        let first = candidates.iter().min_by_key(|&cluster| cx.cache.name_ranks()[cluster]);
         let everywhere = |_: &_| candidates.iter().all(|cluster| errors.contains_key(&cluster));
         if let Some(error) = first.and_then(|cluster| errors.get(&cluster)).filter(everywhere) {
             message += &format!("; {} fails on every candidate: {}", used.path, error.message);

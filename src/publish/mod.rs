@@ -1,8 +1,7 @@
-//! From a selection to the writes that publish it: groups, objects, their order, and the placement's status.
+//! From a layout to the writes that publish it, in a safe order, and the placement's status.
 
-mod layout;
+mod handover;
 mod messages;
-mod moves;
 mod object;
 mod plan;
 mod record;
@@ -10,9 +9,8 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-pub use layout::{Entry, Layout, Slice, object_name, split_object_name};
 pub use messages::{describe_change, list_names};
-pub use object::{Content, Marks, Observed};
+pub use object::{Content, Marks, Observed, observed_layout};
 pub use plan::{Change, Step, Target, plan};
-pub use record::{decode_grant, encode_grant};
-pub use status::{Evidence, Report, describes, is_current};
+pub use record::{decode_requests, encode_requests};
+pub use status::{Report, describes, is_current};

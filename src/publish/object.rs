@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Entry, split_object_name};
+use foldhash::HashSet;
+
 use crate::api::{self, Kind, OwnerReference};
-use crate::fleet::{Fleet, Name};
+use crate::cache::{Cache, Name};
+use crate::layout::{Entry, Layout, split_object_name};
 
 /// The controller's own labels and annotations, and the owner. Whatever else is in the metadata belongs to others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,8 +52,8 @@ pub struct Observed {
 }
 
 impl Observed {
-    /// Shares the fleet's copy of each cluster name that it knows.
-    pub fn new(wire: api::PlacementDecision, fleet: &Fleet) -> Self {
+    /// Shares the cache's copy of each cluster name that it knows.
+    pub fn new(wire: api::PlacementDecision, cache: &Cache) -> Self {
         let api::PlacementDecision { mut metadata, status } = wire;
         let label = |key: &str| metadata.labels.get(key).map(|value| Name::from(value.as_str()));
         let annotation = |key: &str| metadata.annotations.get(key).map(|value| Name::from(value.as_str()));
@@ -68,9 +70,9 @@ impl Observed {
             rebalanced: annotation(api::REBALANCE_ANNOTATION),
         };
         let entry = |wire: &api::ClusterDecision| Entry {
-            cluster: fleet
+            cluster: cache
                 .id(&wire.cluster_name)
-                .map_or_else(|| wire.cluster_name.as_str().into(), |id| fleet.name(id).clone()),
+                .map_or_else(|| wire.cluster_name.as_str().into(), |id| cache.name(id).clone()),
             score: wire.score,
         };
         let content = Content {
@@ -105,4 +107,17 @@ impl Observed {
         };
         names.into_iter().flatten()
     }
+}
+
+/// The union of objects in any state, grouped as their labels say.
+pub fn observed_layout<'a>(objects: impl IntoIterator<Item = &'a Observed>) -> Layout {
+    let mut objects: Vec<_> = objects.into_iter().collect();
+    objects.sort_by_key(|object| (object.content.group_index(), object.order()));
+    let mut seen = HashSet::default();
+    let groups = objects.chunk_by(|a, b| a.content.group_index() == b.content.group_index()).map(|objects| {
+        let entries = objects.iter().flat_map(|object| object.content.entries());
+        let name = objects[0].content.marks.group_name.clone().unwrap_or_default();
+        (name, entries.filter(|entry| seen.insert(&entry.cluster)).cloned().collect())
+    });
+    Layout::from_groups(groups)
 }

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::moves::moves;
-use super::{Content, Entry, Layout, Marks, Observed, object_name};
-use crate::fleet::Name;
+use super::handover::handover;
+use super::object::{Content, Marks, Observed};
+use crate::cache::Name;
+use crate::layout::{Entry, Layout, object_name};
 
 pub struct Target<'a> {
     pub placement: &'a Name,
@@ -21,7 +22,7 @@ pub struct Target<'a> {
     /// How many objects consumers may have read. A missing one of those must not come back empty.
     pub established: usize,
     /// The layout's names can't be used, so clusters are only taken out of the objects that exist.
-    pub frozen: bool,
+    pub names_taken: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +43,7 @@ pub struct Step {
 
 pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     let mut start = Draft::new(objects, target);
-    if target.frozen {
+    if target.names_taken {
         start.trim();
         return start.steps;
     }
@@ -187,7 +188,7 @@ impl<'a> Draft<'a> {
     fn move_clusters(&mut self) {
         let current: Vec<Content> =
             (0..self.needed()).map(|position| self.content(position).cloned().unwrap_or_default()).collect();
-        for (position, entries) in moves(&current, self.target.layout.slices()) {
+        for (position, entries) in handover(&current, self.target.layout.slices()) {
             self.fill(position, entries);
         }
     }

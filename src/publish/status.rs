@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::messages::{bounded, explain_shortfall};
-use super::{Layout, object_name};
 use crate::api::{self, Condition, DecisionGroupStatus, FieldError, PlacementStatus};
-use crate::fleet::Bits;
+use crate::cache::Bits;
+use crate::layout::{Layout, object_name};
 use crate::schedule::{Context, Outcome};
 
 const SATISFIED: &str = "AllDecisionsScheduled";
@@ -20,23 +20,15 @@ pub struct Report {
     pub message: String,
 }
 
-/// How an evaluation ended.
-#[derive(Clone, Copy)]
-pub enum Evidence<'a> {
-    Scheduled(&'a Outcome),
-    Misconfigured(&'a FieldError),
-}
-
 impl Report {
     /// Describes the published decision, which is not the outcome's while an update is held.
-    pub fn new(cx: &Context, generation: i64, candidates: &Bits, evidence: Evidence) -> Self {
-        let selected = cx.resident().published.len();
-        let shortfall = || match evidence {
-            Evidence::Scheduled(outcome) => explain_shortfall(cx, candidates, outcome),
-            Evidence::Misconfigured(_) => "Nothing is selected, because the placement is misconfigured".into(),
+    pub fn new(cx: &Context, generation: i64, candidates: &Bits, result: Result<&Outcome, &FieldError>) -> Self {
+        let selected = cx.placement().published.len();
+        let shortfall = || match result {
+            Ok(outcome) => explain_shortfall(cx, candidates, outcome),
+            Err(_) => "Nothing is selected, because the placement is misconfigured".into(),
         };
-        let problem =
-            if let Evidence::Misconfigured(problem) = evidence { Some(bounded(problem.to_string())) } else { None };
+        let problem = result.err().map(|problem| bounded(problem.to_string()));
         let (reason, message) = if !cx.scope.bound {
             ("NoManagedClusterSetBindings", "This namespace has no ManagedClusterSetBinding to an existing set".into())
         } else if !cx.scope.has_sets() {
@@ -64,11 +56,17 @@ impl Report {
             == (other.generation, other.reason, other.problem.is_some())
     }
 
-    /// `current`, with everything that the controller owns brought up to date. A frozen placement has no groups to show.
-    pub fn status(&self, placement: &api::Placement, layout: &Layout, frozen: bool, now: Timestamp) -> PlacementStatus {
+    /// `current`, with everything that the controller owns brought up to date. One whose names are taken has no groups to show.
+    pub fn status(
+        &self,
+        placement: &api::Placement,
+        layout: &Layout,
+        names_taken: bool,
+        now: Timestamp,
+    ) -> PlacementStatus {
         let mut status = placement.status.clone().unwrap_or_default();
         status.number_of_selected_clusters = Some(count(layout.cluster_count()));
-        status.decision_groups = if frozen { Vec::new() } else { groups(&placement.metadata.name, layout) };
+        status.decision_groups = if names_taken { Vec::new() } else { groups(&placement.metadata.name, layout) };
         let (reason, message) = match &self.problem {
             Some(problem) => ("Misconfigured", problem.as_str()),
             None => ("Succeedconfigured", "The placement's configuration is valid"),

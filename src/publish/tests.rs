@@ -7,7 +7,8 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
 
 use super::*;
-use crate::fleet::Name;
+use crate::cache::Name;
+use crate::layout::{Entry, Layout, object_name, split_object_name};
 use crate::seeds::for_each_seed;
 
 const PLACEMENT: &str = "web";
@@ -52,7 +53,7 @@ fn random_goal(rng: &mut StdRng, large: bool) -> Goal {
         groups.push(observed("".into(), Content { marks, status: Some(entries.collect()), ..Content::default() }));
     }
     let mut record = || [None, None, Some("a"), Some("b")].choose(rng).unwrap().map(Name::from);
-    Goal { layout: Layout::observed(groups.iter()), granted: record(), rebalanced: record() }
+    Goal { layout: observed_layout(&groups), granted: record(), rebalanced: record() }
 }
 
 impl Objects {
@@ -89,7 +90,7 @@ impl Objects {
             granted: goal.granted.clone(),
             rebalanced: goal.rebalanced.clone(),
             established: lost.map(|(_, position)| position + 1).max().unwrap_or(0),
-            frozen: false,
+            names_taken: false,
         };
         plan(&objects.iter().collect::<Vec<_>>(), &target)
     }

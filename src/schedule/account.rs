@@ -6,7 +6,7 @@ use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
 use super::ranking::{BARRED, Choice, Level, Ranking, STUCK, WELCOME, class};
 use super::spread::Topology;
 use super::{Context, Untimed};
-use crate::fleet::{Bits, ClusterId};
+use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;
 
 /// What decides between two clusters, or keeps one out.
@@ -25,7 +25,7 @@ pub enum Rule {
 }
 
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct RankedCluster {
     pub cluster: ClusterId,
     pub selected: bool,
     /// One for each of the policy's prioritizers. Spread's is as of the cluster's pick, or else of the last round.
@@ -39,34 +39,33 @@ pub struct Standing {
 }
 
 /// The selected clusters, and then the others, each from first to last.
-pub fn standings(cx: &Context, eligible: &Bits) -> Vec<Standing> {
+pub fn ranked_clusters(cx: &Context, eligible: &Bits) -> Vec<RankedCluster> {
     let ranges = Ranges::among(cx, eligible);
     let ranking = Ranking::new(cx, eligible, &ranges, &Untimed);
     let choice = ranking.select(cx.incumbents());
     let all = score(cx, &ranges, &ranking, &choice);
-    let place = |standing: &Standing| {
-        (Reverse((class(standing.level), standing.total)), cx.fleet.name_ranks()[standing.cluster])
-    };
+    let place =
+        |ranked: &RankedCluster| (Reverse((class(ranked.level), ranked.total)), cx.cache.name_ranks()[ranked.cluster]);
 
     let mut selected: Vec<_> = choice.picks.iter().map(|pick| all[pick.position].clone()).collect();
-    let mut others: Vec<_> = all.into_iter().filter(|standing| !standing.selected).collect();
+    let mut others: Vec<_> = all.into_iter().filter(|ranked| !ranked.selected).collect();
     if cx.policy.spread.is_empty() {
         selected.sort_by_key(place);
     }
     for other in others.iter_mut().filter(|other| other.rule.is_none()) {
         // It lost to the last of those that Balance had a say in, if there is one.
-        let rival = selected.iter().rfind(|standing| !standing.kept).or(selected.last());
+        let rival = selected.iter().rfind(|ranked| !ranked.kept).or(selected.last());
         other.rule = Some(rival.map_or(Rule::Count, |rival| decider(cx, rival, other)));
     }
     others.sort_by_key(place);
 
-    let merit = |standing: &Standing| (standing.total, Reverse(cx.fleet.name_ranks()[standing.cluster]));
+    let merit = |ranked: &RankedCluster| (ranked.total, Reverse(cx.cache.name_ranks()[ranked.cluster]));
     // What keeps out a cluster for its skew or its taint says nothing about those that are selected.
     let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew) && other.level & WELCOME != 0);
     if let Some(best) = contenders.max_by_key(|other| merit(other)) {
-        for standing in selected.iter_mut().filter(|standing| merit(standing) < merit(best)) {
+        for ranked in selected.iter_mut().filter(|ranked| merit(ranked) < merit(best)) {
             // With Spread, the two totals may be of different rounds, and then no rule stands between them.
-            standing.rule = Some(decider(cx, standing, best)).filter(|&rule| rule != Rule::Kept || standing.kept);
+            ranked.rule = Some(decider(cx, ranked, best)).filter(|&rule| rule != Rule::Kept || ranked.kept);
         }
     }
     selected.extend(others);
@@ -74,14 +73,14 @@ pub fn standings(cx: &Context, eligible: &Bits) -> Vec<Standing> {
 }
 
 /// By position. Only the rules that need no rival are filled in.
-fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> Vec<Standing> {
+fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> Vec<RankedCluster> {
     let published = ranking.positions(cx.incumbents());
     let levels = ranking.levels(&published);
     let has_default_balance = prioritizers::in_use(cx, Prioritizer::Balance).is_some_and(|balance| !balance.listed);
     let kept = |position: usize| has_default_balance && choice.kept.binary_search(&position).is_ok();
     let spread = spread_scores(cx, ranking, choice, &published);
     let balance = Balance::new(cx);
-    let standing = |(position, &cluster): (usize, &ClusterId)| {
+    let ranked = |(position, &cluster): (usize, &ClusterId)| {
         let (spread, allowed) = spread[position];
         let scores = cx.policy.prioritizers.iter().map(|weighted| match weighted.prioritizer {
             Prioritizer::Steady => i32::from(published.binary_search(&position).is_ok()) * TOP_SCORE,
@@ -91,7 +90,7 @@ fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> V
         });
         let scores: Vec<i32> = scores.collect();
         let weighted = cx.policy.prioritizers.iter().zip(&scores).map(|(entry, score)| i64::from(entry.weight * score));
-        Standing {
+        RankedCluster {
             cluster,
             selected: choice.selected.binary_search(&cluster).is_ok(),
             total: weighted.sum(),
@@ -101,7 +100,7 @@ fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> V
             kept: kept(position),
         }
     };
-    ranking.clusters.iter().enumerate().map(standing).collect()
+    ranking.clusters.iter().enumerate().map(ranked).collect()
 }
 
 /// By position: Spread's score, and whether the skew allowed the cluster.
@@ -124,14 +123,14 @@ fn spread_scores(cx: &Context, ranking: &Ranking, choice: &Choice, published: &[
 }
 
 /// The first rule on which the two differ. If that favours the loser, the winner was kept.
-fn decider(cx: &Context, winner: &Standing, loser: &Standing) -> Rule {
-    let marks = |standing: &Standing| {
+fn decider(cx: &Context, winner: &RankedCluster, loser: &RankedCluster) -> Rule {
+    let marks = |ranked: &RankedCluster| {
         [
-            (Rule::Sticky, standing.level & STUCK),
-            (Rule::PreferNoSelect, standing.level & WELCOME),
-            (Rule::Tier, class(standing.level % WELCOME)),
-            (Rule::Total, standing.total),
-            (Rule::Name, -i64::from(cx.fleet.name_ranks()[standing.cluster])),
+            (Rule::Sticky, ranked.level & STUCK),
+            (Rule::PreferNoSelect, ranked.level & WELCOME),
+            (Rule::Tier, class(ranked.level % WELCOME)),
+            (Rule::Total, ranked.total),
+            (Rule::Name, -i64::from(cx.cache.name_ranks()[ranked.cluster])),
         ]
     };
     let difference = marks(winner).into_iter().zip(marks(loser)).find(|(ours, theirs)| ours != theirs);

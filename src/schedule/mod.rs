@@ -1,38 +1,30 @@
-//! Policy and fleet in, a selection with its reasons out. Nothing here changes the model.
+//! Policy and cache in, a selection with its reasons out. Nothing here changes the model.
 
 pub mod account;
-mod cut;
 pub mod filters;
-mod gate;
-mod memo;
 mod outage;
-mod preemption;
+pub mod preemption;
 pub mod prioritizers;
 pub mod ranking;
-mod sight;
 mod spread;
 mod stopwatch;
 
 use jiff::Timestamp;
 
 pub use filters::{Rejected, Rejection};
-pub use gate::{Gate, Rival};
-pub use memo::{Cause, Memo};
 pub use outage::{Outage, OutageSettings};
-pub use preemption::{Claim, PreemptionScope};
-pub use sight::Sight;
+pub use preemption::{Nomination, PreemptionScope};
 pub use stopwatch::{Stage, Stopwatch, Untimed};
 
-use crate::fleet::{Bits, ClusterId, Fleet, PlacementId, Resident, Scope};
+use crate::cache::{Bits, Cache, ClusterId, PlacementId, PlacementInfo, Scope};
 use crate::policy::Policy;
-use cut::Cut;
 use prioritizers::Ranges;
-use ranking::Ranking;
+use ranking::{Choice, Ranking};
 
 /// Everything that one placement's evaluation reads.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub fleet: &'a Fleet,
+    pub cache: &'a Cache,
     pub id: PlacementId,
     pub policy: &'a Policy,
     pub scope: &'a Scope,
@@ -48,31 +40,31 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn resident(&self) -> &'a Resident {
-        &self.fleet.residents[self.id]
+    pub fn placement(&self) -> &'a PlacementInfo {
+        &self.cache.placements[self.id]
     }
 
     pub fn is_published(&self, cluster: ClusterId) -> bool {
-        self.resident().has_published(cluster)
+        self.placement().has_published(cluster)
     }
 
     /// The clusters that ranking treats as published.
     pub fn incumbents(&self) -> &'a [ClusterId] {
-        if self.rebalance { &[] } else { &self.resident().published }
+        if self.rebalance { &[] } else { &self.placement().published }
     }
 
     /// An invalid set counts as still holding the published clusters.
     pub fn candidates(&self) -> Bits {
-        let mut candidates = self.fleet.sets.candidates(self.scope);
+        let mut candidates = self.cache.sets.candidates(self.scope);
         if self.scope.problem.is_some() {
-            candidates.add(&self.resident().published.iter().copied().collect::<Bits>().and(&self.fleet.live));
+            candidates.add(&self.placement().published.iter().copied().collect::<Bits>().and(&self.cache.live));
         }
         candidates
     }
 
     pub fn is_candidate(&self, cluster: ClusterId) -> bool {
-        self.fleet.sets.is_candidate(self.scope, cluster)
-            || (self.scope.problem.is_some() && self.fleet.live.contains(cluster) && self.is_published(cluster))
+        self.cache.sets.is_candidate(self.scope, cluster)
+            || (self.scope.problem.is_some() && self.cache.live.contains(cluster) && self.is_published(cluster))
     }
 
     pub fn is_eligible(&self, cluster: ClusterId) -> bool {
@@ -88,38 +80,43 @@ pub struct Outcome {
     /// The published score of each selected cluster. Empty unless the placement publishes scores.
     pub scores: Vec<i64>,
     /// Where it would preempt to make up its number.
-    pub claims: Vec<Claim>,
+    pub nominations: Vec<Nomination>,
     /// When time alone will next change a cluster's eligibility or rank.
     pub expires: Option<Timestamp>,
-    /// Holds once `selected` is the published decision.
-    pub memo: Memo,
+    pub ranges: Ranges,
+    /// Whether totals decide which clusters are selected.
+    pub totals_matter: bool,
 }
 
-/// Filters the candidates, ranks the eligible ones and selects.
-pub fn evaluate(cx: &Context, candidates: &Bits, stopwatch: &dyn Stopwatch) -> Outcome {
+/// Filters the candidates, ranks the eligible ones and selects. The ranking comes too, if one was needed.
+pub fn evaluate<'a>(
+    cx: &'a Context<'a>,
+    candidates: &Bits,
+    stopwatch: &'a dyn Stopwatch,
+) -> (Outcome, Option<(Ranking<'a>, Choice)>) {
     let policy = cx.policy;
     let (eligible, rejected) = filters::sift(cx, candidates, stopwatch);
     let ranges = Ranges::among(cx, &eligible);
     let count = eligible.len();
     let totals_matter = policy.limits_skew() || policy.number.is_some_and(|number| number > 0 && number < count);
 
-    let (selected, cut) = if !totals_matter && policy.preferences.is_empty() {
-        (eligible.iter().take(policy.number.unwrap_or(count)).collect(), None)
-    } else {
+    let ranked = (totals_matter || !policy.preferences.is_empty()).then(|| {
         let ranking = Ranking::new(cx, &eligible, &ranges, stopwatch);
         let choice = ranking.select(cx.incumbents());
-        let selected = choice.selected.clone();
-        (selected, totals_matter.then(|| Cut::find(cx, &ranking, choice, &eligible)).flatten())
+        (ranking, choice)
+    });
+    let selected: Vec<_> = match &ranked {
+        Some((_, choice)) => choice.selected.clone(),
+        None => eligible.iter().take(policy.number.unwrap_or(count)).collect(),
     };
 
-    let claims = preemption::claims(cx, &eligible, &rejected, &selected, stopwatch);
+    let nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);
     let scores =
         if policy.publishes_scores { prioritizers::published_scores(cx, &ranges, &selected) } else { Vec::new() };
-    let tainted = candidates.and(&cx.fleet.tainted);
+    let tainted = candidates.and(&cx.cache.tainted);
     let expiries = tainted.iter().filter_map(|cluster| {
         filters::taints::next_change(cx, cluster, cx.is_published(cluster) || selected.binary_search(&cluster).is_ok())
     });
     let expires = expiries.min();
-    let memo = Memo::new(cx, candidates, &rejected, selected.len(), totals_matter, ranges, cut);
-    Outcome { eligible, rejected, selected, scores, claims, expires, memo }
+    (Outcome { eligible, rejected, selected, scores, nominations, expires, ranges, totals_matter }, ranked)
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::fleet::Taint;
+use crate::cache::Taint;
+use crate::clock::Monotonic;
 
 #[derive(Clone, Copy, Debug)]
 pub struct OutageSettings {
@@ -25,7 +26,7 @@ enum Brake {
     Off,
     Tripped,
     Recovering {
-        until: Timestamp,
+        until: Monotonic,
     },
 }
 
@@ -47,11 +48,11 @@ impl Outage {
         self.brake != Brake::Off
     }
 
-    pub fn recovery_end(&self) -> Option<Timestamp> {
+    pub fn recovery_end(&self) -> Option<Monotonic> {
         if let Brake::Recovering { until } = self.brake { Some(until) } else { None }
     }
 
-    pub fn observe(&mut self, unreachable: usize, clusters: usize, now: Timestamp) {
+    pub fn observe(&mut self, unreachable: usize, clusters: usize, now: Monotonic) {
         if unreachable >= Self::FEWEST_CLUSTERS
             && unreachable * 100 > clusters * usize::from(self.settings.threshold_percent)
         {
@@ -64,14 +65,14 @@ impl Outage {
     }
 
     /// A new process can't know that the brake was on, but unreachable clusters that are still in decisions show it.
-    pub fn start_with(&mut self, spared: usize, now: Timestamp) {
+    pub fn start_with(&mut self, spared: usize, now: Monotonic) {
         if self.brake == Brake::Off && spared >= Self::FEWEST_CLUSTERS && self.settings.threshold_percent < 100 {
             self.recover(now);
         }
     }
 
-    fn recover(&mut self, now: Timestamp) {
-        self.brake = Brake::Recovering { until: now.checked_add(self.settings.recovery).unwrap_or(Timestamp::MAX) };
+    fn recover(&mut self, now: Monotonic) {
+        self.brake = Brake::Recovering { until: now + self.settings.recovery };
     }
 
     /// When the taint's grace ends, if it is in one.

@@ -7,7 +7,7 @@ use super::filters::room::lack;
 use super::prioritizers::Ranges;
 use super::ranking::{BARRED, COST_STEP, Level, Ranking};
 use super::{Context, Rejected, Stopwatch};
-use crate::fleet::{Bits, ClusterId, PlacementId, Tenure};
+use crate::cache::{Bits, ClusterId, PlacementId, Tenure};
 
 /// Whom a placement may preempt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum PreemptionScope {
 
 /// Room to reserve on a cluster, and who has yet to be evicted from it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct Nomination {
     pub cluster: ClusterId,
     pub victims: Vec<PlacementId>,
 }
@@ -42,17 +42,17 @@ pub fn may_preempt(cx: &Context) -> bool {
 }
 
 pub fn is_reserved(cx: &Context, cluster: ClusterId) -> bool {
-    cx.fleet.slot(cluster).room.hold(cx.id).is_some_and(|hold| hold.tenure == Tenure::Reserved)
+    cx.cache.info(cluster).room.allocation(cx.id).is_some_and(|allocation| allocation.tenure == Tenure::Reserved)
 }
 
 /// Carries the selection on over the clusters whose only fault is a lack of room.
-pub fn claims(
+pub fn nominations(
     cx: &Context,
     eligible: &Bits,
     rejected: &Rejected,
     selected: &[ClusterId],
     stopwatch: &dyn Stopwatch,
-) -> Vec<Claim> {
+) -> Vec<Nomination> {
     if !may_preempt(cx) || !cx.policy.is_short(selected.len()) {
         return Vec::new();
     }
@@ -67,7 +67,7 @@ pub fn claims(
 
     let cost = |cluster: ClusterId| match options.get(&cluster) {
         Some(victims) => Some(Cost::Evicts {
-            highest_priority: victims.iter().map(|&victim| cx.fleet.residents[victim].priority).max(),
+            highest_priority: victims.iter().map(|&victim| cx.cache.placements[victim].priority).max(),
             victims: victims.len(),
             unreserved: !is_reserved(cx, cluster),
         }),
@@ -86,45 +86,48 @@ pub fn claims(
     let picked = picks.iter().map(|pick| ranking.clusters[pick.position]);
     picked
         .filter(|cluster| selected.binary_search(cluster).is_err())
-        .map(|cluster| Claim { cluster, victims: options.remove(&cluster).unwrap_or_default() })
+        .map(|cluster| Nomination { cluster, victims: options.remove(&cluster).unwrap_or_default() })
         // Room that frees up by itself goes to whoever is first in line, so it is not reserved.
-        .filter(|claim| !claim.victims.is_empty() || is_reserved(cx, claim.cluster))
+        .filter(|nomination| !nomination.victims.is_empty() || is_reserved(cx, nomination.cluster))
         .collect()
 }
 
 /// Who must go for the placement to fit, beyond those that are leaving anyway. None if no one's going would do.
 pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
-    let (preemptor, residents) = (cx.resident(), &cx.fleet.residents);
-    let room = &cx.fleet.slot(cluster).room;
+    let (preemptor, placements) = (cx.placement(), &cx.cache.placements);
+    let room = &cx.cache.info(cluster).room;
     let yields = |holder: PlacementId, tenure: Tenure| {
-        let other = &residents[holder];
+        let other = &placements[holder];
         let in_reach = cx.preemption == PreemptionScope::Hub || other.namespace == preemptor.namespace;
         holder != cx.id
             && other.evictable
-            && (tenure == Tenure::Leaving || (in_reach && other.priority < preemptor.priority))
+            && (tenure == Tenure::Releasing || (in_reach && other.priority < preemptor.priority))
     };
-    let mut aside: Vec<_> = room.holds().filter(|(holder, hold)| yields(*holder, hold.tenure)).collect();
+    let mut aside: Vec<_> =
+        room.allocations().filter(|(holder, allocation)| yields(*holder, allocation.tenure)).collect();
     // What a holder is giving up anyway is no reason to evict anyone, here or on another cluster.
-    let mut shrinking =
-        room.holds().filter(|&(holder, hold)| hold.shrinks_to.is_some() && residents[holder].evictable).peekable();
+    let mut shrinking = room
+        .allocations()
+        .filter(|&(holder, allocation)| allocation.shrinks_to.is_some() && placements[holder].evictable)
+        .peekable();
     if aside.is_empty() && shrinking.peek().is_none() {
         return None;
     }
     let mut trial = room.clone();
-    shrinking.for_each(|(holder, hold)| trial.insert(holder, hold.lasting()));
+    shrinking.for_each(|(holder, allocation)| trial.insert(holder, allocation.lasting()));
     aside.iter().for_each(|&(holder, _)| trial.remove(holder));
     if lack(cx, cluster, &trial).is_some() {
         return None;
     }
 
-    aside.retain(|(_, hold)| hold.tenure != Tenure::Leaving);
+    aside.retain(|(_, allocation)| allocation.tenure != Tenure::Releasing);
     aside.sort_by_key(|&(holder, _)| {
-        let other = &residents[holder];
+        let other = &placements[holder];
         (Reverse(other.priority), other.created, &other.name, &other.namespace)
     });
     let mut victims = Vec::new();
-    for (holder, hold) in aside {
-        trial.insert(holder, hold.lasting());
+    for (holder, allocation) in aside {
+        trial.insert(holder, allocation.lasting());
         if lack(cx, cluster, &trial).is_some() {
             trial.remove(holder);
             victims.push(holder);

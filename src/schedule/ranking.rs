@@ -8,7 +8,7 @@ use super::filters::taints;
 use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
 use super::spread::Topology;
 use super::{Context, Stage, Stopwatch};
-use crate::fleet::{Bits, ClusterId};
+use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;
 
 /// Every rule of the order but the name, as one number: the higher comes first. From the top, its bits are
@@ -34,19 +34,19 @@ pub(super) fn class(level: Level) -> Level {
 }
 
 /// One cluster's level without Balance and Spread, as [`Ranking::select`] computes it for many.
-pub(super) fn level(cx: &Context, ranges: &Ranges, cluster: ClusterId, published: bool) -> Level {
+pub fn level(cx: &Context, ranges: &Ranges, cluster: ClusterId, published: bool) -> Level {
     let welcome = if taints::is_shunned(cx, cluster) { 0 } else { WELCOME };
     let level = ZERO_TOTAL + welcome + tier_level(cx, cluster) + prioritizers::own_merit(cx, ranges, cluster);
     if published { as_published(cx, level) } else { level }
 }
 
 /// The highest level that an unpublished cluster can have, before its own merit.
-pub(super) fn best_level(cx: &Context) -> Level {
+pub fn best_level(cx: &Context) -> Level {
     ZERO_TOTAL + WELCOME + ((cx.policy.preferences.len() as Level) << TOTAL_BITS)
 }
 
 fn tier_level(cx: &Context, cluster: ClusterId) -> Level {
-    ((cx.policy.preferences.len() - cx.policy.tier(cx.fleet, cluster)) as Level) << TOTAL_BITS
+    ((cx.policy.preferences.len() - cx.policy.tier(cx.cache, cluster)) as Level) << TOTAL_BITS
 }
 
 fn as_published(cx: &Context, level: Level) -> Level {
@@ -98,7 +98,7 @@ impl<'a> Ranking<'a> {
         if !cx.policy.preferences.is_empty() {
             base.iter_mut().zip(&clusters).for_each(|(level, &cluster)| *level += tier_level(cx, cluster));
         }
-        let tainted = eligible.and(&cx.fleet.tainted);
+        let tainted = eligible.and(&cx.cache.tainted);
         let shunned = tainted.iter().filter(|&cluster| taints::is_shunned(cx, cluster));
         shunned
             .filter_map(|cluster| clusters.binary_search(&cluster).ok())
@@ -167,7 +167,7 @@ impl<'a> Ranking<'a> {
     /// Takes up to `limit` clusters. Skew never rules out those at the positions `exempt`.
     pub(super) fn pick(&self, levels: &[Level], exempt: &[usize], limit: usize) -> Vec<Pick> {
         let policy = self.cx.policy;
-        let name_rank = |position: usize| self.cx.fleet.name_ranks()[self.clusters[position]];
+        let name_rank = |position: usize| self.cx.cache.name_ranks()[self.clusters[position]];
         if policy.spread.is_empty() || (limit >= levels.len() && !policy.limits_skew()) {
             return best(levels, name_rank, limit);
         }

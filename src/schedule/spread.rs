@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::Context;
 use super::prioritizers::TOP_SCORE;
 use super::ranking::{BARRED, Level, Pick, class};
-use crate::fleet::ClusterId;
+use crate::cache::ClusterId;
 
 const ROOT: usize = 0;
 
@@ -34,13 +34,13 @@ pub struct Topology {
 }
 
 /// Where two clusters' standings differ, the greater is taken first.
-type Standing = (Level, Reverse<u32>, usize);
+type Precedence = (Level, Reverse<u32>, usize);
 
 /// A leaf's clusters that are not yet picked, each list with its best last.
 #[derive(Default)]
 struct Waiting {
-    exempt: Vec<Standing>,
-    others: Vec<Standing>,
+    exempt: Vec<Precedence>,
+    others: Vec<Precedence>,
 }
 
 /// By domain: the clusters picked in it, and the fewest picked in any of its children.
@@ -58,7 +58,7 @@ impl Topology {
             path.clear();
             let mut parent = ROOT;
             for constraint in &cx.policy.spread {
-                let value = cx.fleet.domains[constraint.domains].of(cluster);
+                let value = cx.cache.domains[constraint.domains].of(cluster);
                 parent = *domain_ids.entry((parent, value)).or_insert_with(|| {
                     topology.add(Domain {
                         parent,
@@ -117,7 +117,7 @@ impl Topology {
             }));
             let Some((leaf, pick)) = self.winner(&mut heads, &tally, weight) else { break };
             let waiting = &mut waiting[leaf];
-            if waiting.exempt.pop_if(|standing| standing.2 == pick.position).is_none() {
+            if waiting.exempt.pop_if(|precedence| precedence.2 == pick.position).is_none() {
                 waiting.others.pop();
             }
             self.count(&self.leaves[leaf], &mut tally);
@@ -140,22 +140,22 @@ impl Topology {
         };
         let contenders = (0..leaves.len()).filter(|&position| rivals(position) && allowed(position));
         let lightest = contenders.map(|position| leaves[position]).min_by(|&a, &b| self.compare_loads(a, b, &tally));
-        let standing = |position: usize| {
+        let precedence = |position: usize| {
             let light = lightest.is_some_and(|leaf| self.compare_loads(leaves[position], leaf, &tally).is_le());
             (if light { TOP_SCORE } else { -TOP_SCORE }, allowed(position))
         };
-        (0..leaves.len()).map(standing).collect()
+        (0..leaves.len()).map(precedence).collect()
     }
 
-    fn winner(&self, heads: &mut Vec<(usize, Standing)>, tally: &Tally, weight: Level) -> Option<(usize, Pick)> {
-        let first_class = heads.iter().map(|(_, standing)| class(standing.0)).max()?;
-        heads.retain(|(_, standing)| class(standing.0) == first_class);
+    fn winner(&self, heads: &mut Vec<(usize, Precedence)>, tally: &Tally, weight: Level) -> Option<(usize, Pick)> {
+        let first_class = heads.iter().map(|(_, precedence)| class(precedence.0)).max()?;
+        heads.retain(|(_, precedence)| class(precedence.0) == first_class);
         let lightest = heads.iter().map(|&(leaf, _)| leaf).min_by(|&a, &b| self.compare_loads(a, b, tally))?;
         let scored = heads.iter().map(|&(leaf, (level, name, position))| {
             let spread = if self.compare_loads(leaf, lightest, tally).is_eq() { TOP_SCORE } else { -TOP_SCORE };
             ((level + weight * Level::from(spread), name), (leaf, Pick { position, spread }))
         });
-        scored.max_by_key(|&(standing, _)| standing).map(|(_, winner)| winner)
+        scored.max_by_key(|&(precedence, _)| precedence).map(|(_, winner)| winner)
     }
 
     fn compare_loads(&self, a: usize, b: usize, tally: &Tally) -> Ordering {

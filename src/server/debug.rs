@@ -21,7 +21,7 @@ use super::Shared;
 use super::access::{Denial, Right};
 use crate::api::text::quote;
 use crate::api::{self, Kind, Metadata, schema};
-use crate::engine::{Engine, Key, Uninspected};
+use crate::engine::{Engine, Inspector, Key, Uninspected};
 use crate::explain::Trace;
 use crate::select::cel::STACK_BYTES;
 
@@ -132,18 +132,18 @@ async fn posted(body: Body) -> Result<(Question, Right), Refusal> {
     Ok((Question::Posted(body), Right::on_placements("create", &namespace, "")))
 }
 
-fn answer(mut engine: Engine, question: Question, go_on: &dyn Fn() -> bool) -> Result<Vec<u8>, Refusal> {
-    let now = Timestamp::now();
+fn answer(engine: Engine, question: Question, go_on: &dyn Fn() -> bool) -> Result<Vec<u8>, Refusal> {
+    let mut inspector = Inspector::new(engine, Timestamp::now());
     let key = match question {
         Question::Existing(key) => key,
         Question::Posted(body) => {
             let placement = admit(&body)?;
             let key = Key::of(&placement.metadata);
-            engine.suppose(placement, now);
+            inspector.suppose(placement);
             key
         }
     };
-    let inspection = engine.inspect(&key, now, go_on).map_err(|cause| match cause {
+    let inspection = inspector.inspect(&key, go_on).map_err(|cause| match cause {
         Uninspected::Unknown => Refusal(StatusCode::NOT_FOUND, format!("there is no placement {}", quote(&key.name))),
         Uninspected::Interrupted => Refusal::unavailable("the evaluation was given up"),
     })?;

@@ -16,9 +16,9 @@ use super::output::{Output, Palette, print};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::api::text::{printable, quote, suggest};
 use crate::api::{GROUP, Kind};
-use crate::engine::{Engine, Inspection, Key, Settings};
+use crate::engine::{Inspection, Inspector, Key, Settings};
 use crate::explain::{Explanation, State, Verdict, some_of};
-use crate::offline::{Rehearsal, World};
+use crate::offline::{DryRun, World};
 use page::Page;
 
 /// Show why a placement selects the clusters that it does, without writing anything
@@ -89,8 +89,8 @@ fn as_it_stands(
     cluster: Option<&str>,
     now: Timestamp,
 ) -> Result<Explanation> {
-    let mut engine = Rehearsal::of(world, settings, now)?.engine;
-    Ok(Explanation::new(&inspect(&mut engine, key, now)?, cluster))
+    let mut inspector = Inspector::new(DryRun::of(world, settings, now)?.engine, now);
+    Ok(Explanation::new(&inspect(&mut inspector, key)?, cluster))
 }
 
 /// Files may change other placements too. Once all is decided, a cluster would seem selected merely for being
@@ -102,14 +102,14 @@ fn in_its_turn(
     cluster: Option<&str>,
     now: Timestamp,
 ) -> Result<Explanation> {
-    let mut rehearsal = Rehearsal::of(world, settings, now)?;
-    let mut engine = rehearsal.engine.clone();
-    engine.lift_rate_limits();
-    engine.decide_up_to(key, now);
-    let mut explanation = Explanation::new(&inspect(&mut engine, key, now)?, cluster);
+    let mut dry_run = DryRun::of(world, settings, now)?;
+    let mut inspector = Inspector::new(dry_run.engine.clone(), now);
+    inspector.decide_up_to(key);
+    let mut explanation = Explanation::new(&inspect(&mut inspector, key)?, cluster);
 
-    rehearsal.decide();
-    let Inspection { written, left_alone, .. } = inspect(&mut rehearsal.engine, key, now)?;
+    dry_run.decide();
+    let mut inspector = Inspector::new(dry_run.engine, now);
+    let Inspection { written, left_alone, .. } = inspect(&mut inspector, key)?;
     let last: BTreeSet<_> = written.iter().flat_map(|layout| layout.clusters()).map(|name| printable(name)).collect();
     let first = explanation.with_verdict(Verdict::Selected).chain(explanation.with_verdict(Verdict::Preempting));
     let stands = first.map(|cluster| cluster.name.as_str().into()).collect::<BTreeSet<_>>() == last;
@@ -120,8 +120,8 @@ fn in_its_turn(
     Ok(explanation)
 }
 
-fn inspect<'a>(engine: &'a mut Engine, key: &Key, now: Timestamp) -> Result<Inspection<'a>> {
-    engine.inspect(key, now, &|| true).map_err(|_| anyhow!("can't evaluate the placement {key}"))
+fn inspect<'a>(inspector: &'a mut Inspector, key: &Key) -> Result<Inspection<'a>> {
+    inspector.inspect(key, &|| true).map_err(|_| anyhow!("can't evaluate the placement {key}"))
 }
 
 /// With `anywhere`, a name that only one namespace has is enough.

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::table::{group, with_score};
 use super::{Forecast, some_of};
 use crate::api::{self, Kind};
+use crate::cache::Name;
 use crate::cli::output::Tone;
 use crate::engine::{Key, Object};
-use crate::fleet::Name;
+use crate::layout::{Entry, Layout, Slice};
 use crate::offline::World;
-use crate::publish::{Entry, Layout, Report, Slice};
+use crate::publish::Report;
 
 #[derive(Default)]
 pub struct Change {

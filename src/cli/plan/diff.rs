@@ -9,8 +9,8 @@ use super::table::LEFT_ALONE;
 use super::{Forecast, count, ignored};
 use crate::api::Kind;
 use crate::cli::output::{Palette, Tone};
-use crate::engine::{Key, Object, Settings, Standing};
-use crate::offline::{Rehearsal, World};
+use crate::engine::{Key, Object, PlacementSummary, Settings};
+use crate::offline::{DryRun, World};
 
 #[derive(Default)]
 pub struct Diff {
@@ -41,12 +41,12 @@ impl Diff {
                 && after.ours
                 && let Some(Object::Placement(placement)) = world.get(Kind::Placement, key)
             {
-                let uses = ignored::by_ocm(placement, &forecast.rehearsal.engine);
+                let uses = ignored::by_ocm(placement, &forecast.dry_run.engine);
                 diff.ignored_by_ocm.extend((!uses.is_empty()).then(|| (key.clone(), uses)));
             }
         }
         if !is_takeover && diff.has_changes() {
-            let unedited = Forecast::of(Rehearsal::before_edits(world, settings.clone(), forecast.rehearsal.now)?)?;
+            let unedited = Forecast::of(DryRun::before_edits(world, settings.clone(), forecast.dry_run.now)?)?;
             for (key, _, regardless) in &mut diff.changes {
                 *regardless = unedited.after.get(key).zip(forecast.after.get(key)).is_some_and(|(a, b)| same(a, b));
             }
@@ -102,7 +102,8 @@ impl Diff {
     }
 }
 
-fn same(a: &Standing, b: &Standing) -> bool {
-    let verdict = |standing: &Standing| standing.report.as_ref().map(|report| (report.reason, report.problem.clone()));
+fn same(a: &PlacementSummary, b: &PlacementSummary) -> bool {
+    let verdict =
+        |summary: &PlacementSummary| summary.report.as_ref().map(|report| (report.reason, report.problem.clone()));
     a.layout == b.layout && verdict(a) == verdict(b)
 }

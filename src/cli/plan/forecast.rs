@@ -5,32 +5,32 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
-use crate::engine::{Key, News, Settings, Standing};
-use crate::fleet::Name;
-use crate::offline::{Rehearsal, World};
+use crate::cache::Name;
+use crate::engine::{Key, News, PlacementSummary, Settings};
+use crate::offline::{DryRun, World};
 
 pub struct Forecast {
-    pub rehearsal: Rehearsal,
-    pub before: BTreeMap<Key, Standing>,
-    pub after: BTreeMap<Key, Standing>,
+    pub dry_run: DryRun,
+    pub before: BTreeMap<Key, PlacementSummary>,
+    pub after: BTreeMap<Key, PlacementSummary>,
     /// By victim and cluster.
     pub preemptors: BTreeMap<Key, BTreeMap<Name, Key>>,
 }
 
 impl Forecast {
     pub fn new(world: &World, settings: &Settings, now: Timestamp) -> Result<Self> {
-        Self::of(Rehearsal::of(world, settings.clone(), now)?)
+        Self::of(DryRun::of(world, settings.clone(), now)?)
     }
 
-    pub fn of(mut rehearsal: Rehearsal) -> Result<Self> {
-        let before = rehearsal.engine.standings();
-        rehearsal.decide();
-        let after = rehearsal.engine.standings();
+    pub fn of(mut dry_run: DryRun) -> Result<Self> {
+        let before = dry_run.engine.summaries();
+        dry_run.decide();
+        let after = dry_run.engine.summaries();
         if let Some((key, _)) = after.iter().find(|(_, after)| after.ours && after.report.is_none()) {
             bail!("no decision was reached for {key}");
         }
         let mut preemptors = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for notice in std::mem::take(&mut rehearsal.notices) {
+        for notice in std::mem::take(&mut dry_run.notices) {
             if let News::Preempted { by, clusters } = notice.news {
                 preemptors
                     .entry(notice.placement)
@@ -38,6 +38,6 @@ impl Forecast {
                     .extend(clusters.into_iter().map(|name| (name, by.clone())));
             }
         }
-        Ok(Self { rehearsal, before, after, preemptors })
+        Ok(Self { dry_run, before, after, preemptors })
     }
 }

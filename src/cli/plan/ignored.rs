@@ -2,13 +2,15 @@
 
 use crate::api::{self, Placement};
 use crate::engine::{Engine, Key};
+use crate::schedule::Context;
+use crate::schedule::filters::taints;
 
 /// These would start to work after a takeover, and stop after a return.
 pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
     let Placement { metadata, spec, .. } = placement;
     let annotation = |name| (name, metadata.annotations.contains_key(name));
     // Without a number, every eligible cluster is selected whatever its rank.
-    let shuns = spec.number_of_clusters.is_some() && engine.shuns_a_cluster(&Key::of(metadata));
+    let shuns = spec.number_of_clusters.is_some() && engine.context(&Key::of(metadata)).is_some_and(shuns_a_cluster);
     let uses = [
         ("spreadPolicy", !spec.spread_policy.spread_constraints.is_empty()),
         ("sortBy: Score", spec.sort_by.as_deref() == Some("Score")),
@@ -29,4 +31,13 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
         annotation(api::REBALANCE_ANNOTATION),
     ];
     uses.into_iter().filter_map(|(name, used)| used.then_some(name)).collect()
+}
+
+/// Whether a `PreferNoSelect` taint ranks last any candidate that matches the placement's predicates.
+fn shuns_a_cluster(cx: Context) -> bool {
+    let predicates = &cx.policy.predicates;
+    cx.candidates().and(&cx.cache.tainted).iter().any(|cluster| {
+        (predicates.is_empty() || predicates.iter().any(|predicate| predicate.holds_for(cx.cache, cluster)))
+            && taints::is_shunned(&cx, cluster)
+    })
 }

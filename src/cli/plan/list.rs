@@ -36,7 +36,7 @@ struct Item<'a>(&'a Items<'a>, &'a Key, Key);
 impl Serialize for Item<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self(Items(world, forecast), placement, key) = self;
-        let stored = forecast.rehearsal.store.get(Kind::PlacementDecision, key).unwrap_or_default();
+        let stored = forecast.dry_run.store.get(Kind::PlacementDecision, key).unwrap_or_default();
         let mut decision: PlacementDecision = serde_json::from_value(stored).map_err(serde::ser::Error::custom)?;
         // What only a server can assign is left out, and that includes the UID of a placement that no server has seen.
         let Metadata { name, namespace, labels, annotations, mut owner_references, .. } = decision.metadata;

@@ -55,7 +55,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     leave_out(&mut world, &args.without)?;
     let (settings, palette) = (args.decisions.settings(), Palette::for_stdout());
     let forecast = Forecast::new(&world, &settings, now)?;
-    if forecast.rehearsal.engine.outage_brake() {
+    if forecast.dry_run.engine.outage_brake() {
         warn("the outage brake is on, so unreachable clusters stay in their decisions for now");
     }
     let is_takeover = args.source.files.is_empty() && args.without.is_empty();

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use super::{Forecast, some_of};
 use crate::cli::output::{Palette, Tone};
-use crate::engine::{Key, Standing};
-use crate::publish::{Entry, Slice};
+use crate::engine::{Key, PlacementSummary};
+use crate::layout::{Entry, Slice};
 
 type Row = (Tone, [String; 4]);
 
@@ -33,7 +33,7 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
     notes.iter().try_for_each(|(tone, text)| writeln!(out, "{}", palette.paint(*tone, text)))
 }
 
-fn rows_of(key: &Key, after: &Standing, tone: Tone) -> impl Iterator<Item = Row> {
+fn rows_of(key: &Key, after: &PlacementSummary, tone: Tone) -> impl Iterator<Item = Row> {
     let count = after.layout.cluster_count();
     let selected = after.wanted.map_or_else(|| count.to_string(), |wanted| format!("{count} of {wanted}"));
     let mut start = [key.to_string(), selected];
@@ -45,7 +45,7 @@ fn rows_of(key: &Key, after: &Standing, tone: Tone) -> impl Iterator<Item = Row>
     })
 }
 
-fn note(after: &Standing) -> Option<(Tone, String)> {
+fn note(after: &PlacementSummary) -> Option<(Tone, String)> {
     let Some(report) = &after.report else { return Some((Tone::Faint, format!("is {LEFT_ALONE}"))) };
     match &report.problem {
         Some(problem) => Some((Tone::Bad, format!("is misconfigured: {problem}"))),

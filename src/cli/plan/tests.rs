@@ -48,7 +48,7 @@ fn hub_at_rest(objects: &str) -> World {
     let mut world = World::of_files(documents(&format!("{FLEET}{objects}")), NOW);
     let forecast = Forecast::new(&world, &Settings::default(), NOW).unwrap();
     for kind in [Kind::Placement, Kind::PlacementDecision] {
-        forecast.rehearsal.store.list(kind).for_each(|object| world.insert(kind, object));
+        forecast.dry_run.store.list(kind).for_each(|object| world.insert(kind, object));
     }
     world
 }

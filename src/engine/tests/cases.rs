@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::api::yaml::{self, Part};
 use crate::api::{self, Kind, parse_duration};
 use crate::engine::{Engine, Event, Key, News, Object, Settings};
-use crate::offline::Rehearsal;
+use crate::offline::DryRun;
 use crate::schedule::PreemptionScope;
 use scene::{Scene, key_of, time};
 
@@ -70,7 +70,7 @@ fn every_case_holds() {
 /// Returns what was not as expected.
 fn check(case: &Case) -> Vec<String> {
     let settings = settings(&case.flags);
-    let mut hub = Rehearsal::new(settings.clone(), time(0));
+    let mut hub = DryRun::new(settings.clone(), time(0));
     let (mut scene, mut failures) = (Scene::default(), Vec::new());
     for (number, step) in std::iter::once(&case.first).chain(&case.then).enumerate() {
         hub.notices.clear();
@@ -120,7 +120,7 @@ fn settings(flags: &BTreeMap<String, String>) -> Settings {
 }
 
 /// All that a case can expect of a placement, read from the hub's objects.
-fn observe(hub: &Rehearsal, key: &Key) -> Value {
+fn observe(hub: &DryRun, key: &Key) -> Value {
     let placement: api::Placement = serde_json::from_value(hub.store.get(Kind::Placement, key).unwrap()).unwrap();
     let status = placement.status.unwrap_or_default();
     let objects = objects_of(hub, key);
@@ -168,7 +168,7 @@ fn observe(hub: &Rehearsal, key: &Key) -> Value {
 }
 
 /// The objects that carry the placement's label, which must be numbered from 1.
-fn objects_of(hub: &Rehearsal, key: &Key) -> Vec<api::PlacementDecision> {
+fn objects_of(hub: &DryRun, key: &Key) -> Vec<api::PlacementDecision> {
     let labelled = |object: Object| match object {
         Object::Decision(object) if *object.metadata.namespace == *key.namespace => {
             (**object.metadata.labels.get(api::PLACEMENT_LABEL)? == *key.name).then_some(*object)

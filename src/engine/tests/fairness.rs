@@ -4,13 +4,14 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use crate::api::Kind;
-use crate::engine::{BATCH, Event, Key, Settings};
-use crate::offline::Rehearsal;
+use crate::engine::scheduler::BATCH;
+use crate::engine::{Event, Key, Settings};
+use crate::offline::DryRun;
 use crate::schedule::Untimed;
 
 #[test]
 fn the_last_placement_is_evaluated_while_scores_keep_the_first_ones_busy() {
-    let mut hub = Rehearsal::new(Settings::default(), Timestamp::UNIX_EPOCH);
+    let mut hub = DryRun::new(Settings::default(), Timestamp::UNIX_EPOCH);
     let named =
         |namespace: &str, name: &str, spec| json!({"metadata": {"namespace": namespace, "name": name}, "spec": spec});
     let everything = json!({"clusterSelector": {"selectorType": "LabelSelector", "labelSelector": {}}});

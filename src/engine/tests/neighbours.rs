@@ -151,7 +151,7 @@ fn a_follower_waits_for_a_leader_that_freed_room_moves() {
     sim.delete("other");
     sim.place("app", with(follower, json!({"sticky": true})));
     sim.evaluate_one();
-    assert_eq!(sim.engine.standings()[&key("db")].layout.clusters().collect::<Vec<_>>(), [&"c1".into()]);
+    assert_eq!(sim.engine.summaries()[&key("db")].layout.clusters().collect::<Vec<_>>(), [&"c1".into()]);
     assert_decisions(&mut sim, &[("db", "c1"), ("app", "c1")]);
 }
 

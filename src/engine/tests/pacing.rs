@@ -74,7 +74,7 @@ fn under_churn(rng: &mut StdRng) {
             3..20 => sim.score(&cluster, rng.random_range(-100..=100)),
             _ => {
                 let later = sim.hub.now + Duration::from_millis(rng.random_range(1..3000));
-                sim.hub.now = sim.engine.next_wake().map_or(later, |wake| wake.min(later));
+                sim.hub.now = sim.engine.next_wake().map(|wake| wake.wall).map_or(later, |wake| wake.min(later));
             }
         }
         sim.settle();

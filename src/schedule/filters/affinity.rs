@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::{Filter, Rejected, Rejection, collect};
-use crate::fleet::{Bits, ClusterId};
+use crate::cache::{Bits, ClusterId};
 use crate::policy::{AffinityTerm, Policy};
 use crate::schedule::Context;
 
@@ -38,14 +38,14 @@ fn first_failure(cx: &Context, cluster: ClusterId, is_occupied: impl Fn(usize, &
 
 /// The domains in which the placement that a term names has a cluster.
 fn occupied<'a>(cx: &Context<'a>, term: usize) -> impl Iterator<Item = &'a str> {
-    let leader = cx.resident().leaders.get(term).copied().flatten();
-    let clusters = leader.into_iter().flat_map(|leader| &cx.fleet.residents[leader].published);
+    let leader = cx.placement().leaders.get(term).copied().flatten();
+    let clusters = leader.into_iter().flat_map(|leader| &cx.cache.placements[leader].published);
     clusters.filter_map(move |&cluster| domain(cx, &cx.policy.affinity[term], cluster))
 }
 
 fn domain<'a>(cx: &Context<'a>, term: &AffinityTerm, cluster: ClusterId) -> Option<&'a str> {
     match &term.domain {
-        Some(property) => cx.fleet.value(cluster, property),
-        None => Some(cx.fleet.name(cluster)),
+        Some(property) => cx.cache.value(cluster, property),
+        None => Some(cx.cache.name(cluster)),
     }
 }

@@ -10,12 +10,12 @@ mod topology;
 use std::collections::BTreeMap;
 
 use super::{Context, Stage, Stopwatch};
-use crate::fleet::{Bits, ClusterId, Name};
+use crate::cache::{Bits, ClusterId, Name};
 use crate::policy::Policy;
 
 /// A cluster's rejection is that of the first filter that rejects it. Room is last, because preemption takes its
 /// rejections to mean that nothing else is in the way.
-pub const FILTERS: [&dyn Filter; 6] = [
+const FILTERS: &[&dyn Filter] = &[
     &predicates::Predicates,
     &taints::Taints,
     &scores::RequireScores,
@@ -46,12 +46,32 @@ impl Rejection {
 /// The clusters that were rejected for each reason.
 pub type Rejected = BTreeMap<Rejection, Bits>;
 
+/// What a filter may read beyond the ManagedCluster, whose changes reach every filter by themselves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// Whether the cluster has each add-on score in use.
+    ScorePresence,
+    /// The outage brake, for any published cluster.
+    Brake,
+    /// What other placements hold on the cluster.
+    Allocations,
+}
+
 pub trait Filter: Sync {
     fn name(&self) -> &'static str;
 
     fn applies(&self, policy: &Policy) -> bool;
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection>;
+
+    fn reads(&self) -> &'static [Input] {
+        &[]
+    }
+
+    /// Whether it may pass this cluster only because that is published.
+    fn favours_published(&self, _: &Context, _: ClusterId) -> bool {
+        false
+    }
 
     /// What `check` gives for each of these clusters. A filter overrides this if it knows a quicker way.
     fn check_all(&self, cx: &Context, clusters: &Bits) -> Rejected {
@@ -69,15 +89,23 @@ fn collect(clusters: &Bits, check: impl Fn(ClusterId) -> Option<Rejection>) -> R
     rejected
 }
 
+pub fn in_use(policy: &Policy) -> impl Iterator<Item = &'static dyn Filter> {
+    FILTERS.iter().copied().filter(|filter| filter.applies(policy))
+}
+
+pub fn read(policy: &Policy, input: Input) -> bool {
+    in_use(policy).any(|filter| filter.reads().contains(&input))
+}
+
 /// Why one candidate is not eligible.
 pub fn check(cx: &Context, cluster: ClusterId) -> Option<Rejection> {
-    FILTERS.iter().filter(|filter| filter.applies(cx.policy)).find_map(|filter| filter.check(cx, cluster))
+    in_use(cx.policy).find_map(|filter| filter.check(cx, cluster))
 }
 
 /// Parts the candidates into the eligible and the rejected.
 pub fn sift(cx: &Context, candidates: &Bits, stopwatch: &dyn Stopwatch) -> (Bits, Rejected) {
     let (mut left, mut rejected) = (candidates.clone(), Rejected::new());
-    for filter in FILTERS.iter().filter(|filter| filter.applies(cx.policy)) {
+    for filter in in_use(cx.policy) {
         stopwatch.time(Stage::Filter(filter.name()), &mut || {
             for (rejection, clusters) in filter.check_all(cx, &left) {
                 left.subtract(&clusters);

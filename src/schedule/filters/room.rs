@@ -1,8 +1,8 @@
 //! A cluster must have room for the placement's requests, and none of its exclusive keys in use.
 
-use super::{Filter, Rejection};
+use super::{Filter, Input, Rejection};
 use crate::api::Amount;
-use crate::fleet::{self, ClusterId};
+use crate::cache::{self, ClusterId};
 use crate::policy::Policy;
 use crate::schedule::Context;
 
@@ -14,32 +14,40 @@ impl Filter for Room {
     }
 
     fn applies(&self, policy: &Policy) -> bool {
-        policy.grant.is_some()
+        policy.requests.is_some()
+    }
+
+    fn reads(&self) -> &'static [Input] {
+        &[Input::Allocations]
+    }
+
+    fn favours_published(&self, _: &Context, _: ClusterId) -> bool {
+        true
     }
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
         if !cx.regrant && cx.is_published(cluster) {
             return None;
         }
-        lack(cx, cluster, &cx.fleet.slot(cluster).room)
+        lack(cx, cluster, &cx.cache.info(cluster).room)
     }
 }
 
-/// What the placement would lack on the cluster, were these the holds on it. Its own hold doesn't count.
-pub fn lack(cx: &Context, cluster: ClusterId, room: &fleet::Room) -> Option<Rejection> {
-    let grant = cx.policy.grant.as_ref()?;
-    let own = |key: &str| room.hold(cx.id).is_some_and(|hold| hold.grant.keys.contains(key));
-    if let Some(key) = grant.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
+/// What the placement would lack on the cluster, were these the allocations on it. Its own doesn't count.
+pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Rejection> {
+    let requests = cx.policy.requests.as_ref()?;
+    let own = |key: &str| room.allocation(cx.id).is_some_and(|allocation| allocation.requests.keys.contains(key));
+    if let Some(key) = requests.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
         return Some(Rejection::KeyTaken { key: key.clone() });
     }
     let (resource, _) =
-        grant.requests().iter().find(|(resource, amount)| free(cx, cluster, room, resource) < **amount)?;
+        requests.resources().iter().find(|(resource, amount)| free(cx, cluster, room, resource) < **amount)?;
     Some(Rejection::Lacks { resource: resource.clone() })
 }
 
 /// The cluster's `allocatable`, less what other placements hold.
-pub fn free(cx: &Context, cluster: ClusterId, room: &fleet::Room, resource: &str) -> Amount {
-    let allocatable = cx.fleet.cluster(cluster).and_then(|cluster| cluster.allocatable.get(resource).copied());
-    let own = room.hold(cx.id).map_or(Amount::ZERO, |hold| hold.grant.request(resource));
+pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str) -> Amount {
+    let allocatable = cx.cache.cluster(cluster).and_then(|cluster| cluster.allocatable.get(resource).copied());
+    let own = room.allocation(cx.id).map_or(Amount::ZERO, |allocation| allocation.requests.amount(resource));
     allocatable.unwrap_or(Amount::ZERO).saturating_sub(room.used(resource).saturating_sub(own))
 }

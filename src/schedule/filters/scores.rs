@@ -1,7 +1,7 @@
 //! With `requireScores`, a cluster needs a current value for each add-on score in use.
 
-use super::{Filter, Rejection};
-use crate::fleet::ClusterId;
+use super::{Filter, Input, Rejection};
+use crate::cache::ClusterId;
 use crate::policy::{Policy, Prioritizer};
 use crate::schedule::Context;
 
@@ -16,12 +16,20 @@ impl Filter for RequireScores {
         policy.require_scores
     }
 
+    fn reads(&self) -> &'static [Input] {
+        &[Input::ScorePresence, Input::Brake]
+    }
+
+    fn favours_published(&self, _: &Context, _: ClusterId) -> bool {
+        true
+    }
+
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
         let prioritizer = cx.policy.prioritizers.iter().position(|weighted| {
-            matches!(weighted.prioritizer, Prioritizer::AddOn(column) if !cx.fleet.columns[column].present.contains(cluster))
+            matches!(weighted.prioritizer, Prioritizer::AddOn(column) if !cx.cache.columns[column].present.contains(cluster))
         })?;
         // Scores expire in an outage too.
-        let in_grace = || cx.fleet.taints(cluster).iter().any(|taint| cx.outage.grace_end(taint, cx.now).is_some());
+        let in_grace = || cx.cache.taints(cluster).iter().any(|taint| cx.outage.grace_end(taint, cx.now).is_some());
         let spared = cx.is_published(cluster) && (cx.outage.brake_is_on() || in_grace());
         (!spared).then_some(Rejection::NoScore { prioritizer })
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Filter, Rejected, Rejection, collect};
-use crate::fleet::{Bits, ClusterId, Effect, Taint};
+use crate::cache::{Bits, ClusterId, Effect, Taint};
 use crate::policy::Policy;
 use crate::schedule::Context;
 
@@ -18,12 +18,16 @@ impl Filter for Taints {
         true
     }
 
+    fn favours_published(&self, cx: &Context, cluster: ClusterId) -> bool {
+        cx.cache.tainted.contains(cluster)
+    }
+
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
         blocking(cx, cluster).map(|taint| Rejection::Taint { key: taint.key.clone() })
     }
 
     fn check_all(&self, cx: &Context, clusters: &Bits) -> Rejected {
-        collect(&clusters.and(&cx.fleet.tainted), |cluster| self.check(cx, cluster))
+        collect(&clusters.and(&cx.cache.tainted), |cluster| self.check(cx, cluster))
     }
 }
 
@@ -43,14 +47,14 @@ pub fn is_shunned(cx: &Context, cluster: ClusterId) -> bool {
 
 /// When a toleration or a grace next runs out. A grace matters only for a cluster that is in the decision.
 pub fn next_change(cx: &Context, cluster: ClusterId, in_decision: bool) -> Option<Timestamp> {
-    let ends = cx.fleet.taints(cluster).iter().flat_map(|taint| {
+    let ends = cx.cache.taints(cluster).iter().flat_map(|taint| {
         [tolerated_until(cx, taint), cx.outage.grace_end(taint, cx.now).filter(|_| in_decision)].into_iter().flatten()
     });
     ends.filter(|&end| end > cx.now && end != Timestamp::MAX).min()
 }
 
 pub fn untolerated<'a>(cx: &Context<'a>, cluster: ClusterId) -> impl Iterator<Item = &'a Taint> {
-    let taints = if cx.fleet.tainted.contains(cluster) { cx.fleet.taints(cluster) } else { &[] };
+    let taints = if cx.cache.tainted.contains(cluster) { cx.cache.taints(cluster) } else { &[] };
     taints.iter().filter(|taint| tolerated_until(cx, taint).is_none_or(|end| end <= cx.now))
 }
 

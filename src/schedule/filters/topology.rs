@@ -1,7 +1,7 @@
 //! A cluster needs the key of each `DoNotSchedule` spread constraint.
 
 use super::{Filter, Rejection};
-use crate::fleet::ClusterId;
+use crate::cache::ClusterId;
 use crate::policy::Policy;
 use crate::schedule::Context;
 
@@ -18,7 +18,7 @@ impl Filter for TopologyKeys {
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
         let constraint = cx.policy.spread.iter().position(|constraint| {
-            constraint.max_skew.is_some() && cx.fleet.domains[constraint.domains].of(cluster).is_none()
+            constraint.max_skew.is_some() && cx.cache.domains[constraint.domains].of(cluster).is_none()
         })?;
         Some(Rejection::NoTopologyKey { constraint })
     }

@@ -1,6 +1,6 @@
 //! Scores a cluster by where its allocatable CPU or memory lies between the least and the most of the eligible ones.
 
-use crate::fleet::{Bits, ClusterId, Measure};
+use crate::cache::{Bits, ClusterId, Id, Measure};
 use crate::policy::Prioritizer;
 use crate::schedule::Context;
 
@@ -13,7 +13,10 @@ struct Range {
 
 impl Default for Range {
     fn default() -> Self {
-        Self { least: (f64::INFINITY, ClusterId::MAX), most: (f64::NEG_INFINITY, ClusterId::MAX) }
+        Self {
+            least: (f64::INFINITY, ClusterId::new(usize::MAX)),
+            most: (f64::NEG_INFINITY, ClusterId::new(usize::MAX)),
+        }
     }
 }
 
@@ -25,7 +28,7 @@ impl Ranges {
     pub fn among(cx: &Context, eligible: &Bits) -> Self {
         Self(Measure::ALL.map(|measure| {
             super::in_use(cx, Prioritizer::Allocatable(measure))?;
-            let values = cx.fleet.measures(measure);
+            let values = cx.cache.measures(measure);
             // NaN, for a cluster that doesn't report the resource, fails both comparisons.
             Some(eligible.to_vec().into_iter().fold(Range::default(), |mut range, cluster| {
                 let value = values[cluster];
@@ -48,7 +51,7 @@ impl Ranges {
     /// Whether a change of this cluster may have moved an end, and so every score.
     pub fn hinge_on(&self, cx: &Context, cluster: ClusterId, eligible: bool) -> bool {
         Measure::ALL.into_iter().zip(self.0).any(|(measure, range)| {
-            let value = cx.fleet.measures(measure)[cluster];
+            let value = cx.cache.measures(measure)[cluster];
             range.is_some_and(|Range { least, most }| {
                 cluster == least.1 || cluster == most.1 || (eligible && (value < least.0 || value > most.0))
             })
@@ -65,7 +68,7 @@ pub struct Allocatable<'a> {
 impl<'a> Allocatable<'a> {
     pub fn new(cx: &Context<'a>, ranges: &Ranges, measure: Measure) -> Self {
         let range = ranges.0[measure as usize].unwrap_or_default();
-        Self { values: cx.fleet.measures(measure), least: range.least.0, most: range.most.0 }
+        Self { values: cx.cache.measures(measure), least: range.least.0, most: range.most.0 }
     }
 
     #[inline]

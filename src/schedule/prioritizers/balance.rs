@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::fleet::{ClusterId, Fleet};
+use crate::cache::{Cache, ClusterId};
 use crate::schedule::Context;
 
 pub struct Balance<'a> {
@@ -14,17 +14,17 @@ pub struct Balance<'a> {
 
 impl<'a> Balance<'a> {
     pub fn new(cx: &Context<'a>) -> Self {
-        let (usage, resident) = (&cx.fleet.usage, cx.resident());
-        let own = &resident.published;
-        if resident.followers.is_empty() {
+        let (usage, placement) = (&cx.cache.usage, cx.placement());
+        let own = &placement.published;
+        if placement.followers.is_empty() {
             let own_at_highest = own.iter().filter(|&&cluster| usage.counts()[cluster] == usage.highest()).count();
             let highest = usage.highest() - u32::from(own_at_highest > 0 && own_at_highest == usage.names_at_highest());
             return Self { counts: usage.counts().into(), own, highest };
         }
         // A placement must not flee from those that follow it.
         let mut counts = usage.counts().to_vec();
-        let followers = resident.followers.iter().filter(|&&follower| follower != cx.id);
-        for &cluster in followers.flat_map(|&follower| &cx.fleet.residents[follower].published).chain(own) {
+        let followers = placement.followers.iter().filter(|&&follower| follower != cx.id);
+        for &cluster in followers.flat_map(|&follower| &cx.cache.placements[follower].published).chain(own) {
             counts[cluster] -= 1;
         }
         Self { highest: counts.iter().copied().max().unwrap_or(0), counts: counts.into(), own: &[] }
@@ -46,8 +46,8 @@ impl<'a> Balance<'a> {
 }
 
 /// The two scores that a cluster can have for a placement that has neither it nor followers.
-pub fn balance_bounds(fleet: &Fleet, cluster: ClusterId) -> [i32; 2] {
-    let (count, highest) = (fleet.usage.counts()[cluster], fleet.usage.highest());
+pub fn balance_bounds(cache: &Cache, cluster: ClusterId) -> [i32; 2] {
+    let (count, highest) = (cache.usage.counts()[cluster], cache.usage.highest());
     [score(count, highest), score(count, highest.saturating_sub(1).max(count))]
 }
 

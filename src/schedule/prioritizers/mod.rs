@@ -7,7 +7,7 @@ pub use allocatable::Ranges;
 pub use balance::{Balance, balance_bounds};
 
 use super::Context;
-use crate::fleet::{ClusterId, Column};
+use crate::cache::{ClusterId, Column};
 use crate::policy::{Prioritizer, Weighted};
 use allocatable::Allocatable;
 
@@ -24,8 +24,8 @@ impl<'a> Scorer<'a> {
     /// None for Steady, Balance and Spread, which ranking applies itself.
     pub fn new(cx: &Context<'a>, ranges: &Ranges, prioritizer: Prioritizer) -> Option<Self> {
         match prioritizer {
-            Prioritizer::AddOn(column) => Some(Self::Column(&cx.fleet.columns[column])),
-            Prioritizer::Expression(expression) => Some(Self::Column(&cx.fleet.expressions[expression].scores)),
+            Prioritizer::AddOn(column) => Some(Self::Column(&cx.cache.columns[column])),
+            Prioritizer::Expression(expression) => Some(Self::Column(&cx.cache.expressions[expression].scores)),
             Prioritizer::Allocatable(measure) => Some(Self::Allocatable(Allocatable::new(cx, ranges, measure))),
             Prioritizer::Steady | Prioritizer::Balance | Prioritizer::Spread => None,
         }
@@ -74,4 +74,12 @@ pub fn published_scores(cx: &Context, ranges: &Ranges, selected: &[ClusterId]) -
     let balance = listed.map(|weighted| (weighted.weight, Balance::new(cx)));
     let balance = |cluster| balance.as_ref().map_or(0, |(weight, balance)| i64::from(weight * balance.score(cluster)));
     selected.iter().map(|&cluster| own_merit(cx, ranges, cluster) + balance(cluster)).collect()
+}
+
+/// What the prioritizers in use read of the ManagedCluster. Add-on scores and CEL verdicts announce their own changes.
+pub fn inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = u64> + 'a {
+    cx.policy.prioritizers.iter().filter_map(move |weighted| match weighted.prioritizer {
+        Prioritizer::Allocatable(measure) => Some(cx.cache.measures(measure)[cluster].to_bits()),
+        _ => None,
+    })
 }

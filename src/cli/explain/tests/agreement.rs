@@ -4,7 +4,7 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::*;
-use crate::engine::{Event, Lane};
+use crate::engine::{Event, Inspector, Lane};
 use crate::explain::{Cluster, Rank};
 
 fn change_fleet(scene: &mut Scene, random: &mut StdRng) {
@@ -80,14 +80,14 @@ fn a_copy_does_the_cel_work_that_was_out_and_can_be_stopped() {
     let cel =
         |text| format!("{{predicates: [{{requiredClusterSelector: {{celSelector: {{celExpressions: [{text}]}}}}}}]}}");
     scene.placement("web", &cel("has(managedCluster.metadata.labels.fit)"));
-    let mut engine = Rehearsal::of(&scene.world, Settings::default(), NOW).unwrap().engine;
+    let mut engine = DryRun::of(&scene.world, Settings::default(), NOW).unwrap().engine;
     let fit = r#"{"metadata": {"name": "b", "labels": {"fit": ""}}}"#;
     engine.handle(Event::Put(Object::decode(Kind::ManagedCluster, fit).unwrap()), NOW);
     assert!(engine.next_job(Lane::Quick).is_some());
 
     let key = Key::new("apps", "web");
-    assert!(engine.clone().inspect(&key, NOW, &|| false).is_err());
-    let explanation = Explanation::new(&inspect(&mut engine, &key, NOW).unwrap(), None);
+    assert!(Inspector::new(engine.clone(), NOW).inspect(&key, &|| false).is_err());
+    let explanation = Explanation::new(&inspect(&mut Inspector::new(engine, NOW), &key).unwrap(), None);
     assert_eq!(explanation.with_verdict(Verdict::Selected).map(|it| &it.name).collect::<Vec<_>>(), ["b"]);
 }
 

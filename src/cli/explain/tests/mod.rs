@@ -56,10 +56,10 @@ impl Scene {
 
     /// Lets a controller decide, and takes on all that it writes.
     fn decide(&mut self) -> &mut Self {
-        let mut rehearsal = Rehearsal::of(&self.world, self.settings.clone(), NOW).unwrap();
-        rehearsal.decide();
+        let mut dry_run = DryRun::of(&self.world, self.settings.clone(), NOW).unwrap();
+        dry_run.decide();
         for kind in [Kind::Placement, Kind::PlacementDecision] {
-            rehearsal.store.list(kind).for_each(|object| self.world.insert(kind, object));
+            dry_run.store.list(kind).for_each(|object| self.world.insert(kind, object));
         }
         self
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::api::{self, Kind, schema};
 use crate::engine::Key;
-use crate::offline::Rehearsal;
+use crate::offline::DryRun;
 
 type Objects = BTreeMap<(Kind, Key), Value>;
 
@@ -52,7 +52,7 @@ pub struct Scene {
 
 impl Scene {
     /// Applies a merge patch to the shorthand, and the difference that it makes to the hub.
-    pub fn change(&mut self, patch: &Value, hub: &mut Rehearsal) -> Result<(), String> {
+    pub fn change(&mut self, patch: &Value, hub: &mut DryRun) -> Result<(), String> {
         json_patch::merge(&mut self.shorthand, patch);
         let shorthand = Shorthand::deserialize(&self.shorthand).map_err(|error| error.to_string())?;
         let before = std::mem::replace(&mut self.objects, shorthand.objects()?);

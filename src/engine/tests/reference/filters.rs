@@ -117,7 +117,7 @@ impl<'a> Question<'a> {
             key => self.hub.value(name, &term.topology_key_type, key).map(str::to_owned),
         };
         let own = domain(name)?;
-        let other = self.standings.get(&self.key.sibling(&term.placement.as_str().into()));
+        let other = self.holdings.get(&self.key.sibling(&term.placement.as_str().into()));
         Some(other.is_some_and(|other| other.published.iter().any(|theirs| domain(theirs).as_ref() == Some(&own))))
     }
 }

@@ -11,7 +11,7 @@ mod ranking;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use hub::Hub;
-pub use neighbours::{Grant, Standing};
+pub use neighbours::{Grant, Holdings};
 pub use output::{Decision, Satisfied};
 pub use ranking::{Balance, View};
 
@@ -24,7 +24,7 @@ pub type Names = BTreeSet<String>;
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
     pub hub: &'a Hub,
-    pub standings: &'a BTreeMap<Key, Standing>,
+    pub holdings: &'a BTreeMap<Key, Holdings>,
     pub key: &'a Key,
     pub published: &'a Names,
     pub balance: &'a Balance,

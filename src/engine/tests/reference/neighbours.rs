@@ -38,7 +38,7 @@ fn nanos(quantity: &Quantity) -> i128 {
 
 /// What a placement has been given.
 #[derive(Clone, Debug, Default)]
-pub struct Standing {
+pub struct Holdings {
     pub published: Names,
     pub granted: Option<Grant>,
     /// The clusters where it waits for its victims to leave.
@@ -48,7 +48,7 @@ pub struct Standing {
     pub misconfigured: bool,
 }
 
-impl Standing {
+impl Holdings {
     pub fn holds(&self) -> impl Iterator<Item = (String, Grant)> {
         let clusters = self.published.union(&self.reserved);
         clusters.filter_map(|name| Some((name.clone(), self.granted.clone()?)))
@@ -67,16 +67,16 @@ impl Standing {
 impl<'a> Question<'a> {
     pub(super) fn resolvable(&self, name: &str) -> Option<String> {
         let wanted = Grant::wanted(self.spec())?;
-        let granted = self.standings[self.key].granted.as_ref();
+        let granted = self.holdings[self.key].granted.as_ref();
         if self.published.contains(name) && granted.is_some_and(|granted| granted.covers(&wanted)) {
             return None;
         }
-        let grants = |holder: &Key| self.standings[holder].grants_on(name).collect();
+        let grants = |holder: &Key| self.holdings[holder].grants_on(name).collect();
         self.conflict(name, self.others().map(grants).collect())
     }
 
     fn others(&self) -> impl Iterator<Item = &'a Key> {
-        self.standings.keys().filter(|key| *key != self.key)
+        self.holdings.keys().filter(|key| *key != self.key)
     }
 
     /// `holders` has each other placement's grants on the cluster, of which the largest counts.
@@ -94,11 +94,11 @@ impl<'a> Question<'a> {
     }
 
     fn own_priority(&self, key: &Key) -> i32 {
-        let standing = &self.standings[key];
+        let holding = &self.holdings[key];
         let stated = self.hub.placements[key].spec.priority.filter(|_| !self.hub.is_left_alone(key)).unwrap_or(0);
         let in_cycle = self.hub.followers(key).contains(key);
-        match standing.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
-            true => standing.granted.as_ref().map_or(stated, |grant| grant.priority),
+        match holding.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
+            true => holding.granted.as_ref().map_or(stated, |grant| grant.priority),
             false => stated,
         }
     }
@@ -128,7 +128,7 @@ impl<'a> Question<'a> {
         contest.picked = selected.to_vec();
         // By the time that the victims have left, none of the other clusters is published.
         contest.entrants.iter_mut().for_each(|entrant| entrant.published = false);
-        let is_reserved = |name: &String| self.standings[self.key].reserved.contains(name);
+        let is_reserved = |name: &String| self.holdings[self.key].reserved.contains(name);
         for _ in 0..short {
             // An eligible cluster that skew ruled out may be allowed after a claim, and costs nothing.
             let price = |name: &String| match offers.get(name) {
@@ -153,9 +153,9 @@ impl<'a> Question<'a> {
             let in_scope = self.hub.settings.preemption == PreemptionScope::Hub || key.namespace == self.key.namespace;
             in_scope && !self.hub.is_left_alone(key) && self.priority(key) < self.priority(self.key)
         };
-        let lasting = |key: &Key| self.standings[key].granted.iter().collect();
+        let lasting = |key: &Key| self.holdings[key].granted.iter().collect();
         let fits = |holders: &[&Key]| self.conflict(name, holders.iter().map(|key| lasting(key)).collect()).is_none();
-        let staying = self.others().filter(|key| self.standings[*key].stays_on(name));
+        let staying = self.others().filter(|key| self.holdings[*key].stays_on(name));
         let (mut aside, mut kept): (Vec<_>, Vec<_>) = staying.partition(may_go);
         if !fits(&kept) {
             return None;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Hub, Names, Question, Standing};
+use super::{Holdings, Hub, Names, Question};
 use crate::api::AddOnScore;
 use crate::engine::Key;
 use crate::select::cel::Answer;
@@ -31,9 +31,9 @@ pub(super) struct Weighted<'a> {
 pub struct Balance(BTreeMap<String, i64>);
 
 impl Balance {
-    pub fn of(hub: &Hub, standings: &BTreeMap<Key, Standing>, key: &Key) -> Self {
+    pub fn of(hub: &Hub, holdings: &BTreeMap<Key, Holdings>, key: &Key) -> Self {
         let followers = hub.followers(key);
-        let others = standings.iter().filter(|(other, _)| *other != key && !followers.contains(other));
+        let others = holdings.iter().filter(|(other, _)| *other != key && !followers.contains(other));
         let mut counts = BTreeMap::<_, u32>::new();
         for name in others.flat_map(|(_, other)| &other.published).chain(hub.foreign.values().flatten()) {
             *counts.entry(name).or_default() += 1;

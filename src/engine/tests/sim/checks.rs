@@ -9,10 +9,11 @@ use std::sync::Arc;
 use super::view::{self, Needs};
 use super::{Names, Sim, Watch, placement_of};
 use crate::api::{self, Kind};
-use crate::engine::model::Tracked;
+use crate::cache::{PlacementId, Requests, Tenure};
+use crate::engine::placements::PlacementState;
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
-use crate::fleet::{Grant, PlacementId, Tenure};
-use crate::publish::{Layout, split_object_name};
+use crate::layout::{Layout, split_object_name};
+use crate::publish::observed_layout;
 use crate::schedule::{PreemptionScope, Untimed};
 
 /// Names in one of these never turn up in another, and the last is a cluster that no namespace may use.
@@ -32,26 +33,26 @@ pub struct Excuses {
 /// What the engine knew and meant when it sent a request.
 pub struct Intent {
     published: Names,
-    frozen: bool,
+    names_taken: bool,
     decisions_seen: u64,
 }
 
 struct Before {
     layout: Arc<Layout>,
-    granted: Option<Arc<Grant>>,
+    granted: Option<Arc<Requests>>,
 }
 
 fn names(layout: &Layout) -> Names {
     layout.clusters().map(|name| name.to_string()).collect()
 }
 
-fn needs(grant: &Grant) -> Needs {
+fn needs(grant: &Requests) -> Needs {
     let keys = grant.keys.iter().map(|key| key.to_string()).collect();
-    Needs { cpu: grant.request("cpu").to_string().parse().unwrap(), keys, priority: grant.priority }
+    Needs { cpu: grant.amount("cpu").to_string().parse().unwrap(), keys, priority: grant.priority }
 }
 
-fn is_frozen(placement: &Tracked) -> bool {
-    placement.duty.as_ref().is_some_and(|duty| duty.frozen)
+fn lacks_names(placement: &PlacementState) -> bool {
+    placement.active().is_some_and(|active| active.names_taken)
 }
 
 fn assert_discreet(namespace: &str, message: &str) {
@@ -65,12 +66,12 @@ impl Sim {
     pub(super) fn evaluate(&mut self) -> bool {
         self.engine.mirror_stale();
         let model = &self.engine.model;
-        let snapshot = model.placements().map(|(id, placement)| {
-            let (layout, granted) = (placement.layout.clone(), placement.granted.clone());
+        let snapshot = model.placements.iter().map(|(id, placement)| {
+            let (layout, granted) = (placement.published.layout.clone(), placement.published.granted.clone());
             (id, Before { layout, granted })
         });
         let before: BTreeMap<_, _> = snapshot.collect();
-        let more = self.engine.step_by(1, self.hub.now, &Untimed);
+        let more = self.engine.step_by(1, self.hub.now.into(), &Untimed);
 
         let notices: Vec<_> = std::iter::from_fn(|| self.engine.next_notice()).collect();
         for Notice { placement, news, .. } in &notices {
@@ -82,11 +83,11 @@ impl Sim {
         let model = &self.engine.model;
         let told = |wanted: &str| -> Vec<PlacementId> {
             let told = notices.iter().filter(|it| matches!(it.news, News::Event { reason, .. } if reason == wanted));
-            told.map(|notice| model.ids[&notice.placement]).collect()
+            told.map(|notice| model.placements.id(&notice.placement).unwrap()).collect()
         };
         let victims = told("Preempted");
-        for (&id, old) in before.iter().filter(|(id, old)| old.layout != model.placements[**id].layout) {
-            let (was, is) = (names(&old.layout), names(&model.placements[id].layout));
+        for (&id, old) in before.iter().filter(|(id, old)| old.layout != model.placements[**id].published.layout) {
+            let (was, is) = (names(&old.layout), names(&model.placements[id].published.layout));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
             if victims.contains(&id) {
                 self.check_eviction(id, told("Preempting")[0], &(&was - &is));
@@ -94,17 +95,19 @@ impl Sim {
                 self.check_result(id, old, &was, &is);
             }
         }
-        for (id, placement) in model.placements().filter(|_| self.traces && more) {
-            for (cluster, hold) in model.fleet.holds_of(id) {
-                let (cluster, needs) = (model.fleet.name(cluster), needs(&hold.grant));
+        for (id, placement) in model.placements.iter().filter(|_| self.traces && more) {
+            for (cluster, hold) in model.cache.allocations_of(id) {
+                let (cluster, needs) = (model.cache.name(cluster), needs(&hold.requests));
                 self.trace(format_args!("  {} holds {cluster}: {:?}, {needs:?}", placement.key, hold.tenure));
             }
         }
         self.notices.extend(notices);
         self.excuses.lost.retain(|key, _| {
-            let placement = model.ids.get(&placement_of(key)).map(|&id| &model.placements[id]);
+            let placement = model.placements.id(&placement_of(key)).map(|id| &model.placements[id]);
             let position = split_object_name(&key.name).unwrap().1;
-            placement.is_none_or(|it| it.duty.is_none() || (!is_frozen(it) && position < it.layout.slices().len()))
+            placement.is_none_or(|it| {
+                it.active().is_none() || (!lacks_names(it) && position < it.published.layout.slices().len())
+            })
         });
         more
     }
@@ -112,7 +115,7 @@ impl Sim {
     fn check_result(&self, id: PlacementId, old: &Before, was: &Names, is: &Names) {
         let placement = &self.engine.model.placements[id];
         let (key, namespace) = (&placement.key, &placement.key.namespace);
-        let misconfigured = placement.duty.as_ref().unwrap().report.as_ref().unwrap().problem.is_some();
+        let misconfigured = placement.active().unwrap().report.as_ref().unwrap().problem.is_some();
         assert!(!view::is_left_alone(&placement.object), "{key} is not left alone");
         for cluster in is - was {
             assert!(self.seen.is_candidate(namespace, &cluster), "{key} gains {cluster}, which is no candidate");
@@ -123,13 +126,13 @@ impl Sim {
             // With a name taken, it can keep only what its other objects hold.
             let decisions = &self.engine.decisions;
             let blocked = decisions.keys().any(|it| placement_of(it) == *key && decisions.is_anothers(it, id));
-            let written = names(&Layout::observed(decisions.of(key, id).into_iter()));
+            let written = names(&observed_layout(decisions.of(key, id)));
             let gone = dropped.find(|cluster| !blocked || written.contains(*cluster));
             return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
         }
         let spec = api::effective_spec(&placement.object).unwrap();
         let is_full = spec.number_of_clusters.is_some_and(|number| is.len() == number as usize);
-        let passes_again = placement.granted.is_some() && placement.granted != old.granted;
+        let passes_again = placement.published.granted.is_some() && placement.published.granted != old.granted;
         if !(is_full || passes_again) && spec.affinity == api::Affinity::default() {
             let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster));
             assert_eq!(gone, None, "{key} drops a cluster that is eligible");
@@ -137,10 +140,10 @@ impl Sim {
     }
 
     fn check_eviction(&self, id: PlacementId, by: PlacementId, lost: &Names) {
-        let (model, fleet) = (&self.engine.model, &self.engine.model.fleet);
+        let (model, cache) = (&self.engine.model, &self.engine.model.cache);
         let (victim, preemptor) = (&model.placements[id], &model.placements[by]);
         let what = format!("{} evicts {}", preemptor.key, victim.key);
-        assert!(fleet.residents[id].priority < fleet.residents[by].priority, "{what}, whose priority is no lower");
+        assert!(cache.placements[id].priority < cache.placements[by].priority, "{what}, whose priority is no lower");
         assert!(!view::is_left_alone(&victim.object), "{what}, which is to be left alone");
         let spec = api::effective_spec(&preemptor.object).unwrap();
         assert_eq!(spec.preemption_policy.as_deref(), Some("PreemptLowerPriority"), "{what}");
@@ -150,29 +153,29 @@ impl Sim {
             PreemptionScope::Hub => {}
         }
         for cluster in lost {
-            let room = &fleet.slot(fleet.id(cluster).unwrap()).room;
+            let room = &cache.info(cache.id(cluster).unwrap()).room;
             // Whoever can write counts with what it is going to hold.
-            let staying = room.holds().filter(|&(holder, _)| holder != by).filter_map(|(holder, hold)| {
+            let staying = room.allocations().filter(|&(holder, _)| holder != by).filter_map(|(holder, hold)| {
                 let other = &model.placements[holder];
                 match hold.tenure {
-                    _ if !fleet.residents[holder].evictable => Some(&hold.grant),
-                    Tenure::Published => other.granted.as_ref(),
-                    Tenure::Reserved => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.grant)),
-                    Tenure::Leaving => None,
+                    _ if !cache.placements[holder].evictable => Some(&hold.requests),
+                    Tenure::Published => other.published.granted.as_ref(),
+                    Tenure::Reserved => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.requests)),
+                    Tenure::Releasing => None,
                 }
             });
             let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
             let fits = |others: &[Needs]| Needs::of(&spec).unwrap().fits(self.seen.allocatable(cluster), others);
             assert!(self.seen.passes(&preemptor.key.namespace, &spec, cluster), "{what} from a cluster it can't use");
             assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
-            others.extend(victim.granted.as_deref().map(needs));
+            others.extend(victim.published.granted.as_deref().map(needs));
             assert!(!fits(&others), "{what} from {cluster}, where both fit");
         }
     }
 
     pub(super) fn intent(&self, request: &Request) -> Intent {
         let model = &self.engine.model;
-        let placement = &model.placements[model.ids[&placement_of(&request.key)]];
+        let placement = &model.placements[model.placements.id(&placement_of(&request.key)).unwrap()];
         let reads = matches!(request.verb, Verb::Get);
         assert!(reads || !view::is_left_alone(&placement.object), "{} is not left alone", placement.key);
         assert!(self.flights.iter().all(|other| placement_of(&other.request.key) != placement.key));
@@ -182,7 +185,7 @@ impl Sim {
             let seen = self.seen.all(Kind::PlacementDecision);
             seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
         };
-        Intent { published: names(&placement.layout), frozen: is_frozen(placement), decisions_seen }
+        Intent { published: names(&placement.published.layout), names_taken: lacks_names(placement), decisions_seen }
     }
 
     pub(super) fn serve_and_check(&mut self, request: &Request, intent: &Intent) -> Reply {
@@ -206,7 +209,10 @@ impl Sim {
             let status = view.placement(key).unwrap().status.as_ref().unwrap();
             status.conditions.iter().for_each(|condition| assert_discreet(&key.namespace, &condition.message));
             let count = status.number_of_selected_clusters.unwrap() as usize;
-            assert!(!informed || intent.frozen || count == union.len(), "the status of {key} is ahead of its objects");
+            assert!(
+                !informed || intent.names_taken || count == union.len(),
+                "the status of {key} is ahead of its objects"
+            );
             self.excuses.lost.retain(|object, _| placement_of(object) != placement);
             return reply;
         }

@@ -157,7 +157,7 @@ impl Sim {
     pub fn wait(&mut self, seconds: f64) {
         let end = self.hub.now + Duration::from_secs_f64(seconds);
         self.settle();
-        while let Some(wake) = self.engine.next_wake().filter(|&wake| wake <= end) {
+        while let Some(wake) = self.engine.next_wake().map(|wake| wake.wall).filter(|&wake| wake <= end) {
             assert!(wake > self.hub.now, "a timer that is due makes the driver spin");
             self.hub.now = wake;
             self.settle();
@@ -169,7 +169,7 @@ impl Sim {
     pub fn rest(&mut self) {
         for _ in 0..1000 {
             self.settle();
-            let Some(wake) = self.engine.next_wake() else { return };
+            let Some(wake) = self.engine.next_wake().map(|wake| wake.wall) else { return };
             self.hub.now = self.hub.now.max(wake);
         }
         panic!("the engine never comes to rest");

@@ -21,7 +21,11 @@ impl Sim {
         for key in view.keys(Kind::Placement) {
             let placement = view.placement(&key).unwrap();
             let model = &self.engine.model;
-            assert_eq!(model.fleet.residents[model.ids[&key]].priority, priorities[&key], "the priority of {key}");
+            assert_eq!(
+                model.cache.placements[model.placements.id(&key).unwrap()].priority,
+                priorities[&key],
+                "the priority of {key}"
+            );
             if view::is_left_alone(placement) {
                 continue;
             }
@@ -63,8 +67,8 @@ impl Sim {
 
     /// Another owner has taken the first object of a placement that holds room.
     fn a_record_is_only_in_memory(&self) -> bool {
-        self.engine.model.placements().any(|(_, it)| {
-            it.granted.is_some() && self.hub.view.record(&it.key).is_none() && self.lacks_a_name(&it.key)
+        self.engine.model.placements.iter().any(|(_, it)| {
+            it.published.granted.is_some() && self.hub.view.record(&it.key).is_none() && self.lacks_a_name(&it.key)
         })
     }
 
@@ -92,7 +96,7 @@ impl Sim {
             let (it, model) = (view.placement(key).unwrap(), &self.engine.model);
             if self.lacks_a_name(key) {
                 // Its record may be only in memory.
-                return model.placements[model.ids[key]].own_priority;
+                return model.placements[model.placements.id(key).unwrap()].own_priority;
             }
             let stated = readable_spec(it).priority.filter(|_| !view::is_left_alone(it)).unwrap_or(0);
             if view::is_left_alone(it) || view::condition(it, api::MISCONFIGURED_CONDITION).status == "True" {
@@ -185,14 +189,13 @@ impl Sim {
         }
         self.settle();
         let engine = &self.engine;
-        assert!(engine.model.ids.is_empty() && engine.model.needy.is_empty());
+        assert!(engine.model.placements.keys().count() == 0 && engine.model.placements.needing_room().is_empty());
         assert!(engine.decisions.is_empty(), "decisions are left");
-        assert!(engine.post.is_empty() && engine.links.is_empty() && engine.waiting.is_empty());
-        assert!(engine.sweep.is_done());
-        assert!(engine.agenda.is_empty() && engine.hub_line.as_ref().is_none_or(|hub| hub.is_empty()));
-        let fleet = format!("{:?}", engine.model.fleet);
-        assert!(!fleet.replace("\"\"", "").contains('"'), "the fleet still has a name: {fleet}");
-        assert_eq!(engine.model.fleet.usage.highest(), 0);
+        assert!(engine.writer.is_empty() && engine.affinities.is_empty() && engine.waiting.is_empty());
+        assert!(engine.queue.is_at_rest() && engine.limits.is_empty());
+        let cache = format!("{:?}", engine.model.cache);
+        assert!(!cache.replace("\"\"", "").contains('"'), "the fleet still has a name: {cache}");
+        assert_eq!(engine.model.cache.usage.highest(), 0);
         self.rest();
     }
 }

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::Referee;
 use crate::api;
-use crate::engine::model::{Duty, Tracked};
+use crate::cache::{PlacementId, Tenure};
+use crate::clock::Now;
+use crate::engine::placements::{ActiveState, PlacementState};
 use crate::engine::tests::agreement::properties;
 use crate::engine::tests::reference::{Answer, Balance, Decision, Grant, Names, Question, Satisfied, View};
 use crate::engine::{Key, UpdateKind};
-use crate::fleet::Tenure;
 
 /// What the reference has made of one placement so far.
 #[derive(Default)]
@@ -30,18 +31,22 @@ pub struct Record {
 }
 
 impl Referee {
-    fn tracked(&self, key: &Key) -> &Tracked {
-        let model = &self.rehearsal.engine.model;
-        &model.placements[model.ids[key]]
+    fn id(&self, key: &Key) -> PlacementId {
+        self.dry_run.engine.model.placements.id(key).unwrap()
     }
 
-    fn duty(&self, key: &Key) -> &Duty {
-        self.tracked(key).duty.as_ref().unwrap_or_else(|| panic!("{key} has not been evaluated"))
+    fn state(&self, key: &Key) -> &PlacementState {
+        let model = &self.dry_run.engine.model;
+        &model.placements[model.placements.id(key).unwrap()]
+    }
+
+    fn active(&self, key: &Key) -> &ActiveState {
+        self.state(key).active().unwrap_or_else(|| panic!("{key} has not been evaluated"))
     }
 
     fn question<'a>(&'a self, key: &'a Key, balance: &'a Balance) -> Question<'a> {
-        let published = &self.standings[key].published;
-        Question { hub: &self.hub, standings: &self.standings, key, published, balance, rebalance: false }
+        let published = &self.holdings[key].published;
+        Question { hub: &self.hub, holdings: &self.holdings, key, published, balance, rebalance: false }
     }
 
     fn decided(&self) -> Vec<Key> {
@@ -68,11 +73,11 @@ impl Referee {
 
     /// What a placement has given up is free once its update is written.
     pub(super) fn forget_written(&mut self) {
-        let (model, mut freed) = (&self.rehearsal.engine.model, false);
-        for (key, standing) in &mut self.standings {
-            let duty = model.ids.get(key).and_then(|&id| model.placements[id].duty.as_ref());
-            if duty.is_none_or(|duty| duty.update.is_none()) {
-                freed |= !std::mem::take(&mut standing.unwritten).is_empty();
+        let (model, mut freed) = (&self.dry_run.engine.model, false);
+        for (key, holding) in &mut self.holdings {
+            let active = model.placements.id(key).and_then(|id| model.placements[id].active());
+            if active.is_none_or(|active| active.update.is_none()) {
+                freed |= !std::mem::take(&mut holding.unwritten).is_empty();
             }
         }
         if freed {
@@ -88,7 +93,7 @@ impl Referee {
                 || record.edited
                 || !self.moves_only_with_its_view(&key)
                 || self.view(&key) != record.view;
-            let balance = Balance::of(&self.hub, &self.standings, &key);
+            let balance = Balance::of(&self.hub, &self.holdings, &key);
             let record = self.records.get_mut(&key).unwrap();
             record.stirred = stirred;
             if !record.balances.contains(&balance) {
@@ -98,12 +103,12 @@ impl Referee {
     }
 
     pub(super) fn check_evaluation(&mut self, key: &Key, was_writing: bool) {
-        let balance = Balance::of(&self.hub, &self.standings, key);
-        let (record, duty) = (&self.records[key], self.duty(key));
+        let balance = Balance::of(&self.hub, &self.holdings, key);
+        let (record, active) = (&self.records[key], self.active(key));
         let asked = self.hub.placements[key].metadata.annotations.get(api::REBALANCE_ANNOTATION).cloned();
         let rebalance = asked.is_some() && asked != record.rebalanced;
         let question = Question { rebalance, ..self.question(key, &balance) };
-        let report = duty.report.as_ref().unwrap();
+        let report = active.report.as_ref().unwrap();
         // Type errors count until fresh verdicts have come. That removes nothing, and is checked at rest.
         let answer = match report.problem.is_some() && self.awaits_verdicts(key) {
             true => question.answer_if_misconfigured(),
@@ -114,7 +119,7 @@ impl Referee {
 
         let result = self.result(key, &answer);
         let update = self.update_kind(&question, &answer, &result);
-        let held = duty.pace.holds_update;
+        let held = self.dry_run.engine.limits.holds_update(self.id(key));
         let may_hold =
             update.is_some_and(|kind| self.must_wait(key, kind) || was_writing && kind != UpdateKind::Required);
         assert_eq!(held, may_hold, "whether {update:?} is held: {story}");
@@ -124,7 +129,7 @@ impl Referee {
         let satisfied = question.satisfied(&answer, decision.clusters().len());
         self.check_report(key, &satisfied).unwrap_or_else(|problem| panic!("{problem}: {story}"));
         let new_picks = properties::no_new_pick_breaks_max_skew(&question, &answer);
-        if !answer.misconfigured && Grant::wanted(question.spec()) == self.standings[key].granted {
+        if !answer.misconfigured && Grant::wanted(question.spec()) == self.holdings[key].granted {
             properties::evaluating_again_changes_nothing(&question, &answer);
         }
 
@@ -163,8 +168,8 @@ impl Referee {
     }
 
     fn awaits_verdicts(&self, key: &Key) -> bool {
-        let expressions = &self.rehearsal.engine.model.fleet.expressions;
-        self.tracked(key).policy.expressions.iter().any(|used| !expressions[used.id].pending.is_empty())
+        let expressions = &self.dry_run.engine.model.cache.expressions;
+        self.state(key).policy.expressions.iter().any(|used| !expressions[used.id].pending.is_empty())
     }
 
     fn result(&self, key: &Key, answer: &Answer) -> Decision {
@@ -181,7 +186,7 @@ impl Referee {
         let required = answer.misconfigured
             || record.edited
             || question.rebalance
-            || wanted != self.standings[question.key].granted
+            || wanted != self.holdings[question.key].granted
             || published.is_empty()
             || !published.is_subset(&answer.eligible)
             || (wanted.is_some() && is_short && !result.clusters().is_subset(published));
@@ -200,54 +205,59 @@ impl Referee {
             UpdateKind::Membership => own,
             UpdateKind::Score => own.max(api::parse_duration(spec.score_rate_limit.as_ref().unwrap()).unwrap()),
         };
-        self.duty(key).pace.last_update.is_some_and(|last| self.now() < last + wait)
+        self.dry_run
+            .engine
+            .limits
+            .last_update(self.id(key))
+            .is_some_and(|last| Now::from(self.now()).monotonic < last + wait)
     }
 
     fn check_report(&self, key: &Key, expected: &Satisfied) -> Result<(), String> {
-        let duty = self.duty(key);
-        let report = duty.report.as_ref().unwrap();
+        let active = self.active(key);
+        let report = active.report.as_ref().unwrap();
         let actual = Satisfied::read(report.reason, &report.message);
-        let agrees = actual == *expected || (actual.reason == expected.reason && duty.pace.holds_anything());
+        let agrees = actual == *expected
+            || (actual.reason == expected.reason && self.dry_run.engine.limits.holds_anything(self.id(key)));
         if agrees { Ok(()) } else { Err(format!("the status is {actual:?}, not {expected:?}")) }
     }
 
     /// Does to the standings what the answer calls for.
     fn publish(&mut self, key: &Key, answer: &Answer, decision: Decision) {
-        let is_writing = self.duty(key).update.is_some();
-        let standing = self.standings.get_mut(key).unwrap();
+        let is_writing = self.active(key).update.is_some();
+        let holding = self.holdings.get_mut(key).unwrap();
         if is_writing {
-            standing.unwritten.extend(standing.holds().collect::<Vec<_>>());
+            holding.unwritten.extend(holding.holds().collect::<Vec<_>>());
         }
-        standing.published = decision.clusters();
-        standing.reserved = answer.claims.keys().cloned().collect();
-        standing.misconfigured = answer.misconfigured;
+        holding.published = decision.clusters();
+        holding.reserved = answer.claims.keys().cloned().collect();
+        holding.misconfigured = answer.misconfigured;
         if !answer.misconfigured {
-            standing.granted = Grant::wanted(&self.hub.placements[key].spec);
+            holding.granted = Grant::wanted(&self.hub.placements[key].spec);
         }
         for (cluster, victim) in answer.claims.iter().flat_map(|(name, all)| all.iter().map(move |one| (name, one))) {
-            let (standing, record) = (self.standings.get_mut(victim).unwrap(), self.records.get_mut(victim).unwrap());
-            standing.unwritten.extend(standing.holds().collect::<Vec<_>>());
-            standing.reserved.remove(cluster);
-            record.edited |= standing.published.remove(cluster);
-            record.decision = record.decision.retaining(&Vec::from_iter(standing.published.clone()));
+            let (holding, record) = (self.holdings.get_mut(victim).unwrap(), self.records.get_mut(victim).unwrap());
+            holding.unwritten.extend(holding.holds().collect::<Vec<_>>());
+            holding.reserved.remove(cluster);
+            record.edited |= holding.published.remove(cluster);
+            record.decision = record.decision.retaining(&Vec::from_iter(holding.published.clone()));
         }
     }
 
     /// Every placement's decision and reservations, so also who was preempted.
     fn check_published(&self) {
-        let model = &self.rehearsal.engine.model;
+        let model = &self.dry_run.engine.model;
         for (key, record) in &self.records {
-            let groups = self.tracked(key).layout.groups().map(|slices| {
+            let groups = self.state(key).published.layout.groups().map(|slices| {
                 let entries = slices.iter().flat_map(|slice| slice.entries.iter());
                 (slices[0].group_name.to_string(), entries.map(|each| (each.cluster.to_string(), each.score)).collect())
             });
             let mut actual = Decision(groups.collect());
             actual.0.retain(|(_, entries)| !entries.is_empty());
             assert_eq!(actual, record.decision, "the decision of {key}");
-            let mut holds: BTreeMap<_, _> = model.fleet.holds_of(model.ids[key]);
+            let mut holds: BTreeMap<_, _> = model.cache.allocations_of(model.placements.id(key).unwrap());
             holds.retain(|_, hold| hold.tenure == Tenure::Reserved);
-            let reserved: Names = holds.keys().map(|&cluster| model.fleet.name(cluster).to_string()).collect();
-            assert_eq!(reserved, self.standings[key].reserved, "the reservations of {key}");
+            let reserved: Names = holds.keys().map(|&cluster| model.cache.name(cluster).to_string()).collect();
+            assert_eq!(reserved, self.holdings[key].reserved, "the reservations of {key}");
         }
     }
 
@@ -274,31 +284,30 @@ impl Referee {
     /// `ranking` is the Balance to select by. Published scores keep that of the question.
     fn check_standstill(&self, question: &Question, ranking: &Balance) -> Result<(), String> {
         let key = question.key;
-        let (record, standing) = (&self.records[key], &self.standings[key]);
+        let (record, holding) = (&self.records[key], &self.holdings[key]);
         let mut answer = Question { balance: ranking, ..*question }.answer();
         if !answer.misconfigured {
             answer.decision = question.decision(&answer.eligible, &answer.selected);
         }
         let update = self.update_kind(question, &answer, &self.result(key, &answer));
-        let is_due = |kind| match self.duty(key).pace.holds_update {
+        let is_due = |kind| match self.dry_run.engine.limits.holds_update(self.id(key)) {
             true => !self.must_wait(key, kind),
-            false => !record.restless || !standing.published.is_subset(&answer.eligible),
+            false => !record.restless || !holding.published.is_subset(&answer.eligible),
         };
         if update.is_some_and(is_due) {
             return Err(format!("{update:?} is due: {answer:?}, not {:?}", record.decision));
         }
-        if answer.misconfigured != standing.misconfigured || !answer.claims.is_empty() || !standing.reserved.is_empty()
-        {
-            return Err(format!("{answer:?}, not {standing:?}"));
+        if answer.misconfigured != holding.misconfigured || !answer.claims.is_empty() || !holding.reserved.is_empty() {
+            return Err(format!("{answer:?}, not {holding:?}"));
         }
-        let satisfied = question.satisfied(&answer, standing.published.len());
+        let satisfied = question.satisfied(&answer, holding.published.len());
         if record.rewording.as_ref() == Some(&satisfied) { Ok(()) } else { self.check_report(key, &satisfied) }
     }
 
     /// Counts the placements that an evaluation would move right now, for Balance alone.
     pub fn note_temptations(&mut self) {
         for key in self.decided() {
-            let balance = Balance::of(&self.hub, &self.standings, &key);
+            let balance = Balance::of(&self.hub, &self.holdings, &key);
             let tempted = self.result(&key, &self.question(&key, &balance).answer()) != self.records[&key].decision;
             self.count("irrelevant changes that could have moved it", tempted.into());
         }

@@ -1,0 +1,148 @@
+//! What each distinct CEL expression gives for each cluster, and which of those verdicts are out of date.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{Bits, Cache, ClusterId, Column, ExpressionId, PlacementId};
+use crate::select::cel::{Answer, CompileError, ErrorKind, EvalError, Program};
+
+/// An expression's result, reduced to what placements can tell apart.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    True,
+    Score(i32),
+    Other,
+    Error(EvalError),
+}
+
+impl From<Result<Answer, EvalError>> for Verdict {
+    fn from(result: Result<Answer, EvalError>) -> Self {
+        match result {
+            Ok(Answer::Bool(true)) => Self::True,
+            // The cast truncates, and makes 0 of NaN.
+            Ok(Answer::Number(number)) => Self::Score(number.clamp(-100.0, 100.0) as i32),
+            Ok(_) => Self::Other,
+            Err(error) => Self::Error(error),
+        }
+    }
+}
+
+impl Verdict {
+    /// Whether enough verdicts like this one make a misconfiguration.
+    pub fn is_grave(&self) -> bool {
+        matches!(self, Self::Error(error) if error.kind != ErrorKind::Other)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Expression {
+    /// Tells this expression from others that had its id.
+    pub serial: u64,
+    /// None until a worker has compiled it.
+    pub program: Option<Result<Arc<Program>, CompileError>>,
+    /// Whether it runs apart from the others, and only where a placement asks for it.
+    pub costly: bool,
+    pub matches: Bits,
+    pub scores: Column,
+    pub errors: HashMap<ClusterId, EvalError>,
+    pub mistyped: Bits,
+    pub over_cost: Bits,
+    /// Clusters whose verdict is out of date or unknown.
+    pub pending: Bits,
+    /// Clusters that have no verdict yet.
+    pub unknown: Bits,
+}
+
+impl Expression {
+    pub fn runnable(&self) -> Option<&Arc<Program>> {
+        self.program.as_ref()?.as_ref().ok()
+    }
+
+    pub fn verdict(&self, cluster: ClusterId) -> Verdict {
+        if self.matches.contains(cluster) {
+            return Verdict::True;
+        }
+        let error = || self.errors.get(&cluster).cloned().map(Verdict::Error);
+        self.scores.get(cluster).map(Verdict::Score).or_else(error).unwrap_or(Verdict::Other)
+    }
+
+    pub fn record(&mut self, cluster: ClusterId, verdict: Verdict) {
+        self.matches.set(cluster, verdict == Verdict::True);
+        self.scores.set(cluster, if let Verdict::Score(score) = verdict { Some(score) } else { None });
+        let kind = if let Verdict::Error(error) = &verdict { Some(error.kind) } else { None };
+        self.mistyped.set(cluster, kind == Some(ErrorKind::Type));
+        self.over_cost.set(cluster, kind == Some(ErrorKind::Cost));
+        self.unknown.set(cluster, false);
+        match verdict {
+            Verdict::Error(error) => self.errors.insert(cluster, error),
+            _ => self.errors.remove(&cluster),
+        };
+    }
+}
+
+/// The work that the model has for CEL's workers.
+#[derive(Clone, Debug, Default)]
+pub struct Progress {
+    /// Whether some expression may be waiting for the compiler.
+    pub uncompiled: bool,
+    /// Clusters that changed. They go before the backlog.
+    pub changed: Bits,
+    /// Clusters that a new expression has yet to be run on.
+    pub backlog: Bits,
+    /// Costly expressions with a verdict that went out of date.
+    pub stale_costly: Vec<ExpressionId>,
+}
+
+impl Progress {
+    fn note(&mut self, id: ExpressionId, stale: &Expression) {
+        if stale.costly && !self.stale_costly.contains(&id) {
+            self.stale_costly.push(id);
+        }
+    }
+}
+
+impl Cache {
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn acquire_expression(&mut self, text: &str, user: PlacementId) -> ExpressionId {
+        self.expressions.acquire(text.to_owned(), user, |_| {
+            self.revision += 1;
+            self.progress.uncompiled = true;
+            let everyone = || self.present.clone();
+            Expression { serial: self.revision, pending: everyone(), unknown: everyone(), ..Expression::default() }
+        })
+    }
+
+    /// Marks a cluster's verdicts as out of date: all of them, or those that read one AddOnPlacementScore.
+    pub(super) fn invalidate_verdicts(&mut self, cluster: ClusterId, scores: Option<&str>) {
+        if !self.present.contains(cluster) {
+            return;
+        }
+        self.revision += 1;
+        self.expressions.update_each(|id, _, expression| {
+            let Some(program) = expression.runnable() else { return };
+            if scores.is_none_or(|resource| program.reads_scores(resource)) {
+                expression.pending.set(cluster, true);
+                self.clusters[cluster].changed = self.revision;
+                self.progress.changed.set(cluster, true);
+                self.progress.note(id, expression);
+            }
+        });
+    }
+
+    /// Forgets the verdicts of a cluster that joined or left.
+    pub(super) fn reset_verdicts(&mut self, cluster: ClusterId) {
+        let present = self.present.contains(cluster);
+        self.revision += 1;
+        self.clusters[cluster].joined = self.revision;
+        self.expressions.update_each(|id, _, expression| {
+            self.progress.note(id, expression);
+            expression.record(cluster, Verdict::Other);
+            expression.pending.set(cluster, present);
+            expression.unknown.set(cluster, present);
+        });
+    }
+}

@@ -1,0 +1,104 @@
+//! What placements can see of each other, and how often each cluster is decided on.
+
+use jiff::Timestamp;
+
+use super::{Cache, ClusterId, Name, PlacementId};
+
+/// A placement, as its neighbours see it.
+#[derive(Clone, Debug, Default)]
+pub struct PlacementInfo {
+    pub namespace: Name,
+    pub name: Name,
+    pub created: Option<Timestamp>,
+    /// Its own, or that of a follower if that is higher.
+    pub priority: i32,
+    /// Whether a preemptor may set it aside.
+    pub evictable: bool,
+    /// The clusters of its published decision, in ascending order.
+    pub published: Vec<ClusterId>,
+    /// The clusters on which the ledger has an allocation for it, in ascending order.
+    pub held: Vec<ClusterId>,
+    /// The placement that each of its affinity terms names, if that exists.
+    pub leaders: Vec<Option<PlacementId>>,
+    /// Every placement from which a chain of affinity terms leads to this one.
+    pub followers: Vec<PlacementId>,
+}
+
+impl PlacementInfo {
+    pub fn has_published(&self, cluster: ClusterId) -> bool {
+        self.published.binary_search(&cluster).is_ok()
+    }
+}
+
+/// In how many decisions each cluster name is.
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    counts: Vec<u32>,
+    /// At `n - 1`, the number of names with the count `n`. It ends at the highest count.
+    histogram: Vec<usize>,
+}
+
+impl Usage {
+    pub fn counts(&self) -> &[u32] {
+        &self.counts
+    }
+
+    pub fn highest(&self) -> u32 {
+        self.histogram.len() as u32
+    }
+
+    pub fn names_at_highest(&self) -> usize {
+        self.histogram.last().copied().unwrap_or(0)
+    }
+
+    pub(super) fn make_room(&mut self) {
+        self.counts.push(0);
+    }
+
+    fn set(&mut self, cluster: ClusterId, count: u32) {
+        let old = std::mem::replace(&mut self.counts[cluster], count) as usize;
+        let new = count as usize;
+        self.histogram.resize(self.histogram.len().max(new), 0);
+        if old > 0 {
+            self.histogram[old - 1] -= 1;
+        }
+        if new > 0 {
+            self.histogram[new - 1] += 1;
+        }
+        while self.histogram.pop_if(|names| *names == 0).is_some() {}
+    }
+}
+
+impl Cache {
+    /// Counts the clusters of a decision in place of those that it had.
+    pub fn recount(&mut self, old: &[ClusterId], new: &[ClusterId]) {
+        for &cluster in new {
+            self.usage.set(cluster, self.usage.counts[cluster] + 1);
+        }
+        for &cluster in old {
+            self.usage.set(cluster, self.usage.counts[cluster] - 1);
+            self.forget_if_unused(cluster);
+        }
+    }
+
+    /// Returns whether the clusters are other than before.
+    pub fn set_published(&mut self, placement: PlacementId, mut clusters: Vec<ClusterId>) -> bool {
+        clusters.sort_unstable();
+        let old = std::mem::take(&mut self.placements[placement].published);
+        let changed = old != clusters;
+        let only_in = |these: &[ClusterId], those: &[ClusterId]| -> Vec<ClusterId> {
+            these.iter().copied().filter(|cluster| those.binary_search(cluster).is_err()).collect()
+        };
+        let (gone, come) = (only_in(&old, &clusters), only_in(&clusters, &old));
+        for &cluster in gone.iter().chain(&come) {
+            let publishers = &mut self.clusters[cluster].publishers;
+            match publishers.binary_search(&placement) {
+                Ok(index) => _ = publishers.remove(index),
+                Err(index) => publishers.insert(index, placement),
+            }
+        }
+        self.recount(&gone, &come);
+        self.placements[placement].published = clusters;
+        changed
+    }
+}

@@ -1,0 +1,12 @@
+//! CEL runs on worker threads, so that no expression can stall the engine.
+//!
+//! The quick lane keeps every cheap expression current. An expression that exceeds its small budget moves to the slow
+//! lane, where it runs one cluster at a time and only as placements ask, so that it delays no other.
+
+mod gaps;
+mod job;
+mod jobs;
+
+pub use gaps::{Gaps, gaps};
+pub use job::{Computed, Job, Lane, subject};
+pub use jobs::CelJobs;

@@ -1,0 +1,287 @@
+//! The placements that need a turn, by priority, then age, then name. A change queues one only on a [`Hint`].
+//!
+//! They are served in rounds, so that a stream of changes for the first ones can't starve the last.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use jiff::Timestamp;
+
+use super::model::Model;
+use crate::cache::{ClusterId, Id, PlacementId};
+use crate::invalidate::{ClusterChange, Hint, Invalidator, LastEvaluation, Rival, RoomSweep};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Work {
+    /// Only a placement that this process decides is ever without work.
+    None,
+    Recheck,
+    #[default]
+    Evaluate,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Position {
+    #[default]
+    Out,
+    ThisRound,
+    NextRound,
+}
+
+/// Why a placement's last turn left its work undone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blocked {
+    /// By CEL's verdicts, its own or those of a placement ahead of it.
+    Verdicts,
+    /// By a placement that its affinity names.
+    Leader,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    work: Work,
+    position: Position,
+    blocked: Option<Blocked>,
+    /// When the work arrived.
+    since: Timestamp,
+    rank: usize,
+    /// The round in which it last had its turn.
+    served: Option<u64>,
+}
+
+#[derive(Clone, Default)]
+pub struct SchedulingQueue {
+    entries: Vec<Entry>,
+    by_rank: Vec<PlacementId>,
+    ranks_changed: bool,
+    this_round: BinaryHeap<Reverse<usize>>,
+    next_round: Vec<PlacementId>,
+    round: u64,
+    invalidator: Invalidator,
+    sweep: RoomSweep,
+}
+
+impl SchedulingQueue {
+    /// Starts afresh for a placement that is new, or newly decided or not decided here.
+    pub fn reset(&mut self, model: &Model, id: PlacementId) {
+        if id.index() == self.entries.len() {
+            self.entries.push(Entry { rank: id.index(), ..Entry::default() });
+            self.by_rank.push(id);
+        }
+        let Entry { position, rank, .. } = self.entries[id];
+        self.entries[id] = Entry { position, rank, since: model.now.wall, ..Entry::default() };
+        self.invalidator.reset(id);
+        self.enqueue(id);
+    }
+
+    /// A placement came, or its priority changed.
+    pub fn reorder(&mut self) {
+        self.ranks_changed = true;
+    }
+
+    pub fn invalidator(&self) -> &Invalidator {
+        &self.invalidator
+    }
+
+    pub fn precedes(&self, a: PlacementId, b: PlacementId) -> bool {
+        self.entries[a].rank < self.entries[b].rank
+    }
+
+    pub fn is_queued(&self, id: PlacementId) -> bool {
+        self.entries[id].position != Position::Out
+    }
+
+    pub fn has_work(&self, id: PlacementId) -> bool {
+        self.entries[id].work != Work::None
+    }
+
+    /// Whether its next turn evaluates it, whatever else happens.
+    pub fn is_marked(&self, id: PlacementId) -> bool {
+        self.entries[id].work == Work::Evaluate
+    }
+
+    pub fn since(&self, id: PlacementId) -> Timestamp {
+        self.entries[id].since
+    }
+
+    pub fn blocked(&self, id: PlacementId) -> Option<Blocked> {
+        self.entries[id].blocked
+    }
+
+    pub fn set_blocked(&mut self, id: PlacementId, blocked: Option<Blocked>) {
+        self.entries[id].blocked = blocked;
+    }
+
+    /// Gives it a turn, in which it does what work it has.
+    pub fn enqueue(&mut self, id: PlacementId) {
+        let entry = &mut self.entries[id];
+        if std::mem::replace(&mut entry.position, Position::ThisRound) != Position::ThisRound {
+            self.this_round.push(Reverse(entry.rank));
+        }
+    }
+
+    /// Asks for an evaluation.
+    pub fn mark(&mut self, model: &Model, id: PlacementId) {
+        self.add_work(model, id, Work::Evaluate);
+        self.enqueue(id);
+    }
+
+    /// Its next turn evaluates it again, whenever that comes.
+    pub fn keep_work(&mut self, id: PlacementId) {
+        self.entries[id].work = Work::Evaluate;
+    }
+
+    fn add_work(&mut self, model: &Model, id: PlacementId, work: Work) {
+        if std::mem::replace(&mut self.entries[id].work, work) == Work::None {
+            self.entries[id].since = model.now.wall;
+        }
+    }
+
+    /// Asks for an evaluation if this change of one cluster can alter the placement's result.
+    pub fn suspect(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, change: ClusterChange) {
+        // Freed room goes strictly by rank, and what the placement has yet to look at may make it want some.
+        let by_rank = change == ClusterChange::Room;
+        if by_rank && self.entries[id].position == Position::NextRound {
+            self.enqueue(id);
+        }
+        if self.is_marked(id) {
+            return;
+        }
+        match self.invalidator.hint(&model.context(id), cluster, change) {
+            Hint::Skip => return,
+            Hint::Evaluate => return self.mark(model, id),
+            Hint::Recheck => self.add_work(model, id, Work::Recheck),
+            Hint::Overflow => self.add_work(model, id, Work::Evaluate),
+        }
+        let entry = &mut self.entries[id];
+        if by_rank || entry.served != Some(self.round) {
+            self.enqueue(id);
+        } else if entry.position == Position::Out {
+            entry.position = Position::NextRound;
+            self.next_round.push(id);
+        }
+    }
+
+    /// [`Self::suspect`] for a score change, with a short cut for placements that haven't selected the cluster.
+    pub fn suspect_score(&mut self, model: &Model, id: PlacementId, rival: &mut Rival) {
+        let is_published = model.cache.info(rival.cluster).publishers.binary_search(&id).is_ok();
+        if is_published || !self.invalidator.is_harmless(id, rival, || model.context(id)) {
+            self.suspect(model, id, rival.cluster, ClusterChange::Score);
+        }
+    }
+
+    pub fn remember(&mut self, model: &Model, id: PlacementId, last: Option<LastEvaluation>) {
+        self.invalidator.remember(&model.context(id), last);
+    }
+
+    /// Whether the placement must be evaluated now. Either way, it has no work from here on.
+    pub fn take_work(&mut self, model: &Model, id: PlacementId) -> bool {
+        self.entries[id].served = Some(self.round);
+        let work = std::mem::replace(&mut self.entries[id].work, Work::None);
+        self.invalidator.recheck(&model.context(id), work == Work::Evaluate)
+    }
+
+    /// Whether this round is over.
+    pub fn is_empty(&self) -> bool {
+        self.this_round.is_empty()
+    }
+
+    pub fn pop(&mut self, model: &Model) -> Option<PlacementId> {
+        if self.is_empty() {
+            self.round += 1;
+            for id in std::mem::take(&mut self.next_round) {
+                if self.entries[id].position == Position::NextRound {
+                    self.enqueue(id);
+                }
+            }
+        }
+        if !self.is_empty() {
+            self.rank(model);
+        }
+        let id = self.by_rank[self.this_round.pop()?.0];
+        self.entries[id].position = Position::Out;
+        Some(id)
+    }
+
+    fn rank(&mut self, model: &Model) {
+        if !std::mem::take(&mut self.ranks_changed) {
+            return;
+        }
+        self.by_rank.sort_by_key(|&id| {
+            let placement = &model.cache.placements[id];
+            (Reverse(placement.priority), placement.created, &placement.name, &placement.namespace)
+        });
+        self.this_round.clear();
+        for (rank, &id) in self.by_rank.iter().enumerate() {
+            self.entries[id].rank = rank;
+            if self.entries[id].position == Position::ThisRound {
+                self.this_round.push(Reverse(rank));
+            }
+        }
+    }
+}
+
+/// Changes of room reach the placements through the [`RoomSweep`].
+impl SchedulingQueue {
+    pub fn room_changed(&mut self, model: &Model, cluster: ClusterId) {
+        if !model.placements.needing_room().is_empty() {
+            let passed = self.sweep.add(cluster);
+            self.show_room(model, cluster, passed);
+        }
+    }
+
+    /// Something other than its allocations changed that bears on whether the placement can be preempted.
+    pub fn holder_changed(&mut self, model: &Model, id: PlacementId) {
+        model.cache.placements[id].held.iter().for_each(|&cluster| self.room_changed(model, cluster));
+    }
+
+    /// Goes on until it has passed the placement whose turn is next, which may be one that it has queued itself.
+    pub fn sweep_to_next_turn(&mut self, model: &Model) {
+        if self.ranks_changed && self.sweep.has_begun() {
+            self.finish_sweep(model);
+        }
+        if !self.sweep.is_done() {
+            self.rank(model);
+        }
+        let mut clusters = None;
+        while let Some(rank) = self.sweep.advance(self.this_round.peek().map(|first| first.0)) {
+            let Some(&id) = self.by_rank.get(rank) else {
+                self.sweep = RoomSweep::default();
+                return;
+            };
+            if model.placements.needing_room().contains(&id) {
+                for &mut cluster in clusters.get_or_insert_with(|| self.sweep.clusters()) {
+                    self.suspect(model, id, cluster, ClusterChange::Room);
+                }
+            }
+        }
+    }
+
+    pub fn finish_sweep(&mut self, model: &Model) {
+        self.sweep.clusters().into_iter().for_each(|cluster| self.finish_sweep_of(model, cluster));
+        self.sweep = RoomSweep::default();
+    }
+
+    /// Comes before any other change of the cluster, which placements judge by the room that they last saw.
+    pub fn finish_sweep_of(&mut self, model: &Model, cluster: ClusterId) {
+        let ahead = self.sweep.remove(cluster);
+        self.show_room(model, cluster, ahead);
+    }
+
+    fn show_room(&mut self, model: &Model, cluster: ClusterId, ranks: Range<usize>) {
+        if ranks.is_empty() {
+            return;
+        }
+        for &id in model.placements.needing_room() {
+            if ranks.contains(&self.entries[id].rank) {
+                self.suspect(model, id, cluster, ClusterChange::Room);
+            }
+        }
+    }
+
+    #[cfg(test)]
+    pub fn is_at_rest(&self) -> bool {
+        self.is_empty() && self.sweep.is_done()
+    }
+}

@@ -1,0 +1,30 @@
+//! The flags that bear on decisions.
+
+use std::num::NonZeroU32;
+
+use crate::schedule::{OutageSettings, PreemptionScope};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub scheduler_name: String,
+    pub claimed_only: bool,
+    pub max_updates_per_minute: NonZeroU32,
+    pub hub_updates_per_minute: Option<NonZeroU32>,
+    pub publish_scores: bool,
+    pub outage: OutageSettings,
+    pub preemption: PreemptionScope,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            scheduler_name: "placewright".into(),
+            claimed_only: false,
+            max_updates_per_minute: const { NonZeroU32::new(60).unwrap() },
+            hub_updates_per_minute: None,
+            publish_scores: false,
+            outage: OutageSettings::default(),
+            preemption: PreemptionScope::default(),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The engine's state, for metrics and for those who compare one moment with another.
+
+use std::sync::Arc;
+
+use super::decisions::DecisionCache;
+use super::limits::RateLimits;
+use super::model::Model;
+use super::queue::SchedulingQueue;
+use super::writer::Writer;
+use crate::cache::{Name, PlacementId};
+use crate::layout::Layout;
+use crate::publish::Report;
+
+pub struct PlacementSummary {
+    /// Whether it is this controller's to decide.
+    pub ours: bool,
+    /// The published decision. Before the engine leads, that is what the objects hold.
+    pub layout: Arc<Layout>,
+    /// The names of its PlacementDecisions, by number.
+    pub objects: Vec<Name>,
+    /// Its `numberOfClusters`.
+    pub wanted: Option<usize>,
+    /// None until it has been evaluated.
+    pub report: Option<Report>,
+}
+
+impl PlacementSummary {
+    pub(super) fn of(model: &Model, decisions: &DecisionCache, id: PlacementId) -> Self {
+        let placement = &model.placements[id];
+        let mut objects = decisions.of(&placement.key, id);
+        objects.sort_by_key(|object| object.order());
+        Self {
+            ours: placement.is_ours(),
+            layout: placement.published.layout.clone(),
+            objects: objects.iter().map(|object| object.name.clone()).collect(),
+            wanted: placement.policy.number,
+            report: placement.report().cloned(),
+        }
+    }
+}
+
+/// The engine's state in numbers, for metrics.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Gauges {
+    pub placements: usize,
+    pub unsatisfied: usize,
+    pub misconfigured: usize,
+    pub waiting_for_room: usize,
+    pub held: usize,
+    /// Placements that wait to be evaluated or to be written.
+    pub queue_depth: usize,
+    pub outage_brake: bool,
+    /// Victims evicted since the start, one for each cluster that they lost.
+    pub preemptions: u64,
+}
+
+impl Gauges {
+    pub(super) fn of(model: &Model, queue: &SchedulingQueue, limits: &RateLimits, writer: &Writer) -> Self {
+        let mut gauges =
+            Self { outage_brake: model.outage.brake_is_on(), preemptions: model.preemptions, ..Self::default() };
+        for (id, placement) in model.placements.iter().filter(|(_, placement)| placement.is_ours()) {
+            gauges.placements += 1;
+            gauges.unsatisfied += usize::from(placement.report().is_some_and(|report| !report.is_satisfied()));
+            gauges.misconfigured += usize::from(placement.report().is_some_and(|report| report.problem.is_some()));
+            gauges.waiting_for_room += usize::from(queue.invalidator().waits_for_room(id));
+            gauges.held += usize::from(limits.holds_update(id));
+            gauges.queue_depth += usize::from(model.leading && (queue.has_work(id) || writer.is_writing(model, id)));
+        }
+        gauges
+    }
+}

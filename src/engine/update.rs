@@ -1,0 +1,104 @@
+//! An update: one new result for a placement, however many objects it touches.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::layout::Layout;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UpdateKind {
+    Required,
+    Membership,
+    Score,
+}
+
+impl UpdateKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Required => "required",
+            Self::Membership => "membership",
+            Self::Score => "score",
+        }
+    }
+}
+
+/// The order in which placements get to write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    Lost,
+    Required,
+    #[default]
+    Paced,
+}
+
+/// Why there is an update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trigger {
+    ClusterLost,
+    Preempted,
+    AfterPreemption,
+    FirstDecision,
+    StatusOutdated,
+    Unfinished,
+    Edited,
+    Repair,
+    Rebalance,
+    RequestsChanged,
+    NamesFreed,
+    NamesChangedHands,
+    WasEmpty,
+    RoomFreed,
+    Membership,
+    Scores,
+}
+
+impl Trigger {
+    pub fn kind(self) -> UpdateKind {
+        match self {
+            Self::Membership => UpdateKind::Membership,
+            Self::Scores => UpdateKind::Score,
+            _ => UpdateKind::Required,
+        }
+    }
+
+    pub fn urgency(self) -> Urgency {
+        match self {
+            Self::ClusterLost | Self::Preempted => Urgency::Lost,
+            Self::Membership | Self::Scores => Urgency::Paced,
+            _ => Urgency::Required,
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::ClusterLost => "a cluster is no longer eligible",
+            Self::Preempted | Self::AfterPreemption => "it was preempted",
+            Self::FirstDecision => "the first decision",
+            Self::StatusOutdated => "its status is for an earlier spec, or from another controller",
+            Self::Unfinished => "an earlier update was left unfinished",
+            Self::Edited => "the placement changed",
+            Self::Repair => "someone else changed its objects",
+            Self::Rebalance => "a rebalance",
+            Self::RequestsChanged => "its requests, keys or priority changed",
+            Self::NamesFreed => "its objects' names are free",
+            Self::NamesChangedHands => "its objects' names changed hands",
+            Self::WasEmpty => "the decision was empty",
+            Self::RoomFreed => "there is room for it",
+            Self::Membership => "other clusters are selected",
+            Self::Scores => "scores or their order changed",
+        }
+    }
+}
+
+/// Results that are assumed before the earlier one is written make one update with it.
+#[derive(Clone)]
+pub struct Update {
+    pub trigger: Trigger,
+    /// When the event behind it arrived.
+    pub since: Timestamp,
+    /// What consumers had before it.
+    pub before: Arc<Layout>,
+    /// Whether it has needed a write so far.
+    pub wrote: bool,
+}

@@ -1,0 +1,9 @@
+//! Works through each placement's writes, one at a time, and says which placement's goes next.
+
+mod backoff;
+mod bodies;
+mod outbox;
+mod queue;
+mod requests;
+
+pub use requests::{Flight, Progress, Writer};

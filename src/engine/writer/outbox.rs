@@ -1,0 +1,116 @@
+//! What one placement has yet to read and write.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use jiff::Timestamp;
+
+use super::backoff::Backoff;
+use super::bodies;
+use crate::api::PlacementStatus;
+use crate::cache::{Name, PlacementId};
+use crate::engine::decisions::DecisionCache;
+use crate::engine::placements::PlacementState;
+use crate::engine::protocol::Verb;
+use crate::engine::update::Urgency;
+use crate::layout::split_object_name;
+use crate::publish::{self, Change, Content, Step, Target};
+
+#[derive(Clone, Default)]
+pub struct Outbox {
+    /// What is left of the update's writes. When it is empty, a new plan is made.
+    pub steps: VecDeque<Step>,
+    /// The last step that was sent. If its reply is lost, a read may show that the object turned out that way.
+    pub sent: Option<Step>,
+    /// Objects that must be read again before anything is planned.
+    pub rereads: BTreeSet<Name>,
+    pub reread_placement: bool,
+    pub status_stale: bool,
+    /// How many objects consumers may have read.
+    pub established: usize,
+    pub scores_updated: Option<Timestamp>,
+    pub backoff: Backoff,
+    pub urgency: Urgency,
+    /// Its place among those of equal urgency.
+    pub serial: Option<u64>,
+}
+
+impl Outbox {
+    pub fn must_read(&self) -> bool {
+        self.reread_placement || !self.rereads.is_empty()
+    }
+
+    pub fn plan(&self, placement: &PlacementState, id: PlacementId, decisions: &DecisionCache) -> Vec<Step> {
+        let target = Target {
+            placement: &placement.key.name,
+            uid: &placement.uid,
+            layout: &placement.published.layout,
+            granted: placement.published.granted.as_deref().map(publish::encode_requests),
+            rebalanced: placement.published.rebalanced.clone(),
+            established: self.established,
+            names_taken: placement.active().is_some_and(|active| active.names_taken),
+        };
+        publish::plan(&decisions.of(&placement.key, id), &target)
+    }
+
+    /// The status is written after the decisions that it describes, and only if it differs.
+    pub fn status_to_write(&self, placement: &PlacementState, now: Timestamp) -> Option<PlacementStatus> {
+        let active = placement.active().filter(|active| self.status_stale && active.update.is_none())?;
+        let layout = &placement.published.layout;
+        let mut status = active.report.as_ref()?.status(&placement.object, layout, active.names_taken, now);
+        if placement.policy.hub_keeps_scores {
+            status.last_score_update_time = self.scores_updated.or(status.last_score_update_time);
+        }
+        (placement.object.status.as_ref() != Some(&status)).then_some(status)
+    }
+
+    /// The name of the decision that the call is about, if it isn't about the placement, and what to do.
+    pub fn next_call(
+        &mut self,
+        placement: &mut PlacementState,
+        decisions: &DecisionCache,
+        now: Timestamp,
+    ) -> Option<(Option<Name>, Verb)> {
+        if self.reread_placement {
+            return Some((None, Verb::Get));
+        }
+        if let Some(name) = self.rereads.first() {
+            return Some((Some(name.clone()), Verb::Get));
+        }
+        let Some(update) = &mut placement.active_mut()?.update else {
+            return Some((None, bodies::for_status(&placement.object, &self.status_to_write(placement, now)?)));
+        };
+        let step = self.sent.insert(self.steps.pop_front()?);
+        update.wrote = true;
+        let current = decisions.get(&placement.key.sibling(&step.name));
+        Some((Some(step.name.clone()), bodies::for_step(&placement.object, current, step)))
+    }
+
+    /// Takes in an object's new content, or None if it is gone. Returns whether someone else is behind that.
+    pub fn note_change(&mut self, name: &Name, content: Option<&Content>) -> bool {
+        let is_our_doing = self.sent.as_ref().filter(|step| step.name == *name).is_some_and(|step| match step.change {
+            Change::Delete => content.is_none_or(|content| content.terminating),
+            _ => content == Some(&step.after),
+        });
+        if is_our_doing {
+            return false;
+        }
+        if let Some((_, position)) = split_object_name(name).filter(|_| content.is_none()) {
+            self.established = self.established.max(position.saturating_add(1));
+        }
+        // The edit may be the garbage collector's or a new owner's, with the placement's own event still on its way.
+        self.reread_placement = true;
+        true
+    }
+
+    /// Takes in an answer about a decision, which now has this content. Returns whether the request did its job.
+    pub fn note_answer(&mut self, name: &Name, content: Option<&Content>, wrote: bool) -> bool {
+        if !wrote {
+            self.rereads.remove(name);
+            // The next plan starts from this, so a write that lands even later must upset it as another's would.
+            self.sent.take_if(|step| step.name == *name);
+            return true;
+        }
+        // If the server stored something other than what was sent, sending it again at once would not help.
+        self.sent.take().is_none_or(|step| content == (step.change != Change::Delete).then_some(&step.after))
+    }
+}

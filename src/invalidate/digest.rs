@@ -1,0 +1,67 @@
+//! What one placement can see of one ManagedCluster. A change that leaves this as it was is none of its business.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::quality::FixedState;
+
+use crate::cache::ClusterId;
+use crate::schedule::filters::{self, taints};
+use crate::schedule::{Context, Rejection, prioritizers};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Eligibility {
+    NoCandidate,
+    Rejected(Rejection),
+    /// With a digest of all that ranks and groups it.
+    Eligible(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClusterDigest {
+    eligibility: Eligibility,
+    /// A digest of its domains, if a placement that this one names has it.
+    anchors: u64,
+}
+
+impl ClusterDigest {
+    pub fn of(cx: &Context, cluster: ClusterId) -> Self {
+        let eligibility = match cx.is_candidate(cluster).then(|| filters::check(cx, cluster)) {
+            None => Eligibility::NoCandidate,
+            Some(Some(rejection)) => Eligibility::Rejected(rejection),
+            Some(None) => Eligibility::Eligible(digest(rank_inputs(cx, cluster))),
+        };
+        let terms = cx.policy.affinity.iter().zip(&cx.placement().leaders);
+        let anchored =
+            terms.filter(|(_, leader)| leader.is_some_and(|id| cx.cache.placements[id].has_published(cluster)));
+        let anchors = digest(anchored.map(|(term, _)| cx.cache.value(cluster, term.domain.as_ref()?)));
+        Self { eligibility, anchors }
+    }
+
+    /// Whether the change from `self` can alter the verdict on other clusters.
+    pub(super) fn moved_anchor(&self, after: &Self) -> bool {
+        self.anchors != after.anchors
+    }
+
+    /// Whether the cluster is out of the running, and no freed room would bring it in.
+    pub(super) fn is_hopeless(&self) -> bool {
+        match &self.eligibility {
+            Eligibility::NoCandidate => true,
+            Eligibility::Rejected(rejection) => !rejection.is_resolvable(),
+            Eligibility::Eligible(_) => false,
+        }
+    }
+}
+
+fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = (u64, Option<&'a str>)> {
+    let (policy, cache) = (cx.policy, cx.cache);
+    let shunned = !cx.is_published(cluster) && taints::is_shunned(cx, cluster);
+    let classes = [shunned.into(), policy.tier(cache, cluster) as u64, policy.group(cache, cluster) as u64];
+    let domains = policy.spread.iter().map(move |constraint| (0, cache.value(cluster, &constraint.property)));
+    classes.into_iter().chain(prioritizers::inputs(cx, cluster)).map(|number| (number, None)).chain(domains)
+}
+
+pub(super) fn digest(items: impl Iterator<Item = impl Hash>) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    items.for_each(|item| item.hash(&mut hasher));
+    hasher.finish()
+}

@@ -1,0 +1,151 @@
+//! What an evaluation leaves behind, to tell whether a change of one cluster calls for another.
+
+use super::boundary::SelectionBoundary;
+use super::threshold::ScoreThreshold;
+use crate::cache::{Bits, ClusterId};
+use crate::schedule::prioritizers::{self, Ranges};
+use crate::schedule::ranking::{Choice, Ranking};
+use crate::schedule::{Context, Outcome, Rejected, Rejection, filters, preemption};
+
+/// What changed about a cluster, as one placement sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClusterChange {
+    /// An add-on score, and so at most its total.
+    Score,
+    /// What is held on it, or what it has to give.
+    Room,
+    /// Anything else.
+    Facts,
+}
+
+#[derive(Clone, Debug)]
+pub struct LastEvaluation {
+    /// Whether the status depends on why clusters are rejected.
+    explains: bool,
+    short: bool,
+    /// Whether totals decide which clusters are selected.
+    totals_matter: bool,
+    /// Whether a selected cluster's new score calls for an update.
+    shows_scores: bool,
+    ranges: Ranges,
+    boundary: Option<SelectionBoundary>,
+    /// The clusters whose only fault is a lack of room.
+    full: Rejected,
+}
+
+impl LastEvaluation {
+    /// It holds once the outcome's selection is the published decision.
+    pub fn new(cx: &Context, candidates: &Bits, outcome: &Outcome, ranked: Option<(Ranking, Choice)>) -> Self {
+        let Outcome { ref eligible, ref rejected, ranges, totals_matter, .. } = *outcome;
+        let ranked = ranked.filter(|_| totals_matter);
+        let boundary = ranked.and_then(|(ranking, choice)| SelectionBoundary::find(cx, &ranking, choice, eligible));
+        let selected = outcome.selected.len();
+        let short = cx.policy.is_short(selected);
+        // With such errors about, any candidate's coming or going can make or end a misconfiguration.
+        let grave_errors = cx
+            .policy
+            .expressions
+            .iter()
+            .map(|used| &cx.cache.expressions[used.id])
+            .any(|expression| expression.mistyped.meets(candidates) || expression.over_cost.meets(candidates));
+        let full = rejected.iter().filter(|(rejection, _)| rejection.is_resolvable());
+        Self {
+            explains: short || selected == 0 || grave_errors,
+            short,
+            totals_matter,
+            shows_scores: cx.policy.publishes_scores,
+            ranges,
+            boundary,
+            full: full.map(|(rejection, clusters)| (rejection.clone(), clusters.clone())).collect(),
+        }
+    }
+
+    /// A Score update is held, and new scores will be read when its wait ends.
+    pub fn hold_scores(&mut self) {
+        self.shows_scores = false;
+    }
+
+    /// A Membership update is held. Until its wait ends, only a change of eligibility can make a difference.
+    pub fn hold_membership(&mut self) {
+        self.hold_scores();
+        self.totals_matter = false;
+        self.boundary = None;
+    }
+
+    /// Whether the status would be affected by a cluster that is ineligible both before and after a change.
+    pub(super) fn explains(&self) -> bool {
+        self.explains
+    }
+
+    pub fn waits_for_room(&self) -> bool {
+        self.short && !self.full.is_empty()
+    }
+
+    pub(super) fn lacks_room_on(&self, cluster: ClusterId) -> bool {
+        self.full.values().any(|clusters| clusters.contains(cluster))
+    }
+
+    /// It holds until this next takes in a change.
+    pub(super) fn threshold(&self, cx: &Context) -> ScoreThreshold {
+        match &self.boundary {
+            _ if !self.totals_matter => ScoreThreshold::Shut,
+            Some(boundary) => ScoreThreshold::below(cx, &self.ranges, boundary.marks()),
+            None => ScoreThreshold::Open,
+        }
+    }
+
+    pub(super) fn merit(&self, cx: &Context, cluster: ClusterId) -> i64 {
+        prioritizers::own_merit(cx, &self.ranges, cluster)
+    }
+
+    /// Whether the change calls for an evaluation. If it doesn't, this takes it in.
+    pub(super) fn is_upset(&mut self, cx: &Context, cluster: ClusterId, change: ClusterChange) -> bool {
+        match change {
+            ClusterChange::Score => self.is_upset_by_score(cx, cluster),
+            ClusterChange::Room => self.is_upset_by_room(cx, cluster),
+            ClusterChange::Facts => self.is_upset_by_facts(cx, cluster),
+        }
+    }
+
+    fn is_upset_by_score(&mut self, cx: &Context, cluster: ClusterId) -> bool {
+        if self.shows_scores && cx.is_published(cluster) {
+            return true;
+        }
+        self.totals_matter && !self.absorbs(cx, cluster) && cx.is_eligible(cluster)
+    }
+
+    fn is_upset_by_room(&mut self, cx: &Context, cluster: ClusterId) -> bool {
+        if !cx.is_candidate(cluster) {
+            return false;
+        }
+        let lack = filters::check(cx, cluster).filter(Rejection::is_resolvable);
+        let before = self.full.iter().find(|(_, clusters)| clusters.contains(cluster)).map(|(rejection, _)| rejection);
+        if lack.as_ref() != before {
+            return self.is_upset_by_facts(cx, cluster);
+        }
+        let preempts = self.short && lack.is_some() && preemption::may_preempt(cx);
+        preempts && (preemption::is_reserved(cx, cluster) || preemption::victims(cx, cluster).is_some())
+    }
+
+    fn is_upset_by_facts(&mut self, cx: &Context, cluster: ClusterId) -> bool {
+        if self.explains || cx.is_published(cluster) {
+            return true;
+        }
+        let rejection = cx.is_candidate(cluster).then(|| filters::check(cx, cluster));
+        let eligible = rejection == Some(None);
+        // Under spread, even an unselected cluster's going can change a load or a skew.
+        let upset = self.ranges.hinge_on(cx, cluster, eligible)
+            || if eligible { !self.absorbs(cx, cluster) } else { !cx.policy.spread.is_empty() };
+        if !upset {
+            self.full.values_mut().for_each(|clusters| clusters.set(cluster, false));
+            if let Some(lack) = rejection.flatten().filter(Rejection::is_resolvable) {
+                self.full.entry(lack).or_default().set(cluster, true);
+            }
+        }
+        upset
+    }
+
+    fn absorbs(&mut self, cx: &Context, cluster: ClusterId) -> bool {
+        self.boundary.as_mut().is_some_and(|boundary| boundary.absorbs(cx, &self.ranges, cluster))
+    }
+}
