@@ -5,6 +5,7 @@ pub mod agent {
     pub use crate::agent::follow::follow;
     pub use crate::agent::ledger::{Change, Ledger};
     pub use crate::agent::objects::Pod;
+    pub use crate::hub::Client;
 }
 
 pub mod engine {

@@ -12,6 +12,7 @@ mod controller;
 mod crypto;
 mod engine;
 mod explain;
+mod hub;
 mod input;
 mod invalidate;
 mod layout;

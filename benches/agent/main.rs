@@ -14,9 +14,8 @@ use axum::body::Body;
 use clap::Parser;
 use futures::stream;
 use http::Uri;
-use kube::Client;
 use kube::api::WatchEvent;
-use placewright::bench::agent::{Change, Ledger, Pod, Scale, follow};
+use placewright::bench::agent::{Change, Client, Ledger, Pod, Scale, follow};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use tokio::sync::watch;
@@ -62,7 +61,7 @@ fn main() -> anyhow::Result<()> {
 async fn memory(cluster: Cluster) -> anyhow::Result<()> {
     let first_pod = watch::Sender::new(0);
     let (pods, listed) = (cluster.pods(), Arc::new(AtomicUsize::new(0)));
-    let client = Client::new(server(cluster, first_pod.subscribe(), Arc::clone(&listed)), "default");
+    let client = Client::of_router(server(cluster, first_pod.subscribe(), Arc::clone(&listed)))?;
     let ledger = watch::Sender::new(Ledger::new(Scale::all(&[])));
     let measure = async {
         let mut view = ledger.subscribe();
@@ -99,6 +98,10 @@ fn server(cluster: Cluster, first_pod: watch::Receiver<usize>, listed: Arc<Atomi
                 let _ = first_pod.changed().await;
                 Ok::<_, Infallible>("{\"type\":\"ERROR\",\"object\":{\"code\":410}}\n")
             }));
+        }
+        // The check that the server has not gone back in time.
+        if number("limit=") == Some(1) {
+            return r#"{"metadata":{"resourceVersion":"48211931"}}"#.into();
         }
         let of_pods = uri.path().ends_with("pods");
         let total = if of_pods { cluster.pods() } else { cluster.nodes };

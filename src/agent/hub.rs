@@ -1,81 +1,75 @@
 //! The agent's two writes. Each request names its object, so that RBAC can confine an agent to its own.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Context;
 use jiff::Timestamp;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams};
-use kube::{Api, Client};
+use kube::api::{Patch, PatchParams};
+use kube::core::Request;
 use serde_json::{Map, Value, json};
 
 use super::ledger::Size;
 use crate::api::{Amount, GROUP, Kind, ScoreItem, time};
+use crate::hub::{Client, Failure};
 
 /// The name that OCM's resource-usage add-on uses, so that placements written for it work.
 const SCORE_NAME: &str = "resource-usage-score";
 const FIELD_MANAGER: &str = "placewright-agent";
+const REQUEST_LIMIT: Duration = Duration::from_secs(12);
 
-/// A connection to the hub that reads its credentials afresh after any failure, so they can be rotated under it.
-#[derive(Clone)]
 pub struct Hub {
-    cluster: String,
-    connect: Rc<dyn Fn() -> anyhow::Result<Client>>,
-    client: Option<Client>,
+    pub cluster: String,
+    pub client: Client,
 }
 
 impl Hub {
-    /// Fails if the credentials can't be read. Whether the hub answers is left to the first write.
-    pub fn new(cluster: String, connect: impl Fn() -> anyhow::Result<Client> + 'static) -> anyhow::Result<Self> {
-        Ok(Self { cluster, client: Some(connect()?), connect: Rc::new(connect) })
-    }
-
-    pub async fn write_scores(&mut self, scores: &[ScoreItem], valid_for: Duration) -> anyhow::Result<()> {
-        let client = self.take_client()?;
+    pub async fn write_scores(&self, scores: &[ScoreItem], valid_for: Duration) -> anyhow::Result<()> {
         let kind = Kind::AddOnPlacementScore;
-        let api = Api::<DynamicObject>::namespaced_with(client.clone(), &self.cluster, &resource(kind));
+        let api =
+            Request::new(format!("/apis/{GROUP}/{}/namespaces/{}/{}", kind.version(), self.cluster, kind.plural()));
         // The time is cut to whole seconds, which must not shorten it.
         let valid_until = time::format(Timestamp::now().checked_add(valid_for + Duration::from_millis(999))?);
         let status = Patch::Merge(json!({"status": {"scores": scores, "validUntil": valid_until}}));
-        match api.patch_status(SCORE_NAME, &merging(), &status).await {
-            Err(kube::Error::Api(error)) if error.code == 404 => {
+        let patch_status = || api.patch_subresource("status", SCORE_NAME, &merging(), &status);
+        match self.send(patch_status()?).await {
+            Err(failure) if failure.code() == Some(404) => {
                 // A POST has no name for RBAC to check. An apply does.
                 let metadata = json!({"name": SCORE_NAME});
                 let empty =
                     Patch::Apply(json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": metadata}));
-                api.patch(SCORE_NAME, &PatchParams::apply(FIELD_MANAGER), &empty).await.with_context(|| {
-                    format!("creating {SCORE_NAME}, which needs the namespace {} and the CRD {kind}", self.cluster)
-                })?;
-                api.patch_status(SCORE_NAME, &merging(), &status).await?
+                self.send(api.patch(SCORE_NAME, &PatchParams::apply(FIELD_MANAGER), &empty)?).await.with_context(
+                    || format!("creating {SCORE_NAME}, which needs the namespace {} and the CRD {kind}", self.cluster),
+                )?;
+                self.send(patch_status()?).await?
             }
             result => result?,
         };
-        self.client = Some(client);
         Ok(())
     }
 
     /// Brings the ManagedCluster's status into line, without a write if it already is.
-    pub async fn write_status(&mut self, size: &Size, version: &str) -> anyhow::Result<()> {
-        let client = self.take_client()?;
-        let api = Api::<DynamicObject>::all_with(client.clone(), &resource(Kind::ManagedCluster));
-        let cluster = api.get_status(&self.cluster).await?;
-        let patch = status_patch(cluster.data.get("status").unwrap_or(&Value::Null), size, version);
+    pub async fn write_status(&self, size: &Size, version: &str) -> anyhow::Result<()> {
+        let kind = Kind::ManagedCluster;
+        let api = Request::new(format!("/apis/{GROUP}/{}/{}", kind.version(), kind.plural()));
+        let cluster: Value = serde_json::from_str(&self.send(api.get_subresource("status", &self.cluster)?).await?)?;
+        let patch = status_patch(cluster.get("status").unwrap_or(&Value::Null), size, version);
         if !patch.is_empty() {
-            api.patch_status(&self.cluster, &merging(), &Patch::Merge(json!({"status": patch}))).await?;
+            let patch = Patch::Merge(json!({"status": patch}));
+            self.send(api.patch_subresource("status", &self.cluster, &merging(), &patch)?).await?;
         }
-        self.client = Some(client);
         Ok(())
     }
 
-    /// The caller puts the client back only if it succeeds, so a write that fails or is abandoned drops it.
-    fn take_client(&mut self) -> anyhow::Result<Client> {
-        self.client.take().map_or_else(|| (self.connect)(), Ok)
+    /// Reads the kubeconfig again after any failure: new credentials may have the right that the old ones lack.
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
+        self.client.fetch(request, REQUEST_LIMIT).await.inspect_err(|_| self.client.reconnect())
     }
 }
 
-fn resource(kind: Kind) -> ApiResource {
-    ApiResource::from_gvk_with_plural(&GroupVersionKind::gvk(GROUP, kind.version(), kind.name()), kind.plural())
+pub async fn server_version(client: &Client) -> anyhow::Result<String> {
+    let info: Value = client.exchange(http::Method::GET, "/version", None, REQUEST_LIMIT).await?;
+    info.get("gitVersion").and_then(Value::as_str).map(str::to_owned).context("the answer has no gitVersion")
 }
 
 fn merging() -> PatchParams {

@@ -8,8 +8,9 @@ use tokio::sync::watch;
 use tokio::time::{sleep_until, timeout};
 use tracing::{debug, info, warn};
 
-use super::describe;
 use super::pacer::{Pace, Pacer};
+use crate::api::text::{cut, printable};
+use crate::hub::Failure;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -72,8 +73,12 @@ fn now() -> Instant {
 }
 
 fn retry_after(error: &anyhow::Error) -> Duration {
-    let Some(kube::Error::Api(status)) = error.downcast_ref() else { return Duration::ZERO };
-    Duration::from_secs(status.details.as_ref().map_or(0, |details| details.retry_after_seconds.into()))
+    error.downcast_ref().and_then(|failure: &Failure| failure.retry_after).unwrap_or_default()
+}
+
+/// An error and its causes as one safe line.
+fn describe(error: &anyhow::Error) -> String {
+    cut(printable(&format!("{error:#}")).into_owned(), 1024)
 }
 
 #[cfg(test)]

@@ -16,18 +16,18 @@ mod scale;
 use std::future::pending;
 
 use anyhow::Context;
-use kube::Client;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 use self::follow::follow;
 pub use self::hub::Hub;
+use self::hub::server_version;
 use self::keep::Keeper;
 use self::ledger::{Ledger, Size};
 pub use self::pacer::Pace;
 pub use self::scale::Scale;
 use crate::api::ScoreItem;
-use crate::api::text::{cut, printable};
+use crate::hub::Client;
 
 pub struct Agent {
     pub managed: Client,
@@ -47,12 +47,11 @@ impl Agent {
         let (scores, status) = (keeper("the scores"), report_status.then(|| keeper("the cluster's status")));
         let good_until = status.iter().chain([&scores]).map(|keeper| keeper.good_until.subscribe()).collect();
 
-        // Each object has its own pace and connection, so a missing ManagedCluster can't hold up the scores.
-        let (mut hub_for_scores, mut hub_for_status) = (hub.clone(), hub);
-        let write_scores = async |scores: &Vec<ScoreItem>| hub_for_scores.write_scores(scores, pace.valid_for).await;
+        // Each object has its own pace, so a missing ManagedCluster can't hold up the scores.
+        let write_scores = async |scores: &Vec<ScoreItem>| hub.write_scores(scores, pace.valid_for).await;
         let write_status = async |size: &Size| {
-            let version = managed.apiserver_version().await.context("reading the managed cluster's version")?;
-            hub_for_status.write_status(size, &version.git_version).await
+            let version = server_version(&managed).await.context("reading the managed cluster's version")?;
+            hub.write_status(size, &version).await
         };
         let status = status.map(|status| status.keep(ledger.subscribe(), Ledger::size, write_status));
         let probes = probes.map(|listener| probes::serve(listener, good_until));
@@ -72,20 +71,4 @@ async fn if_enabled<T>(task: Option<impl Future<Output = T>>) -> T {
         Some(task) => task.await,
         None => pending().await,
     }
-}
-
-/// An error and its causes as one safe line, without the repeats in a kube client's errors.
-fn describe(error: &anyhow::Error) -> String {
-    let mut parts = Vec::<String>::new();
-    for cause in error.chain() {
-        if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
-            parts.push(format!("{} (HTTP {})", status.message, status.code));
-            break;
-        }
-        let text = cause.to_string();
-        if !parts.last().is_some_and(|last| last.contains(&text)) {
-            parts.push(text);
-        }
-    }
-    cut(printable(&parts.join(": ")).into_owned(), 1024)
 }

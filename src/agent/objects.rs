@@ -42,6 +42,7 @@ impl From<Option<BTreeMap<Box<str>, Quantity>>> for Resources {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
+    pub namespace: String,
     pub name: String,
     pub uid: String,
     pub resource_version: String,

@@ -5,6 +5,9 @@ use std::time::{Duration, Instant};
 use rand::Rng;
 use rand::rngs::StdRng;
 
+use crate::hub::Backoff;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug)]
@@ -32,12 +35,13 @@ pub struct Pacer<T> {
     /// When to write the change that is waiting.
     change_due: Option<Instant>,
     not_before: Instant,
-    failures: u32,
+    backoff: Backoff,
 }
 
 impl<T: PartialEq> Pacer<T> {
     pub fn new(pace: Pace, rng: StdRng, now: Instant) -> Self {
-        Self { pace, rng, written: None, change_due: None, not_before: now, failures: 0 }
+        let backoff = Backoff::new(FIRST_BACKOFF, LONGEST_BACKOFF.min(pace.valid_for / 10));
+        Self { pace, rng, written: None, change_due: None, not_before: now, backoff }
     }
 
     /// When to write, if `value` is still the newest by then.
@@ -58,24 +62,14 @@ impl<T: PartialEq> Pacer<T> {
     pub fn succeeded(&mut self, value: T, started: Instant, now: Instant) {
         let Pace { interval, valid_for } = self.pace;
         self.written = Some((value, started + self.rng.random_range(valid_for / 3..=valid_for / 2)));
-        (self.change_due, self.not_before, self.failures) = (None, now + interval, 0);
+        (self.change_due, self.not_before) = (None, now + interval);
+        self.backoff.reset();
     }
 
     /// Records a write that failed. It may have been applied all the same, so the next one is never skipped.
     pub fn failed(&mut self, now: Instant, retry_after: Duration) {
         let Pace { interval, valid_for } = self.pace;
-        let wait = backoff(self.failures).min(valid_for / 10).max(interval).max(retry_after.min(valid_for));
-        (self.written, self.change_due, self.failures) = (None, Some(now), self.failures.saturating_add(1));
-        self.not_before = now + jittered(wait, &mut self.rng);
+        (self.written, self.change_due) = (None, Some(now));
+        self.not_before = now + self.backoff.fail(interval.max(retry_after.min(valid_for)), &mut self.rng);
     }
-}
-
-/// The wait after a failure that follows this many others.
-pub fn backoff(failures: u32) -> Duration {
-    Duration::from_millis(500).saturating_mul(2u32.saturating_pow(failures)).min(LONGEST_BACKOFF)
-}
-
-/// The wait, and up to half as much again.
-pub fn jittered(wait: Duration, rng: &mut impl Rng) -> Duration {
-    wait + rng.random_range(Duration::ZERO..=wait / 2)
 }

@@ -7,13 +7,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use tokio::net::TcpListener;
 use tracing::info;
 
 use super::controller::stop_signal;
 use super::options::{Connection, Logging, dns_name};
 use crate::agent::{Agent, Hub, Pace, Scale};
 use crate::api::parse_duration;
+use crate::server::listen;
 
 /// Publish a managed cluster's free resources to the hub, as scores
 ///
@@ -59,8 +59,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     args.logging.init();
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(serve(args))?;
-    Ok(ExitCode::SUCCESS)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(serve(args));
+    // A credential plugin that hangs must not hold up the exit.
+    runtime.shutdown_background();
+    result.map(|()| ExitCode::SUCCESS)
 }
 
 async fn serve(args: Args) -> anyhow::Result<()> {
@@ -74,13 +77,13 @@ async fn serve(args: Args) -> anyhow::Result<()> {
     let stop = stop_signal().context("can't listen for signals")?;
     let hub = Connection { kubeconfig: Some(args.hub_kubeconfig), context: None };
     let agent = Agent {
-        hub: Hub::new(args.cluster_name.clone(), move || hub.client().context("--hub-kubeconfig"))?,
+        hub: Hub { cluster: args.cluster_name.clone(), client: hub.client().context("--hub-kubeconfig")? },
         managed: args.managed.client().context("the managed cluster")?,
         scales: Scale::all(&args.resource),
         pace,
         report_status: args.report_status,
         probes: match args.listen {
-            Some(at) => Some(TcpListener::bind(at).await.with_context(|| format!("can't listen on {at}"))?),
+            Some(at) => Some(listen(&at.to_string()).await?),
             None => None,
         },
     };

@@ -12,9 +12,9 @@ use clap::builder::BoolishValueParser;
 use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::options::{Connection, Decisions, Logging, dns_name};
+use super::options::{Connection, Decisions, FeatureGates, Logging, dns_name};
 use crate::api::parse_duration;
-use crate::controller::{self, Cap, Controller, Election, Hub, Options, Role};
+use crate::controller::{Cap, Controller, Election, Options, Role};
 use crate::server::{self, CipherSuite, Listener, MinVersion, Tls};
 
 /// The Lease that OCM's controller takes.
@@ -35,6 +35,9 @@ pub struct Args {
     /// How many writes may go at once under --kube-api-qps; 0 for a second's worth
     #[arg(long, value_name = "N", default_value_t = 0)]
     kube_api_burst: u32,
+
+    #[command(flatten)]
+    gates: FeatureGates,
 
     #[command(flatten)]
     decisions: Decisions,
@@ -110,12 +113,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// Follows the hub and serves HTTPS until SIGTERM or SIGINT.
 pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
     args.logging.init();
-    let runtime = controller::runtime()?;
+    args.gates.log_unknown();
+    // The engine has one owner and the rest is waiting, so more threads would only add wake-ups and memory.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         let stop = stop_signal().context("can't listen for signals")?;
-        let options = Options { settings: args.decisions.settings(), role, cap: args.cap() };
+        let sig_placement_decision = args.gates.sig_placement_decision();
+        let options = Options { settings: args.decisions.settings(), role, cap: args.cap(), sig_placement_decision };
         let Args { connection, serving, .. } = args;
-        let hub = Hub::new(move || connection.config())?;
+        let hub = connection.client()?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
         let Serving { listen, cert_dir, tls_min_version: min_version, tls_cipher_suites: cipher_suites } = serving;
         let listener = Listener::bind(&listen, &Tls { cert_dir, min_version, cipher_suites }).await?;

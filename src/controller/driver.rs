@@ -12,10 +12,10 @@ use tokio::time::Instant;
 
 use super::events::Record;
 use super::lanes::Lanes;
+use super::message::{INBOX, Message};
 use super::metrics::Metrics;
 use super::outbox::Outbox;
 use super::tenure::{Fence, Term, sleep_until_some};
-use super::{INBOX, Message};
 use crate::api::Kind;
 use crate::engine::{Engine, Event, News, Notice};
 
@@ -35,7 +35,7 @@ pub struct Driver {
     ready: watch::Sender<bool>,
     metrics: Arc<Metrics>,
     /// The kinds that have been listed, and the latest term for which each is current.
-    current: BTreeMap<Kind, Term>,
+    current: BTreeMap<Kind, Option<Term>>,
     /// The term in which the engine leads.
     leading: Option<Term>,
     outage_brake: bool,
@@ -127,13 +127,14 @@ impl Driver {
 
     /// Makes the engine lead exactly while the Lease is held and its view is current.
     fn follow(&mut self, term: Option<Term>) {
-        if self.leading.is_some() && self.leading != term {
-            tracing::warn!("lost the Lease; no longer writing");
-            self.leading = None;
-            self.outbox.drop_events();
+        if let Some(ended) = self.leading.take_if(|leading| Some(*leading) != term) {
+            if term.is_none_or(|term| term.tenure != ended.tenure) {
+                tracing::warn!("lost the Lease; no longer writing");
+            }
+            self.outbox.events.clear();
             self.engine.handle(Event::StandBy, Timestamp::now());
         }
-        let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&term));
+        let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&Some(term)));
         if self.leading.is_none() && self.stopping_since.is_none() && term.is_some_and(is_current) {
             tracing::info!("leading");
             self.leading = term;
@@ -165,7 +166,7 @@ impl Driver {
                     if warning {
                         tracing::warn!(%placement, reason, "{message}");
                     }
-                    self.outbox.queue(Record { placement, uid, warning, reason, message, time });
+                    self.outbox.events.push(Record { placement, uid, warning, reason, message, time, left_out: 0 });
                 }
             }
         }
@@ -187,7 +188,7 @@ impl Driver {
     }
 
     fn has_stopped(&self, busy: bool) -> bool {
-        let has_more = self.leading.is_some() && (busy || self.engine.has_request() || self.outbox.has_events());
+        let has_more = self.leading.is_some() && (busy || self.engine.has_request() || !self.outbox.events.is_empty());
         let sent_all = self.stopping_for(if has_more { WIND_DOWN } else { Duration::ZERO });
         (sent_all && !self.outbox.is_sending()) || self.stopping_for(LAST_REPLY)
     }

@@ -6,19 +6,16 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use futures::stream::{self, BoxStream, StreamExt};
+use futures::stream::{BoxStream, StreamExt};
 use http::Method;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
-use kube::runtime::watcher;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Complaints;
-use super::hub::{Failure, Hub};
-use super::pulse::{Pulse, WATCH_SECONDS};
-use super::tenure::{Limits, Tenure, Term};
+use super::tenure::{Limits, Tenure};
 use crate::api::text::printable;
+use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
 
 const RELEASE_LIMIT: Duration = Duration::from_secs(3);
 
@@ -36,10 +33,10 @@ pub struct Election {
 
 pub struct Elector {
     election: Election,
-    hub: Hub,
+    hub: Client,
     grant: watch::Sender<Option<Tenure>>,
     ready: watch::Receiver<bool>,
-    last_term: Term,
+    tenures: u64,
     /// As last seen, if it exists.
     lease: Option<Lease>,
     /// When another's claim runs out.
@@ -51,12 +48,12 @@ pub struct Elector {
 impl Elector {
     pub fn new(
         election: Election,
-        hub: &Hub,
+        hub: &Client,
         grant: watch::Sender<Option<Tenure>>,
         ready: watch::Receiver<bool>,
     ) -> Self {
         let (hub, now, complaints) = (hub.clone(), Instant::now(), Complaints::default());
-        Self { election, hub, grant, ready, last_term: 0, lease: None, free_at: now, next_attempt: now, complaints }
+        Self { election, hub, grant, ready, tenures: 0, lease: None, free_at: now, next_attempt: now, complaints }
     }
 
     pub async fn campaign(&mut self) -> Infallible {
@@ -76,21 +73,22 @@ impl Elector {
 
     /// Failures only cost time: a claim on an outdated Lease is refused, and the Lease is then read.
     fn sightings(&self) -> BoxStream<'static, Option<Lease>> {
-        let Election { namespace, name, retry_period, .. } = self.election.clone();
-        let api = kube::Api::<Lease>::namespaced(Pulse::new().client(&self.hub, None), &namespace);
-        let config = watcher::Config::default().fields(&format!("metadata.name={name}")).timeout(WATCH_SECONDS);
-        let until_failure = move |()| {
-            let events = watcher(api.clone(), config.clone()).take_while(|event| std::future::ready(event.is_ok()));
-            let leases = events.filter_map(|event| async {
-                match event.ok()? {
-                    watcher::Event::InitApply(lease) | watcher::Event::Apply(lease) => Some(Some(lease)),
-                    watcher::Event::Delete(_) => Some(None),
-                    watcher::Event::Init | watcher::Event::InitDone => None,
-                }
-            });
-            leases.chain(stream::once(sleep(retry_period)).filter_map(|()| async { None }))
-        };
-        stream::repeat(()).flat_map(until_failure).boxed()
+        let Election { name, retry_period, .. } = &self.election;
+        let collection = Collection { path: self.leases(), field_selector: Some(format!("metadata.name={name}")) };
+        let backoff = Backoff::new(*retry_period / 4, *retry_period);
+        let changes = Watcher::new(self.hub.clone(), collection, Typed::default(), backoff).changes();
+        let leases = changes.filter_map(|change| async {
+            match change {
+                Change::Put(lease) => Some(Some(lease)),
+                Change::Deleted(_) => Some(None),
+                _ => None,
+            }
+        });
+        leases.boxed()
+    }
+
+    fn leases(&self) -> String {
+        format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.election.namespace)
     }
 
     fn is_ours(&self, lease: Option<&Lease>) -> bool {
@@ -174,12 +172,12 @@ impl Elector {
         self.lease = Some(self.exchange(method, Some(&self.claimed())).await?);
 
         if !self.grant.borrow().is_some_and(|tenure| tenure.is_valid()) {
-            self.last_term += 1;
+            self.tenures += 1;
             tracing::info!(lease = self.election.name, identity = self.election.identity, "holding the Lease");
         }
         let limits =
             Limits { stop: start + self.election.renew_deadline, expiry: start + self.election.lease_duration };
-        self.grant.send_replace(Some(Tenure { term: self.last_term, limits: Some(limits) }));
+        self.grant.send_replace(Some(Tenure { number: self.tenures, limits: Some(limits) }));
         Ok(())
     }
 
@@ -228,11 +226,20 @@ impl Elector {
     }
 
     async fn exchange(&self, method: Method, lease: Option<&Lease>) -> Result<Lease, Failure> {
-        let Election { namespace, name, renew_deadline, .. } = &self.election;
-        let all = format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases");
+        let Election { name, renew_deadline, .. } = &self.election;
+        let all = self.leases();
         let path = if method == Method::POST { all } else { format!("{all}/{name}") };
         // One request that hangs leaves time for another.
         self.hub.exchange(method, &path, lease, *renew_deadline * 2 / 5).await
+    }
+}
+
+impl Identified for Lease {
+    fn identity(&self) -> Identity<'_> {
+        let ObjectMeta { namespace, name, resource_version, .. } = &self.metadata;
+        let [namespace, name, version] =
+            [namespace, name, resource_version].map(|it| it.as_deref().unwrap_or_default());
+        Identity { namespace, name, version }
     }
 }
 

@@ -7,12 +7,14 @@ use jiff::Timestamp;
 use rand::Rng;
 use serde_json::json;
 
-use super::hub::{Failure, Hub};
 use crate::api::Kind;
+use crate::api::text::cut;
 use crate::engine::Key;
+use crate::hub::{Client, Failure};
 
 /// Leaves room for the suffix in a name of 253 bytes.
 const PREFIX_BYTES: usize = 220;
+const MESSAGE_BYTES: usize = 1024;
 
 pub struct Record {
     pub placement: Key,
@@ -21,10 +23,12 @@ pub struct Record {
     pub reason: &'static str,
     pub message: String,
     pub time: Timestamp,
+    /// How many of the placement's Events of this type were not written, since the last that was.
+    pub left_out: u64,
 }
 
 impl Record {
-    pub async fn create(&self, hub: &Hub, limit: Duration) -> Result<(), Failure> {
+    pub async fn create(&self, hub: &Client, limit: Duration) -> Result<(), Failure> {
         let Key { namespace, name } = &self.placement;
         let time = self.time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         let event = json!({
@@ -40,7 +44,7 @@ impl Record {
             },
             "type": if self.warning { "Warning" } else { "Normal" },
             "reason": self.reason,
-            "message": self.message,
+            "message": with_count(&self.message, self.left_out),
             "source": {"component": "placewright"},
             "reportingComponent": "placewright",
             "firstTimestamp": time,
@@ -49,6 +53,15 @@ impl Record {
         });
         hub.call(Method::POST, &format!("/api/v1/namespaces/{namespace}/events"), Some(&event), limit).await.map(drop)
     }
+}
+
+fn with_count(message: &str, left_out: u64) -> String {
+    let note = match left_out {
+        0 => String::new(),
+        1 => " (1 earlier Event was left out)".into(),
+        _ => format!(" ({left_out} earlier Events were left out)"),
+    };
+    cut(message.to_owned(), MESSAGE_BYTES - note.len()) + &note
 }
 
 /// A placement's Events sort by time.
@@ -60,6 +73,12 @@ fn event_name(placement: &str, time: Timestamp) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_count_of_events_left_out_fits_beside_the_longest_message() {
+        let message = with_count(&"a".repeat(MESSAGE_BYTES), 12);
+        assert!(message.len() == MESSAGE_BYTES && message.ends_with("a… (12 earlier Events were left out)"));
+    }
 
     #[test]
     fn a_long_name_is_cut_to_a_valid_one() {

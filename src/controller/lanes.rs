@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, anyhow};
 use tokio::sync::mpsc;
 
-use super::Message;
+use super::message::Message;
 use crate::engine::{Engine, Event, Job, Lane};
 use crate::select::cel::STACK_BYTES;
 

@@ -11,9 +11,9 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
-use super::pulse::Pulse;
 use crate::api::Kind;
 use crate::engine::{Gauges, UpdateKind};
+use crate::hub::WatchHealth;
 use crate::schedule::{Stage, Stopwatch};
 
 /// Those of OCM's histograms, so that its dashboards keep working.
@@ -32,7 +32,7 @@ pub struct Metrics {
     write_errors: Counter,
     clusters_removed: Counter,
     leader: Gauge,
-    pulses: [(Kind, Pulse); 6],
+    watches: [(Kind, WatchHealth); 6],
 }
 
 impl Metrics {
@@ -53,12 +53,12 @@ impl Metrics {
             write_errors: Counter::default(),
             clusters_removed: Counter::default(),
             leader: Gauge::default(),
-            pulses: Kind::ALL.map(|kind| (kind, Pulse::new())),
+            watches: Kind::ALL.map(|kind| (kind, WatchHealth::default())),
         }
     }
 
-    pub fn pulses(&self) -> [(Kind, Pulse); 6] {
-        self.pulses.clone()
+    pub fn watches(&self) -> [(Kind, WatchHealth); 6] {
+        self.watches.clone()
     }
 
     pub fn set_leader(&self, leads: bool) {
@@ -101,8 +101,8 @@ impl Metrics {
 
     fn register_process(&self, registry: &mut Registry) {
         let staleness = Family::<Labels<1>, Gauge<f64, AtomicU64>>::default();
-        for (kind, pulse) in &self.pulses {
-            staleness.get_or_create(&[("kind", kind.name())]).set(pulse.heard().elapsed().as_secs_f64());
+        for (kind, health) in &self.watches {
+            staleness.get_or_create(&[("kind", kind.name())]).set(health.silence().as_secs_f64());
         }
         registry.register("leader", "1 while this process writes decisions", self.leader.clone());
         registry.register("watch_staleness_seconds", "Time since a kind's watch last gave a sign of life", staleness);

@@ -1,53 +1,47 @@
 //! All I/O with the hub: watches feed the engine, and its requests are sent while this process holds the Lease.
 
-mod complaints;
+mod bucket;
 mod driver;
-mod echoes;
 mod election;
-mod entry;
+mod event_queue;
 mod events;
-mod hub;
+mod kinds;
 mod lanes;
+mod message;
 mod metrics;
-mod nap;
 mod outbox;
-mod pool;
-mod pulse;
 mod request;
 mod slots;
 mod tenure;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, bail};
 use tokio::sync::{mpsc, oneshot, watch as signal};
 use tokio::task::JoinSet;
 
-pub use complaints::Complaints;
+pub use bucket::Cap;
 pub use election::Election;
-pub use hub::Hub;
-pub use nap::runtime;
-pub use slots::Cap;
-pub use watch::list;
+pub use kinds::list;
 
-use crate::api::Kind;
-use crate::engine::{Engine, Event, Settings};
+use crate::engine::{Engine, Settings};
+use crate::hub::{Client, History};
 use driver::Driver;
-use echoes::Echoes;
 use election::Elector;
+use message::{INBOX, Message};
 use metrics::Metrics;
-use outbox::{Outbox, Sent};
-use tenure::{Fence, Tenure, Term};
-
-/// Beyond this many unread messages, the watches wait.
-const INBOX: usize = 1024;
+use outbox::Outbox;
+use request::Caller;
+use tenure::{Fence, Tenure};
 
 pub struct Options {
     pub settings: Settings,
     pub role: Role,
     pub cap: Option<Cap>,
+    /// The feature gate `SIGPlacementDecision`.
+    pub sig_placement_decision: bool,
 }
 
 pub enum Role {
@@ -57,17 +51,6 @@ pub enum Role {
     Alone,
     /// Follows the hub and never writes.
     Observer,
-}
-
-/// What reaches the task that owns the engine.
-enum Message {
-    Engine(Event),
-    /// What was sent about this kind is no older than the start of this term.
-    Current(Kind, Term),
-    Sent(Box<Sent>),
-    /// A CEL job's result and the time that it took. There is none if it panicked.
-    Computed(Option<(Event, Duration)>),
-    Inspect(Box<dyn FnOnce(&Engine) + Send>),
 }
 
 /// A view of a running controller.
@@ -105,21 +88,26 @@ pub struct Controller {
 
 impl Controller {
     /// Starts the watches. Nothing is decided until [`Controller::run`].
-    pub fn start(hub: Hub, options: Options) -> (Self, Handle) {
+    pub fn start(hub: Client, options: Options) -> (Self, Handle) {
+        if options.sig_placement_decision {
+            tracing::warn!("the feature gate SIGPlacementDecision is not supported, and is ignored");
+        }
         let (inbox, messages) = mpsc::channel(INBOX);
         let (set_ready, ready) = signal::channel(false);
         let (grant, fence) = Fence::new(matches!(options.role, Role::Alone).then_some(Tenure::UNLIMITED));
         let metrics = Arc::new(Metrics::new());
 
-        let (mut watches, echoes) = (JoinSet::new(), Echoes::default());
-        for (kind, pulse) in metrics.pulses() {
-            watches.spawn(watch::follow(kind, hub.clone(), pulse, echoes.clone(), fence.clone(), inbox.clone()));
+        let (mut watches, mut histories) = (JoinSet::new(), BTreeMap::<_, History>::new());
+        for (kind, health) in metrics.watches() {
+            let history = histories.entry(kind).or_default().clone();
+            watches.spawn(watch::follow(kind, hub.clone(), history, health, fence.clone(), inbox.clone()));
         }
         let elector = match options.role {
             Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone())),
             Role::Alone | Role::Observer => None,
         };
-        let outbox = Outbox::new(hub, options.cap, echoes, fence.clone(), inbox.clone(), Arc::clone(&metrics));
+        let caller = Caller { hub, fence: fence.clone(), histories };
+        let outbox = Outbox::new(caller, options.cap, inbox.clone(), Arc::clone(&metrics));
         let lanes = lanes::Lanes::new(inbox.clone());
         let engine = Engine::new(options.settings);
         let driver = Driver::new(engine, messages, outbox, lanes, fence, set_ready, Arc::clone(&metrics));

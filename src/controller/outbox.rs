@@ -1,56 +1,45 @@
-//! Sends the engine's requests, and Events when there is nothing better to do.
+//! Sends the engine's requests, and Events with what room is left.
 
-use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::StatusCode;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::echoes::Echoes;
-use super::events::Record;
-use super::hub::{Failure, Hub};
+use super::bucket::{Bucket, Cap};
+use super::event_queue::EventQueue;
+use super::message::{Message, Sent};
 use super::metrics::Metrics;
-use super::nap::{self, RoundTrip};
-use super::request::{perform, verb_name};
-use super::slots::{Bucket, Cap, Slots, Ticket};
-use super::tenure::{Fence, Term};
-use super::{Complaints, Message};
-use crate::engine::{Engine, Event, Key, Reply, Request, Verb};
+use super::request::{Caller, REQUEST_LIMIT, verb_name};
+use super::slots::Slots;
+use super::tenure::Term;
+use crate::engine::{Engine, Event, Reply, Request, Verb};
+use crate::hub::{Complaints, Failure};
 
-const REQUEST_LIMIT: Duration = Duration::from_secs(15);
-const QUEUED_EVENTS: usize = 4096;
+/// They take no slots.
 const EVENTS_AT_ONCE: usize = 2;
-
-/// How a request ended.
-pub struct Sent {
-    ticket: Ticket,
-    outcome: Outcome,
-}
-
-/// The result is absent if the term ended first.
-enum Outcome {
-    Request(Request, Duration, Option<Result<Reply, Failure>>),
-    Event(Key, Option<Result<(), Failure>>),
-}
+/// Under a backlog, one Event goes after this many requests.
+const REQUESTS_AN_EVENT: usize = 20;
+/// The same while lost clusters wait to be removed.
+const URGENT_REQUESTS_AN_EVENT: usize = 100;
 
 pub struct Outbox {
-    hub: Hub,
-    echoes: Echoes,
-    fence: Fence,
+    pub events: EventQueue,
+    caller: Arc<Caller>,
     inbox: mpsc::Sender<Message>,
     metrics: Arc<Metrics>,
     tasks: JoinSet<()>,
     slots: Slots,
-    round_trip: RoundTrip,
-    cap: Option<Bucket>,
+    cap: Bucket,
     /// Keeps Events to half of the cap, so that a backlog of them can't use up the burst.
-    event_cap: Option<Bucket>,
-    events: VecDeque<Record>,
+    event_cap: Bucket,
     events_under_way: usize,
+    /// The end of the `Retry-After` that an Event got.
+    events_resume: Instant,
+    /// Those that went ahead of the next Event.
+    requests_since_event: usize,
     complaints: Complaints,
     event_complaints: Complaints,
 }
@@ -59,51 +48,27 @@ pub struct Outbox {
 type Wait = Option<Instant>;
 
 impl Outbox {
-    pub fn new(
-        hub: Hub,
-        cap: Option<Cap>,
-        echoes: Echoes,
-        fence: Fence,
-        inbox: mpsc::Sender<Message>,
-        metrics: Arc<Metrics>,
-    ) -> Self {
+    pub fn new(caller: Caller, cap: Option<Cap>, inbox: mpsc::Sender<Message>, metrics: Arc<Metrics>) -> Self {
         let half = cap.map(|cap| Cap { interval: cap.interval.saturating_mul(2), burst: NonZeroU32::MIN });
         Self {
-            hub,
-            echoes,
-            fence,
+            events: EventQueue::default(),
+            caller: Arc::new(caller),
             inbox,
             metrics,
             tasks: JoinSet::new(),
             slots: Slots::default(),
-            round_trip: RoundTrip::default(),
-            cap: cap.and_then(Bucket::new),
-            event_cap: half.and_then(Bucket::new),
-            events: VecDeque::new(),
+            cap: Bucket::new(cap),
+            event_cap: Bucket::new(half),
             events_under_way: 0,
+            events_resume: Instant::now(),
+            requests_since_event: 0,
             complaints: Complaints::default(),
             event_complaints: Complaints::default(),
         }
     }
 
-    pub fn queue(&mut self, event: Record) {
-        if self.events.len() >= QUEUED_EVENTS {
-            self.events.pop_front();
-            self.event_complaints.warn("dropping the oldest Events, as they come faster than they can be written");
-        }
-        self.events.push_back(event);
-    }
-
-    pub fn drop_events(&mut self) {
-        self.events = VecDeque::new();
-    }
-
-    pub fn has_events(&self) -> bool {
-        !self.events.is_empty()
-    }
-
     pub fn is_sending(&self) -> bool {
-        self.slots.under_way() > 0
+        self.slots.under_way() + self.events_under_way > 0
     }
 
     /// Closes the connections of the requests under way, which makes the server drop them. They get no reply.
@@ -111,77 +76,84 @@ impl Outbox {
         self.tasks.shutdown().await;
     }
 
-    /// Starts as many of the engine's requests as may start now.
+    /// Starts as many of the engine's requests as may start now, and the Events that are their share.
     pub fn send_requests(&mut self, engine: &mut Engine, term: Term) -> Result<(), Wait> {
-        let evicts = engine.has_urgent_request();
-        if evicts {
-            nap::cancel();
-        }
         while engine.has_request() {
-            self.slots.vacancy()?;
-            take(self.cap.as_ref())?;
-            let Some(request) = engine.next_request() else { break };
-            let (echoes, era) = (self.echoes.clone(), self.echoes.era());
-            self.spawn(|hub, fence| async move {
-                let (start, written) = (Instant::now(), |reply| echoes.expect(era, reply));
-                let result = fence.within(term, perform(&hub, &request, fence.limit(REQUEST_LIMIT), written)).await;
-                Outcome::Request(request, start.elapsed(), result)
-            });
-            if !evicts && engine.has_request() && self.slots.vacancy().is_err() {
-                nap::while_replies_gather(&self.round_trip);
+            let share = if engine.has_urgent_request() { URGENT_REQUESTS_AN_EVENT } else { REQUESTS_AN_EVENT };
+            if self.requests_since_event >= share && self.has_next_event() && self.events_resume <= Instant::now() {
+                self.send_event(term)?;
             }
+            self.slots.vacancy()?;
+            self.cap.take()?;
+            let Some(request) = engine.next_request() else { break };
+            self.requests_since_event += usize::from(!self.events.is_empty());
+            let ticket = self.slots.occupy();
+            self.spawn(|caller| async move {
+                let start = Instant::now();
+                let result = caller.fence.within(term, caller.perform(&request)).await;
+                Sent::Request(ticket, request, start.elapsed(), result)
+            });
         }
         Ok(())
     }
 
+    /// For when no request waits.
     pub fn send_events(&mut self, term: Term) -> Result<(), Wait> {
-        while self.has_events() && self.events_under_way < EVENTS_AT_ONCE {
-            self.slots.vacancy()?;
+        while self.has_next_event() {
             // An update under way is about to need the next token.
-            if let Some(until) = self.cap.as_ref().and(self.slots.busy_until()) {
+            let busy_until = self.slots.busy_until().filter(|_| self.cap.is_capped());
+            let resting_until = Some(self.events_resume).filter(|until| *until > Instant::now());
+            if let Some(until) = resting_until.or(busy_until.filter(|_| self.requests_since_event < REQUESTS_AN_EVENT))
+            {
                 return Err(Some(until));
             }
-            take(self.event_cap.as_ref())?;
-            take(self.cap.as_ref())?;
-            let Some(event) = self.events.pop_front() else { break };
-            self.events_under_way += 1;
-            self.spawn(|hub, fence| async move {
-                let result = fence.within(term, event.create(&hub, fence.limit(REQUEST_LIMIT))).await;
-                Outcome::Event(event.placement, result)
-            });
+            self.event_cap.take()?;
+            self.send_event(term)?;
         }
         Ok(())
     }
 
-    fn spawn<F: Future<Output = Outcome> + Send + 'static>(&mut self, work: impl FnOnce(Hub, Fence) -> F) {
+    fn has_next_event(&self) -> bool {
+        !self.events.is_empty() && self.events_under_way < EVENTS_AT_ONCE
+    }
+
+    fn send_event(&mut self, term: Term) -> Result<(), Wait> {
+        self.cap.take()?;
+        let Some(event) = self.events.pop() else { return Ok(()) };
+        (self.events_under_way, self.requests_since_event) = (self.events_under_way + 1, 0);
+        self.spawn(|caller| async move {
+            let result = caller.fence.within(term, event.create(&caller.hub, caller.fence.limit(REQUEST_LIMIT))).await;
+            Sent::Event(event, result)
+        });
+        Ok(())
+    }
+
+    fn spawn<F: Future<Output = Sent> + Send + 'static>(&mut self, work: impl FnOnce(Arc<Caller>) -> F) {
         while self.tasks.try_join_next().is_some() {}
-        let (ticket, inbox) = (self.slots.occupy(), self.inbox.clone());
         // Boxed, because it is large and tokio copies a task several times.
-        let work = Box::pin(work(self.hub.clone(), self.fence.clone()));
+        let (work, inbox) = (Box::pin(work(Arc::clone(&self.caller))), self.inbox.clone());
         self.tasks.spawn(async move {
-            let outcome = work.await;
+            let sent = Box::new(work.await);
             // The inbox closes only as the process ends.
-            let _ = inbox.send(Message::Sent(Box::new(Sent { ticket, outcome }))).await;
+            let _ = inbox.send(Message::Sent(sent)).await;
         });
     }
 
     /// Accounts for a request's end, and gives what the engine must be told.
-    pub fn finish(&mut self, Sent { ticket, outcome }: Sent) -> Option<Event> {
-        let failure = match &outcome {
-            Outcome::Request(_, _, Some(Err(failure))) | Outcome::Event(_, Some(Err(failure))) => Some(failure),
-            _ => None,
-        };
-        let overload = failure.filter(|failure| failure.status == Some(StatusCode::TOO_MANY_REQUESTS));
-        self.slots.vacate(ticket, overload.and_then(|failure| failure.retry_after));
-        match outcome {
-            Outcome::Request(request, took, result) => {
-                self.round_trip.note(took);
+    pub fn finish(&mut self, sent: Sent) -> Option<Event> {
+        let rest = |failure: &Failure| failure.retry_after.filter(|_| failure.code() == Some(429));
+        match sent {
+            Sent::Request(ticket, request, took, result) => {
+                self.slots.vacate(ticket, result.as_ref().and_then(|end| rest(end.as_ref().err()?)));
                 let reply = result.map_or(Reply::Failed { retry_after: None }, |end| self.reply(&request, took, end));
                 Some(Event::Replied(request.id, reply))
             }
-            Outcome::Event(placement, result) => {
+            Sent::Event(event, result) => {
                 self.events_under_way = self.events_under_way.saturating_sub(1);
                 if let Some(Err(failure)) = result {
+                    self.events_resume = self.events_resume.max(Instant::now() + rest(&failure).unwrap_or_default());
+                    self.events.leave_out(&event);
+                    let placement = event.placement;
                     self.event_complaints.warn(&format!("can't record an Event on Placement {placement}: {failure}"));
                 }
                 None
@@ -200,7 +172,7 @@ impl Outbox {
                 let answer = match reply {
                     Reply::Found(_) => "done",
                     Reply::Gone => "gone",
-                    Reply::Conflict | Reply::Failed { .. } => "conflict",
+                    _ => "conflict",
                 };
                 tracing::debug!(answer, ?took, "{verb} {kind} {key}");
                 reply
@@ -211,8 +183,4 @@ impl Outbox {
             }
         }
     }
-}
-
-fn take(bucket: Option<&Bucket>) -> Result<(), Wait> {
-    bucket.map_or(Ok(()), Bucket::take).map_err(Some)
 }

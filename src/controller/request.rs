@@ -1,13 +1,18 @@
 //! One request of the engine's, as a call to the API server.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use http::Method;
 use serde_json::{Value, json};
 
-use super::hub::{Failure, Hub};
-use crate::api::GROUP;
+use super::kinds::collection;
+use super::tenure::Fence;
+use crate::api::{GROUP, Kind};
 use crate::engine::{Object, Reply, Request, Verb};
+use crate::hub::{Client, Failure, Finding, History};
+
+pub const REQUEST_LIMIT: Duration = Duration::from_secs(15);
 
 pub fn verb_name(verb: &Verb) -> &'static str {
     match verb {
@@ -19,13 +24,39 @@ pub fn verb_name(verb: &Verb) -> &'static str {
     }
 }
 
-/// Never gives [`Reply::Failed`]: that is the error. `written` gets the JSON of an object that was created or patched.
-pub async fn perform(
-    hub: &Hub,
-    request: &Request,
-    limit: Duration,
-    written: impl FnOnce(String),
-) -> Result<Reply, Failure> {
+/// What all requests share.
+pub struct Caller {
+    pub hub: Client,
+    pub fence: Fence,
+    pub histories: BTreeMap<Kind, History>,
+}
+
+impl Caller {
+    /// Never gives [`Reply::Failed`]: that is the error.
+    ///
+    /// The engine would take a restored object for someone else's edit, and undo the restore from its outdated view.
+    /// So it gets no reply that may come from the past before the hub is checked: a read, which is how a repair
+    /// begins, or a write whose version isn't the newest.
+    pub async fn perform(&self, request: &Request) -> Result<Reply, Failure> {
+        let history = self.histories.get(&request.kind);
+        let newest = history.map_or(0, History::newest);
+        let reply = call(&self.hub, request, self.fence.limit(REQUEST_LIMIT)).await?;
+        let is_doubtful = match (&request.verb, &reply) {
+            (Verb::Get, _) => true,
+            (_, Reply::Found(it)) => it.metadata().resource_version.parse().is_ok_and(|version: u64| version < newest),
+            _ => false,
+        };
+        if let Some(history) = history.filter(|_| is_doubtful)
+            && Box::pin(history.check(&self.hub, &collection(request.kind))).await? == Finding::WentBack
+        {
+            self.fence.note_restore();
+            return Err(Failure::unanswered("the hub has gone back in time"));
+        }
+        Ok(reply)
+    }
+}
+
+async fn call(hub: &Client, request: &Request, limit: Duration) -> Result<Reply, Failure> {
     let Request { kind, key, verb, .. } = request;
     let all = format!("/apis/{GROUP}/{}/namespaces/{}/{}", kind.version(), key.namespace, kind.plural());
     let one = format!("{all}/{}", key.name);
@@ -41,14 +72,7 @@ pub async fn perform(
     };
     match answer {
         Ok(text) if matches!(verb, Verb::Delete { .. }) && !is_terminating(&text) => Ok(Reply::Gone),
-        Ok(text) => {
-            let object = Object::decode(*kind, &text)
-                .map_err(|error| Failure::unanswered(format!("can't decode the answer: {error}")))?;
-            if verb.is_echoed() {
-                written(text);
-            }
-            Ok(Reply::Found(object))
-        }
+        Ok(text) => Object::decode(*kind, &text).map(Reply::Found).map_err(Failure::unreadable),
         Err(failure) if failure.is_conflict() => Ok(Reply::Conflict),
         Err(failure) if failure.is_absence_of(&key.name) && !matches!(verb, Verb::Create(_)) => Ok(Reply::Gone),
         Err(failure) => Err(failure),

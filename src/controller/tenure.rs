@@ -8,12 +8,19 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
-/// Counts this process's unbroken periods of leadership, from 1.
-pub type Term = u64;
+/// A period in which this process leads and its view of the hub holds. Each begins with a takeover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Term {
+    /// The [`Tenure::number`].
+    pub tenure: u64,
+    /// How often the hub has gone back in time.
+    restores: u64,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tenure {
-    pub term: Term,
+    /// Counts this process's unbroken periods of holding the Lease, from 1.
+    pub number: u64,
     pub limits: Option<Limits>,
 }
 
@@ -26,7 +33,7 @@ pub struct Limits {
 }
 
 impl Tenure {
-    pub const UNLIMITED: Self = Self { term: 1, limits: None };
+    pub const UNLIMITED: Self = Self { number: 1, limits: None };
 
     pub fn is_valid(&self) -> bool {
         self.limits.is_none_or(|limits| Instant::now() < limits.stop)
@@ -35,21 +42,35 @@ impl Tenure {
 
 /// Reads the tenure against the clock, so it is right even if the elector has not run since the process was frozen.
 #[derive(Clone)]
-pub struct Fence(watch::Receiver<Option<Tenure>>);
+pub struct Fence {
+    granted: watch::Receiver<Option<Tenure>>,
+    restores: watch::Sender<u64>,
+}
 
 impl Fence {
     pub fn new(tenure: Option<Tenure>) -> (watch::Sender<Option<Tenure>>, Self) {
         let (grant, granted) = watch::channel(tenure);
-        (grant, Self(granted))
+        (grant, Self { granted, restores: watch::Sender::new(0) })
     }
 
     fn tenure(&self) -> Option<Tenure> {
-        self.0.borrow().filter(Tenure::is_valid)
+        self.granted.borrow().filter(Tenure::is_valid)
     }
 
     /// The term, if this process may write now.
     pub fn term(&self) -> Option<Term> {
-        self.tenure().map(|tenure| tenure.term)
+        self.tenure().map(|tenure| Term { tenure: tenure.number, restores: *self.restores.borrow() })
+    }
+
+    /// Ends the term, as the hub has lost changes that this process has seen.
+    pub fn note_restore(&self) {
+        tracing::warn!("the hub has gone back in time, as after a restore of its etcd; listing everything again");
+        self.restores.send_modify(|restores| *restores += 1);
+    }
+
+    /// Changes with each [`Fence::note_restore`], whether or not this process leads.
+    pub fn restores(&self) -> watch::Receiver<u64> {
+        self.restores.subscribe()
     }
 
     /// Shortens a write's time limit so that the server drops it before another leader can begin.
@@ -60,13 +81,15 @@ impl Fence {
 
     /// Waits until [`Fence::term`] is something else.
     pub async fn leaves(&mut self, term: Option<Term>) {
+        let mut restores = self.restores();
         while self.term() == term {
             let stop = self.tenure().and_then(|tenure| tenure.limits).map(|limits| limits.stop);
             if stop.is_none() && self.term() != term {
                 return;
             }
             tokio::select! {
-                Ok(()) = self.0.changed() => {}
+                Ok(()) = self.granted.changed() => {}
+                Ok(()) = restores.changed() => {}
                 () = sleep_until_some(stop) => {}
             }
         }
@@ -106,9 +129,11 @@ mod tests {
 
     const SECOND: Duration = Duration::from_secs(1);
 
-    fn tenure(term: Term) -> Option<Tenure> {
+    const FIRST: Term = Term { tenure: 1, restores: 0 };
+
+    fn tenure(number: u64) -> Option<Tenure> {
         let now = Instant::now();
-        Some(Tenure { term, limits: Some(Limits { stop: now + 10 * SECOND, expiry: now + 15 * SECOND }) })
+        Some(Tenure { number, limits: Some(Limits { stop: now + 10 * SECOND, expiry: now + 15 * SECOND }) })
     }
 
     #[tokio::test(start_paused = true)]
@@ -119,18 +144,25 @@ mod tests {
             sleep(4 * SECOND).await;
             grant.send_replace(tenure(1));
         };
-        assert_eq!(tokio::join!(fence.within(1, pending::<()>()), renew).0, None);
+        assert_eq!(tokio::join!(fence.within(FIRST, pending::<()>()), renew).0, None);
         assert_eq!(start.elapsed(), 14 * SECOND);
     }
 
     #[tokio::test(start_paused = true)]
     async fn work_of_a_lapsed_or_earlier_term_never_starts() {
         let (grant, fence) = Fence::new(tenure(1));
-        assert_eq!(fence.within(1, async { 7 }).await, Some(7));
+        assert_eq!(fence.within(FIRST, async { 7 }).await, Some(7));
         advance(10 * SECOND).await;
-        assert_eq!(fence.within(1, async { 7 }).await, None);
+        assert_eq!(fence.within(FIRST, async { 7 }).await, None);
         grant.send_replace(tenure(2));
-        assert_eq!(fence.within(1, async { 7 }).await, None);
+        assert_eq!(fence.within(FIRST, async { 7 }).await, None);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_restore_ends_the_work_under_way_and_begins_another_term() {
+        let (_grant, fence) = Fence::new(Some(Tenure::UNLIMITED));
+        assert_eq!(tokio::join!(fence.within(FIRST, pending::<()>()), async { fence.note_restore() }).0, None);
+        assert_eq!(fence.term(), Some(Term { restores: 1, ..FIRST }));
     }
 
     #[tokio::test(start_paused = true)]

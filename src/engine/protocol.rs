@@ -111,6 +111,7 @@ pub enum Verb {
 
 impl Verb {
     /// Whether a watch will show the very object that a successful reply has.
+    #[cfg(test)]
     pub fn is_echoed(&self) -> bool {
         matches!(self, Self::Create(_) | Self::Patch(_) | Self::PatchStatus(_))
     }

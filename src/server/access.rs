@@ -1,6 +1,6 @@
 //! Asks the hub who a caller is, and what they may do.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::Duration;
 
 use axum::response::{IntoResponse, Response};
@@ -12,12 +12,16 @@ use tokio::time::timeout;
 
 use crate::api::text::quote;
 use crate::api::{GROUP, Kind};
-use crate::controller::{Complaints, Hub};
+use crate::hub::{Client, Complaints};
 
 const REVIEW_LIMIT: Duration = Duration::from_secs(10);
 /// Anyone who can reach the port can cause a review, and must not be able to flood the hub with them.
 const REVIEWS_AT_ONCE: usize = 4;
 const LONGEST_TOKEN: usize = 64 << 10;
+/// OCM's ClusterRole lacks this right before v1.3.
+const NO_TOKEN_REVIEWS: &str = "/metrics and the debug route answer 503, as the right to create TokenReviews is \
+    missing. Bind a ClusterRole with the rule {apiGroups: [authentication.k8s.io], resources: [tokenreviews], \
+    verbs: [create]} to this controller's ServiceAccount";
 
 /// Something that RBAC can allow.
 pub struct Right {
@@ -79,14 +83,16 @@ impl IntoResponse for Denial {
 /// Keeps no answer, so a revoked token or right stops working at once.
 #[derive(Clone)]
 pub struct Gate {
-    hub: Hub,
+    hub: Client,
     turns: Arc<Semaphore>,
     complaints: Arc<Mutex<Complaints>>,
+    advice: Arc<Once>,
 }
 
 impl Gate {
-    pub fn new(hub: Hub) -> Self {
-        Self { hub, turns: Arc::new(Semaphore::new(REVIEWS_AT_ONCE)), complaints: Arc::default() }
+    pub fn new(hub: Client) -> Self {
+        let turns = Arc::new(Semaphore::new(REVIEWS_AT_ONCE));
+        Self { hub, turns, complaints: Arc::default(), advice: Arc::new(Once::new()) }
     }
 
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<UserInfo, Denial> {
@@ -115,6 +121,10 @@ impl Gate {
         let review = json!({"apiVersion": api_version, "kind": kind, "spec": spec});
         match self.hub.exchange(Method::POST, &path, Some(&review), REVIEW_LIMIT).await {
             Ok(mut answer) => Ok(answer.get_mut("status").map(Value::take).unwrap_or_default()),
+            Err(failure) if failure.code() == Some(403) && kind == "TokenReview" => {
+                self.advice.call_once(|| tracing::warn!("{NO_TOKEN_REVIEWS}"));
+                Err(Denial::Unavailable)
+            }
             Err(failure) => {
                 let mut complaints = self.complaints.lock().unwrap_or_else(PoisonError::into_inner);
                 complaints.warn(&format!("can't create a {kind}: {failure}"));

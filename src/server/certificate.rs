@@ -10,8 +10,8 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 
-use crate::controller::Complaints;
 use crate::crypto::provider;
+use crate::hub::Complaints;
 
 /// Reads the two small files at each handshake, which costs less than the handshake does.
 pub struct Certificate {

@@ -5,7 +5,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -15,8 +14,9 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::Tls;
-use crate::controller::Complaints;
+use super::socket::listen;
+use super::tls::Tls;
+use crate::hub::Complaints;
 
 /// One more closes the oldest, so that idle connections can't lock out the kubelet's probes.
 const MOST_CONNECTIONS: usize = 256;
@@ -31,11 +31,9 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// As in Go, an address without a host means all interfaces.
     pub async fn bind(address: &str, tls: &Tls) -> anyhow::Result<Self> {
         let acceptor = Arc::new(tls.config()?).into();
-        let full = if address.starts_with(':') { format!("0.0.0.0{address}") } else { address.to_owned() };
-        let socket = TcpListener::bind(full).await.with_context(|| format!("can't listen on {address}"))?;
+        let socket = listen(address).await?;
         tracing::info!(address = %socket.local_addr()?, "serving HTTPS");
         Ok(Self { socket, acceptor })
     }

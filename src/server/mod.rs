@@ -4,6 +4,7 @@ mod access;
 mod certificate;
 mod debug;
 mod listener;
+mod socket;
 mod tls;
 
 use axum::Router;
@@ -14,9 +15,11 @@ use http::request::Parts;
 use http::{StatusCode, header};
 
 pub use listener::Listener;
+pub use socket::listen;
 pub use tls::{CipherSuite, MinVersion, Tls};
 
-use crate::controller::{Handle, Hub};
+use crate::controller::Handle;
+use crate::hub::Client;
 use access::{Denial, Gate, Right};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -27,7 +30,7 @@ struct Shared {
     gate: Gate,
 }
 
-pub fn routes(controller: Handle, hub: Hub) -> Router {
+pub fn routes(controller: Handle, hub: Client) -> Router {
     Router::new()
         .route("/healthz", get("ok"))
         .route("/livez", get("ok"))

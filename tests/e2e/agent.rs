@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::agent_manual::{Shell, blocks};
 use crate::chart::{DEPLOYMENT, assert_restricted};
@@ -41,8 +42,14 @@ fn scores(hub: &Hub, name: &str) -> Value {
 }
 
 #[track_caller]
-fn expect_cpu_scores(hub: &Hub, expected: [i64; 2]) {
+pub fn expect_cpu_scores(hub: &Hub, expected: [i64; 2]) {
     eventually_eq("the CPU scores", || scores(hub, "cpu"), json!(expected));
+}
+
+/// East's agent, which writes each change at once.
+pub fn start_agent(managed: &Hub, kubeconfig: &Path, hub_kubeconfig: &Path) -> Process {
+    let args = ["agent", "--cluster-name=east", "--max-updates-per-minute=600", "--hub-kubeconfig"];
+    managed.launch("agent", BINARY).kubeconfig(kubeconfig).args(args).arg(hub_kubeconfig).start()
 }
 
 fn valid_until(hub: &Hub) -> String {
@@ -171,7 +178,7 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
     assert_confined_to_east(&hub, &kubeconfig);
     let before = hub.get(SCORE, "west/resource-usage-score");
     let launch = east.launch("agent", BINARY).args(["agent", "--cluster-name=west", "--max-updates-per-minute=600"]);
-    launch.arg("--hub-kubeconfig").arg(&kubeconfig).start().wait_for_log("(HTTP 403)");
+    launch.arg("--hub-kubeconfig").arg(&kubeconfig).start().wait_for_log("403 Forbidden");
     assert_eq!(hub.get(SCORE, "west/resource-usage-score"), before);
 
     shell.run(&blocks("docs/agent.md", "sh")[1]);
@@ -234,6 +241,34 @@ fn it_publishes_only_a_whole_view_and_outlasts_faults_on_either_side() {
     gone.lift();
     blind.lift();
     expect_cpu_scores(&hub, [-70, -70]);
+}
+
+#[test]
+fn it_and_plan_finish_behind_a_front_that_refuses_a_fifth_of_all_requests() {
+    let hub = fresh_hub();
+    let proxy = hub.proxy();
+    hub.create_all([node("a", "100"), object(SERVICE_ACCOUNT, "default/default"), placement("east/web", json!({}))]);
+    hub.create_all((0..260).map(|number| pod(&format!("p{number}"), "a", "250m")));
+    hub.create_all(cluster_names(0..260).iter().map(|name| cluster(name)));
+    let (requests, busy) = (AtomicUsize::new(0), Fault::TooManyRequests { retry_after: 1 });
+    let fifth = proxy.inject(Rule::any().when(move |_| requests.fetch_add(1, Ordering::Relaxed) % 5 == 0), busy);
+    let later_pages = ["/pods?", "/managedclusters?"].map(|path| Rule::reads().path(path).path("continue="));
+    later_pages.iter().for_each(|rule| drop(proxy.inject(rule.clone().times(1), busy)));
+
+    // Its credentials for its own cluster are rotated, too.
+    let credentials = hub.kubeconfig_for(proxy.port(), json!({"token": "expired"}));
+    let agent = start_agent(&hub, &credentials, &proxy.kubeconfig());
+    agent.wait_for_log("401 Unauthorized");
+    crate::trial::replace_file(&credentials, fs::read(proxy.kubeconfig()).unwrap());
+    let plan = hub.run(BINARY, ["plan", "--live", "--kubeconfig", proxy.kubeconfig().to_str().unwrap()], "");
+    assert_eq!(plan.code, Some(1), "{plan:?}");
+    expect_cpu_scores(&hub, [-30, -30]);
+
+    assert!(fifth.hits() > 2);
+    for path in ["/pods?", "/managedclusters?"] {
+        let pages = proxy.requests(Rule::reads().path(path).path("limit=250"));
+        assert_eq!(pages.iter().filter(|page| page.status == Some(200)).count(), 2, "{pages:#?}");
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn on_trial(test: impl FnOnce(&Hub, &Trial, &Proxy, &Process)) {
 }
 
 fn lists(proxy: &Proxy, plural: &str) -> usize {
-    proxy.requests(Rule::reads().path(&format!("/{plural}?"))).len()
+    proxy.requests(Rule::reads().path(&format!("/{plural}?")).path("limit=250")).len()
 }
 
 #[test]
@@ -109,6 +109,33 @@ fn hung_events_hold_up_no_decision() {
         hang.wait_for_hits(2);
         trial.round_trip();
     });
+}
+
+#[test]
+fn an_event_says_how_many_before_it_were_left_out() {
+    on_trial(|hub, trial, proxy, controller| {
+        eventually("the first Event is written", || !hub.list(EVENT, "apps").is_empty());
+        proxy.inject(Rule::writes().path("/events").times(1), Fault::Status(500));
+        trial.lose_cluster();
+        controller.wait_for_log("can't record an Event");
+        trial.regain_cluster();
+        let says_so = |event: &Value| event["message"].as_str().unwrap().ends_with("(1 earlier Event was left out)");
+        eventually("an Event counts it", || hub.list(EVENT, "apps").iter().any(says_so));
+    });
+}
+
+#[test]
+fn events_get_a_small_share_of_the_writes_under_a_backlog() {
+    let hub = hub();
+    let proxy = hub.proxy();
+    bind_all(&hub, &["apps"]);
+    hub.create(cluster("a"));
+    // Each has a Warning from the start.
+    hub.create_all((0..60).map(|n| placement(&format!("apps/p{n}"), json!({"numberOfClusters": -1}))));
+    let _controller = behind(&hub, &proxy).args(["--kube-api-qps=50", "--kube-api-burst=1"]).start();
+    let writes = eventually("100 writes", || proxy.requests(Rule::writes()).get(..100).map(<[_]>::to_vec));
+    let events = writes.iter().filter(|write| write.path.contains("/events")).count();
+    assert!((1..=5).contains(&events), "{events} of the first 100 writes are Events");
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn an_undecodable_object_keeps_its_last_state_and_fails_no_list() {
     eventually("the schema is gone", || hub.request("PATCH", &CLUSTER.path("c003"), Some(&garbage)).success());
     controller.wait_for_log("can't decode ManagedCluster c003");
 
-    let lists = || proxy.requests(Rule::reads().path("/managedclusters?")).len();
+    let lists = || proxy.requests(Rule::reads().path("/managedclusters?").path("limit=250")).len();
     let before = lists();
     proxy.inject(Rule::watches().path("/managedclusters?").times(1), Fault::Gone);
     eventually("the clusters are listed again", || lists() > before);

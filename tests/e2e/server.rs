@@ -51,6 +51,25 @@ fn metrics_need_a_token_and_the_right() {
 }
 
 #[test]
+fn the_command_line_and_the_rights_that_ocms_operator_gives_will_do() {
+    let hub = hub();
+    let mut trial = Trial::new(&hub);
+    grant(&hub, "operated", controller_rules());
+    let controller = (hub.controller(BINARY).kubeconfig(hub.kubeconfig_for_service_account("default/operated")))
+        .args(["--tls-min-version=VersionTLS12", "--tls-cipher-suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"])
+        .args(["--feature-gates=PlacementDebugServer=true", "--feature-gates=Next=false,SIGPlacementDecision=false"])
+        .elect()
+        .start();
+    trial.begin();
+    // As before OCM 1.3, there is no right to create TokenReviews.
+    for _ in 0..2 {
+        assert_eq!(controller.https().with_token(hub.admin_token()).get("/metrics").unwrap().status, 503);
+    }
+    let said = ["resources: [tokenreviews]", "\"PlacementDebugServer\" is unknown", "\"Next\" is unknown", "SIG"];
+    assert_eq!(said.map(|text| controller.log().matches(text).count()), [1, 1, 1, 0]);
+}
+
+#[test]
 fn metrics_log_and_events_tell_what_happened() {
     let hub = hub();
     let mut trial = Trial::new(&hub);
@@ -184,6 +203,7 @@ fn bad_flags_are_refused_with_the_cause() {
         ("--outage-threshold=101", "0..=100"),
         ("--max-updates-per-minute=0", "--max-updates-per-minute"),
         ("--kube-api-qps=NaN", "not a number"),
+        ("--feature-gates=SIGPlacementDecision", "NAME=true or NAME=false"),
         ("--scheduler-name=../x", "lower-case letters"),
         ("--namespace=default", "can't use the kubeconfig /no/such/file"),
     ] {

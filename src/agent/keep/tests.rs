@@ -41,7 +41,8 @@ async fn simulate(
             Reply::Hang => std::future::pending().await,
             Reply::Busy { retry_after } => {
                 let status = json!({"code": 429, "details": {"retryAfterSeconds": retry_after}});
-                Err(anyhow::Error::from(kube::Error::Api(serde_json::from_value(status)?)).context("writing"))
+                Err(anyhow::Error::from(Failure::from(serde_json::from_value::<kube::core::Status>(status)?))
+                    .context("writing"))
             }
         }
     });

@@ -2,10 +2,12 @@
 
 mod connection;
 mod decisions;
+mod feature_gates;
 mod logging;
 
 pub use connection::Connection;
 pub use decisions::Decisions;
+pub use feature_gates::FeatureGates;
 pub use logging::Logging;
 
 /// Checks a value that becomes part of an object's name, and so of a URL.

@@ -1,0 +1,29 @@
+//! What reaches the task that owns the engine.
+
+use std::time::Duration;
+
+use super::events::Record;
+use super::slots::Ticket;
+use super::tenure::Term;
+use crate::api::Kind;
+use crate::engine::{Engine, Event, Reply, Request};
+use crate::hub::Failure;
+
+/// Beyond this many unread messages, the watches wait.
+pub const INBOX: usize = 1024;
+
+pub enum Message {
+    Engine(Event),
+    /// This kind is listed, and what was sent about it is no older than the start of this term.
+    Current(Kind, Option<Term>),
+    Sent(Box<Sent>),
+    /// A CEL job's result and the time that it took. There is none if it panicked.
+    Computed(Option<(Event, Duration)>),
+    Inspect(Box<dyn FnOnce(&Engine) + Send>),
+}
+
+/// How a request ended. The result is absent if the term ended first.
+pub enum Sent {
+    Request(Ticket, Request, Duration, Option<Result<Reply, Failure>>),
+    Event(Record, Option<Result<(), Failure>>),
+}

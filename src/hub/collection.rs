@@ -1,0 +1,132 @@
+//! The objects at one URL: how to ask for them, and how to read them.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use kube::api::{ListParams, WatchParams};
+use kube::client::Body;
+use kube::core::Request;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::time::sleep;
+
+use super::backoff::jittered;
+use super::client::{Client, unsendable};
+use super::failure::Failure;
+use super::health::WatchHealth;
+
+/// A page is held whole while it is decoded, and a Node can be tens of kilobytes.
+const PAGE_SIZE: u32 = 250;
+const PAGE_LIMIT: Duration = Duration::from_secs(30);
+/// How often in a row [`Collection::list`] lets the server say that it is busy.
+const REFUSALS: usize = 10;
+
+/// The fields that the API server itself vouches for.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+pub struct Identity<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    #[serde(rename = "resourceVersion")]
+    pub version: &'a str,
+}
+
+pub trait Identified: Send + 'static {
+    fn identity(&self) -> Identity<'_>;
+}
+
+/// Turns an object on the wire into what its reader keeps.
+pub trait Decoder: Send + Sync + 'static {
+    /// If one object doesn't fit this, its list or watch fails.
+    type Wire<'a>: Deserialize<'a>;
+    type Object: Identified;
+
+    fn decode(&self, wire: Self::Wire<'_>) -> Self::Object;
+}
+
+/// The decoder for objects that are kept as serde reads them.
+pub struct Typed<T>(PhantomData<fn() -> T>);
+
+impl<T> Default for Typed<T> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<T: DeserializeOwned + Identified> Decoder for Typed<T> {
+    type Wire<'a> = T;
+    type Object = T;
+
+    fn decode(&self, wire: T) -> T {
+        wire
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Page<T> {
+    pub metadata: PageMetadata,
+    pub items: Option<Vec<T>>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct PageMetadata {
+    #[serde(rename = "resourceVersion")]
+    pub version: String,
+    /// Empty on the last page.
+    #[serde(default, rename = "continue")]
+    pub next: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Collection {
+    pub path: String,
+    pub field_selector: Option<String>,
+}
+
+impl Collection {
+    /// One consistent list. A page is asked for again if the server is busy, and any other failure ends it.
+    pub async fn list<D: Decoder>(&self, client: &Client, decoder: &D) -> Result<Vec<D::Object>, Failure> {
+        let (mut objects, mut token, mut refusals) = (Vec::new(), String::new(), 0);
+        loop {
+            match self.page(client, decoder, &token).await {
+                Ok(Page { metadata, items }) => {
+                    objects.extend(items.into_iter().flatten());
+                    if metadata.next.is_empty() {
+                        return Ok(objects);
+                    }
+                    (token, refusals) = (metadata.next, 0);
+                }
+                Err(failure) => {
+                    let Some(pause) = failure.busy_for().filter(|_| refusals < REFUSALS) else { return Err(failure) };
+                    refusals += 1;
+                    sleep(jittered(pause, &mut crate::random::rng())).await;
+                }
+            }
+        }
+    }
+
+    /// The page that `token` leads to, or the first if that is empty.
+    pub(super) async fn page<D: Decoder>(
+        &self,
+        client: &Client,
+        decoder: &D,
+        token: &str,
+    ) -> Result<Page<D::Object>, Failure> {
+        let text = self.fetch(client, ListParams::default().limit(PAGE_SIZE).continue_token(token), PAGE_LIMIT).await?;
+        let Page { metadata, items } = serde_json::from_str::<Page<D::Wire<'_>>>(&text).map_err(Failure::unreadable)?;
+        Ok(Page { metadata, items: items.map(|items| items.into_iter().map(|wire| decoder.decode(wire)).collect()) })
+    }
+
+    pub(super) async fn fetch(&self, client: &Client, params: ListParams, limit: Duration) -> Result<String, Failure> {
+        let params = ListParams { field_selector: self.field_selector.clone(), ..params };
+        client.fetch(Request::new(&self.path).list(&params).map_err(unsendable)?, limit).await
+    }
+
+    /// The changes after `version`, one line of JSON each.
+    pub(super) async fn watch(&self, client: &Client, version: &str) -> Result<Body, Failure> {
+        let mut params = WatchParams::default().timeout(WatchHealth::WATCH_TIME.as_secs() as u32);
+        params.field_selector.clone_from(&self.field_selector);
+        let request = Request::new(&self.path).watch(&params, version).map_err(unsendable)?;
+        client.within(WatchHealth::LONGEST_SILENCE, client.open(request)).await
+    }
+}
