@@ -20,12 +20,14 @@ use crate::{Https, Port, Process, Writes, lock, must};
 /// API groups that no placement hub needs, and that take time to start.
 const UNUSED_APIS: &str = "autoscaling/v1=false,autoscaling/v2=false,batch/v1=false,certificates.k8s.io/v1=false,\
     resource.k8s.io/v1=false";
+const CLIENT_CA: &str = "client-ca.crt";
 
 #[derive(Clone, Debug, Default)]
 #[must_use = "call `start`"]
 pub struct HubOptions {
     crds: Option<PathBuf>,
     garbage_collector: bool,
+    client_ca: Option<String>,
 }
 
 impl HubOptions {
@@ -42,6 +44,12 @@ impl HubOptions {
         self
     }
 
+    /// Accepts the client certificates that these, in PEM, have signed.
+    pub fn client_ca(mut self, pem: String) -> Self {
+        self.client_ca = Some(pem);
+        self
+    }
+
     pub fn start(&self) -> Result<Hub> {
         let guard = Guard::new()?;
         let credentials = Credentials::create(guard.dir())?;
@@ -52,6 +60,7 @@ impl HubOptions {
             credentials,
             port,
             etcd_port: Port::reserve()?,
+            etcd: Mutex::default(),
             api_server: Mutex::default(),
             services: Mutex::default(),
             children: Mutex::default(),
@@ -74,6 +83,7 @@ pub struct Hub {
     pub(crate) https: Https,
     port: Port,
     etcd_port: Port,
+    etcd: Mutex<Option<Process>>,
     api_server: Mutex<Option<Process>>,
     services: Mutex<Vec<Process>>,
     /// The log of each process started for this hub, and the process unless its handle was dropped.
@@ -95,6 +105,7 @@ impl Hub {
 
     fn boot(&self, options: &HubOptions) -> Result<()> {
         self.write_kubeconfig(&self.kubeconfig(), self.port(), json!({"token": self.admin_token()}))?;
+        options.client_ca.iter().try_for_each(|pem| std::fs::write(self.dir().join(CLIENT_CA), pem))?;
         self.start_etcd()?;
         self.try_start_api_server()?;
         if let Some(path) = &options.crds {
@@ -123,7 +134,7 @@ impl Hub {
             .try_start()?;
         // An API server that finds no etcd pauses for a second before it tries again.
         etcd.wait_until("etcd listens", || Ok(std::net::TcpStream::connect(("127.0.0.1", self.etcd_port.number()))?))?;
-        lock(&self.services).push(etcd);
+        *lock(&self.etcd) = Some(etcd);
         Ok(())
     }
 
@@ -141,6 +152,7 @@ impl Hub {
             .arg(self.file_flag("token-auth-file", "tokens.csv"))
             .arg(self.file_flag("service-account-key-file", "sa.pub"))
             .arg(self.file_flag("service-account-signing-key-file", "sa.key"))
+            .args(self.dir().join(CLIENT_CA).exists().then(|| self.file_flag("client-ca-file", CLIENT_CA)))
             // Trades memory for the CPU that collecting garbage takes.
             .env("GOGC", "300")
             .try_start()?;
@@ -179,6 +191,30 @@ impl Hub {
     pub fn restart_api_server(&self) {
         self.stop_api_server();
         must(self.try_start_api_server());
+    }
+
+    /// Copies etcd's data folder, for which etcd stops a moment.
+    #[track_caller]
+    pub fn back_up_etcd(&self) -> PathBuf {
+        if let Some(etcd) = lock(&self.etcd).take() {
+            etcd.terminate();
+            etcd.wait();
+        }
+        let backup = self.unique_path("backup");
+        self.run("cp", [OsStr::new("-R"), self.dir().join("etcd").as_os_str(), backup.as_os_str()], "").success();
+        must(self.start_etcd());
+        crate::eventually("the API server has etcd back", || self.https.get("/api/v1/namespaces/default")?.success());
+        backup
+    }
+
+    /// Stops the control plane, and starts it again from the backup, which is used up.
+    #[track_caller]
+    pub fn restore_etcd(&self, backup: &Path) {
+        self.stop_api_server();
+        lock(&self.etcd).take();
+        let data = self.dir().join("etcd");
+        must(std::fs::remove_dir_all(&data).and_then(|()| std::fs::rename(backup, &data)).map_err(Into::into));
+        must(self.start_etcd().and_then(|()| self.try_start_api_server()));
     }
 
     /// The API server's CPU time since it last started. Linux only.

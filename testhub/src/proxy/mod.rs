@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use rcgen::{CertifiedKey, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -32,13 +33,18 @@ pub struct Proxy {
 impl Hub {
     #[track_caller]
     pub fn proxy(&self) -> Proxy {
-        must(Proxy::start(self))
+        self.proxy_presenting(&self.credentials.serving)
+    }
+
+    /// A proxy with a certificate of its own, which [`Proxy::kubeconfig`] does not trust.
+    #[track_caller]
+    pub fn proxy_presenting(&self, serving: &CertifiedKey<KeyPair>) -> Proxy {
+        must(Proxy::start(self, serving))
     }
 }
 
 impl Proxy {
-    fn start(hub: &Hub) -> Result<Self> {
-        let serving = &hub.credentials.serving;
+    fn start(hub: &Hub, serving: &CertifiedKey<KeyPair>) -> Result<Self> {
         let key = PrivateKeyDer::Pkcs8(serving.signing_key.serialize_der().into());
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, which a loopback test does not need")]
         let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
@@ -48,7 +54,7 @@ impl Proxy {
         let listener = block_on(async { Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?) })?;
         let port = listener.local_addr()?.port();
         let relay = Arc::new(Relay {
-            upstream: Https::new(hub.port(), Some(serving.cert.der()))?,
+            upstream: Https::new(hub.port(), Some(hub.credentials.serving.cert.der()))?,
             injections: watch::Sender::default(),
             requests: Mutex::default(),
         });
