@@ -57,7 +57,7 @@ expect:
   a-name-of-sixty-three-characters-is-just-right-for-a-label-val1: a
 ---
 case: an unknown name in CEL is a mistake at once, and a type error when every candidate raises it
-clusters: {a: {}, b: {labels: {env: prod}}}
+clusters: {a: {labels: {os: x}}, b: {labels: {env: prod, os: x}}}
 placements:
   name: {scoreExpressions: [{name: x, expression: size(managedcluster.metadata.name)}]}
   typed: {preferences: [celSelector: {celExpressions: ["has(managedCluster.metadata.labels.env) || managedCluster.metadata.name > 1"]}]}
@@ -65,7 +65,7 @@ expect:
   name: {problem: 'spec.scoreExpressions[0].expression: line 1, column 6: unknown variable "managedcluster"; did you mean "managedCluster"?'}
   typed: {decision: b, problem: null}
 then:
-- clusters: {b: {labels: null}}
+- clusters: {b: {labels: {env: null}}}
   expect:
     typed: {decision: b, problem: "spec.preferences[0].celSelector.celExpressions[0]: has a type error on every candidate: no such overload: > on (string, int)"}
 - {clusters: {c: {labels: {env: prod}}}, expect: {typed: {decision: c, problem: null}}}

@@ -1,5 +1,7 @@
 //! The text of a Kubernetes quantity, read and written as Kubernetes does.
 
+use std::borrow::Cow;
+
 /// Each is 1,000 times the one before.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 /// Each is 1,024 times the one before.
@@ -29,6 +31,12 @@ pub fn shortest(nanos: i128) -> String {
     binary.unwrap_or(decimal)
 }
 
+/// What Go's `Quantity.String` gives: `1` for `1000m`, and `1536Mi` for `1.5Gi`.
+pub fn canonical(text: &str) -> Option<Cow<'_, str>> {
+    let parts = Parts::parse(text)?;
+    Some(if parts.is_kept_as_written() { text.into() } else { parts.canonical().into() })
+}
+
 fn with_largest_suffix(mut number: i128, step: i128, mut suffixes: &[&str]) -> String {
     while let [_, larger @ ..] = suffixes
         && !larger.is_empty()
@@ -47,6 +55,8 @@ struct Parts<'a> {
     fraction: &'a str,
     tens: i64,
     twos: u32,
+    /// Whether it is written like `1e3`.
+    scientific: bool,
 }
 
 impl<'a> Parts<'a> {
@@ -70,7 +80,8 @@ impl<'a> Parts<'a> {
             }
         };
         let whole = Some(whole.trim_start_matches('0')).filter(|whole| !whole.is_empty()).unwrap_or("0");
-        Some(Self { negative, whole, fraction, tens, twos })
+        let scientific = !DECIMAL_SUFFIXES.contains(&suffix) && twos == 0;
+        Some(Self { negative, whole, fraction, tens, twos, scientific })
     }
 
     /// The power of ten that goes with the digits once the point is dropped.
@@ -111,16 +122,54 @@ impl<'a> Parts<'a> {
     }
 
     /// Go keeps a short quantity as an `int64` and a scale, and any other as billionths. The two round differently.
-    fn approx_f64(&self) -> Option<f64> {
-        let short = match self.twos {
+    fn is_short(&self) -> bool {
+        match self.twos {
             0 => self.whole.len() + self.fraction.len() <= 18 && self.scale() >= -9,
             twos => self.fraction.is_empty() && self.whole.len() + (twos as usize) * 3 / 10 <= 14,
+        }
+    }
+
+    /// Go's quick guess that the text is canonical already, which lets `+1` and `1.500` through.
+    fn is_kept_as_written(&self) -> bool {
+        let digits = [self.whole, self.fraction].concat();
+        self.is_short()
+            && match self.twos {
+                0 => self.scale() % 3 == 0 && !digits.ends_with("000") && !digits.starts_with('0'),
+                _ => digits.parse::<u64>().is_ok_and(|number| number % 8 != 0),
+            }
+    }
+
+    fn canonical(&self) -> String {
+        if self.twos > 0 {
+            let most = i128::from(i64::MAX) * NANOS_PER_UNIT;
+            return match self.amount().clamp(-most, most) {
+                0 => "0".into(),
+                nanos if nanos % NANOS_PER_UNIT == 0 && nanos.abs() >= 1024 * NANOS_PER_UNIT => {
+                    with_largest_suffix(nanos / NANOS_PER_UNIT, 1024, &BINARY_SUFFIXES)
+                }
+                nanos => with_largest_suffix(nanos, 1000, &DECIMAL_SUFFIXES),
+            };
+        }
+        let (all_digits, zeros) = self.nanos();
+        let digits = all_digits.trim_end_matches('0');
+        if digits.is_empty() {
+            return "0".into();
+        }
+        let zeros = zeros as usize + all_digits.len() - digits.len();
+        let (thousands, padding) = (zeros / 3, "0".repeat(zeros % 3));
+        let suffix = match DECIMAL_SUFFIXES.get(thousands) {
+            Some(suffix) if !self.scientific || suffix.is_empty() => (*suffix).to_owned(),
+            _ => format!("e{}", thousands as i64 * 3 - 9),
         };
+        [if self.negative { "-" } else { "" }, digits, &padding, &suffix].concat()
+    }
+
+    fn approx_f64(&self) -> Option<f64> {
         let (digits, zeros) = self.nanos();
         if digits.is_empty() {
             return Some(0.0 * go_pow10(self.scale()));
         }
-        let size = if short {
+        let size = if self.is_short() {
             let int: u128 = [self.whole, self.fraction].concat().parse().ok()?;
             (int << self.twos) as f64 * go_pow10(self.scale())
         } else if self.twos > 0 && self.amount().abs() > i128::from(i64::MAX) * NANOS_PER_UNIT {

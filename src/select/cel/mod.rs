@@ -4,6 +4,7 @@ mod inputs;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod typed;
 
 use std::sync::Arc;
 

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use placewright_cel::{Activation, Environment, Fault, Map, Meter, Method, Outcome, Receiver, Value};
 
+use super::typed;
 use crate::api::text::quote;
 
 pub(super) const CLUSTER: &str = "managedCluster";
@@ -40,9 +41,8 @@ impl Subject {
     }
 
     pub(super) fn cluster(&self) -> Outcome<&Value> {
-        let read = || {
-            Value::from_json(&self.json).map_err(|error| Fault::other(format!("the cluster can't be read: {error}")))
-        };
+        let unreadable = |error| Fault::other(format!("the cluster can't be read: {error}"));
+        let read = || typed::cluster(&Value::from_json(&self.json).map_err(unreadable)?);
         self.cluster.get_or_init(read).as_ref().map_err(Fault::clone)
     }
 

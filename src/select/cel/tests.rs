@@ -99,3 +99,21 @@ fn inputs_are_listed_once_in_the_order_written() {
 fn an_unreadable_cluster_is_an_error() {
     check("managedCluster.kind // error: the cluster can't be read", &subject_of("{"));
 }
+
+/// Each `seen` is what OCM's own types make of `stored`.
+#[test]
+fn the_cluster_is_as_ocm_s_go_type_prints_it() {
+    for case in serde_json::from_str::<Vec<serde_json::Value>>(include_str!("typed.json")).unwrap() {
+        let seen = Value::from_json(&case["seen"].to_string()).unwrap();
+        assert_eq!(outcome("managedCluster", &subject_of(&case["stored"].to_string())), Ok(format!("{seen:?}")));
+    }
+}
+
+#[test]
+fn what_that_type_lacks_or_cannot_read_stays() {
+    let cluster = subject_of(r#"{"kind": "K", "status": {"mood": [], "capacity": {"cpu": "lots"}}}"#);
+    check(
+        "[managedCluster.kind, managedCluster.status.mood, managedCluster.status.capacity.cpu] // ['K', [], 'lots']",
+        &cluster,
+    );
+}

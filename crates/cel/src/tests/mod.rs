@@ -104,3 +104,12 @@ fn an_error_names_its_line() {
     assert!(error("true &&\n  'é' == == 1").starts_with("line 2, column 10: syntax error: unexpected"));
     assert_eq!(error(""), "line 1, column 1: syntax error: the expression ends too early");
 }
+
+/// Each line has a quantity, and what Kubernetes prints for it.
+#[test]
+fn quantities_have_kubernetes_canonical_form() {
+    for (written, printed) in include_str!("canonical.txt").lines().map(|line| line.split_once(' ').unwrap()) {
+        assert_eq!(quantity::canonical(written).as_deref(), Some(printed), "{written}");
+    }
+    assert_eq!(quantity::canonical("lots"), None);
+}

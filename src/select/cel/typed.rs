@@ -1,0 +1,125 @@
+//! A cluster as OCM's expressions see it: read into OCM's Go type and printed again.
+//!
+//! Fields that aren't named here stay as they are.
+
+use placewright_cel::{Map, Outcome, Value, quantity};
+
+use self::Type::*;
+use crate::api::time;
+
+type Fields = &'static [(&'static str, Type)];
+
+#[derive(Clone, Copy)]
+enum Type {
+    /// Absent when it is empty or zero.
+    Optional,
+    /// `""` when it is missing.
+    Text,
+    /// `false` when it is missing.
+    Flag,
+    /// In UTC and whole seconds; `null` when it is missing.
+    Time,
+    /// A map of canonical quantities; absent when it is empty.
+    Resources,
+    /// Always there.
+    Struct(Fields),
+    /// Absent when it is empty.
+    List(Fields),
+    /// `null` when it is missing.
+    NullableList(Fields),
+}
+
+const CLUSTER: Fields = &[("metadata", Struct(METADATA)), ("spec", Struct(SPEC)), ("status", Struct(STATUS))];
+const METADATA: Fields = &[
+    ("annotations", Optional),
+    ("creationTimestamp", Optional),
+    ("finalizers", Optional),
+    ("labels", Optional),
+    ("ownerReferences", Optional),
+];
+const SPEC: Fields = &[
+    ("hubAcceptsClient", Flag),
+    ("leaseDurationSeconds", Optional),
+    ("managedClusterClientConfigs", List(&[("caBundle", Optional), ("url", Text)])),
+    ("taints", List(&[("effect", Text), ("key", Text), ("timeAdded", Time), ("value", Optional)])),
+];
+const STATUS: Fields = &[
+    ("allocatable", Resources),
+    ("capacity", Resources),
+    ("clusterClaims", List(&[("name", Optional), ("value", Optional)])),
+    ("conditions", NullableList(CONDITION)),
+    ("managedNamespaces", List(&[("clusterSet", Text), ("conditions", List(CONDITION)), ("name", Text)])),
+    ("version", Struct(&[("kubernetes", Optional)])),
+];
+const CONDITION: Fields = &[
+    ("lastTransitionTime", Time),
+    ("message", Text),
+    ("observedGeneration", Optional),
+    ("reason", Text),
+    ("status", Text),
+    ("type", Text),
+];
+
+pub fn cluster(stored: &Value) -> Outcome {
+    structure(CLUSTER, stored)
+}
+
+/// What needs no change is shared with `stored`, not copied.
+fn structure(fields: Fields, stored: &Value) -> Outcome {
+    let is_other = |(key, _): &&(Value, Value)| fields.iter().all(|(name, _)| key.as_text() != Some(name));
+    let mut printed: Vec<_> = entries(stored).iter().filter(is_other).cloned().collect();
+    for &(name, of_type) in fields {
+        let found = entries(stored).iter().find(|(key, _)| key.as_text() == Some(name));
+        if let Some(value) = field(of_type, found.map_or(&Value::Null, |(_, value)| value))? {
+            printed.push((found.map_or_else(|| name.into(), |(key, _)| key.clone()), value));
+        }
+    }
+    Map::new(printed).map(Value::Map)
+}
+
+fn field(of_type: Type, stored: &Value) -> Outcome<Option<Value>> {
+    Ok(Some(match (of_type, stored) {
+        (Optional | Resources | List(_), _) if is_empty(stored) => return Ok(None),
+        (Text, Value::Null) => "".into(),
+        (Flag, Value::Null) => false.into(),
+        (Time, Value::String(text)) if !is_plain_utc(text) => {
+            time::parse(text).map_or_else(|| stored.clone(), |time| time::format(time).into())
+        }
+        (Resources, _) => {
+            let resources = entries(stored).iter().map(|(name, amount)| (name.clone(), canonical(amount)));
+            Value::Map(Map::new(resources.collect())?)
+        }
+        (Struct(fields), _) => structure(fields, stored)?,
+        (List(fields) | NullableList(fields), Value::List(items)) => {
+            items.iter().map(|item| structure(fields, item)).collect::<Outcome>()?
+        }
+        _ => stored.clone(),
+    }))
+}
+
+fn entries(value: &Value) -> &[(Value, Value)] {
+    if let Value::Map(map) = value { map.entries() } else { &[] }
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Int(0) => true,
+        Value::String(text) => text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        Value::Map(map) => map.entries().is_empty(),
+        _ => false,
+    }
+}
+
+fn is_plain_utc(time: &str) -> bool {
+    time.len() == "2025-03-01T12:00:00Z".len() && time.ends_with('Z')
+}
+
+fn canonical(amount: &Value) -> Value {
+    let of_text = |text: &str| quantity::canonical(text).map(|text| Value::from(&*text));
+    match amount {
+        Value::String(text) => of_text(text),
+        number => of_text(&number.show()),
+    }
+    .unwrap_or_else(|| amount.clone())
+}
