@@ -16,6 +16,8 @@ use crate::select::{Property, Selector, Source};
 const LONGEST_NAME: usize = 63;
 /// Bounds the work and the memory that one placement can ask for.
 const MOST_RULES: usize = 4096;
+/// Kubernetes' limit on an object's annotations, less the name of ours.
+const LONGEST_RECORD: usize = (256 << 10) - api::GRANTED_ANNOTATION.len();
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// What the flags set for placements that don't say.
@@ -242,8 +244,32 @@ fn check_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
         + spec.affinity.with.len()
         + spec.affinity.away_from.len();
     if rules <= MOST_RULES {
-        return Ok(());
+        return check_record_size(spec);
     }
     let kinds = "selectors, expressions, tolerations, prioritizers, requests, keys and affinity terms";
     Err(FieldError::new("spec", format!("has {rules} {kinds}; the limit is {MOST_RULES}")))
+}
+
+/// Requests and keys are recorded in an annotation before a cluster is added, so they must fit in one.
+fn check_record_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
+    if spec.resource_requests.is_empty() && spec.exclusive_keys.is_empty() {
+        return Ok(());
+    }
+    let amounts = spec.resource_requests.iter().filter_map(|(name, quantity)| Some((name, quantity.amount().ok()?)));
+    let requests =
+        amounts.filter(|(_, amount)| *amount > Amount::ZERO).map(|(name, amount)| (name, amount.to_string()));
+    let record = serde_json::json!({
+        "resourceRequests": requests.collect::<serde_json::Value>(),
+        "exclusiveKeys": spec.exclusive_keys.iter().collect::<BTreeSet<_>>(),
+        "priority": spec.priority.unwrap_or(0),
+    });
+    let bytes = record.to_string().len();
+    if bytes <= LONGEST_RECORD {
+        return Ok(());
+    }
+    let problem = format!(
+        "exclusiveKeys and resourceRequests take {bytes} bytes as JSON; the limit is {LONGEST_RECORD}, as decisions \
+         carry them in an annotation"
+    );
+    Err(FieldError::new("spec", problem))
 }

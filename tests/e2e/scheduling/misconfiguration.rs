@@ -100,3 +100,24 @@ fn a_mistake_keeps_the_clusters_that_are_still_candidates() {
     hub.delete(BINDING, "app/prod");
     hub.expect_selected(WEB, &[]);
 }
+
+#[test]
+fn requests_and_keys_may_be_as_long_as_the_server_can_record() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    hub.create(cluster("a").allocatable("cpu", "2"));
+    let _controller = controller(&hub, &[]);
+    let frame = r#"{"resourceRequests":{"cpu":"1500m"},"exclusiveKeys":["\""],"priority":0}"#;
+    let spec = |bytes: usize| {
+        let key = format!("\"{}", "k".repeat(bytes - frame.len()));
+        json!({"resourceRequests": {"cpu": "1.5", "memory": "0"}, "exclusiveKeys": [key, key]})
+    };
+    hub.create(placement(WEB, spec(262_125)));
+    hub.expect_selected(WEB, &["a"]);
+    let annotations = hub.decisions(WEB)[0]["metadata"]["annotations"].clone();
+    assert_eq!(annotations["placewright/granted"].as_str().map(str::len), Some(262_125));
+
+    hub.patch(PLACEMENT, WEB, json!({"spec": spec(262_126)}));
+    expect_problem(&hub, WEB, &["exclusiveKeys and resourceRequests take 262126 bytes", "the limit is 262125"]);
+    assert_eq!(hub.selected(WEB), ["a"]);
+}
