@@ -1,12 +1,10 @@
 //! Where the commands that only look get their objects: files, the hub, or files laid over the hub.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::ValueHint;
 use futures::future::join_all;
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
@@ -20,9 +18,8 @@ use crate::{controller, input};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Source {
-    /// A file of manifests, a directory of such files, or - for standard input; repeat it for more
-    #[arg(short = 'f', long = "filename", value_name = "FILE", value_hint = ValueHint::AnyPath)]
-    pub files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub files: input::Files,
 
     /// Read the hub, and lay any files over it as `kubectl apply` would
     #[arg(long)]
@@ -57,7 +54,7 @@ impl Source {
         let names_a_hub = self.connection.kubeconfig.is_some() || self.connection.context.is_some();
         ensure!(
             self.reads_hub() || !names_a_hub,
-            "with -f no hub is read; add --live, or drop --kubeconfig and --context"
+            "with -f or -k no hub is read; add --live, or drop --kubeconfig and --context"
         );
         let namespace = match &self.namespace {
             Some(namespace) => namespace.clone(),
@@ -65,8 +62,12 @@ impl Source {
             None => "default".into(),
         };
         // The files come first, so that a slip in one doesn't wait for a large hub.
-        let files = input::read(&self.files, &namespace)?;
+        let mut files = input::read(&self.files, &namespace)?;
+        if !self.reads_hub() {
+            files.assume_built_in_sets(self.assume_bound)?;
+        }
         files.warnings.iter().for_each(warn);
+        files.skipped.iter().for_each(warn);
         let hub = self.reads_hub().then(|| read_hub(&self.connection)).transpose()?;
 
         if !self.assume_bound {

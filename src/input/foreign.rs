@@ -5,6 +5,9 @@ use serde_json::Value;
 use crate::api::text::{quote, suggest};
 use crate::api::{FieldPath, GROUP, Kind, Step};
 
+/// The kinds that OCM and its add-ons have in our API group, and that bear on no placement.
+const OTHERS_IN_GROUP: [&str; 4] = ["BackupSchedule", "ClusterClaim", "ClusterCurator", "Restore"];
+
 /// Something to say about one field.
 pub(super) struct Remark {
     pub path: FieldPath,
@@ -33,10 +36,16 @@ pub(super) fn identify(object: &Value) -> Result<Option<Kind>, Remark> {
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
     let group = api_version.split('/').next().unwrap_or_default();
     let Some(kind) = Kind::ALL.into_iter().find(|kind| kind.name() == name) else {
-        return match (group == GROUP).then(|| suggest(name, Kind::ALL.map(Kind::name))).flatten() {
-            Some(word) => Err(Remark::at(&["kind"], format!("unknown kind {}; did you mean {word}?", quote(name)))),
-            None => Ok(None),
+        let item = name.strip_suffix("List").unwrap_or(name);
+        let known = || Kind::ALL.map(Kind::name).into_iter().chain(OTHERS_IN_GROUP);
+        if group != GROUP || known().any(|kind| kind == item) {
+            return Ok(None);
+        }
+        let text = match suggest(name, known()) {
+            Some(word) => format!("unknown kind {}; did you mean {word}?", quote(name)),
+            None => format!("{GROUP} has no kind {}; correct the kind or the apiVersion", quote(name)),
         };
+        return Err(Remark::at(&["kind"], text));
     };
     let wanted = kind.api_version();
     if api_version == wanted {
@@ -67,7 +76,7 @@ pub(super) fn warning(object: &Value) -> Option<Remark> {
              numberOfClusters"
         ),
         "Kustomization" if object["spec"].is_null() => {
-            "this Kustomization is not applied to the other files; pipe `kubectl kustomize DIR` to `-f -`".into()
+            "this Kustomization is not applied to the other files; give its directory to -k, not -f".into()
         }
         _ => {
             if let Some(namesake) = Kind::ALL.into_iter().find(|ours| ours.name() == kind) {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::foreign::{self, Remark};
 use super::message::Report;
+use super::skipped::Skipped;
 use super::{Document, Loaded, Origin, Problems, pasted, source, template};
 use crate::api::text::{printable, quote};
 use crate::api::yaml::{self, Lines, Node, Part, SyntaxError};
@@ -22,10 +23,12 @@ pub(super) struct Loader<'a> {
     file: Arc<str>,
     found_anything: bool,
     documents: Vec<Document>,
-    origins: HashMap<(Kind, String, String), Origin>,
+    /// Where each object is in `documents`.
+    positions: HashMap<(Kind, String, String), usize>,
     newer_fields: HashSet<(Kind, String)>,
     problems: Report,
     warnings: Report,
+    skipped: Skipped,
 }
 
 impl<'a> Loader<'a> {
@@ -35,10 +38,11 @@ impl<'a> Loader<'a> {
             file: Arc::default(),
             found_anything: false,
             documents: Vec::new(),
-            origins: HashMap::new(),
+            positions: HashMap::new(),
             newer_fields: HashSet::new(),
             problems: Report::default(),
             warnings: Report::default(),
+            skipped: Skipped::default(),
         }
     }
 
@@ -58,7 +62,11 @@ impl<'a> Loader<'a> {
         if !self.problems.is_empty() {
             return Err(Problems(self.problems.into_messages()));
         }
-        Ok(Loaded { documents: self.documents, warnings: self.warnings.into_messages() })
+        Ok(Loaded {
+            documents: self.documents,
+            warnings: self.warnings.into_messages(),
+            skipped: self.skipped.summary(),
+        })
     }
 
     fn text(&mut self, text: &str) -> Result<(), SyntaxError> {
@@ -107,7 +115,10 @@ impl<'a> Loader<'a> {
                     self.value(item, lines);
                 }
             }
-            Ok(None) => foreign::warning(&value).into_iter().for_each(|remark| self.warn(lines, remark)),
+            Ok(None) => {
+                self.skipped.add(&value);
+                foreign::warning(&value).into_iter().for_each(|remark| self.warn(lines, remark));
+            }
             Err(remark) => self.refuse(lines, remark),
         }
     }
@@ -125,7 +136,7 @@ impl<'a> Loader<'a> {
             let text = format!("{subject} belongs to no namespace, so metadata.namespace is ignored");
             self.warn(lines, Remark::at(&["metadata", "namespace"], text));
         }
-        let written = value.to_string().into();
+        let written: Box<str> = value.to_string().into();
         if !self.conforms(kind, &mut value, &subject, lines) {
             return;
         }
@@ -134,13 +145,16 @@ impl<'a> Loader<'a> {
             Err(error) => return self.refuse(lines, Remark::at(&[], printable(&format!("{subject}: {error}")))),
         };
         let origin = self.line(lines.line);
-        match self.origins.entry((kind, object.metadata().namespace.clone(), object.metadata().name.clone())) {
+        match self.positions.entry((kind, object.metadata().namespace.clone(), object.metadata().name.clone())) {
+            // Two charts may both render it, and applying it again changes nothing.
+            Entry::Occupied(first) if self.documents[*first.get()].written == written => {}
             Entry::Occupied(first) => {
-                let text = format!("{subject} is also at {}; remove or rename one of them", first.get());
+                let first = &self.documents[*first.get()].origin;
+                let text = format!("{subject} is also at {first}, and differs there; remove or rename one of them");
                 self.problems.add(origin, text);
             }
             Entry::Vacant(entry) => {
-                entry.insert(origin.clone());
+                entry.insert(self.documents.len());
                 self.documents.push(Document { kind, object, written, origin });
             }
         }

@@ -3,33 +3,33 @@
 //! Objects come out as an API server with our CRDs would hold them, except that they keep the status that they were
 //! given. What a server would refuse is a problem; what is passed over but may have been meant to count is a warning.
 
+mod built_in;
 mod foreign;
 mod loader;
 mod message;
 mod pasted;
+mod skipped;
 mod source;
 mod template;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use crate::api::text::quote;
 use crate::api::{Kind, Metadata};
 use crate::engine::Object;
 use loader::Loader;
 pub use message::{Message, Origin, Problems, Report};
+pub use source::Files;
 
 /// The limit on all the input together, in MiB. That is about 100 KiB for each of 10,000 clusters.
 pub const MAX_INPUT_MIB: u64 = 1024;
 
-/// Reads files, the manifests directly within directories, and standard input for `-`.
-///
 /// An object that needs a namespace and names none gets `default_namespace`.
-pub fn read(paths: &[PathBuf], default_namespace: &str) -> Result<Loaded, Problems> {
+pub fn read(files: &Files, default_namespace: &str) -> Result<Loaded, Problems> {
     let mut loader = Loader::new(default_namespace);
-    source::read_each(paths, MAX_INPUT_MIB, |file, bytes| loader.load(file, bytes));
+    source::read_each(files, MAX_INPUT_MIB, |file, bytes| loader.load(file, bytes));
     loader.finish()
 }
 
@@ -38,6 +38,8 @@ pub struct Loaded {
     /// In the order read. No two have the same kind, namespace and name.
     pub documents: Vec<Document>,
     pub warnings: Vec<Message>,
+    /// One line that counts the objects of other kinds, if there are any.
+    pub skipped: Option<String>,
 }
 
 impl Loaded {

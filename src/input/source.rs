@@ -5,6 +5,9 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clap::ValueHint;
 
 use crate::api::text::printable;
 use crate::api::yaml::SyntaxError;
@@ -12,12 +15,41 @@ use crate::api::yaml::SyntaxError;
 const MIB: u64 = 1024 * 1024;
 const STDIN: &str = "-";
 
+/// Where the manifests are, by kubectl's flags.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Files {
+    /// A file of manifests, a directory of such files, or - for standard input; repeat it for more
+    #[arg(short = 'f', long = "filename", value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+
+    /// Also read the subdirectories of each directory given with -f
+    #[arg(short = 'R', long)]
+    pub recursive: bool,
+
+    /// A kustomization's directory, which `kubectl kustomize` builds; repeat it for more
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub kustomizations: Vec<PathBuf>,
+}
+
+impl Files {
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.kustomizations.is_empty()
+    }
+}
+
+impl From<Vec<PathBuf>> for Files {
+    fn from(paths: Vec<PathBuf>) -> Self {
+        Self { paths, ..Self::default() }
+    }
+}
+
 /// Calls `each` with the name of every file, once however often it is given, and its bytes or what went wrong.
-pub(super) fn read_each(paths: &[PathBuf], max_mib: u64, mut each: impl FnMut(&str, Result<&[u8], String>)) {
+pub(super) fn read_each(given: &Files, max_mib: u64, mut each: impl FnMut(&str, Result<&[u8], String>)) {
     let mut seen = HashSet::new();
     let mut left = max_mib * MIB;
-    for path in paths {
-        let files = files_at(path).unwrap_or_else(|problem| {
+    let too_much = || Err(format!("takes the input over its limit of {max_mib} MiB"));
+    for path in &given.paths {
+        let files = files_at(path, given.recursive).unwrap_or_else(|problem| {
             each(&name(path), Err(problem));
             Vec::new()
         });
@@ -27,7 +59,7 @@ pub(super) fn read_each(paths: &[PathBuf], max_mib: u64, mut each: impl FnMut(&s
                     left -= bytes.len() as u64;
                     each(&name(file), Ok(&bytes));
                 }
-                Ok(None) => return each(&name(file), Err(format!("takes the input over its limit of {max_mib} MiB"))),
+                Ok(None) => return each(&name(file), too_much()),
                 Err(_) if file.to_string_lossy().contains("://") => {
                     each(&name(file), Err("URLs are not fetched; download it, or pipe it to `-f -`".into()));
                 }
@@ -35,26 +67,61 @@ pub(super) fn read_each(paths: &[PathBuf], max_mib: u64, mut each: impl FnMut(&s
             }
         }
     }
+    for directory in &given.kustomizations {
+        let output = format!("<kubectl kustomize {}>", printable(&directory.to_string_lossy()));
+        match kustomize(directory) {
+            Ok(bytes) if bytes.len() as u64 > left => return each(&output, too_much()),
+            Ok(bytes) => {
+                left -= bytes.len() as u64;
+                each(&output, Ok(&bytes));
+            }
+            Err(problem) => each(&output, Err(problem)),
+        }
+    }
+}
+
+fn kustomize(directory: &Path) -> Result<Vec<u8>, String> {
+    let run = Command::new("kubectl").args(["kustomize", "--"]).arg(directory).output();
+    let output = run.map_err(|error| format!("-k needs kubectl on the PATH, and it cannot be run: {error}"))?;
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+    Err(format!("failed ({}): {}", output.status, printable(&said)))
 }
 
 fn name(path: &Path) -> String {
     if path.as_os_str() == STDIN { "<stdin>".into() } else { printable(&path.to_string_lossy()).into_owned() }
 }
 
-/// As with kubectl, a directory stands for the manifests directly within it, by name.
-fn files_at(path: &Path) -> Result<Vec<PathBuf>, String> {
+fn files_at(path: &Path, recursive: bool) -> Result<Vec<PathBuf>, String> {
     if path.as_os_str() == STDIN || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files: Vec<PathBuf> = fs::read_dir(path)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-        .map_err(|error| format!("cannot be read: {error}"))?;
-    files.retain(|file| file.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json"));
-    files.retain(|file| !file.is_dir());
-    files.sort();
+    let files = manifests_in(path, recursive)?;
     if files.is_empty() {
-        return Err("has no .yaml, .yml or .json file; give each subdirectory its own -f".into());
+        let fix = if recursive { "" } else { "; add -R to read its subdirectories" };
+        return Err(format!("has no .yaml, .yml or .json file{fix}"));
     }
+    Ok(files)
+}
+
+/// By name. As with kubectl, a link to a directory is not followed, so there can be no loop.
+fn manifests_in(root: &Path, recursive: bool) -> Result<Vec<PathBuf>, String> {
+    let (mut files, mut directories) = (Vec::new(), vec![root.to_owned()]);
+    while let Some(directory) = directories.pop() {
+        let entries: Vec<PathBuf> = fs::read_dir(&directory)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .map_err(|error| format!("cannot read {}: {error}", name(&directory)))?;
+        for path in entries {
+            if path.is_dir() {
+                directories.extend(Some(path).filter(|path| recursive && !path.is_symlink()));
+            } else if path.extension().is_some_and(|end| end == "yaml" || end == "yml" || end == "json") {
+                files.push(path);
+            }
+        }
+    }
+    files.sort();
     Ok(files)
 }
 

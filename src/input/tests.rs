@@ -33,6 +33,7 @@ fn describe(loaded: &Loaded) -> String {
         writeln!(text, "{origin}: {kind} {namespace}/{name}{status}").unwrap();
     }
     loaded.warnings.iter().for_each(|warning| writeln!(text, "warning: {warning}").unwrap());
+    loaded.skipped.iter().for_each(|skipped| writeln!(text, "warning: {skipped}").unwrap());
     text
 }
 
@@ -148,11 +149,12 @@ fn a_directory_is_its_manifests_by_name_each_once() {
     for (file, name) in [("2.yml", "b"), ("1.yaml", "a"), ("3.json", "c"), ("4.txt", "d"), ("below.yaml/5.yaml", "e")] {
         fs::write(dir.path().join(file), expand(&format!("$PLACEMENT-{name}\nspec: {{}}"))).unwrap();
     }
-    let loaded = read(&[dir.path().into(), dir.path().join("./1.yaml"), dir.path().join("4.txt")], "team").unwrap();
+    let loaded =
+        read(&vec![dir.path().into(), dir.path().join("./1.yaml"), dir.path().join("4.txt")].into(), "team").unwrap();
     let names: Vec<_> = loaded.documents.iter().map(|document| document.object.metadata().name.as_str()).collect();
     assert_eq!(names, ["web-a", "web-b", "web-c", "web-d"]);
     assert_eq!(loaded.documents[0].object.metadata().namespace, "team");
-    assert!(read(&[], "team").unwrap().documents.is_empty());
+    assert!(read(&Files::default(), "team").unwrap().documents.is_empty());
 }
 
 #[test]
@@ -161,9 +163,10 @@ fn paths_that_give_nothing_say_why() {
     let huge = tempfile::NamedTempFile::with_prefix_in("huge", dir.path()).unwrap();
     huge.as_file().set_len(MAX_INPUT_MIB * 1024 * 1024 + 1).unwrap();
     let paths = [dir.path().into(), dir.path().join("gone"), "https://example.com/a.yaml".into(), huge.path().into()];
-    let texts: Vec<_> = read(&paths, "default").unwrap_err().0.into_iter().map(|message| message.text).collect();
+    let texts: Vec<_> =
+        read(&paths.to_vec().into(), "default").unwrap_err().0.into_iter().map(|message| message.text).collect();
     insta::assert_snapshot!(texts.join("\n"), @r"
-    has no .yaml, .yml or .json file; give each subdirectory its own -f
+    has no .yaml, .yml or .json file; add -R to read its subdirectories
     cannot be read: No such file or directory (os error 2)
     URLs are not fetched; download it, or pipe it to `-f -`
     takes the input over its limit of 1024 MiB
@@ -177,6 +180,6 @@ fn the_limit_is_on_all_files_together() {
         fs::write(dir.path().join(name), vec![b' '; size]).unwrap();
     }
     let mut read = Vec::new();
-    source::read_each(&[dir.path().into()], 1, |_, bytes| read.push(bytes.is_ok()));
+    source::read_each(&vec![dir.path().into()].into(), 1, |_, bytes| read.push(bytes.is_ok()));
     assert_eq!(read, [true, true, false]);
 }

@@ -16,6 +16,7 @@ mod harness;
 mod kubeconfigs;
 mod leadership;
 mod plan;
+mod plan_files;
 mod plan_live;
 mod recovery;
 mod restore;

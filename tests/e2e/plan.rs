@@ -5,13 +5,13 @@ use std::process::{Command, Stdio};
 
 use crate::support::*;
 
-fn offline(program: impl AsRef<Path>) -> Command {
+pub fn offline(program: impl AsRef<Path>) -> Command {
     let mut command = Command::new(program.as_ref());
     command.current_dir(repository("")).env("KUBECONFIG", "/no/such/file").env_remove("KUBERNETES_SERVICE_HOST");
     command
 }
 
-fn plan(args: &[&str], input: &str) -> Output {
+pub fn plan(args: &[&str], input: &str) -> Output {
     Output::of(offline(BINARY).arg("plan").args(args), input).unwrap()
 }
 
@@ -19,7 +19,7 @@ pub fn stream(objects: impl IntoIterator<Item = impl serde::Serialize>) -> Strin
     objects.into_iter().map(|object| format!("---\n{}\n", json!(object))).collect()
 }
 
-fn clusters(list: &str) -> Vec<Vec<String>> {
+pub fn clusters(list: &str) -> Vec<Vec<String>> {
     let list: Value = serde_json::from_str(list).unwrap();
     let names = |item: &Value| {
         let entries = item["status"]["decisions"].as_array().unwrap().iter();

@@ -32,7 +32,7 @@ fn documents(lines: &str) -> Vec<Document> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, &yaml).unwrap();
     let paths = if yaml.is_empty() { Vec::new() } else { vec![file.path().to_owned()] };
-    input::read(&paths, "app").unwrap().documents
+    input::read(&paths.into(), "app").unwrap().documents
 }
 
 const FLEET: &str = "\
