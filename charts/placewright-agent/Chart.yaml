@@ -4,6 +4,7 @@ description: Publishes a managed cluster's free resources to the hub, as scores 
 type: application
 version: 0.1.0
 appVersion: 0.1.0
+kubeVersion: ">=1.19.0-0"
 keywords:
   - multi-cluster
   - open-cluster-management

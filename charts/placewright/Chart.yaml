@@ -4,6 +4,7 @@ description: A multi-cluster placement controller for the Open Cluster Managemen
 type: application
 version: 0.1.0
 appVersion: 0.1.0
+kubeVersion: ">=1.30.0-0"
 keywords:
   - multi-cluster
   - open-cluster-management

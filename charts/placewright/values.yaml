@@ -52,6 +52,11 @@ admissionPolicy:
   # Guards ManagedClusterSetBindings. auto installs it unless OCM's webhook does that job. Also true or false.
   install: auto
 
+tenantRoles:
+  # Lets a namespace's admin, edit and view roles use placements. auto installs them unless the hub is OCM's. Also true
+  # or false.
+  install: auto
+
 ocm:
   # Your word that OCM's placement controller is stopped and stays so. See docs/moving-from-ocm.md.
   controllerOff: false
@@ -84,6 +89,8 @@ securityContext:
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""
+# Adds a ResourceQuota that admits pods of that class to the namespace, which GKE demands for the system classes.
+priorityClassQuota: false
 nodeSelector: {}
 tolerations: []
 affinity: {}

@@ -170,7 +170,11 @@ impl Hub {
         let manager = self
             .launch("kube-controller-manager", Tool::ControllerManager.require()?)
             .kubeconfig(self.kubeconfig())
-            .args(["--controllers=garbagecollector,namespace", "--leader-elect=false", "--secure-port=0"])
+            .args([
+                "--controllers=garbagecollector,namespace,clusterrole-aggregation",
+                "--leader-elect=false",
+                "--secure-port=0",
+            ])
             .args(["--kube-api-qps=500", "--kube-api-burst=500"])
             .try_start()?;
         lock(&self.services).push(manager);

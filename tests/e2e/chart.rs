@@ -98,15 +98,56 @@ fn the_crds_are_those_of_the_crds_folder_and_are_kept() {
 /// Argo CD renders like this: no look-ups, only the names of the hub's APIs.
 #[test]
 fn api_versions_alone_reveal_an_ocm_hub() {
-    for api in ["operator.open-cluster-management.io/v1/ClusterManager", "work.open-cluster-management.io/v1"] {
+    let work = "work.open-cluster-management.io/v1";
+    let (managed, hub) = (format!("{work},{work}/AppliedManifestWork"), format!("{work}/ManifestWork"));
+    for api in ["operator.open-cluster-management.io/v1/ClusterManager", work, &hub, &format!("{managed},{hub}")] {
         let error = template(&["--api-versions", api]).failure();
         assert!(error.contains("This hub runs OCM"), "{error}");
         let objects = render(&["--api-versions", api, "--set=controller.claimedOnly=true"]);
         assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name)), (0, 0));
+        assert_eq!(tenant_roles(&objects), 0);
     }
     // The second sync sees the CRDs of the first, and must not drop them.
-    let objects = render(&["--api-versions", PLACEMENT.api_version]);
-    assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name)), (6, 1));
+    for api in [PLACEMENT.api_version, &managed] {
+        let objects = render(&["--api-versions", api]);
+        assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name), tenant_roles(&objects)), (6, 1, 2));
+    }
+}
+
+fn tenant_roles(objects: &[Value]) -> usize {
+    let label = "rbac.authorization.k8s.io/aggregate-to-admin";
+    objects.iter().filter(|object| object["metadata"]["labels"][label] == "true").count()
+}
+
+#[test]
+fn tenant_roles_can_be_forced_on_and_off() {
+    let on_ocm = ["--api-versions=work.open-cluster-management.io/v1", "--set=controller.claimedOnly=true"];
+    assert_eq!(tenant_roles(&render(&[on_ocm[0], on_ocm[1], "--set=tenantRoles.install=true"])), 2);
+    assert_eq!(tenant_roles(&render(&["--set=tenantRoles.install=false"])), 0);
+    // As after `helm upgrade --reuse-values` from a release without that value.
+    assert_eq!(tenant_roles(&render(&["--set=tenantRoles=null"])), 2);
+}
+
+#[test]
+fn too_old_a_kubernetes_is_refused() {
+    assert!(template(&["--kube-version=1.29.9"]).failure().contains("requires kubeVersion"));
+    template(&["--kube-version=v1.30.0-gke.1"]).success();
+}
+
+#[test]
+fn a_parent_chart_can_switch_each_chart_on() {
+    let parent = tempfile::tempdir().unwrap();
+    let names = ["placewright", "placewright-agent"];
+    let dependencies = names.map(|name| json!({"name": name, "version": "*", "condition": format!("{name}.enabled")}));
+    let chart = json!({"apiVersion": "v2", "name": "parent", "version": "1.0.0", "dependencies": dependencies});
+    std::fs::write(parent.path().join("Chart.yaml"), chart.to_string()).unwrap();
+    Output::of(Command::new("cp").arg("-R").arg(repository("charts")).arg(parent.path()), "").unwrap().success();
+    for (on, off) in [(names[0], names[1]), (names[1], names[0])] {
+        let values = format!("--set={on}.enabled=true,{off}.enabled=false,placewright-agent.agent.clusterName=east");
+        let rendered = helm(&["template", "all", parent.path().to_str().unwrap(), &values]).success();
+        let objects: Vec<Value> = serde_saphyr::from_multiple(&rendered).unwrap();
+        assert_eq!(only(&objects, "Deployment")["metadata"]["name"], format!("all-{on}"));
+    }
 }
 
 #[test]

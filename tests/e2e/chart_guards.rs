@@ -99,6 +99,7 @@ fn beside_ocm_only_claimed_placements_may_be_handled() {
     install(&hub, "placewright", &["controller.claimedOnly=true"]).success();
     assert_eq!(hub.list(CRD, ""), crds);
     assert_eq!(hub.list(POLICY, ""), [Value::Null; 0]);
+    assert_eq!(hub.find(Kind::new("rbac.authorization.k8s.io/v1", "ClusterRole"), "placewright-tenant-edit"), None);
     assert_eq!(strategy(), "RollingUpdate");
     refused(install(&hub, "placewright", &["controller.claimedOnly=false"]), &ways_in);
 

@@ -7,6 +7,7 @@ mod agent_manual;
 mod chart;
 mod chart_guards;
 mod chart_lifecycle;
+mod chart_tenants;
 mod compatibility;
 mod crds;
 mod debug;

@@ -3,7 +3,9 @@ groups:
   - name: placewright
     rules:
       - alert: PlacewrightNoLeader
-        expr: absent(placewright_leader{job="placewright"} == 1)
+        expr: >-
+          max by (namespace, job) (placewright_leader{job="placewright"}) == 0
+          or absent(placewright_leader{job="placewright"})
         for: 2m
         labels:
           severity: critical

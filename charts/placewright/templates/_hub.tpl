@@ -12,6 +12,10 @@ What the chart can tell about the hub. Each template gives text for yes and noth
 {{- define "placewright.ocmApi" -}}
 {{- if .Capabilities.APIVersions.Has "operator.open-cluster-management.io/v1/ClusterManager" -}}
 ClusterManager
+{{- else if .Capabilities.APIVersions.Has "work.open-cluster-management.io/v1/ManifestWork" -}}
+ManifestWork
+{{- else if .Capabilities.APIVersions.Has "work.open-cluster-management.io/v1/AppliedManifestWork" -}}
+  {{- /* A managed cluster, which serves that group too. */ -}}
 {{- else if .Capabilities.APIVersions.Has "work.open-cluster-management.io/v1" -}}
 ManifestWork
 {{- end -}}
@@ -63,14 +67,23 @@ yes
 {{- end -}}
 {{- end -}}
 
-{{- define "placewright.installsAdmissionPolicy" -}}
-{{- $install := toString .Values.admissionPolicy.install -}}
+{{/* Whether OCM's hub components decide who may do what. Its webhook shows that in hosted mode too. */}}
+{{- define "placewright.ocmGuardsHub" -}}
 {{- $webhook := "managedclustersetbindingvalidators.admission.cluster.open-cluster-management.io" -}}
-{{- if ne $install "auto" -}}
-  {{- if eq $install "true" }}yes{{ end -}}
-{{- else if include "placewright.hubIsVisible" . -}}
-  {{- if not (lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" $webhook) }}yes{{ end -}}
-{{- else if not (include "placewright.ocmApi" .) -}}
+{{- if not (include "placewright.hubIsVisible" .) -}}
+  {{- include "placewright.ocmApi" . -}}
+{{- else if lookup "admissionregistration.k8s.io/v1" "ValidatingWebhookConfiguration" "" $webhook -}}
 yes
 {{- end -}}
+{{- end -}}
+
+{{/* Takes (list $ KEY), for a key with `install`. Values that are reused from an older release may lack it. */}}
+{{- define "placewright.installsWithoutOcm" -}}
+{{- $root := first . -}}
+{{- $install := get $root.Values (last .) | default dict | dig "install" "auto" | toString -}}
+{{- if or (eq $install "true") (and (eq $install "auto") (not (include "placewright.ocmGuardsHub" $root))) }}yes{{ end -}}
+{{- end -}}
+
+{{- define "placewright.installsAdmissionPolicy" -}}
+{{- include "placewright.installsWithoutOcm" (list . "admissionPolicy") -}}
 {{- end -}}

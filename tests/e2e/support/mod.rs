@@ -33,7 +33,7 @@ pub fn fresh_hub() -> Hub {
     started(with_crds().start())
 }
 
-/// A new hub with the project's CRDs, Kubernetes' garbage collector and its namespace controller.
+/// A new hub with the project's CRDs, and Kubernetes' controllers for garbage, namespaces and aggregated roles.
 #[track_caller]
 pub fn collecting_hub() -> Hub {
     started(with_crds().garbage_collector(true).start())
