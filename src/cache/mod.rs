@@ -28,7 +28,7 @@ pub use sets::{Scope, Sets};
 pub use shared::Shared;
 pub use slab::Slab;
 
-use crate::select::{Fingerprint, Properties, Property, Selector};
+use crate::select::{Properties, Property, Selector};
 
 pub type Name = Arc<str>;
 
@@ -58,7 +58,6 @@ pub struct Cache {
     name_ranks: Vec<u32>,
     names_changed: bool,
     measures: [Vec<f64>; 2],
-    fingerprints: Vec<Fingerprint>,
     /// Clusters that exist.
     pub present: Bits,
     /// Clusters that exist and are not being deleted.
@@ -130,7 +129,6 @@ impl Cache {
         if id.index() == self.by_name.len() {
             self.by_name.push(id);
             self.name_ranks.push(0);
-            self.fingerprints.push(Fingerprint::default());
             self.measures.iter_mut().for_each(|column| column.push(f64::NAN));
             self.usage.make_room();
         }
@@ -170,7 +168,6 @@ impl Cache {
         }
         let properties = live_properties(new);
         if properties != live_properties(old) {
-            self.fingerprints[id] = properties.map(Properties::fingerprint).unwrap_or_default();
             self.sets.rematch(id, properties);
             self.domains
                 .update_each(|_, key, domains| domains.set(id, properties.and_then(|found| key.value_in(found))));
@@ -187,8 +184,7 @@ impl Cache {
     }
 
     pub fn acquire_selector(&mut self, selector: Selector, user: PlacementId) -> SelectorId {
-        self.selectors
-            .acquire(selector, user, |selector| matching(&self.clusters, &self.fingerprints, &self.live, selector))
+        self.selectors.acquire(selector, user, |selector| matching(&self.clusters, &self.live, selector))
     }
 }
 
@@ -196,14 +192,8 @@ fn live_properties(cluster: Option<&Cluster>) -> Option<&Properties> {
     cluster.filter(|cluster| !cluster.deleting).map(|cluster| &cluster.properties)
 }
 
-fn matching(
-    clusters: &Slab<ClusterId, ClusterInfo>,
-    fingerprints: &[Fingerprint],
-    live: &Bits,
-    selector: &Selector,
-) -> Bits {
+fn matching(clusters: &Slab<ClusterId, ClusterInfo>, live: &Bits, selector: &Selector) -> Bits {
     let matches =
         |&id: &ClusterId| clusters[id].cluster.as_ref().is_some_and(|cluster| selector.matches(&cluster.properties));
-    let wanted = selector.fingerprint();
-    live.iter().filter(|&id| fingerprints[id].may_contain(&wanted)).filter(matches).collect()
+    live.iter().filter(matches).collect()
 }

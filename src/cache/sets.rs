@@ -121,10 +121,8 @@ impl Cache {
             Ok(selector) => (selector, None),
             Err(problem) => (None, Some(problem)),
         };
-        let members = selector
-            .as_ref()
-            .map(|selector| matching(&self.clusters, &self.fingerprints, &self.live, selector))
-            .unwrap_or_default();
+        let members =
+            selector.as_ref().map(|selector| matching(&self.clusters, &self.live, selector)).unwrap_or_default();
         let set = Set { selector, problem, members };
         let Some(&id) = self.sets.ids.get(name) else {
             self.sets.ids.insert(name.clone(), self.sets.sets.insert(set));

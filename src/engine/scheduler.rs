@@ -34,8 +34,7 @@ pub const BATCH: usize = 128;
 
 #[derive(Debug)]
 pub enum Event {
-    /// A watch saw an object added or changed. The echo of a write may be left out if the write's reply is given, and no
-    /// list has ended since it was requested.
+    /// A watch saw an object added or changed.
     Put(Object),
     /// A watch saw an object deleted, at this `resourceVersion`.
     Deleted { kind: Kind, key: Key, version: String },

@@ -2,9 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::hash::BuildHasher;
-
-use foldhash::quality::FixedState;
 
 use crate::api::text::{quote, suggest};
 use crate::api::{self, FieldError};
@@ -16,32 +13,6 @@ const OPERATORS: [&str; 4] = ["In", "NotIn", "Exists", "DoesNotExist"];
 pub struct Properties {
     pub labels: BTreeMap<String, String>,
     pub claims: BTreeMap<String, String>,
-}
-
-impl Properties {
-    pub fn fingerprint(&self) -> Fingerprint {
-        let pairs = [(Source::Label, &self.labels), (Source::Claim, &self.claims)].into_iter();
-        Fingerprint::of(pairs.flat_map(|(source, values)| values.iter().map(move |(key, value)| (source, key, value))))
-    }
-}
-
-/// A Bloom filter of keys with their values. It rules out most clusters for a new selector without reading a string.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Fingerprint([u64; 4]);
-
-impl Fingerprint {
-    fn of<'a>(pairs: impl Iterator<Item = (Source, &'a String, &'a String)>) -> Self {
-        let mut words = [0; 4];
-        for pair in pairs {
-            let [first, second, ..] = FixedState::default().hash_one(pair).to_le_bytes();
-            [first, second].into_iter().for_each(|bit| words[usize::from(bit / 64)] |= 1 << (bit % 64));
-        }
-        Self(words)
-    }
-
-    pub fn may_contain(&self, other: &Self) -> bool {
-        self.0.iter().zip(other.0).all(|(word, wanted)| word & wanted == wanted)
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -157,14 +128,6 @@ impl Selector {
             }
         }
         Ok(Self { requirements })
-    }
-
-    /// Of the values that a cluster must have to match.
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(self.requirements.iter().filter_map(|Requirement { property, test }| match test {
-            Test::In(values) if values.len() == 1 => Some((property.source, &property.key, values.first()?)),
-            _ => None,
-        }))
     }
 
     pub fn label(key: &str, value: &str) -> Self {

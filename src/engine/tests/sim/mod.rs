@@ -16,7 +16,7 @@ pub use user::*;
 pub use view::Names;
 
 use crate::api::Kind;
-use crate::engine::{Engine, Event, Job, Key, Lane, Notice, Object, Reply, Request, Settings, Verb};
+use crate::engine::{Engine, Event, Job, Key, Lane, Notice, Reply, Request, Settings, Verb};
 use crate::select::cel::STACK_BYTES;
 use hub::Hub;
 use view::{View, placement_of};
@@ -43,8 +43,6 @@ struct Flight {
     intent: checks::Intent,
     /// None until the server has seen the request.
     reply: Option<Reply>,
-    /// No list has ended since it was sent.
-    after_lists: bool,
 }
 
 pub struct Sim {
@@ -59,9 +57,6 @@ pub struct Sim {
     /// These kinds' watches deliver nothing while it settles.
     pub stalled_kinds: Vec<Kind>,
     pub stalled_lanes: Vec<Lane>,
-    /// Whether watches leave out the echoes that the controller's do.
-    pub drops_echoes: bool,
-    echoes: Vec<Object>,
     settings: Settings,
     role: Role,
     watches: BTreeMap<Kind, Watch>,
@@ -84,8 +79,6 @@ impl Sim {
             failing: BTreeMap::new(),
             stalled_kinds: Vec::new(),
             stalled_lanes: Vec::new(),
-            drops_echoes: false,
-            echoes: Vec::new(),
             settings,
             role: Role::Standby,
             watches: BTreeMap::new(),
@@ -239,8 +232,6 @@ impl Sim {
             Watch::Listing(list, version) => {
                 self.trace(format_args!("list of {kind} at v{version} arrives"));
                 self.seen.copy_kind(kind, list);
-                self.echoes.clear();
-                self.flights.iter_mut().for_each(|flight| flight.after_lists = false);
                 let objects = list.all(kind).map(|(_, stored)| stored.object.clone()).collect();
                 (Watch::At(*version), Some(Event::Listed { kind, objects, unreadable: Vec::new() }))
             }
@@ -252,8 +243,7 @@ impl Sim {
                 self.seen.set(kind, key, stored.clone());
                 let deleted = || Event::Deleted { kind, key: key.clone(), version: version.to_string() };
                 let event = stored.as_ref().map_or_else(deleted, |it| Event::Put(it.object.clone()));
-                let is_echo = stored.as_ref().is_some_and(|it| self.echoes.contains(&it.object));
-                (Watch::At(*version), (!is_echo).then_some(event))
+                (Watch::At(*version), Some(event))
             }
         };
         self.watches.insert(kind, watch);
@@ -285,7 +275,7 @@ impl Sim {
         self.trace(format_args!("send {} {:?}", request.key, request.verb));
         self.reads += usize::from(matches!(request.verb, Verb::Get));
         let intent = self.intent(&request);
-        self.flights.push(Flight { request, intent, reply: None, after_lists: true });
+        self.flights.push(Flight { request, intent, reply: None });
         true
     }
 
@@ -298,15 +288,8 @@ impl Sim {
     }
 
     pub fn answer(&mut self, index: usize) {
-        let Flight { request, reply, after_lists, .. } = self.flights.remove(index);
+        let Flight { request, reply, .. } = self.flights.remove(index);
         let reply = reply.unwrap();
-        if let Reply::Found(object) = &reply
-            && self.drops_echoes
-            && after_lists
-            && request.verb.is_echoed()
-        {
-            self.echoes.push(object.clone());
-        }
         match &reply {
             Reply::Found(it) => self.trace(format_args!("reply: {} v{}", request.key, it.metadata().resource_version)),
             other => self.trace(format_args!("reply: {} {other:?}", request.key)),

@@ -251,7 +251,6 @@ fn run(rng: &mut StdRng, neighbourly: f64) {
     let placements = &PLACEMENTS[if neighbourly > 0.5 { 0..6 } else { 2..5 }];
     let mut sim = Sim::with_clusters(clusters, settings);
     sim.hub.old_crds = rng.random_bool(0.25);
-    sim.drops_echoes = rng.random();
     sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "locked"), json!({"spec": {}}));
     sim.join("vault", "locked", 100);
     let failure_rate = *[0.0, 0.03, 0.15].choose(rng).unwrap();
