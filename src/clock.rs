@@ -1,7 +1,8 @@
 //! The two clocks. Waits run on the monotonic one. Wall time is for what is read from objects or written to them.
 
 use std::ops::Add;
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -34,6 +35,12 @@ pub struct Now {
 }
 
 impl Now {
+    /// Reads the machine's clocks, which the engine never does.
+    pub fn read() -> Self {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        Self { wall: Timestamp::now(), monotonic: Monotonic::default() + START.elapsed() }
+    }
+
     /// Another moment, were the wall clock not set in between.
     pub fn at_wall(self, wall: Timestamp) -> Self {
         Self { wall, monotonic: Monotonic(self.monotonic.0.saturating_add(wall.duration_since(self.wall))) }

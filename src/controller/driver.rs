@@ -17,13 +17,14 @@ use super::metrics::Metrics;
 use super::outbox::Outbox;
 use super::tenure::{Fence, Term, sleep_until_some};
 use crate::api::Kind;
-use crate::engine::{Engine, Event, News, Notice};
+use crate::clock::Now;
+use crate::engine::{Admit, Engine, Event, News, Notice};
 
 /// After a signal, requests still start for this long. The next leader completes what is left.
 const WIND_DOWN: Duration = Duration::from_millis(400);
 /// After a signal, replies are awaited for this long.
 const LAST_REPLY: Duration = Duration::from_secs(3);
-/// The engine's timers follow the wall clock, which can jump while we sleep.
+/// Some of the engine's timers follow the wall clock, which can jump while we sleep.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub struct Driver {
@@ -78,7 +79,7 @@ impl Driver {
             }
             let term = self.fence.term();
             self.follow(term);
-            let busy = self.engine.step(Timestamp::now(), &*self.metrics);
+            let busy = self.engine.step(Now::read(), &*self.metrics);
             self.lanes.feed(&mut self.engine)?;
             self.report();
             let send_again = self.send(busy);
@@ -120,7 +121,7 @@ impl Driver {
             }
         };
         if let Some(event) = event {
-            self.engine.handle(event, Timestamp::now());
+            self.engine.handle(event, Now::read());
         }
         Ok(())
     }
@@ -132,13 +133,13 @@ impl Driver {
                 tracing::warn!("lost the Lease; no longer writing");
             }
             self.outbox.events.clear();
-            self.engine.handle(Event::StandBy, Timestamp::now());
+            self.engine.handle(Event::StandBy, Now::read());
         }
         let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&Some(term)));
         if self.leading.is_none() && self.stopping_since.is_none() && term.is_some_and(is_current) {
             tracing::info!("leading");
             self.leading = term;
-            self.engine.handle(Event::Lead, Timestamp::now());
+            self.engine.handle(Event::Lead, Now::read());
         }
         self.metrics.set_leader(self.leading.is_some());
     }
@@ -178,8 +179,7 @@ impl Driver {
     }
 
     fn engine_wake(&self) -> Option<Instant> {
-        let wait =
-            Duration::try_from(self.engine.next_wake()?.wall.duration_since(Timestamp::now())).unwrap_or_default();
+        let wait = self.engine.next_wake()?.monotonic.since(Now::read().monotonic);
         Some(Instant::now() + wait.min(LONGEST_SLEEP))
     }
 
@@ -188,7 +188,8 @@ impl Driver {
     }
 
     fn has_stopped(&self, busy: bool) -> bool {
-        let has_more = self.leading.is_some() && (busy || self.engine.has_request() || !self.outbox.events.is_empty());
+        let has_more =
+            self.leading.is_some() && (busy || self.engine.has_request(Admit::Any) || !self.outbox.events.is_empty());
         let sent_all = self.stopping_for(if has_more { WIND_DOWN } else { Duration::ZERO });
         (sent_all && !self.outbox.is_sending()) || self.stopping_for(LAST_REPLY)
     }

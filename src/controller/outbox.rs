@@ -15,7 +15,7 @@ use super::metrics::Metrics;
 use super::request::{Caller, REQUEST_LIMIT, verb_name};
 use super::slots::Slots;
 use super::tenure::Term;
-use crate::engine::{Engine, Event, Reply, Request, Verb};
+use crate::engine::{Admit, Engine, Event, Reply, Request, Verb};
 use crate::hub::{Complaints, Failure};
 
 /// They take no slots.
@@ -78,14 +78,15 @@ impl Outbox {
 
     /// Starts as many of the engine's requests as may start now, and the Events that are their share.
     pub fn send_requests(&mut self, engine: &mut Engine, term: Term) -> Result<(), Wait> {
-        while engine.has_request() {
+        while engine.has_request(Admit::Any) {
             let share = if engine.has_urgent_request() { URGENT_REQUESTS_AN_EVENT } else { REQUESTS_AN_EVENT };
             if self.requests_since_event >= share && self.has_next_event() && self.events_resume <= Instant::now() {
                 self.send_event(term)?;
             }
-            self.slots.vacancy()?;
+            let admit = self.slots.vacancy().filter(|&admit| engine.has_request(admit));
+            let admit = admit.ok_or_else(|| self.slots.next_free())?;
             self.cap.take()?;
-            let Some(request) = engine.next_request() else { break };
+            let Some(request) = engine.next_request_of(admit) else { break };
             self.requests_since_event += usize::from(!self.events.is_empty());
             let ticket = self.slots.occupy();
             self.spawn(|caller| async move {
@@ -179,7 +180,10 @@ impl Outbox {
             }
             Err(failure) => {
                 self.complaints.warn(&format!("can't {verb} {kind} {key}: {failure}"));
-                Reply::Failed { retry_after: failure.retry_after }
+                match failure.code() {
+                    Some(400 | 403 | 413 | 422) => Reply::Refused { message: failure.message },
+                    _ => Reply::Failed { retry_after: failure.retry_after },
+                }
             }
         }
     }

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::engine::Admit;
+
 const SLOTS: usize = 24;
 /// A request that takes longer gives up its slot.
 const SLOW: Duration = Duration::from_millis(500);
-/// Even with every slot taken, a request may start this long after the last. Namespaces take turns, so one whose
-/// requests hang holds up another's for only this long, and not until its own prove slow.
-const LONGEST_TURN: Duration = Duration::from_millis(25);
+/// Only for a namespace that has no request under way, so that others whose requests hang don't hold it up.
+const SPARE_SLOTS: usize = 8;
+const SPARE_REQUESTS: usize = 64;
 /// Slow requests included. Each has a connection of its own.
 const MOST_REQUESTS: usize = 256;
 const LONGEST_REST: Duration = Duration::from_secs(5);
@@ -23,28 +25,27 @@ pub struct Slots {
     occupied: Vec<(Option<Ticket>, Instant)>,
     under_way: usize,
     issued: u64,
-    next_turn: Option<Instant>,
 }
 
 impl Slots {
-    /// Whether a request may start. If not, gives the time at which to ask again unless one ends sooner.
-    pub fn vacancy(&mut self) -> Result<(), Option<Instant>> {
-        if self.under_way >= MOST_REQUESTS {
-            return Err(None);
-        }
+    /// Whose request may start, if anyone's.
+    pub fn vacancy(&mut self) -> Option<Admit> {
         let now = Instant::now();
         self.occupied.retain(|(_, until)| *until > now);
-        let resting = self.occupied.iter().filter(|(ticket, _)| ticket.is_none()).count();
-        let next_turn = self.next_turn.filter(|_| resting < SLOTS);
-        if self.occupied.len() < SLOTS || next_turn.is_some_and(|turn| turn <= now) {
-            return Ok(());
+        if self.occupied.len() < SLOTS && self.under_way < MOST_REQUESTS - SPARE_REQUESTS {
+            return Some(Admit::Any);
         }
-        Err(self.occupied.iter().map(|(_, until)| *until).chain(next_turn).min())
+        (self.occupied.len() < SLOTS + SPARE_SLOTS && self.under_way < MOST_REQUESTS).then_some(Admit::IdleNamespace)
+    }
+
+    /// When another slot is free, unless a request ends sooner.
+    pub fn next_free(&self) -> Option<Instant> {
+        self.occupied.iter().map(|(_, until)| *until).min()
     }
 
     pub fn occupy(&mut self) -> Ticket {
         let now = Instant::now();
-        (self.issued, self.under_way, self.next_turn) = (self.issued + 1, self.under_way + 1, Some(now + LONGEST_TURN));
+        (self.issued, self.under_way) = (self.issued + 1, self.under_way + 1);
         self.occupied.push((Some(Ticket(self.issued)), now + SLOW));
         Ticket(self.issued)
     }
@@ -72,44 +73,39 @@ mod tests {
 
     use super::*;
 
-    fn fill(slots: &mut Slots) -> Vec<Ticket> {
-        std::iter::from_fn(|| slots.vacancy().ok().map(|()| slots.occupy())).collect()
+    fn fill(slots: &mut Slots, admit: Admit) -> Vec<Ticket> {
+        std::iter::from_fn(|| (slots.vacancy() == Some(admit)).then(|| slots.occupy())).collect()
     }
 
     #[tokio::test(start_paused = true)]
-    async fn requests_that_hang_hold_up_the_next_for_one_turn() {
+    async fn requests_that_hang_leave_spare_slots_for_other_namespaces() {
         let mut slots = Slots::default();
-        assert_eq!(fill(&mut slots).len(), SLOTS);
-        for _ in 0..3 {
-            assert_eq!(slots.vacancy(), Err(Some(Instant::now() + LONGEST_TURN)));
-            advance(LONGEST_TURN).await;
-            assert_eq!(fill(&mut slots).len(), 1);
-        }
+        assert_eq!(fill(&mut slots, Admit::Any).len(), SLOTS);
+        assert_eq!(fill(&mut slots, Admit::IdleNamespace).len(), SPARE_SLOTS);
+        assert_eq!((slots.vacancy(), slots.next_free()), (None, Some(Instant::now() + SLOW)));
     }
 
     #[tokio::test(start_paused = true)]
     async fn slow_requests_make_room_up_to_a_bound() {
         let mut slots = Slots::default();
-        let first = fill(&mut slots);
-        advance(SLOW).await;
-        assert_eq!(fill(&mut slots).len(), SLOTS);
-        for _ in 0..100 {
-            advance(SLOW).await;
-            fill(&mut slots);
+        for (admit, most) in [(Admit::Any, MOST_REQUESTS - SPARE_REQUESTS), (Admit::IdleNamespace, MOST_REQUESTS)] {
+            for _ in 0..100 {
+                fill(&mut slots, admit);
+                advance(SLOW).await;
+            }
+            assert_eq!(slots.under_way(), most);
         }
-        assert_eq!(slots.under_way(), MOST_REQUESTS);
-        slots.vacate(first[0], None);
-        assert_eq!(fill(&mut slots).len(), 1);
+        assert_eq!(slots.vacancy(), None);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_server_that_refuses_everything_is_left_alone() {
         let (mut slots, rest) = (Slots::default(), Duration::from_secs(2));
-        for ticket in fill(&mut slots) {
+        for ticket in [Admit::Any, Admit::IdleNamespace].map(|admit| fill(&mut slots, admit)).concat() {
             slots.vacate(ticket, Some(rest));
         }
-        assert_eq!(slots.vacancy(), Err(Some(Instant::now() + rest)));
+        assert_eq!((slots.vacancy(), slots.next_free()), (None, Some(Instant::now() + rest)));
         advance(rest).await;
-        assert_eq!(fill(&mut slots).len(), SLOTS);
+        assert_eq!(fill(&mut slots, Admit::Any).len(), SLOTS);
     }
 }

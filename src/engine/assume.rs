@@ -1,6 +1,6 @@
 //! Makes the model believe a result before it is written: from then on it is published, and it holds its room.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,13 +28,46 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
         before = Arc::new(before.retaining(|name| cx.cache.id(name).is_some_and(|cluster| cx.is_candidate(cluster))));
     }
     let Some(active) = model.placements[id].active_mut() else { return };
-    let update = active.update.get_or_insert(Update { trigger, since: queue.since(id), before, wrote: false });
+    let update = active.update.get_or_insert(Update {
+        trigger,
+        since: queue.since(id),
+        before,
+        lost: BTreeSet::new(),
+        refusal: None,
+        wrote: false,
+    });
     if trigger.urgency() < update.trigger.urgency() {
         update.trigger = trigger;
     }
 }
 
-/// The caller goes on to [`allocate`].
+/// Publishes a layout, with these clusters to be taken out before anything else. The caller goes on to [`allocate`].
+pub fn assume(
+    model: &mut Model,
+    queue: &mut SchedulingQueue,
+    id: PlacementId,
+    trigger: Trigger,
+    layout: Layout,
+    lost: Vec<Name>,
+) {
+    begin_update(model, queue, id, trigger);
+    if let Some(update) = model.placements[id].update_mut() {
+        update.lost.extend(lost);
+        layout.clusters().for_each(|name| _ = update.lost.remove(name));
+    }
+    set_layout(model, queue, id, Arc::new(layout));
+}
+
+/// Takes lost clusters out of the published decision, and leaves their replacement to the next evaluation.
+pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, lost: &[ClusterId], trigger: Trigger) {
+    let cache = &model.cache;
+    let stays = |name: &str| cache.id(name).is_none_or(|cluster| !lost.contains(&cluster));
+    let layout = model.placements[id].published.layout.retaining(stays);
+    let names = lost.iter().map(|&cluster| cache.name(cluster).clone()).collect();
+    assume(model, queue, id, trigger, layout, names);
+    model.placements[id].require(Trigger::Replacement);
+}
+
 pub fn set_layout(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, layout: Arc<Layout>) {
     let clusters = layout.clusters().map(|name| model.cache.intern(name)).collect();
     model.placements[id].published.layout = layout;
@@ -75,8 +108,6 @@ pub fn evict(
     reserved.retain(|cluster| !clusters.contains(cluster));
     clusters.retain(|&cluster| cache.placements[victim].has_published(cluster));
     if !clusters.is_empty() {
-        let stays = |name: &str| cache.id(name).is_none_or(|cluster| !clusters.contains(&cluster));
-        let layout = placement.published.layout.retaining(stays);
         let by = model.placements[preemptor].key.clone();
         let who = if by.namespace == placement.key.namespace { &by.name } else { "a placement in another namespace" };
         let list = cluster_list(model, clusters.iter().copied());
@@ -85,11 +116,7 @@ pub fn evict(
         model.notify(victim, News::Event { warning: true, reason: "Preempted", message });
         model.notify(victim, News::Preempted { by, clusters: names });
         model.preemptions += clusters.len() as u64;
-        begin_update(model, queue, victim, Trigger::Preempted);
-        set_layout(model, queue, victim, Arc::new(layout));
-        if let Some(active) = model.placements[victim].active_mut() {
-            active.required = Some(Trigger::AfterPreemption);
-        }
+        remove(model, queue, victim, clusters, Trigger::Preempted);
     }
     allocate(model, queue, victim, reserved);
 }

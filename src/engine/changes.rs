@@ -43,8 +43,18 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
             model.timers.wall.set_no_later_than(Timer::Expiry(id), time);
         }
     }
+    wake_blocked_publishers(model, queue, cluster);
     if resized {
         queue.room_changed(model, cluster);
+    }
+}
+
+/// They may have lost the cluster, which can't wait until they are evaluated.
+fn wake_blocked_publishers(model: &Model, queue: &mut SchedulingQueue, cluster: ClusterId) {
+    for &id in &model.cache.info(cluster).publishers {
+        if queue.blocked(id).is_some() {
+            queue.enqueue(id);
+        }
     }
 }
 
@@ -71,6 +81,9 @@ pub fn refresh_scores(model: &mut Model, queue: &mut SchedulingQueue, cluster: C
         let columns = &model.cache.columns;
         let came_or_went = old.is_some() != columns[column].present.contains(cluster);
         let moved = old.unwrap_or(0) != columns[column].value(cluster);
+        if came_or_went {
+            wake_blocked_publishers(model, queue, cluster);
+        }
         for &id in columns.users(column) {
             if came_or_went && filters::read(&model.placements[id].policy, Input::ScorePresence) {
                 queue.suspect(model, id, cluster, ClusterChange::Facts);

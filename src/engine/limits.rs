@@ -83,6 +83,13 @@ impl RateLimits {
         self.paces.is_empty() && self.global.as_ref().is_none_or(|it| it.line.is_empty() && it.turn.is_none())
     }
 
+    /// The caller goes on to have every placement evaluated, which forms the line anew.
+    pub fn set_cap(&mut self, per_minute: Option<NonZeroU32>) {
+        if per_minute != self.global.as_ref().map(|global| global.per_minute) {
+            self.global = per_minute.map(GlobalRateLimiter::new);
+        }
+    }
+
     pub fn lift(&mut self) {
         self.lifted = true;
     }
@@ -168,8 +175,8 @@ impl RateLimits {
         let now = model.now.monotonic;
         let Some(pace) = self.paces.get_mut(&id) else { return false };
         let since = *pace.held_since.get_or_insert(now);
-        // The end of the update under way calls for another evaluation.
-        if model.placements[id].update().is_some() {
+        // The end of the update under way calls for another evaluation, and so does its refusal.
+        if model.placements[id].update().is_some_and(|update| update.refusal.is_none()) {
             return false;
         }
         if self.lifted {

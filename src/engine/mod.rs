@@ -9,6 +9,7 @@ mod changes;
 mod decisions;
 mod inspect;
 mod limits;
+mod lost;
 mod model;
 mod outage;
 mod placements;

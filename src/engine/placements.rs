@@ -76,6 +76,8 @@ pub struct Edit {
     pub changed_hands: bool,
     /// Its spec or one of our annotations.
     pub intent: bool,
+    /// Any label or annotation, which an admission policy may read.
+    pub metadata: bool,
     pub status: bool,
 }
 
@@ -84,7 +86,10 @@ impl PlacementState {
         wire.metadata.annotations.remove(LAST_APPLIED);
         let changed_hands = self.set_ours(is_ours(&wire.metadata, settings));
         let old = std::mem::replace(&mut self.object, Arc::new(wire));
-        Edit { changed_hands, intent: !same_intent(&old, &self.object), status: old.status != self.object.status }
+        let new = &self.object;
+        let metadata =
+            old.metadata.labels != new.metadata.labels || old.metadata.annotations != new.metadata.annotations;
+        Edit { changed_hands, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
     }
 
     /// Whether it is this controller's to decide.
@@ -131,6 +136,10 @@ impl PlacementState {
 
     pub fn update(&self) -> Option<&Update> {
         self.active()?.update.as_ref()
+    }
+
+    pub fn update_mut(&mut self) -> Option<&mut Update> {
+        self.active_mut()?.update.as_mut()
     }
 
     pub fn report(&self) -> Option<&Report> {
@@ -214,6 +223,10 @@ impl PlacementStore {
 
     pub fn iter(&self) -> impl Iterator<Item = (PlacementId, &PlacementState)> {
         self.ids().map(|id| (id, &self.states[id])).filter(|(_, state)| !state.key.name.is_empty())
+    }
+
+    pub fn listed(&self) -> Vec<PlacementId> {
+        self.iter().map(|(id, _)| id).collect()
     }
 
     pub fn insert(&mut self, key: Key, uid: &str) -> PlacementId {

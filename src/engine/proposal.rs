@@ -6,7 +6,7 @@ use super::placements::PlacementState;
 use super::update::Trigger;
 use crate::api::FieldError;
 use crate::api::text::quote;
-use crate::cache::{Bits, PlacementId};
+use crate::cache::{Bits, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
 use crate::layout::Layout;
 use crate::policy::Policy;
@@ -17,6 +17,8 @@ pub struct Proposal {
     pub candidates: Bits,
     pub result: Result<Outcome, FieldError>,
     pub layout: Layout,
+    /// The published clusters that it must not keep a moment longer.
+    pub lost: Vec<Name>,
     pub names_taken: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
@@ -26,7 +28,8 @@ pub struct Proposal {
 impl Proposal {
     pub fn sound(model: &Model, id: PlacementId, candidates: Bits, outcome: Outcome, layout: Layout) -> Self {
         let trigger = classify(model, id, &outcome, &layout);
-        Self { candidates, result: Ok(outcome), layout, names_taken: false, trigger, last_evaluation: None }
+        let lost = published_outside(model, id, &outcome.eligible);
+        Self { candidates, result: Ok(outcome), layout, lost, names_taken: false, trigger, last_evaluation: None }
     }
 
     /// A misconfiguration removes no workload: the decision stands, less the clusters that are no longer candidates.
@@ -41,7 +44,7 @@ impl Proposal {
         let (key, published) = (&placement.key, &*placement.published.layout);
         let stays = |name: &str| cache.id(name).is_some_and(|cluster| candidates.contains(cluster));
         let mut layout = published.retaining(stays);
-        let lost = layout.cluster_count() < published.cluster_count();
+        let lost = published_outside(model, id, &candidates);
         let lacks_names = |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, id, layout).is_some();
         if lacks_names(&layout) {
             let is_published = |name: &str| cache.id(name).is_some_and(|it| cache.placements[id].has_published(it));
@@ -50,9 +53,12 @@ impl Proposal {
         let names_taken = lacks_names(&layout);
         let trigger = placement.active().and_then(|active| {
             let changed = names_taken != active.names_taken || layout != *published;
-            lost.then_some(Trigger::ClusterLost).or(active.required).or(changed.then_some(Trigger::NamesChangedHands))
+            (!lost.is_empty())
+                .then_some(Trigger::ClusterLost)
+                .or(active.required)
+                .or(changed.then_some(Trigger::NamesChangedHands))
         });
-        Self { candidates, result: Err(problem), layout, names_taken, trigger, last_evaluation: None }
+        Self { candidates, result: Err(problem), layout, lost, names_taken, trigger, last_evaluation: None }
     }
 
     /// No one is evicted on grounds that are out of date. Returns whether to evaluate again right away.
@@ -65,6 +71,14 @@ impl Proposal {
         // It was misconfigured until now, and so was ranked with the priority of its record.
         *own_priority != policy.priority && !std::mem::take(nominations).is_empty()
     }
+}
+
+fn published_outside(model: &Model, id: PlacementId, clusters: &Bits) -> Vec<Name> {
+    let published = model.cache.placements[id].published.iter();
+    published
+        .filter(|&&cluster| !clusters.contains(cluster))
+        .map(|&cluster| model.cache.name(cluster).clone())
+        .collect()
 }
 
 /// The objects' names must be free, also for the clusters that preemption is to bring: no one is evicted in vain.

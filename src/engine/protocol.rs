@@ -110,12 +110,6 @@ pub enum Verb {
 }
 
 impl Verb {
-    /// Whether a watch will show the very object that a successful reply has.
-    #[cfg(test)]
-    pub fn is_echoed(&self) -> bool {
-        matches!(self, Self::Create(_) | Self::Patch(_) | Self::PatchStatus(_))
-    }
-
     /// The object or the patch, as a server would read it. Null for the other verbs.
     pub fn body(&self) -> Value {
         match self {
@@ -127,6 +121,14 @@ impl Verb {
     }
 }
 
+/// Whose request may go next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admit {
+    Any,
+    /// Only a namespace that has none under way.
+    IdleNamespace,
+}
+
 #[derive(Debug)]
 pub enum Reply {
     /// The object as it now stands. After a deletion, only if a finalizer keeps it.
@@ -135,6 +137,8 @@ pub enum Reply {
     Gone,
     /// Status 409: the object is not as expected, or exists already.
     Conflict,
+    /// The hub won't take the request as it is, for this reason: a right is missing, or validation or admission fails.
+    Refused { message: String },
     /// Anything else, with the server's `Retry-After`. A write may or may not have been applied.
     Failed { retry_after: Option<Duration> },
 }

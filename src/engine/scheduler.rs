@@ -1,7 +1,6 @@
 //! The engine: what it does with an event, and a placement's turn from top to bottom.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -12,15 +11,15 @@ use super::limits::RateLimits;
 use super::model::Model;
 use super::outage::{self, InheritedOutage};
 use super::proposal::{Proposal, check_names};
-use super::protocol::{Key, News, Notice, Object, Reply, Request, RequestId, version_number};
+use super::protocol::{Admit, Key, News, Notice, Object, Reply, Request, RequestId, version_number};
 use super::queue::SchedulingQueue;
 use super::readiness::{self, Readiness, WaitList};
 use super::settings::Settings;
 use super::summary::{Gauges, PlacementSummary};
 use super::timers::Timer;
 use super::update::{Trigger, UpdateKind, Urgency};
-use super::writer::{Flight, Progress, Writer};
-use super::{assume, changes};
+use super::writer::{Failure, Flight, Progress, Writer};
+use super::{assume, changes, lost};
 use crate::api::{self, Kind};
 use crate::cache::{Name, PlacementId};
 use crate::clock::Now;
@@ -46,6 +45,8 @@ pub enum Event {
     Replied(RequestId, Reply),
     /// The one result that every [`Job`] must get.
     Computed(Computed),
+    /// These apply from now on. `scheduler_name` and `claimed_only` must stay as they are.
+    Settings(Box<Settings>),
     /// Start deciding. All six kinds must be listed, and the decisions since leadership began.
     Lead,
     /// Stop deciding and only follow the hub, as the engine does at first.
@@ -100,6 +101,7 @@ impl Engine {
             Event::Computed(computed) => {
                 self.cel.finish(&mut self.model, &mut self.queue, computed, |id| self.waiting.contains(id));
             }
+            Event::Settings(settings) => self.configure(*settings),
             Event::Lead => self.set_leading(true),
             Event::StandBy => self.set_leading(false),
         }
@@ -126,16 +128,20 @@ impl Engine {
 
     /// The most urgent request. Take one only when it can be sent at once.
     pub fn next_request(&mut self) -> Option<Request> {
-        self.writer.next_request(&mut self.model, &mut self.decisions, &self.queue)
+        self.next_request_of(Admit::Any)
     }
 
-    pub fn has_request(&self) -> bool {
-        self.writer.most_urgent().is_some()
+    pub fn next_request_of(&mut self, admit: Admit) -> Option<Request> {
+        self.writer.next_request(&mut self.model, &mut self.decisions, &self.queue, admit)
+    }
+
+    pub fn has_request(&self, admit: Admit) -> bool {
+        self.writer.most_urgent(admit).is_some()
     }
 
     /// Whether the next request takes a lost cluster out of a decision.
     pub fn has_urgent_request(&self) -> bool {
-        self.writer.most_urgent() == Some(Urgency::Lost)
+        self.writer.most_urgent(Admit::Any) == Some(Urgency::Lost)
     }
 
     /// A lane has one job out at a time.
@@ -212,7 +218,22 @@ impl Engine {
         let gaps = gaps.filter(|_| self.queue.has_work(id));
         let readiness = gaps.map(|gaps| self.waiting.readiness(&mut self.model, &mut self.queue, id, gaps));
         self.queue.set_blocked(id, readiness.as_ref().and_then(|it| it.as_ref().err().copied()));
-        readiness?.ok()
+        readiness?.inspect_err(|_| lost::watch(&mut self.model, id)).ok()
+    }
+
+    /// For a placement that can't be evaluated yet.
+    fn remove_lost(&mut self, id: PlacementId) {
+        self.mirror_stale();
+        let (placement, lost) = (&self.model.placements[id], lost::for_sure(&self.model, id));
+        let has_names = self.decisions.name_taken(&placement.key, id, &placement.published.layout).is_none();
+        if self.queue.blocked(id).is_some() && has_names && !lost.is_empty() {
+            self.activate(id);
+            let reserved = assume::reservations(&self.model, id);
+            assume::remove(&mut self.model, &mut self.queue, id, &lost, Trigger::ClusterLost);
+            assume::allocate(&mut self.model, &mut self.queue, id, reserved);
+            self.writer.restart(id, Trigger::ClusterLost);
+            self.publish(id);
+        }
     }
 
     /// The steps that change nothing.
@@ -250,7 +271,7 @@ impl Engine {
         if proposal.drop_doubtful_nominations(&self.model, id) {
             self.queue.mark(&self.model, id);
         }
-        let Proposal { candidates, result, layout, names_taken, mut trigger, mut last_evaluation } = proposal;
+        let Proposal { candidates, result, layout, lost, names_taken, mut trigger, mut last_evaluation } = proposal;
 
         // 3. Pace: an update that is not Required waits for the rate limits.
         let held = trigger.take_if(|trigger| !self.limits.may_update(&mut self.model, id, trigger.kind()));
@@ -262,7 +283,8 @@ impl Engine {
 
         // 4. Assume: from here on the result is the published decision, and other placements see it.
         if let Some(trigger) = trigger {
-            self.assume(id, trigger, layout, names_taken, result.is_ok());
+            assume::assume(&mut self.model, &mut self.queue, id, trigger, layout, lost);
+            self.assume(id, trigger, names_taken, result.is_ok());
         }
         let generation = self.model.placements[id].object.metadata.generation;
         let report = Report::new(&self.model.context(id), generation, &candidates, result.as_ref());
@@ -273,8 +295,7 @@ impl Engine {
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
     }
 
-    fn assume(&mut self, id: PlacementId, trigger: Trigger, layout: Layout, names_taken: bool, is_sound: bool) {
-        assume::begin_update(&mut self.model, &self.queue, id, trigger);
+    fn assume(&mut self, id: PlacementId, trigger: Trigger, names_taken: bool, is_sound: bool) {
         let placement = &mut self.model.placements[id];
         if is_sound {
             placement.published.granted = placement.policy.requests.clone();
@@ -284,7 +305,10 @@ impl Engine {
         if let Some(active) = placement.active_mut() {
             (active.required, active.names_taken) = (None, names_taken);
         }
-        assume::set_layout(&mut self.model, &mut self.queue, id, Arc::new(layout));
+        // An update that is refused never ends, and its successors must still keep their distance.
+        if placement.update().is_some_and(|update| update.refusal.is_some()) {
+            self.limits.note_update(id, self.model.now.monotonic);
+        }
         self.writer.restart(id, trigger);
     }
 
@@ -372,6 +396,7 @@ impl Engine {
                 Timer::HubTurn => {}
                 Timer::Expiry(id) | Timer::Pace(id) => queue.mark(model, id),
                 Timer::Patience(id) => queue.enqueue(id),
+                Timer::Lost(id) => self.remove_lost(id),
                 Timer::Retry(id) => self.publish(id),
                 Timer::Unstick(id) => assume::set_stuck(model, queue, id, false),
             }
@@ -456,16 +481,29 @@ impl Engine {
 
     fn take_reply(&mut self, request: RequestId, reply: Reply) {
         let Some(flight) = self.writer.land(request) else { return };
-        let retry_after = if let Reply::Failed { retry_after } = reply { retry_after } else { None };
+        let (failure, refusal) = match &reply {
+            Reply::Refused { message } => (Failure::Lasting, Some(message.clone())),
+            Reply::Failed { retry_after } => (Failure::Passing(*retry_after), None),
+            Reply::Conflict | Reply::Gone => (Failure::Passing(None), None),
+            // The server stored something other than what was sent.
+            Reply::Found(_) => (Failure::Lasting, None),
+        };
         let succeeded = match &flight.object {
             Some(key) => self.take_decision_reply(&flight, key, reply),
             None => self.take_placement_reply(&flight, reply),
         };
         let Some(id) = self.model.placements.id(&flight.placement) else { return };
-        if !succeeded && self.writer.note_failure(&self.model, id, retry_after) {
-            assume::set_stuck(&mut self.model, &mut self.queue, id, true);
-        } else if succeeded && flight.writes && self.writer.note_success(id) {
-            assume::set_stuck(&mut self.model, &mut self.queue, id, false);
+        if let Some(stuck) = self.writer.note_end(&self.model, id, &flight, (!succeeded).then_some(failure)) {
+            assume::set_stuck(&mut self.model, &mut self.queue, id, stuck);
+        }
+        let wrote_decision = flight.writes && flight.object.is_some() && (succeeded || refusal.is_some());
+        if let Some(update) =
+            self.model.placements[id].update_mut().filter(|it| wrote_decision && it.refusal != refusal)
+        {
+            update.refusal = refusal;
+            if self.limits.holds_anything(id) {
+                self.queue.mark(&self.model, id);
+            }
         }
         self.publish(id);
     }
@@ -528,6 +566,10 @@ impl Engine {
             }
             self.compile(id);
         }
+        if edit.metadata {
+            self.writer.retry_now(id);
+            self.queue.enqueue(id);
+        }
         if edit.changed_hands {
             assume::set_stuck(&mut self.model, &mut self.queue, id, false);
             self.publish(id);
@@ -559,10 +601,17 @@ impl Engine {
         self.waiting.wake_if_blocking(&mut self.queue, id);
     }
 
+    fn configure(&mut self, settings: Settings) {
+        self.limits.set_cap(settings.hub_updates_per_minute);
+        self.model.outage.configure(settings.outage);
+        self.model.settings = settings;
+        outage::observe(&mut self.model, &mut self.queue);
+        self.model.placements.listed().into_iter().for_each(|id| self.compile(id));
+    }
+
     fn set_leading(&mut self, leading: bool) {
         (self.model.leading, self.waiting) = (leading, WaitList::starting());
-        let ids: Vec<_> = self.model.placements.iter().map(|(id, _)| id).collect();
-        ids.into_iter().for_each(|id| self.deactivate(id));
+        self.model.placements.listed().into_iter().for_each(|id| self.deactivate(id));
     }
 
     /// From here on the engine says what is published, beginning with what the objects hold.

@@ -22,6 +22,8 @@ pub enum Timer {
     Pace(PlacementId),
     /// The placement has waited long enough for fresh CEL verdicts.
     Patience(PlacementId),
+    /// It is still waiting to be evaluated, and its lost clusters can't wait.
+    Lost(PlacementId),
     Retry(PlacementId),
     /// A placement whose writes kept failing may be preempted again.
     Unstick(PlacementId),
@@ -60,7 +62,7 @@ pub struct Timers {
 
 impl Timers {
     pub fn clear_placement(&mut self, id: PlacementId) {
-        [Timer::Expiry, Timer::Pace, Timer::Patience, Timer::Retry, Timer::Unstick]
+        [Timer::Expiry, Timer::Pace, Timer::Patience, Timer::Lost, Timer::Retry, Timer::Unstick]
             .into_iter()
             .for_each(|timer| self.clear(timer(id)));
     }

@@ -1,9 +1,11 @@
 //! An update: one new result for a placement, however many objects it touches.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::cache::Name;
 use crate::layout::Layout;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,7 +39,8 @@ pub enum Urgency {
 pub enum Trigger {
     ClusterLost,
     Preempted,
-    AfterPreemption,
+    /// A lost cluster was taken out without an evaluation.
+    Replacement,
     FirstDecision,
     StatusOutdated,
     Unfinished,
@@ -73,7 +76,8 @@ impl Trigger {
     pub fn words(self) -> &'static str {
         match self {
             Self::ClusterLost => "a cluster is no longer eligible",
-            Self::Preempted | Self::AfterPreemption => "it was preempted",
+            Self::Preempted => "it was preempted",
+            Self::Replacement => "a lost cluster is replaced",
             Self::FirstDecision => "the first decision",
             Self::StatusOutdated => "its status is for an earlier spec, or from another controller",
             Self::Unfinished => "an earlier update was left unfinished",
@@ -99,6 +103,10 @@ pub struct Update {
     pub since: Timestamp,
     /// What consumers had before it.
     pub before: Arc<Layout>,
+    /// The lost clusters that an object may still have.
+    pub lost: BTreeSet<Name>,
+    /// What the hub said, if it refused the last write.
+    pub refusal: Option<String>,
     /// Whether it has needed a write so far.
     pub wrote: bool,
 }

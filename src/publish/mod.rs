@@ -5,6 +5,7 @@ mod messages;
 mod object;
 mod plan;
 mod record;
+mod removals;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -13,4 +14,5 @@ pub use messages::{describe_change, list_names};
 pub use object::{Content, Marks, Observed, observed_layout};
 pub use plan::{Change, Step, Target, plan};
 pub use record::{decode_requests, encode_requests};
+pub use removals::removals_first;
 pub use status::{Report, describes, is_current};

@@ -44,6 +44,10 @@ impl Outage {
         Self { settings, brake: Brake::Off }
     }
 
+    pub fn configure(&mut self, settings: OutageSettings) {
+        self.settings = settings;
+    }
+
     pub fn brake_is_on(&self) -> bool {
         self.brake != Brake::Off
     }

@@ -11,7 +11,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use http::{Method, StatusCode, header};
 use http_body_util::LengthLimitError;
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
@@ -21,6 +20,7 @@ use super::Shared;
 use super::access::{Denial, Right};
 use crate::api::text::quote;
 use crate::api::{self, Kind, Metadata, schema};
+use crate::clock::Now;
 use crate::engine::{Engine, Inspector, Key, Uninspected};
 use crate::explain::Trace;
 use crate::select::cel::STACK_BYTES;
@@ -133,7 +133,7 @@ async fn posted(body: Body) -> Result<(Question, Right), Refusal> {
 }
 
 fn answer(engine: Engine, question: Question, go_on: &dyn Fn() -> bool) -> Result<Vec<u8>, Refusal> {
-    let mut inspector = Inspector::new(engine, Timestamp::now());
+    let mut inspector = Inspector::new(engine, Now::read());
     let key = match question {
         Question::Existing(key) => key,
         Question::Posted(body) => {

@@ -10,3 +10,4 @@ mod ownership;
 mod pacing;
 mod reference;
 mod sim;
+mod writes;

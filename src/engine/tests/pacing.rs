@@ -74,7 +74,7 @@ fn under_churn(rng: &mut StdRng) {
             3..20 => sim.score(&cluster, rng.random_range(-100..=100)),
             _ => {
                 let later = sim.hub.now + Duration::from_millis(rng.random_range(1..3000));
-                sim.hub.now = sim.engine.next_wake().map(|wake| wake.wall).map_or(later, |wake| wake.min(later));
+                sim.hub.now = sim.next_wake().map_or(later, |wake| wake.min(later));
             }
         }
         sim.settle();
@@ -232,4 +232,38 @@ fn an_update_that_drops_a_lost_cluster_is_written_first() {
     sim.taint("c0", Some("maintenance"));
     sim.settle();
     assert_eq!(sim.writes[writes].1, key("z-decision-1"));
+}
+
+#[test]
+fn setting_the_wall_clock_back_lengthens_no_wait() {
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    sim.place("web", json!({"maxUpdatesPerMinute": 6}));
+    sim.settle();
+    sim.join("c3", "east", 8);
+    sim.wait(1.0);
+    sim.clock_set_back = Duration::from_secs(60);
+    sim.wait(9.0);
+    assert_eq!(sim.decision("web"), "c0 c1 c2 c3");
+
+    sim.failing.insert(key("web"), None);
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(30.0);
+    sim.failing.clear();
+    sim.clock_set_back = Duration::from_secs(120);
+    sim.wait(4.0);
+    assert_eq!(sim.decision("web"), "c1 c2 c3");
+}
+
+#[test]
+fn new_settings_apply_at_once() {
+    let mut sim = Sim::with_clusters(1, Settings { max_updates_per_minute: NonZeroU32::MIN, ..capped(1) });
+    ["a", "b"].iter().for_each(|name| sim.place(name, json!({})));
+    sim.settle();
+    sim.join("c1", "east", 8);
+    sim.wait(2.0);
+    assert_eq!([sim.decision("a"), sim.decision("b")], ["c0", "c0"]);
+    sim.configure(|settings| *settings = Settings::default());
+    sim.settle();
+    assert_eq!([sim.decision("a"), sim.decision("b")], ["c0 c1", "c0 c1"]);
+    sim.assert_right_at_rest();
 }

@@ -6,4 +6,5 @@ mod outbox;
 mod queue;
 mod requests;
 
+pub use backoff::Failure;
 pub use requests::{Flight, Progress, Writer};

@@ -4,10 +4,12 @@ use std::collections::{BTreeSet, VecDeque};
 
 use jiff::Timestamp;
 
-use super::backoff::Backoff;
+use super::backoff::{Backoff, Repairs};
 use super::bodies;
+use super::queue::Class;
 use crate::api::PlacementStatus;
 use crate::cache::{Name, PlacementId};
+use crate::clock::Monotonic;
 use crate::engine::decisions::DecisionCache;
 use crate::engine::placements::PlacementState;
 use crate::engine::protocol::Verb;
@@ -28,15 +30,41 @@ pub struct Outbox {
     /// How many objects consumers may have read.
     pub established: usize,
     pub scores_updated: Option<Timestamp>,
-    pub backoff: Backoff,
+    /// Apart, so that a status that can't be written delays no removal.
+    pub decision_backoff: Backoff,
+    pub status_backoff: Backoff,
+    pub repairs: Repairs,
+    /// That of the update's writes, once its lost clusters are out.
     pub urgency: Urgency,
     /// Its place among those of equal urgency.
     pub serial: Option<u64>,
 }
 
+/// Whether the placement has a lost cluster to take out, which waits for nothing that is about the placement itself.
+pub fn is_removing(placement: &PlacementState) -> bool {
+    placement.is_ours() && placement.update().is_some_and(|update| !update.lost.is_empty())
+}
+
 impl Outbox {
-    pub fn must_read(&self) -> bool {
-        self.reread_placement || !self.rereads.is_empty()
+    pub fn must_read(&self, placement: &PlacementState) -> bool {
+        !self.rereads.is_empty() || (self.reread_placement && !is_removing(placement))
+    }
+
+    /// When the next request may go, and in which class.
+    pub fn turn(&self, placement: &PlacementState) -> (Option<Monotonic>, Class) {
+        let (decisions, status) = (&self.decision_backoff, &self.status_backoff);
+        if is_removing(placement) {
+            return (decisions.not_before(), Class { urgency: Urgency::Lost, is_retry: decisions.is_retrying() });
+        }
+        let backoff = if self.reread_placement || placement.update().is_none() { status } else { decisions };
+        let class = Class { urgency: self.urgency, is_retry: backoff.is_retrying() };
+        (backoff.not_before().max(self.repairs.not_before()), class)
+    }
+
+    /// There is something else to send now.
+    pub fn lift_backoff(&mut self) {
+        self.decision_backoff.lift();
+        self.status_backoff.lift();
     }
 
     pub fn plan(&self, placement: &PlacementState, id: PlacementId, decisions: &DecisionCache) -> Vec<Step> {
@@ -49,7 +77,12 @@ impl Outbox {
             established: self.established,
             names_taken: placement.active().is_some_and(|active| active.names_taken),
         };
-        publish::plan(&decisions.of(&placement.key, id), &target)
+        let objects = decisions.of(&placement.key, id);
+        let plan = publish::plan(&objects, &target);
+        match placement.update().filter(|_| is_removing(placement)) {
+            Some(update) => publish::removals_first(plan, &objects, &update.lost),
+            None => plan,
+        }
     }
 
     /// The status is written after the decisions that it describes, and only if it differs.
@@ -70,7 +103,7 @@ impl Outbox {
         decisions: &DecisionCache,
         now: Timestamp,
     ) -> Option<(Option<Name>, Verb)> {
-        if self.reread_placement {
+        if self.reread_placement && !is_removing(placement) {
             return Some((None, Verb::Get));
         }
         if let Some(name) = self.rereads.first() {

@@ -1,18 +1,17 @@
 //! Hands out requests, and takes in how they ended.
 
-use std::time::Duration;
-
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use super::outbox::Outbox;
+use super::backoff::Failure;
+use super::outbox::{Outbox, is_removing};
 use super::queue::WriteQueue;
 use crate::api::Kind;
 use crate::cache::{Name, PlacementId};
 use crate::engine::decisions::DecisionCache;
 use crate::engine::model::Model;
 use crate::engine::placements::ActiveState;
-use crate::engine::protocol::{Key, News, Request, RequestId, Verb};
+use crate::engine::protocol::{Admit, Key, News, Request, RequestId, Verb};
 use crate::engine::queue::SchedulingQueue;
 use crate::engine::timers::Timer;
 use crate::engine::update::{Trigger, Update, Urgency};
@@ -46,15 +45,18 @@ pub struct Writer {
     outboxes: HashMap<PlacementId, Box<Outbox>>,
     queue: WriteQueue,
     flights: HashMap<RequestId, Flight>,
-    /// By key, so that a placement made anew waits for its predecessor's request too.
-    busy: HashSet<Key>,
+    /// The placements with a request out about a decision, and those with one about themselves. By key, so that a
+    /// placement made anew waits for its predecessor's request too.
+    busy: [HashSet<Key>; 2],
     serial: u64,
 }
 
 impl Writer {
     #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        self.most_urgent().is_none() && self.flights.len() + self.busy.len() + self.outboxes.len() == 0
+        self.queue.is_empty()
+            && self.flights.len() + self.outboxes.len() == 0
+            && self.busy.iter().all(HashSet::is_empty)
     }
 
     /// Takes over the placement's objects, and says what they and its status leave to do.
@@ -81,8 +83,8 @@ impl Writer {
         self.outboxes.remove(&id);
     }
 
-    pub fn most_urgent(&self) -> Option<Urgency> {
-        self.queue.most_urgent()
+    pub fn most_urgent(&self, admit: Admit) -> Option<Urgency> {
+        self.queue.peek(admit).map(|(class, _)| class.urgency)
     }
 
     pub fn is_writing(&self, model: &Model, id: PlacementId) -> bool {
@@ -93,10 +95,15 @@ impl Writer {
     pub fn restart(&mut self, id: PlacementId, trigger: Trigger) {
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         outbox.steps.clear();
-        outbox.urgency = outbox.urgency.min(trigger.urgency());
+        outbox.urgency = outbox.urgency.min(trigger.urgency()).max(Urgency::Required);
         if trigger != Trigger::Repair {
-            outbox.backoff.lift_repair_delay();
+            outbox.repairs.lift();
+            outbox.lift_backoff();
         }
+    }
+
+    pub fn retry_now(&mut self, id: PlacementId) {
+        self.outboxes.entry(id).and_modify(|outbox| outbox.lift_backoff());
     }
 
     pub fn report_changed(&mut self, id: PlacementId) {
@@ -126,7 +133,7 @@ impl Writer {
 
     pub fn status_changed(&mut self, model: &mut Model, id: PlacementId) {
         let placement = &model.placements[id];
-        let was_at_rest = !self.busy.contains(&placement.key) && !self.is_writing(model, id);
+        let was_at_rest = !self.busy.iter().any(|busy| busy.contains(&placement.key)) && !self.is_writing(model, id);
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         outbox.status_stale = true;
         if was_at_rest && outbox.status_to_write(placement, model.now.wall).is_some() {
@@ -135,7 +142,7 @@ impl Writer {
     }
 
     fn note_interference(&mut self, model: &mut Model, id: PlacementId) {
-        if self.outboxes.get_mut(&id).is_some_and(|outbox| outbox.backoff.note_interference(model.now.monotonic)) {
+        if self.outboxes.get_mut(&id).is_some_and(|outbox| outbox.repairs.note_interference(model.now.monotonic)) {
             let message = "Something else keeps writing this placement's decisions or status, so repairs now back off. \
                            Is another placement controller running?";
             model.notify(id, News::Event { warning: true, reason: "DecisionConflict", message: message.into() });
@@ -146,13 +153,22 @@ impl Writer {
     pub fn plan(&mut self, model: &mut Model, decisions: &DecisionCache, id: PlacementId) -> Progress {
         self.queue.remove(id);
         let placement = &mut model.placements[id];
-        let Some(outbox) = self.outboxes.get_mut(&id).filter(|_| !self.busy.contains(&placement.key)) else {
+        let [about_decision, about_itself] = self.busy.each_ref().map(|busy| busy.contains(&placement.key));
+        let Some(outbox) = self.outboxes.get_mut(&id).filter(|_| !about_decision) else { return Progress::Idle };
+        if is_removing(placement) && outbox.rereads.is_empty() {
+            let objects = decisions.of(&placement.key, id);
+            let written = objects.iter().flat_map(|object| object.content.entries()).map(|entry| &entry.cluster);
+            if let Some(Update { lost, .. }) = placement.update_mut() {
+                *lost = written.filter(|name| lost.contains(*name)).cloned().collect();
+            }
+        }
+        if about_itself && !is_removing(placement) {
             return Progress::Idle;
-        };
+        }
         if !placement.is_ours() && outbox.rereads.is_empty() {
             return Progress::HandedOver;
         }
-        if outbox.must_read() || placement.update().is_none() || !outbox.steps.is_empty() {
+        if outbox.must_read(placement) || placement.update().is_none() || !outbox.steps.is_empty() {
             return Progress::Writing;
         }
         outbox.steps = outbox.plan(placement, id, decisions).into();
@@ -161,8 +177,6 @@ impl Writer {
         let Some(update) = active.update.take() else { return Progress::Writing };
         outbox.established = if active.names_taken { 0 } else { objects };
         (outbox.sent, outbox.status_stale) = (None, true);
-        // Other placements' lost clusters come before this one's status.
-        outbox.urgency = outbox.urgency.max(Urgency::Required);
         if update.wrote && writes_scores {
             outbox.scores_updated = Timestamp::from_second(model.now.wall.as_second()).ok();
         }
@@ -173,15 +187,17 @@ impl Writer {
     pub fn enqueue(&mut self, model: &mut Model, id: PlacementId) {
         let (placement, Some(outbox)) = (&model.placements[id], self.outboxes.get_mut(&id)) else { return };
         outbox.status_stale = outbox.status_to_write(placement, model.now.wall).is_some();
-        if !outbox.must_read() && placement.update().is_none() && !outbox.status_stale {
+        let (not_before, class) = outbox.turn(placement);
+        if !outbox.must_read(placement) && placement.update().is_none() && !outbox.status_stale {
             (outbox.urgency, outbox.serial) = (Urgency::Paced, None);
-            outbox.backoff.note_rest();
-        } else if let Some(time) = outbox.backoff.not_before().filter(|&time| time > model.now.monotonic) {
+            outbox.repairs.note_rest();
+            (outbox.decision_backoff, outbox.status_backoff) = Default::default();
+        } else if let Some(time) = not_before.filter(|&time| time > model.now.monotonic) {
             outbox.serial = None;
             model.timers.waits.set(Timer::Retry(id), Some(time));
         } else {
             let serial = *outbox.serial.get_or_insert_with(|| next(&mut self.serial));
-            self.queue.push(id, outbox.urgency, serial);
+            self.queue.push(id, &placement.key.namespace, class, serial);
         }
     }
 
@@ -190,9 +206,10 @@ impl Writer {
         model: &mut Model,
         decisions: &mut DecisionCache,
         turns: &SchedulingQueue,
+        admit: Admit,
     ) -> Option<Request> {
         loop {
-            let id = self.queue.pop()?;
+            let id = self.queue.pop(admit)?;
             let state = &mut model.placements[id];
             // A placement that is about to be evaluated comes back here afterwards, with its newest result.
             let outbox = self.outboxes.get_mut(&id).filter(|_| !turns.is_queued(id));
@@ -205,14 +222,18 @@ impl Writer {
                 object.clone().map_or((Kind::Placement, placement.clone()), |key| (Kind::PlacementDecision, key));
             object.iter().for_each(|key| decisions.await_reply(key.clone()));
             let (request, writes) = (RequestId(next(&mut self.serial)), !matches!(verb, Verb::Get));
-            self.busy.insert(placement.clone());
+            self.busy[usize::from(object.is_none())].insert(placement.clone());
+            self.queue.note_sent(&placement.namespace);
             self.flights.insert(request, Flight { placement, object, writes, expected_version: state.version() });
             return Some(Request { id: request, kind, key, verb });
         }
     }
 
     pub fn land(&mut self, request: RequestId) -> Option<Flight> {
-        self.flights.remove(&request).inspect(|flight| _ = self.busy.remove(&flight.placement))
+        let flight = self.flights.remove(&request)?;
+        self.busy[usize::from(flight.object.is_none())].remove(&flight.placement);
+        self.queue.note_ended(&flight.placement.namespace);
+        Some(flight)
     }
 
     /// `answer` is the decision's content by the reply, if there was one. Returns whether the request did its job.
@@ -234,17 +255,27 @@ impl Writer {
         self.outboxes.entry(id).and_modify(|it| it.reread_placement = !answered || (it.reread_placement && writes));
     }
 
-    /// Returns whether the placement is active.
-    pub fn note_success(&mut self, id: PlacementId) -> bool {
-        self.outboxes.get_mut(&id).map(|outbox| outbox.backoff.note_success()).is_some()
-    }
-
-    /// Returns whether it has been failing for too long.
-    pub fn note_failure(&mut self, model: &Model, id: PlacementId, retry_after: Option<Duration>) -> bool {
-        self.outboxes.get_mut(&id).is_some_and(|outbox| {
+    /// Returns, if this request shows it, whether the placement's decisions have been failing for too long.
+    pub fn note_end(
+        &mut self,
+        model: &Model,
+        id: PlacementId,
+        flight: &Flight,
+        failure: Option<Failure>,
+    ) -> Option<bool> {
+        let (outbox, now) = (self.outboxes.get_mut(&id)?, model.now.monotonic);
+        let backoff = if flight.object.is_some() { &mut outbox.decision_backoff } else { &mut outbox.status_backoff };
+        match failure {
+            Some(failure) => backoff.note_failure(failure, &flight.placement, now),
+            None if flight.writes => backoff.note_success(),
+            None => return None,
+        }
+        let is_stuck = backoff.is_stuck(now);
+        if failure.is_some() {
             outbox.steps.clear();
-            outbox.backoff.note_failure(retry_after, model.now.monotonic)
-        })
+        }
+        // A status that fails delays no removal, but the room is free only once the placement can be read again.
+        (flight.object.is_some() || !flight.writes).then_some(is_stuck)
     }
 }
 

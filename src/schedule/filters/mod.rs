@@ -3,7 +3,7 @@
 mod affinity;
 mod predicates;
 pub mod room;
-mod scores;
+pub mod scores;
 pub mod taints;
 mod topology;
 

@@ -25,12 +25,17 @@ impl Filter for RequireScores {
     }
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
-        let prioritizer = cx.policy.prioritizers.iter().position(|weighted| {
-            matches!(weighted.prioritizer, Prioritizer::AddOn(column) if !cx.cache.columns[column].present.contains(cluster))
-        })?;
-        // Scores expire in an outage too.
-        let in_grace = || cx.cache.taints(cluster).iter().any(|taint| cx.outage.grace_end(taint, cx.now).is_some());
-        let spared = cx.is_published(cluster) && (cx.outage.brake_is_on() || in_grace());
-        (!spared).then_some(Rejection::NoScore { prioritizer })
+        missing(cx, cluster).map(|prioritizer| Rejection::NoScore { prioritizer })
     }
+}
+
+/// The first prioritizer whose missing score keeps the placement off the cluster.
+pub fn missing(cx: &Context, cluster: ClusterId) -> Option<usize> {
+    let prioritizer = cx.policy.prioritizers.iter().position(|weighted| {
+        matches!(weighted.prioritizer, Prioritizer::AddOn(column) if !cx.cache.columns[column].present.contains(cluster))
+    })?;
+    // Scores expire in an outage too.
+    let in_grace = || cx.cache.taints(cluster).iter().any(|taint| cx.outage.grace_end(taint, cx.now).is_some());
+    let spared = cx.is_published(cluster) && (cx.outage.brake_is_on() || in_grace());
+    (cx.policy.require_scores && !spared).then_some(prioritizer)
 }

@@ -35,6 +35,7 @@ pub struct Intent {
     published: Names,
     names_taken: bool,
     decisions_seen: u64,
+    writes: usize,
 }
 
 struct Before {
@@ -64,6 +65,7 @@ fn assert_discreet(namespace: &str, message: &str) {
 impl Sim {
     /// Lets the engine evaluate one placement. Returns whether it may have more.
     pub(super) fn evaluate(&mut self) -> bool {
+        self.engine.set_time(self.now());
         self.engine.mirror_stale();
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
@@ -71,7 +73,7 @@ impl Sim {
             (id, Before { layout, granted })
         });
         let before: BTreeMap<_, _> = snapshot.collect();
-        let more = self.engine.step_by(1, self.hub.now.into(), &Untimed);
+        let more = self.engine.step_by(1, self.now(), &Untimed);
 
         let notices: Vec<_> = std::iter::from_fn(|| self.engine.next_notice()).collect();
         for Notice { placement, news, .. } in &notices {
@@ -178,14 +180,25 @@ impl Sim {
         let placement = &model.placements[model.placements.id(&placement_of(&request.key)).unwrap()];
         let reads = matches!(request.verb, Verb::Get);
         assert!(reads || !view::is_left_alone(&placement.object), "{} is not left alone", placement.key);
-        assert!(self.flights.iter().all(|other| placement_of(&other.request.key) != placement.key));
+        let mut others = self.flights.iter().filter(|other| placement_of(&other.request.key) == placement.key);
+        let removes = placement.update().is_some_and(|update| !update.lost.is_empty());
+        assert!(
+            others.all(|other| removes && other.request.kind != request.kind),
+            "{} has two requests",
+            placement.key
+        );
         let decisions_seen = if let Watch::At(version) = self.watches[&Kind::PlacementDecision] {
             version
         } else {
             let seen = self.seen.all(Kind::PlacementDecision);
             seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
         };
-        Intent { published: names(&placement.published.layout), names_taken: lacks_names(placement), decisions_seen }
+        Intent {
+            published: names(&placement.published.layout),
+            names_taken: lacks_names(placement),
+            decisions_seen,
+            writes: self.writes.len(),
+        }
     }
 
     pub(super) fn serve_and_check(&mut self, request: &Request, intent: &Intent) -> Reply {
@@ -208,6 +221,10 @@ impl Sim {
         if request.kind == Kind::Placement {
             let status = view.placement(key).unwrap().status.as_ref().unwrap();
             status.conditions.iter().for_each(|condition| assert_discreet(&key.namespace, &condition.message));
+            // The removal of a lost cluster doesn't wait for a status that is on its way.
+            let overtaken =
+                self.writes[intent.writes..].iter().any(|(_, it)| it != key && placement_of(it) == placement);
+            let informed = informed && !overtaken;
             let count = status.number_of_selected_clusters.unwrap() as usize;
             assert!(
                 !informed || intent.names_taken || count == union.len(),

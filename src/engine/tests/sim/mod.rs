@@ -16,6 +16,7 @@ pub use user::*;
 pub use view::Names;
 
 use crate::api::Kind;
+use crate::clock::Now;
 use crate::engine::{Engine, Event, Job, Key, Lane, Notice, Reply, Request, Settings, Verb};
 use crate::select::cel::STACK_BYTES;
 use hub::Hub;
@@ -51,9 +52,16 @@ pub struct Sim {
     /// Each accepted write: when, and to which object.
     pub writes: Vec<(Timestamp, Key)>,
     pub reads: usize,
+    pub refusals: usize,
     pub notices: Vec<Notice>,
     /// The server fails every write for these placements, with this `Retry-After`.
     pub failing: BTreeMap<Key, Option<Duration>>,
+    /// The server refuses every write to these objects.
+    pub refused: Vec<Key>,
+    /// Requests about these objects hang while it settles.
+    pub hanging: Vec<Key>,
+    /// How far the controller's wall clock has been set back.
+    pub clock_set_back: Duration,
     /// These kinds' watches deliver nothing while it settles.
     pub stalled_kinds: Vec<Kind>,
     pub stalled_lanes: Vec<Lane>,
@@ -75,8 +83,12 @@ impl Sim {
             engine: Engine::new(settings.clone()),
             writes: Vec::new(),
             reads: 0,
+            refusals: 0,
             notices: Vec::new(),
             failing: BTreeMap::new(),
+            refused: Vec::new(),
+            hanging: Vec::new(),
+            clock_set_back: Duration::ZERO,
             stalled_kinds: Vec::new(),
             stalled_lanes: Vec::new(),
             settings,
@@ -119,14 +131,19 @@ impl Sim {
             self.start_jobs();
             if let Some(job) = self.jobs.iter().position(|(lane, _)| !self.stalled_lanes.contains(lane)) {
                 self.finish_job(job);
-            } else if !self.flights.is_empty() || self.send() {
-                let Flight { request, reply, .. } = &mut self.flights[0];
-                match self.failing.get(&placement_of(&request.key)).filter(|_| !matches!(request.verb, Verb::Get)) {
-                    _ if reply.is_some() => self.answer(0),
+            } else if let Some(index) = self.flights.iter().position(|it| !self.hanging.contains(&it.request.key)) {
+                let Flight { request, reply, .. } = &mut self.flights[index];
+                let writes = !matches!(request.verb, Verb::Get);
+                match self.failing.get(&placement_of(&request.key)).filter(|_| writes) {
+                    _ if reply.is_some() => self.answer(index),
                     Some(&retry_after) => *reply = Some(Reply::Failed { retry_after }),
-                    None => self.serve(0),
+                    None if writes && self.refused.contains(&request.key) => {
+                        self.refusals += 1;
+                        *reply = Some(Reply::Refused { message: "denied by policy".into() });
+                    }
+                    None => self.serve(index),
                 }
-            } else {
+            } else if !self.send() {
                 return true;
             }
         }
@@ -150,7 +167,7 @@ impl Sim {
     pub fn wait(&mut self, seconds: f64) {
         let end = self.hub.now + Duration::from_secs_f64(seconds);
         self.settle();
-        while let Some(wake) = self.engine.next_wake().map(|wake| wake.wall).filter(|&wake| wake <= end) {
+        while let Some(wake) = self.next_wake().filter(|&wake| wake <= end) {
             assert!(wake > self.hub.now, "a timer that is due makes the driver spin");
             self.hub.now = wake;
             self.settle();
@@ -162,7 +179,7 @@ impl Sim {
     pub fn rest(&mut self) {
         for _ in 0..1000 {
             self.settle();
-            let Some(wake) = self.engine.next_wake().map(|wake| wake.wall) else { return };
+            let Some(wake) = self.next_wake() else { return };
             self.hub.now = self.hub.now.max(wake);
         }
         panic!("the engine never comes to rest");
@@ -195,8 +212,26 @@ impl Sim {
         }
     }
 
+    pub fn requests_under_way(&self) -> usize {
+        self.flights.len()
+    }
+
+    pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) {
+        change(&mut self.settings);
+        self.handle(Event::Settings(Box::new(self.settings.clone())));
+    }
+
+    /// By the hub's clock, which no one sets.
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.engine.next_wake().map(|wake| Now::default().at(wake.monotonic).wall)
+    }
+
+    fn now(&self) -> Now {
+        Now { wall: self.hub.now - self.clock_set_back, ..self.hub.now.into() }
+    }
+
     fn handle(&mut self, event: Event) {
-        self.engine.handle(event, self.hub.now);
+        self.engine.handle(event, self.now());
     }
 
     fn elect(&mut self) {

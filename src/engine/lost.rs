@@ -1,0 +1,31 @@
+//! Finds the lost clusters of a placement that can't be evaluated yet, so that their removal waits for no CEL.
+
+use std::time::Duration;
+
+use super::model::Model;
+use super::timers::Timer;
+use crate::cache::{ClusterId, PlacementId};
+use crate::schedule::filters::{scores, taints};
+
+/// Verdicts usually come sooner, and then one write both removes and replaces the cluster.
+const PATIENCE: Duration = Duration::from_millis(20);
+
+/// For a placement whose turn has found it blocked.
+pub fn watch(model: &mut Model, id: PlacementId) {
+    let cx = model.context(id);
+    let expiry = cx.placement().published.iter().filter_map(|&cluster| taints::next_change(&cx, cluster, true)).min();
+    if !for_sure(model, id).is_empty() {
+        model.timers.waits.set_no_later_than(Timer::Lost(id), model.now.monotonic + PATIENCE);
+    }
+    expiry.into_iter().for_each(|time| model.timers.wall.set_no_later_than(Timer::Expiry(id), time));
+}
+
+/// A placement that may be misconfigured loses only what is no longer a candidate.
+pub fn for_sure(model: &Model, id: PlacementId) -> Vec<ClusterId> {
+    let (cx, placement) = (model.context(id), &model.placements[id]);
+    let compiles = cx.policy.expressions.iter().all(|used| cx.cache.expressions[used.id].runnable().is_some());
+    let is_sound = compiles && placement.problem().is_none() && !placement.was_misconfigured();
+    let is_rejected = |cluster| taints::blocking(&cx, cluster).is_some() || scores::missing(&cx, cluster).is_some();
+    let published = cx.placement().published.iter().copied();
+    published.filter(|&cluster| !cx.is_candidate(cluster) || (is_sound && is_rejected(cluster))).collect()
+}
