@@ -10,12 +10,17 @@ imagePullSecrets: []
 
 # The flags of `placewright controller`, in camel case; docs/operating.md describes them. null leaves a flag out.
 controller:
+  # safe is recommended for a new install: see docs/moving-workloads.md. The values below override it.
+  profile: null
+  # Better done with `placewright pause`, which needs no restart.
+  paused: null
   schedulerName: placewright
   claimedOnly: false
   maxUpdatesPerMinute: 60
   # 0 means no cap, here and in kubeApiQps.
   hubUpdatesPerMinute: 0
   publishScores: false
+  # 0s leaves it to the profile. For no grace under safe, write 0m.
   unreachableGrace: 0s
   outageThreshold: 55
   outageRecovery: 3m
@@ -23,7 +28,7 @@ controller:
   preemption: namespace
   kubeApiQps: 0
   kubeApiBurst: 0
-  # The Lease's namespace, if not the release's.
+  # The namespace of the Lease and the ConfigMap placewright-settings, if not the release's.
   namespace: null
   disableLeaderElection: false
   leaderElectionLeaseDuration: 15s

@@ -12,8 +12,9 @@ use clap::builder::BoolishValueParser;
 use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::options::{Connection, Decisions, FeatureGates, Logging, dns_name};
+use super::options::{AllSettings, Connection, FeatureGates, Given, Logging, dns_name, resolve};
 use crate::api::parse_duration;
+use crate::controller::settings::{Sources, Values};
 use crate::controller::{Cap, Controller, Election, Options, Role};
 use crate::server::{self, CipherSuite, Listener, MinVersion, Tls};
 
@@ -40,7 +41,7 @@ pub struct Args {
     gates: FeatureGates,
 
     #[command(flatten)]
-    decisions: Decisions,
+    flags: Given<AllSettings>,
 
     #[command(flatten)]
     leadership: Leadership,
@@ -55,7 +56,7 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Leader election")]
 struct Leadership {
-    /// The Lease's namespace; placements are watched in all [default: the pod's, else the context's]
+    /// The namespace of the Lease and the settings; placements are watched in all [default: the pod's, else the context's]
     #[arg(long, value_name = "NAME", value_parser = dns_name)]
     namespace: Option<String>,
 
@@ -119,7 +120,8 @@ pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
     let result = runtime.block_on(async {
         let stop = stop_signal().context("can't listen for signals")?;
         let sig_placement_decision = args.gates.sig_placement_decision();
-        let options = Options { settings: args.decisions.settings(), role, cap: args.cap(), sig_placement_decision };
+        let settings = Sources { namespace: args.namespace()?, flags: args.flags.values.clone(), resolve };
+let options = Options { settings, role, cap: args.cap(), sig_placement_decision };
         let Args { connection, serving, .. } = args;
         let hub = connection.client()?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
@@ -154,6 +156,13 @@ impl Args {
         })
     }
 
+    fn namespace(&self) -> Result<String> {
+        match self.leadership.namespace.clone().or_else(|| read_word(POD_NAMESPACE_FILE)) {
+            Some(namespace) => Ok(namespace),
+            None => Ok(self.connection.config()?.default_namespace),
+        }
+    }
+
     fn election(&self) -> Result<Election> {
         let Leadership { lease_duration, renew_deadline, retry_period, .. } = self.leadership;
         ensure!(
@@ -162,11 +171,7 @@ impl Args {
              --leader-election-renew-deadline ({renew_deadline:?}), and that below \
              --leader-election-lease-duration ({lease_duration:?})"
         );
-        let namespace = match self.leadership.namespace.clone().or_else(|| read_word(POD_NAMESPACE_FILE)) {
-            Some(namespace) => namespace,
-            None => self.connection.config()?.default_namespace,
-        };
-        let settings = self.decisions.settings();
+        let (namespace, settings) = (self.namespace()?, resolve(&self.flags.values, &Values::new(), &Values::new()).engine);
         let name =
             if settings.claimed_only { format!("{}-lock", settings.scheduler_name) } else { SHARED_LEASE.into() };
         let host = env::var("POD_NAME").ok().or_else(|| read_word("/proc/sys/kernel/hostname"));

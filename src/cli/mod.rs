@@ -9,6 +9,8 @@ mod explain;
 mod options;
 mod output;
 mod plan;
+mod running;
+mod session;
 mod source;
 
 use std::env;

@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 use std::thread;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use futures::future::join_all;
-use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
 
-use super::options::{Connection, dns_name};
+use super::options::{Given, dns_name, resolve};
 use super::output::warn;
+use super::running::Hub;
+use super::session::Session;
 use crate::api::Kind;
 use crate::offline::World;
 use crate::select::cel::STACK_BYTES;
-use crate::{controller, input};
+use crate::controller::settings::{Effective, Values};
+use crate::input;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Source {
@@ -34,7 +34,7 @@ pub struct Source {
     pub assume_bound: bool,
 
     #[command(flatten)]
-    connection: Connection,
+    hub: Hub,
 }
 
 pub struct Loaded {
@@ -42,6 +42,8 @@ pub struct Loaded {
     /// That of `-n`, or the default.
     pub namespace: String,
     pub now: Timestamp,
+    /// On a hub, the controller's with the given flags on top.
+    pub settings: Effective,
 }
 
 impl Source {
@@ -50,15 +52,16 @@ impl Source {
     }
 
     /// Warnings go to standard error.
-    pub fn load(&self) -> Result<Loaded> {
-        let names_a_hub = self.connection.kubeconfig.is_some() || self.connection.context.is_some();
+    pub fn load(&self, flags: &Given) -> Result<Loaded> {
+        let connection = &self.hub.connection;
+        let names_a_hub = connection.kubeconfig.is_some() || connection.context.is_some();
         ensure!(
             self.reads_hub() || !names_a_hub,
             "with -f or -k no hub is read; add --live, or drop --kubeconfig and --context"
         );
         let namespace = match &self.namespace {
             Some(namespace) => namespace.clone(),
-            None if self.reads_hub() => self.connection.config()?.default_namespace,
+            None if self.reads_hub() => connection.config()?.default_namespace,
             None => "default".into(),
         };
         // The files come first, so that a slip in one doesn't wait for a large hub.
@@ -68,7 +71,12 @@ impl Source {
         }
         files.warnings.iter().for_each(warn);
         files.skipped.iter().for_each(warn);
-        let hub = self.reads_hub().then(|| read_hub(&self.connection)).transpose()?;
+        let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
+        let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
+        let settings = match &session {
+            Some(session) => self.hub.settings(session, &flags.values).0,
+            None => resolve(&flags.values, &Values::new(), &Values::new()),
+        };
 
         if !self.assume_bound {
             let in_files = files.documents.iter().filter(|document| document.kind == Kind::ManagedClusterSetBinding);
@@ -88,48 +96,8 @@ impl Source {
         if self.assume_bound {
             world.bind_everything()?;
         }
-        Ok(Loaded { world, namespace, now })
+        Ok(Loaded { world, namespace, now, settings })
     }
-}
-
-fn read_hub(connection: &Connection) -> Result<World> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let lists = runtime.block_on(async {
-        let client = connection.client()?;
-        // It draws nothing unless standard error is a terminal.
-        let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear).with_message("Reading the hub");
-        progress.enable_steady_tick(Duration::from_millis(120));
-        let list = async |kind: Kind| {
-            let list = controller::list(&client, kind).await?;
-            progress.inc(1);
-            let (done, count) = (progress.position(), list.objects.len());
-            progress
-                .set_message(format!("Reading the hub: {done} of 6 kinds, the last with {count} {}", kind.plural()));
-            anyhow::Ok((kind, list))
-        };
-        anyhow::Ok(join_all(Kind::ALL.map(list)).await)
-    })?;
-
-    let mut world = World::default();
-    let mut failures = Vec::new();
-    for list in lists {
-        match list {
-            Ok((kind, list)) => {
-                for unreadable in list.unreadable {
-                    warn(format_args!(
-                        "can't decode {kind} {}, so it is left out: {}",
-                        unreadable.key, unreadable.error
-                    ));
-                }
-                list.objects.into_iter().for_each(|object| world.insert(kind, object));
-            }
-            Err(error) => failures.push(error.to_string()),
-        }
-    }
-    // Every missing right is worth a line, but a hub that is out of reach is one problem.
-    failures.dedup_by(|a, b| a.split_once(": ").map(|(_, cause)| cause) == b.split_once(": ").map(|(_, cause)| cause));
-    ensure!(failures.is_empty(), "can't read the hub\n  {}", failures.join("\n  "));
-    Ok(world)
 }
 
 /// Runs work that drives a [`DryRun`](crate::offline::Rehearsal), on a stack that is deep enough for CEL.

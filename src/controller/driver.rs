@@ -15,6 +15,7 @@ use super::lanes::Lanes;
 use super::message::{INBOX, Message};
 use super::metrics::Metrics;
 use super::outbox::Outbox;
+use super::settings::{Effective, Values};
 use super::tenure::{Fence, Term, sleep_until_some};
 use crate::api::Kind;
 use crate::clock::Now;
@@ -39,6 +40,8 @@ pub struct Driver {
     current: BTreeMap<Kind, Option<Term>>,
     /// The term in which the engine leads.
     leading: Option<Term>,
+    /// Those that the engine has, and the latest term for which they are current.
+    settings: (Values, Option<Term>),
     outage_brake: bool,
     stopping_since: Option<Instant>,
 }
@@ -64,6 +67,7 @@ impl Driver {
             metrics,
             current,
             leading,
+            settings: Default::default(),
             outage_brake: false,
             stopping_since,
         }
@@ -77,7 +81,7 @@ impl Driver {
                 let Ok(message) = self.messages.try_recv() else { break };
                 self.receive(message)?;
             }
-            let term = self.fence.term();
+            let (term, held) = (self.fence.term(), self.fence.held());
             self.follow(term);
             let busy = self.engine.step(Now::read(), &*self.metrics);
             self.lanes.feed(&mut self.engine)?;
@@ -93,7 +97,7 @@ impl Driver {
                 () = &mut stop, if self.stopping_since.is_none() => self.stopping_since = Some(Instant::now()),
                 () = tokio::task::yield_now(), if busy => {}
                 Some(message) = self.messages.recv(), if !busy => self.receive(message)?,
-                () = self.fence.leaves(term) => {}
+                () = self.fence.stops_holding(held) => {}
                 () = sleep_until_some(wake), if !busy => {}
             }
         }
@@ -115,6 +119,7 @@ impl Driver {
                 }
                 None
             }
+            Message::Settings(settings, term) => self.apply(*settings, term),
             Message::Inspect(look) => {
                 look(&self.engine);
                 None
@@ -126,22 +131,33 @@ impl Driver {
         Ok(())
     }
 
+    fn apply(&mut self, settings: Effective, term: Option<Term>) -> Option<Event> {
+        self.fence.set_paused(settings.paused);
+        self.metrics.set_settings(&settings);
+        let (old, _) = std::mem::replace(&mut self.settings, (settings.values, term));
+        (old != self.settings.0).then(|| {
+            tracing::info!(settings = %serde_json::json!(self.settings.0), "in force");
+            Event::Settings(Box::new(settings.engine))
+        })
+    }
+
     /// Makes the engine lead exactly while the Lease is held and its view is current.
     fn follow(&mut self, term: Option<Term>) {
         if let Some(ended) = self.leading.take_if(|leading| Some(*leading) != term) {
-            if term.is_none_or(|term| term.tenure != ended.tenure) {
+            if self.fence.held().is_none_or(|term| term.tenure != ended.tenure) {
                 tracing::warn!("lost the Lease; no longer writing");
             }
             self.outbox.events.clear();
             self.engine.handle(Event::StandBy, Now::read());
         }
         let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&Some(term)));
-        if self.leading.is_none() && self.stopping_since.is_none() && term.is_some_and(is_current) {
+        let is_current = term.is_some_and(is_current) && self.settings.1 == term;
+        if self.leading.is_none() && self.stopping_since.is_none() && is_current {
             tracing::info!("leading");
             self.leading = term;
             self.engine.handle(Event::Lead, Now::read());
         }
-        self.metrics.set_leader(self.leading.is_some());
+        self.metrics.set_leader(self.leading.is_some() || self.fence.held() != term);
     }
 
     /// Gives the time at which more could be sent.

@@ -13,6 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::settings::Announcement;
 use super::tenure::{Limits, Tenure};
 use crate::api::text::printable;
 use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
@@ -36,6 +37,7 @@ pub struct Elector {
     hub: Client,
     grant: watch::Sender<Option<Tenure>>,
     ready: watch::Receiver<bool>,
+    announcements: watch::Receiver<Announcement>,
     tenures: u64,
     /// As last seen, if it exists.
     lease: Option<Lease>,
@@ -51,9 +53,10 @@ impl Elector {
         hub: &Client,
         grant: watch::Sender<Option<Tenure>>,
         ready: watch::Receiver<bool>,
+        announcements: watch::Receiver<Announcement>,
     ) -> Self {
         let (hub, now, complaints) = (hub.clone(), Instant::now(), Complaints::default());
-        Self { election, hub, grant, ready, tenures: 0, lease: None, free_at: now, next_attempt: now, complaints }
+        Self { election, hub, grant, ready, announcements, tenures: 0, lease: None, free_at: now, next_attempt: now, complaints }
     }
 
     pub async fn campaign(&mut self) -> Infallible {
@@ -66,6 +69,9 @@ impl Elector {
                 () = sleep_until(self.free_at.max(self.next_attempt)), if ready => self.attempt().await,
                 Some(lease) = sightings.next() => self.sight(lease),
                 Ok(()) = self.ready.changed() => {}
+                Ok(()) = self.announcements.changed(), if self.is_ours(self.lease.as_ref()) => {
+                    self.next_attempt = Instant::now();
+                }
                 else => std::future::pending().await,
             }
         }
@@ -168,6 +174,7 @@ impl Elector {
     async fn claim(&mut self) -> Result<(), Failure> {
         // Others count from when they see the write, which is later.
         let start = Instant::now();
+        self.announcements.mark_unchanged();
         let method = if self.lease.is_some() { Method::PUT } else { Method::POST };
         self.lease = Some(self.exchange(method, Some(&self.claimed())).await?);
 
@@ -193,6 +200,7 @@ impl Elector {
         }
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(self.election.lease_duration.as_secs_f64().ceil() as i32);
+        self.announcements.borrow().write(&self.election.identity, &mut lease);
         lease
     }
 
@@ -236,10 +244,7 @@ impl Elector {
 
 impl Identified for Lease {
     fn identity(&self) -> Identity<'_> {
-        let ObjectMeta { namespace, name, resource_version, .. } = &self.metadata;
-        let [namespace, name, version] =
-            [namespace, name, resource_version].map(|it| it.as_deref().unwrap_or_default());
-        Identity { namespace, name, version }
+        Identity::of(&self.metadata)
     }
 }
 

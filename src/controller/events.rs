@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::Method;
 use jiff::Timestamp;
 use rand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::api::Kind;
 use crate::api::text::cut;
@@ -30,29 +30,35 @@ pub struct Record {
 impl Record {
     pub async fn create(&self, hub: &Client, limit: Duration) -> Result<(), Failure> {
         let Key { namespace, name } = &self.placement;
-        let time = self.time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        let event = json!({
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"name": event_name(name, self.time)},
-            "involvedObject": {
-                "apiVersion": Kind::Placement.api_version(),
-                "kind": Kind::Placement.name(),
-                "namespace": namespace,
-                "name": name,
-                "uid": self.uid,
-            },
-            "type": if self.warning { "Warning" } else { "Normal" },
-            "reason": self.reason,
-            "message": with_count(&self.message, self.left_out),
-            "source": {"component": "placewright"},
-            "reportingComponent": "placewright",
-            "firstTimestamp": time,
-            "lastTimestamp": time,
-            "count": 1,
-        });
-        hub.call(Method::POST, &format!("/api/v1/namespaces/{namespace}/events"), Some(&event), limit).await.map(drop)
+        let (api_version, kind) = (Kind::Placement.api_version(), Kind::Placement.name());
+        let object = json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name, "uid": self.uid});
+        let event = about(object, self.warning, self.reason, &with_count(&self.message, self.left_out), self.time);
+        post(hub, namespace, &event, limit).await
     }
+}
+
+/// An Event about the object that this refers to.
+pub fn about(object: Value, warning: bool, reason: &str, message: &str, time: Timestamp) -> Value {
+    let name = event_name(object["name"].as_str().unwrap_or_default(), time);
+    let time = time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    json!({
+        "apiVersion": "v1",
+        "kind": "Event",
+        "metadata": {"name": name},
+        "involvedObject": object,
+        "type": if warning { "Warning" } else { "Normal" },
+        "reason": reason,
+        "message": cut(message.to_owned(), MESSAGE_BYTES),
+        "source": {"component": "placewright"},
+        "reportingComponent": "placewright",
+        "firstTimestamp": time,
+        "lastTimestamp": time,
+        "count": 1,
+    })
+}
+
+pub async fn post(hub: &Client, namespace: &str, event: &Value, limit: Duration) -> Result<(), Failure> {
+    hub.call(Method::POST, &format!("/api/v1/namespaces/{namespace}/events"), Some(event), limit).await.map(drop)
 }
 
 fn with_count(message: &str, left_out: u64) -> String {

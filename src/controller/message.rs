@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::events::Record;
+use super::settings::Effective;
 use super::slots::Ticket;
 use super::tenure::Term;
 use crate::api::Kind;
@@ -16,6 +17,8 @@ pub enum Message {
     Engine(Event),
     /// This kind is listed, and what was sent about it is no older than the start of this term.
     Current(Kind, Option<Term>),
+    /// The settings, as read no earlier than the start of this term.
+    Settings(Box<Effective>, Option<Term>),
     Sent(Box<Sent>),
     /// A CEL job's result and the time that it took. There is none if it panicked.
     Computed(Option<(Event, Duration)>),

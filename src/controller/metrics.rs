@@ -11,6 +11,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use super::settings::Effective;
 use crate::api::Kind;
 use crate::engine::{Gauges, UpdateKind};
 use crate::hub::WatchHealth;
@@ -32,6 +33,8 @@ pub struct Metrics {
     write_errors: Counter,
     clusters_removed: Counter,
     leader: Gauge,
+    paused: Gauge,
+    bad_settings: Gauge,
     watches: [(Kind, WatchHealth); 6],
 }
 
@@ -53,6 +56,8 @@ impl Metrics {
             write_errors: Counter::default(),
             clusters_removed: Counter::default(),
             leader: Gauge::default(),
+            paused: Gauge::default(),
+            bad_settings: Gauge::default(),
             watches: Kind::ALL.map(|kind| (kind, WatchHealth::default())),
         }
     }
@@ -63,6 +68,11 @@ impl Metrics {
 
     pub fn set_leader(&self, leads: bool) {
         self.leader.set(leads.into());
+    }
+
+    pub fn set_settings(&self, settings: &Effective) {
+        self.paused.set(settings.paused.into());
+        self.bad_settings.set(settings.problems.len() as i64);
     }
 
     pub fn ran_cel(&self, took: Duration) {
@@ -104,7 +114,9 @@ impl Metrics {
         for (kind, health) in &self.watches {
             staleness.get_or_create(&[("kind", kind.name())]).set(health.silence().as_secs_f64());
         }
-        registry.register("leader", "1 while this process writes decisions", self.leader.clone());
+        registry.register("leader", "1 while this process writes decisions, or would but for a pause", self.leader.clone());
+        registry.register("paused", "1 while the controller is paused", self.paused.clone());
+        registry.register("bad_settings", "Keys of the settings that are unknown or bad", self.bad_settings.clone());
         registry.register("watch_staleness_seconds", "Time since a kind's watch last gave a sign of life", staleness);
         registry.register("decision_latency_seconds", "Time from a change to its written update", self.latency.clone());
         registry.register("updates", "Updates written", self.updates.clone());

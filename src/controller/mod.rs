@@ -11,6 +11,7 @@ mod message;
 mod metrics;
 mod outbox;
 mod request;
+pub mod settings;
 mod slots;
 mod tenure;
 mod watch;
@@ -26,7 +27,7 @@ pub use bucket::Cap;
 pub use election::Election;
 pub use kinds::list;
 
-use crate::engine::{Engine, Settings};
+use crate::engine::Engine;
 use crate::hub::{Client, History};
 use driver::Driver;
 use election::Elector;
@@ -34,10 +35,11 @@ use message::{INBOX, Message};
 use metrics::Metrics;
 use outbox::Outbox;
 use request::Caller;
+use settings::{Follower, Sources, Values};
 use tenure::{Fence, Tenure};
 
 pub struct Options {
-    pub settings: Settings,
+    pub settings: Sources,
     pub role: Role,
     pub cap: Option<Cap>,
     /// The feature gate `SIGPlacementDecision`.
@@ -102,14 +104,18 @@ impl Controller {
             let history = histories.entry(kind).or_default().clone();
             watches.spawn(watch::follow(kind, hub.clone(), history, health, fence.clone(), inbox.clone()));
         }
+        let Sources { flags, resolve, .. } = &options.settings;
+        let engine = Engine::new(resolve(flags, &Values::new(), &Values::new()).engine);
+        let settings = Follower::new(options.settings, hub.clone(), fence.clone(), inbox.clone());
+        let announcements = settings.announcements();
+        watches.spawn(settings.run());
         let elector = match options.role {
-            Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone())),
+            Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone(), announcements)),
             Role::Alone | Role::Observer => None,
         };
         let caller = Caller { hub, fence: fence.clone(), histories };
         let outbox = Outbox::new(caller, options.cap, inbox.clone(), Arc::clone(&metrics));
         let lanes = lanes::Lanes::new(inbox.clone());
-        let engine = Engine::new(options.settings);
         let driver = Driver::new(engine, messages, outbox, lanes, fence, set_ready, Arc::clone(&metrics));
         (Self { driver, elector, watches }, Handle { inbox, ready, metrics })
     }

@@ -13,7 +13,7 @@ use tokio::time::{Instant, sleep_until};
 pub struct Term {
     /// The [`Tenure::number`].
     pub tenure: u64,
-    /// How often the hub has gone back in time.
+    /// How often the hub has gone back in time, or a pause has ended.
     restores: u64,
 }
 
@@ -45,12 +45,13 @@ impl Tenure {
 pub struct Fence {
     granted: watch::Receiver<Option<Tenure>>,
     restores: watch::Sender<u64>,
+    paused: watch::Sender<bool>,
 }
 
 impl Fence {
     pub fn new(tenure: Option<Tenure>) -> (watch::Sender<Option<Tenure>>, Self) {
         let (grant, granted) = watch::channel(tenure);
-        (grant, Self { granted, restores: watch::Sender::new(0) })
+        (grant, Self { granted, restores: watch::Sender::new(0), paused: watch::Sender::new(false) })
     }
 
     fn tenure(&self) -> Option<Tenure> {
@@ -59,7 +60,25 @@ impl Fence {
 
     /// The term, if this process may write now.
     pub fn term(&self) -> Option<Term> {
+        self.held().filter(|_| !*self.paused.borrow())
+    }
+
+    /// [`Fence::term`], were there no pause.
+    pub fn held(&self) -> Option<Term> {
         self.tenure().map(|tenure| Term { tenure: tenure.number, restores: *self.restores.borrow() })
+    }
+
+    /// A pause ends the term. The next one lists everything again, as the hub may have been restored meanwhile.
+    pub fn set_paused(&self, paused: bool) {
+        if !self.paused.send_if_modified(|current| std::mem::replace(current, paused) != paused) {
+            return;
+        }
+        if paused {
+            tracing::warn!("paused: no decision and no status is written");
+        } else {
+            tracing::info!("resuming");
+            self.restores.send_modify(|restores| *restores += 1);
+        }
     }
 
     /// Ends the term, as the hub has lost changes that this process has seen.
@@ -81,15 +100,25 @@ impl Fence {
 
     /// Waits until [`Fence::term`] is something else.
     pub async fn leaves(&mut self, term: Option<Term>) {
-        let mut restores = self.restores();
-        while self.term() == term {
+        self.changes(Self::term, term).await;
+    }
+
+    /// Waits until [`Fence::held`] is something else.
+    pub async fn stops_holding(&mut self, term: Option<Term>) {
+        self.changes(Self::held, term).await;
+    }
+
+    async fn changes(&mut self, current: fn(&Self) -> Option<Term>, term: Option<Term>) {
+        let (mut restores, mut paused) = (self.restores(), self.paused.subscribe());
+        while current(self) == term {
             let stop = self.tenure().and_then(|tenure| tenure.limits).map(|limits| limits.stop);
-            if stop.is_none() && self.term() != term {
+            if stop.is_none() && current(self) != term {
                 return;
             }
             tokio::select! {
                 Ok(()) = self.granted.changed() => {}
                 Ok(()) = restores.changed() => {}
+                Ok(()) = paused.changed() => {}
                 () = sleep_until_some(stop) => {}
             }
         }
@@ -162,6 +191,16 @@ mod tests {
     async fn a_restore_ends_the_work_under_way_and_begins_another_term() {
         let (_grant, fence) = Fence::new(Some(Tenure::UNLIMITED));
         assert_eq!(tokio::join!(fence.within(FIRST, pending::<()>()), async { fence.note_restore() }).0, None);
+        assert_eq!(fence.term(), Some(Term { restores: 1, ..FIRST }));
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pause_ends_the_work_under_way_and_its_end_begins_another_term() {
+        let (_grant, fence) = Fence::new(Some(Tenure::UNLIMITED));
+        assert_eq!(tokio::join!(fence.within(FIRST, pending::<()>()), async { fence.set_paused(true) }).0, None);
+        assert_eq!((fence.term(), fence.held()), (None, Some(FIRST)));
+        fence.set_paused(false);
+        fence.set_paused(false);
         assert_eq!(fence.term(), Some(Term { restores: 1, ..FIRST }));
     }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use kube::api::{ListParams, WatchParams};
+use kube::api::{ListParams, ObjectMeta, WatchParams};
 use kube::client::Body;
 use kube::core::Request;
 use serde::Deserialize;
@@ -29,6 +29,13 @@ pub struct Identity<'a> {
     pub name: &'a str,
     #[serde(rename = "resourceVersion")]
     pub version: &'a str,
+}
+
+impl<'a> Identity<'a> {
+    pub fn of(ObjectMeta { namespace, name, resource_version, .. }: &'a ObjectMeta) -> Self {
+        let [namespace, name, version] = [namespace, name, resource_version].map(|it| it.as_deref().unwrap_or_default());
+        Self { namespace, name, version }
+    }
 }
 
 pub trait Identified: Send + 'static {

@@ -16,6 +16,7 @@ pub const NAMESPACE: Kind = Kind::new("v1", "Namespace");
 pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount");
 /// Events in their core form (`message`, `involvedObject`), whichever of the two APIs wrote them.
 pub const EVENT: Kind = Kind::new("v1", "Event");
+pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease");
 pub const CRD: Kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 

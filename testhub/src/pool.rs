@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::api::in_parallel;
 use crate::hub::is_control_plane;
-use crate::kind::{BINDING, CLUSTER, DECISION, EVENT, Kind, LEASE, PLACEMENT, SCORE, SET, key_of, namespace_of};
+use crate::kind::{BINDING, CLUSTER, CONFIG_MAP, DECISION, EVENT, Kind, LEASE, PLACEMENT, SCORE, SET, key_of, namespace_of};
 use crate::{Hub, HubOptions, PATIENCE, lock, process, wait_for};
 
 /// Grows to as many hubs as there are tests running at once.
@@ -73,6 +73,10 @@ impl Hub {
         in_parallel(&[PLACEMENT, DECISION, BINDING, SET, SCORE, CLUSTER, EVENT, LEASE], |kind| {
             wait_for(&format!("every {} is deleted", kind.name), PATIENCE, || self.delete_all(*kind))
         })?;
+        let settings = format!("{}?fieldSelector=metadata.name%3Dplacewright-settings", CONFIG_MAP.collection(""));
+        for config_map in self.items(&settings)? {
+            self.call("DELETE", &CONFIG_MAP.path(&key_of(&config_map)), None)?;
+        }
         *lock(&self.earlier_writes) = self.all_writes()?;
         Ok(())
     }

@@ -24,5 +24,6 @@ mod restore;
 mod samples;
 mod scheduling;
 mod server;
+mod settings;
 pub mod support;
 mod trial;

@@ -10,7 +10,8 @@ pub fn settle(hub: &Hub, objects: &[Value]) {
     placements
         .sort_by_key(|object| ["name", "namespace"].map(|field| object["metadata"][field].as_str().map(String::from)));
     hub.apply_all(&[others, placements].concat()).unwrap();
-    let controller = controller(hub, &[]);
+    // With a Lease, which tells the commands its settings.
+    let controller = hub.controller(BINARY).elect().start();
     let is_decided = |placement: &Value| placement["status"]["conditions"].is_array();
     eventually("every placement to have a status", || hub.list(PLACEMENT, "").iter().all(is_decided));
     controller.terminate();

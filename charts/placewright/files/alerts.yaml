@@ -24,6 +24,20 @@ groups:
           severity: critical
         annotations:
           summary: Much of the fleet is unreachable, and its workloads are being left where they are.
+      - alert: PlacewrightPaused
+        expr: max by (namespace, job) (placewright_paused{job="placewright"}) == 1
+        for: 30m
+        labels:
+          severity: critical
+        annotations:
+          summary: The controller is paused, so not even a lost cluster is replaced.
+      - alert: PlacewrightBadSettings
+        expr: max by (namespace, job) (placewright_bad_settings{job="placewright"}) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} keys of the ConfigMap placewright-settings are unknown or bad."
       - alert: PlacewrightWatchStale
         expr: max by (namespace, job, kind) (placewright_watch_staleness_seconds{job="placewright"}) > 120
         for: 2m

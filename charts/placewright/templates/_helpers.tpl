@@ -42,10 +42,17 @@ none
 {{/* Each key of `controller` is a flag. Numbers go through toJson, which never writes 1000000 as 1e+06. */}}
 {{- define "placewright.args" -}}
 {{- $args := list "controller" (printf "--namespace=%s" (include "placewright.leaseNamespace" .)) -}}
-{{- range $key, $value := omit .Values.controller "namespace" -}}
+{{- $flags := omit .Values.controller "namespace" -}}
+{{- /* The default of this value must not override the profile. */ -}}
+{{- if eq (toString $flags.unreachableGrace) "0s" }}{{ $flags = omit $flags "unreachableGrace" }}{{ end -}}
+{{- range $key, $value := $flags -}}
   {{- $flag := eq $key "verbosity" | ternary "-v" (printf "--%s" (kebabcase $key)) -}}
   {{- if kindIs "bool" $value -}}
-    {{- if $value }}{{ $args = append $args $flag }}{{ end -}}
+    {{- if $value -}}
+      {{- $args = append $args $flag -}}
+    {{- else if not (has $key (list "claimedOnly" "disableLeaderElection" "publishScores")) -}}
+      {{- $args = append $args (printf "%s=false" $flag) -}}
+    {{- end -}}
   {{- else if kindIs "slice" $value -}}
     {{- if $value }}{{ $args = append $args (printf "%s=%s" $flag (join "," $value)) }}{{ end -}}
   {{- else if kindIs "string" $value -}}

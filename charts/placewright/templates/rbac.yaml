@@ -59,6 +59,36 @@ subjects:
   - kind: ServiceAccount
     name: {{ $name }}
     namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-settings
+  namespace: {{ include "placewright.leaseNamespace" . | quote }}
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+rules:
+  # The chart never makes this ConfigMap, so that no upgrade lifts a freeze.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [placewright-settings]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}-settings
+  namespace: {{ include "placewright.leaseNamespace" . | quote }}
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-settings
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
 {{- if not .Values.controller.disableLeaderElection }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

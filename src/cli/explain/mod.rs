@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 
-use super::options::Decisions;
+use super::options::Given;
 use super::output::{Output, Palette, print};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::api::text::{printable, quote, suggest};
@@ -44,7 +44,7 @@ pub struct Args {
     output: Output,
 
     #[command(flatten)]
-    decisions: Decisions,
+    flags: Given,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -64,9 +64,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn load(args: &Args) -> Result<Explanation> {
     let source = &args.source;
-    let Loaded { world, namespace, now } = source.load()?;
+    let Loaded { world, namespace, now, settings } = source.load(&args.flags)?;
     let key = find_placement(&world, &args.name, &namespace, !source.reads_hub() && source.namespace.is_none())?;
-    let (settings, cluster) = (args.decisions.settings(), args.cluster.as_deref());
+    let (settings, cluster) = (settings.engine, args.cluster.as_deref());
     let mut explanation = match source.files.is_empty() {
         true => as_it_stands(&world, settings, &key, cluster, now)?,
         false => in_its_turn(&world, settings, &key, cluster, now)?,

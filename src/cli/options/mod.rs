@@ -4,11 +4,12 @@ mod connection;
 mod decisions;
 mod feature_gates;
 mod logging;
+mod settings;
 
 pub use connection::Connection;
-pub use decisions::Decisions;
 pub use feature_gates::FeatureGates;
 pub use logging::Logging;
+pub use settings::{AllSettings, Given, Layers, resolve};
 
 /// Checks a value that becomes part of an object's name, and so of a URL.
 pub fn dns_name(text: &str) -> Result<String, &'static str> {

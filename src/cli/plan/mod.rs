@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use super::options::Decisions;
+use super::options::Given;
 use super::output::{Output, Palette, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::api::Kind;
@@ -43,7 +43,7 @@ pub struct Args {
     output: Output,
 
     #[command(flatten)]
-    decisions: Decisions,
+    flags: Given,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -51,9 +51,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 fn plan(args: &Args) -> Result<ExitCode> {
-    let Loaded { mut world, now, .. } = args.source.load()?;
+    let Loaded { mut world, now, settings, .. } = args.source.load(&args.flags)?;
     leave_out(&mut world, &args.without)?;
-    let (settings, palette) = (args.decisions.settings(), Palette::for_stdout());
+    let (settings, palette) = (settings.engine, Palette::for_stdout());
     let forecast = Forecast::new(&world, &settings, now)?;
     if forecast.dry_run.engine.outage_brake() {
         warn("the outage brake is on, so unreachable clusters stay in their decisions for now");

@@ -1,0 +1,190 @@
+//! Lays the profile, the flags and the ConfigMap over each other.
+//!
+//! All of them go through the parser of the flags, so a new flag in `decisions.rs` is a key of the ConfigMap too.
+
+use std::error::Error;
+use std::marker::PhantomData;
+
+use clap::builder::BoolishValueParser;
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+
+use super::decisions::Decisions;
+use crate::api::text::{printable, quote};
+use crate::controller::settings::{Effective, Values};
+use crate::select::unknown_word;
+
+/// They choose the Lease, so they can't change while the controller runs.
+const FLAGS_ONLY: [&str; 2] = ["scheduler-name", "claimed-only"];
+
+/// What a key counts as when it is bad and never was good. Whoever wrote it wanted things to stop.
+const FAIL_SAFE: [(&str, &str); 2] = [("paused", "true"), ("freeze", "*")];
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Profile {
+    Ocm,
+    Safe,
+}
+
+impl Profile {
+    fn defaults(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Ocm => &[],
+            Self::Safe => &[("unreachable-grace", "3m")],
+        }
+    }
+}
+
+/// The flags that `plan` and `explain` share with the controller.
+#[derive(Args)]
+#[command(next_help_heading = "Decisions")]
+pub struct Scheduling {
+    /// The defaults of the flags below: ocm, as they are shown, or safe, which avoids outages when workloads move
+    #[arg(long, value_name = "NAME", default_value = "ocm")]
+    profile: Profile,
+
+    #[command(flatten)]
+    decisions: Decisions,
+}
+
+#[derive(Args)]
+pub struct AllSettings {
+    #[command(flatten)]
+    scheduling: Scheduling,
+
+    /// Write no decision and no status, as while the hub is being restored
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true, help_heading = "Decisions")]
+    paused: bool,
+}
+
+/// Those of the flags of `T` that the command line has.
+pub struct Given<T = Scheduling> {
+    pub values: Values,
+    flags: PhantomData<fn() -> T>,
+}
+
+impl<T: Args> FromArgMatches for Given<T> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let is_given = |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+        let values = command::<T>().get_arguments().filter(is_given).filter_map(|arg| entry(arg, matches)).collect();
+        Ok(Self { values, flags: PhantomData })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| self.values.extend(given.values))
+    }
+}
+
+impl<T: Args> Args for Given<T> {
+    fn augment_args(command: Command) -> Command {
+        T::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+fn command<T: Args>() -> Command {
+    T::augment_args(Command::new("settings").no_binary_name(true).disable_help_flag(true))
+}
+
+fn entry(arg: &Arg, matches: &ArgMatches) -> Option<(String, String)> {
+    let parts: Vec<_> = matches.get_raw(arg.get_id().as_str())?.map(|part| part.to_string_lossy()).collect();
+    Some((arg.get_long()?.to_owned(), parts.join(",")))
+}
+
+/// The settings of a controller that has these flags and reads this ConfigMap.
+pub fn resolve(flags: &Values, config_map: &Values, last_good: &Values) -> Effective {
+    Layers::of(flags, config_map, last_good).effective
+}
+
+/// Settings that are valid after each step.
+pub struct Layers {
+    parser: Command,
+    given: Values,
+    pub effective: Effective,
+}
+
+impl Layers {
+    pub fn of(flags: &Values, config_map: &Values, last_good: &Values) -> Self {
+        let mut layers = Self { parser: command::<AllSettings>(), given: Values::new(), effective: Effective::default() };
+        layers.lay(&[("profile".into(), "ocm".into())].into());
+        layers.lay(flags);
+        for (key, value) in config_map {
+            layers.lay_key(key, value.trim_end(), last_good.get(key));
+        }
+        layers
+    }
+
+    /// Flags can be bad only if they are those of another version's controller.
+    pub fn lay(&mut self, flags: &Values) {
+        for (key, value) in flags {
+            if let Err(problem) = self.set(key, value) {
+                self.effective.problems.insert(format!("--{key}"), problem);
+            }
+        }
+    }
+
+    fn lay_key(&mut self, key: &str, value: &str, last_good: Option<&String>) {
+        let outcome = match FLAGS_ONLY.contains(&key) {
+            true => Err(format!("{key} can only be a flag")),
+            false => self.set(key, value),
+        };
+        let Err(mut problem) = outcome else {
+            self.effective.accepted.insert(key.into(), value.into());
+            return;
+        };
+        if let Some(good) = last_good.filter(|good| self.set(key, good).is_ok()) {
+            problem += &format!(", so it stays {}", quote(good));
+            self.effective.accepted.insert(key.into(), good.clone());
+        } else if let Some((_, on)) = FAIL_SAFE.iter().find(|(name, on)| *name == key && self.set(key, on).is_ok()) {
+            problem += &format!(", so it counts as {}", quote(on));
+        }
+        self.effective.problems.insert(key.into(), problem);
+    }
+
+    /// Changes nothing if it fails.
+    fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
+        let known: Vec<_> = self.parser.get_arguments().filter_map(Arg::get_long).collect();
+        if !known.contains(&key) {
+            return Err(unknown_word("setting", key, &known));
+        }
+        let mut given = self.given.clone();
+        given.insert(key.into(), value.into());
+        let matches = self.parse(&given).map_err(|error| describe(key, value, &error))?;
+        let all = AllSettings::from_arg_matches(&matches).map_err(|error| describe(key, value, &error))?;
+        self.given = given;
+        self.effective.values = self.parser.get_arguments().filter_map(|arg| entry(arg, &matches)).collect();
+        (self.effective.engine, self.effective.paused) = (all.scheduling.decisions.settings(), all.paused);
+        Ok(())
+    }
+
+    fn parse(&mut self, given: &Values) -> Result<ArgMatches, clap::Error> {
+        let profile = given.get("profile").and_then(|name| Profile::from_str(name, false).ok());
+        let defaults = profile.iter().flat_map(|profile| profile.defaults()).copied();
+        let values = defaults.filter(|(key, _)| !given.contains_key(*key));
+        let values = values.chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+        // An empty value takes back a setting whose default is to have none.
+        let has_default =
+            |key| self.parser.get_arguments().any(|arg| arg.get_long() == Some(key) && !arg.get_default_values().is_empty());
+        let values = values.filter(|(key, value)| !value.is_empty() || has_default(*key));
+        let words: Vec<_> = values.map(|(key, value)| format!("--{key}={value}")).collect();
+        self.parser.try_get_matches_from_mut(words)
+    }
+}
+
+fn describe(key: &str, value: &str, error: &clap::Error) -> String {
+    let cause = match (error.source(), error.get(clap::error::ContextKind::ValidValue)) {
+        (Some(cause), _) => cause.to_string(),
+        (None, Some(valid)) if error.kind() == ErrorKind::InvalidValue => format!("use one of {valid}"),
+        _ => error.kind().to_string(),
+    };
+    format!("{key} can't be {}: {}", quote(value), printable(&cause))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,136 @@
+//! Finds the controller that runs on a hub, and its settings.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, anyhow, bail};
+use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::api::core::v1::ConfigMap;
+
+use super::options::{Connection, Layers, dns_name};
+use super::output::warn;
+use super::session::Session;
+use crate::controller::settings::{Announcement, CONFIG_MAP, Effective, Values};
+
+const SCHEDULER_NAME: &str = "scheduler-name";
+/// How far our clock may be ahead of the leader's before it seems to have stopped.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
+
+/// A hub, and the controller on it.
+#[derive(Clone, Debug, clap::Args)]
+pub struct Hub {
+    #[command(flatten)]
+    pub connection: Connection,
+
+    /// Where the controller's Lease and settings are [default: wherever they are found]
+    #[arg(long, value_name = "NAMESPACE", value_parser = dns_name, env = "PLACEWRIGHT_CONTROLLER_NAMESPACE")]
+    pub controller_namespace: Option<String>,
+}
+
+pub struct Running {
+    pub namespace: String,
+    /// None for a controller that takes no Lease, or has not started yet.
+    pub announcement: Option<Announcement>,
+    /// Whether the Lease is being renewed.
+    pub is_alive: bool,
+    pub config_map: Option<ConfigMap>,
+}
+
+impl Running {
+    /// Of several controllers, it takes the one of this scheduler's name, and then the one that is alive.
+    pub fn find(session: &Session, namespace: Option<&str>, scheduler: Option<&str>) -> Result<Self> {
+        let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+        let path = format!("/apis/coordination.k8s.io/v1{scope}/leases?labelSelector={}", Announcement::LABEL);
+        let leases: Vec<Lease> = session.list(&path).context("can't list Leases")?;
+        let mut found: Vec<_> = leases.iter().filter_map(Self::of_lease).collect();
+        let rank = |running: &Self| (scheduler.is_some() && running.scheduler() == scheduler, running.is_alive);
+        let best = found.iter().map(rank).max();
+        found.retain(|running| Some(rank(running)) == best);
+        // Of those that share a namespace, the one of all placements goes last.
+        found.sort_by_key(|running| running.scheduler().is_none_or(|name| name == "placewright"));
+
+        let mut namespaces: BTreeSet<_> = found.iter().map(|running| running.namespace.clone()).collect();
+        namespaces.extend(namespace.map(String::from));
+        if namespaces.is_empty() {
+            let path = format!("/api/v1/configmaps?fieldSelector=metadata.name%3D{CONFIG_MAP}");
+            let config_maps: Vec<ConfigMap> = session.list(&path).context("no Lease has them, and ConfigMaps can't be listed")?;
+            namespaces.extend(config_maps.into_iter().filter_map(|config_map| config_map.metadata.namespace));
+        }
+        let namespace = match &Vec::from_iter(namespaces)[..] {
+            [] => bail!("no Lease or ConfigMap has them"),
+            [only] => only.clone(),
+            several => bail!("they are in several namespaces: {}", several.join(", ")),
+        };
+        Ok(found.pop().unwrap_or(Self { namespace, announcement: None, is_alive: false, config_map: None }))
+    }
+
+    pub fn read_config_map(&mut self, session: &Session) -> Result<()> {
+        let found = session.get(&self.config_map_path());
+        self.config_map = found.with_context(|| format!("can't read {}", self.config_map_name()))?;
+        Ok(())
+    }
+
+    fn of_lease(lease: &Lease) -> Option<Self> {
+        let spec = lease.spec.as_ref()?;
+        let term = SignedDuration::from_secs(spec.lease_duration_seconds.unwrap_or(0).into()) + CLOCK_SKEW;
+        let is_held = spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty());
+        Some(Self {
+            namespace: lease.metadata.namespace.clone()?,
+            announcement: Some(Announcement::on(lease)?),
+            is_alive: is_held && spec.renew_time.as_ref().is_some_and(|at| Timestamp::now().duration_since(at.0) < term),
+            config_map: None,
+        })
+    }
+
+    fn scheduler(&self) -> Option<&str> {
+        Some(self.announcement.as_ref()?.flags.get(SCHEDULER_NAME).map_or("placewright", String::as_str))
+    }
+
+    pub fn config_map_path(&self) -> String {
+        format!("/api/v1/namespaces/{}/configmaps/{CONFIG_MAP}", self.namespace)
+    }
+
+    pub fn config_map_name(&self) -> String {
+        format!("the ConfigMap {}/{CONFIG_MAP}", self.namespace)
+    }
+
+    pub fn layers(&self) -> Layers {
+        let Announcement { flags, last_good, lacks_right, .. } = self.announcement.clone().unwrap_or_default();
+        let keys = self.config_map.as_ref().filter(|_| !lacks_right).and_then(|it| it.data.clone());
+        Layers::of(&flags, &keys.unwrap_or_default(), &last_good)
+    }
+}
+
+impl Hub {
+    /// For a command that can't do without the controller.
+    pub fn controller(&self, session: &Session) -> Result<Running> {
+        Running::find(session, self.controller_namespace.as_deref(), None).map_err(|error| {
+            anyhow!("can't find the controller's settings: {error:#}. Name its namespace with --controller-namespace")
+        })
+    }
+
+    /// The controller's settings, with these flags on top. It warns of whatever it has to assume.
+    pub fn settings(&self, session: &Session, what_if: &Values) -> (Effective, Option<Running>) {
+        let scheduler = what_if.get(SCHEDULER_NAME).map(String::as_str);
+        let mut running = Running::find(session, self.controller_namespace.as_deref(), scheduler);
+        let mut layers = match &mut running {
+            Ok(running) => {
+                if let Err(error) = running.read_config_map(session) {
+ warn(format_args!("only the controller's flags are used: {error:#}"));
+}
+                if running.announcement.is_none() {
+                    let namespace = &running.namespace;
+                    warn(format_args!("no Lease in {namespace} has the controller's flags, so their defaults are used"));
+                }
+                running.layers()
+            }
+            Err(error) => {
+                warn(format_args!("can't find the controller's settings, so the defaults are used: {error:#}"));
+                Layers::of(&Values::new(), &Values::new(), &Values::new())
+            }
+        };
+        layers.lay(what_if);
+        layers.effective.problems.values().for_each(|problem| warn(format_args!("in the controller's settings, {problem}")));
+        (layers.effective, running.ok())
+    }
+}

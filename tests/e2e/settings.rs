@@ -1,0 +1,109 @@
+//! The ConfigMap of settings, the pause, and how the commands learn of both.
+
+use std::time::Duration;
+
+use crate::chart::{arguments, only, render};
+use crate::support::*;
+
+pub const SETTINGS: &str = "default/placewright-settings";
+const A_WHILE: Duration = Duration::from_millis(700);
+
+pub fn set_settings(hub: &Hub, data: Value) {
+    hub.apply(object(CONFIG_MAP, SETTINGS).with(json!({"data": data})));
+}
+
+#[track_caller]
+pub fn expect_metric(hub: &Hub, controller: &Process, line: &str) {
+    let page = || controller.https().with_token(hub.admin_token()).get("/metrics").map(|reply| reply.text).unwrap_or_default();
+    eventually(line, || page().lines().any(|found| found == line));
+}
+
+fn two_clusters(hub: &Hub) {
+    bind_all(hub, &["app"]);
+    hub.create_all([cluster("a"), cluster("b"), placement("app/web", json!({}))]);
+}
+
+#[test]
+fn nothing_is_written_before_the_settings_are_read_or_while_they_say_paused() {
+    let hub = hub();
+    two_clusters(&hub);
+    set_settings(&hub, json!({"paused": "ture", "publish-score": "true"}));
+    let proxy = hub.proxy();
+    let outage = proxy.inject(Rule::reads().path("/configmaps"), Fault::Status(500));
+    let controller = hub.controller(BINARY).kubeconfig(proxy.kubeconfig()).elect().start();
+    controller.wait_for_log("holding the Lease");
+    let is_untouched = || hub.list(DECISION, "").is_empty() && hub.get(PLACEMENT, "app/web")["status"].is_null();
+    consistently("no write", A_WHILE, is_untouched);
+
+    outage.lift();
+    for line in ["placewright_paused 1", "placewright_bad_settings 2", "placewright_leader 1"] {
+        expect_metric(&hub, &controller, line);
+    }
+    let warning = eventually("a Warning", || hub.list(EVENT, "default").into_iter().find(|it| it["reason"] == "BadSettings"));
+    let message = warning["message"].as_str().unwrap();
+    assert!(message.contains(r#"paused can't be "ture""#) && message.contains(r#"did you mean "publish-scores"?"#));
+    assert!(controller.log().contains(r#"so it counts as "true""#));
+    consistently("no write", A_WHILE, is_untouched);
+
+    hub.delete(CONFIG_MAP, SETTINGS);
+    hub.expect_selected("app/web", &["a", "b"]);
+    expect_metric(&hub, &controller, "placewright_bad_settings 0");
+
+    set_settings(&hub, json!({"paused": "true"}));
+    expect_metric(&hub, &controller, "placewright_paused 1");
+    hub.taint("a", "maintenance");
+    consistently("no write", A_WHILE, || hub.selected("app/web") == ["a", "b"]);
+    set_settings(&hub, json!({"paused": "false"}));
+    hub.expect_selected("app/web", &["b"]);
+    assert!(!controller.log().contains("lost the Lease"));
+}
+
+#[test]
+fn without_the_right_the_flags_stand_for_the_commands_too() {
+    let hub = hub();
+    two_clusters(&hub);
+    set_settings(&hub, json!({"paused": "true", "publish-scores": "true"}));
+    let proxy = hub.proxy();
+    let _refusal = proxy.inject(Rule::reads().path("/configmaps"), Fault::Status(403));
+    let _controller = hub.controller(BINARY).kubeconfig(proxy.kubeconfig()).elect().start();
+    hub.expect_selected("app/web", &["a", "b"]);
+    eventually("plan to agree", || hub.run(BINARY, ["plan"], "").result());
+}
+
+#[test]
+fn a_key_applies_at_once_and_the_commands_use_it_and_the_flags() {
+    let hub = hub();
+    two_clusters(&hub);
+    let plan = |flags: &[&str]| hub.run(BINARY, [&["plan"], flags].concat(), "");
+    assert!(plan(&[]).stderr.contains("can't find the controller's settings"));
+
+    let controller = hub.controller(BINARY).arg("--publish-scores").elect().start();
+    let has_scores = || hub.decision_state("app/web").entries().iter().any(|(_, score)| score.is_some());
+    eventually("scores", has_scores);
+    let agrees = || plan(&[]).result();
+    eventually("plan to agree", agrees);
+    assert_eq!(plan(&[]).stderr, "");
+    assert_eq!(plan(&["--publish-scores=false"]).code, Some(1));
+
+    set_settings(&hub, json!({"publish-scores": "false"}));
+    eventually("no scores", || !has_scores());
+    eventually("plan to agree", agrees);
+    set_settings(&hub, json!({"publish-scores": "nope"}));
+    controller.wait_for_log(r#"so it stays "false""#);
+    eventually("plan to know the last good value", || plan(&[]).stderr.contains(r#"so it stays "false""#));
+    assert!(agrees().is_ok() && !has_scores());
+}
+
+#[test]
+fn the_chart_s_defaults_leave_the_profile_alone_and_it_makes_no_settings() {
+    let flags = |values: &[&str]| arguments(only(&render(values), "Deployment"));
+    assert!(!flags(&[]).iter().any(|flag| flag.starts_with("--profile")));
+    let safe = flags(&["--set=controller.profile=safe,controller.paused=false"]);
+    assert!(["--profile=safe", "--paused=false"].iter().all(|flag| safe.contains(&flag.to_string())), "{safe:?}");
+    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
+    let profile = manual.split("changes these defaults:\n\n```text\n").nth(1).unwrap().split("```").next().unwrap();
+    for (name, _) in profile.split_whitespace().map(|flag| flag.split_once('=').unwrap_or((flag, ""))) {
+        assert!(!safe.iter().any(|flag| flag.starts_with(name)), "the chart overrides {name}");
+    }
+    assert!(!render(&[]).iter().any(|object| object["metadata"]["name"] == "placewright-settings"));
+}
