@@ -121,7 +121,7 @@ pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
         let stop = stop_signal().context("can't listen for signals")?;
         let sig_placement_decision = args.gates.sig_placement_decision();
         let settings = Sources { namespace: args.namespace()?, flags: args.flags.values.clone(), resolve };
-let options = Options { settings, role, cap: args.cap(), sig_placement_decision };
+        let options = Options { settings, role, cap: args.cap(), sig_placement_decision };
         let Args { connection, serving, .. } = args;
         let hub = connection.client()?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
@@ -171,7 +171,8 @@ impl Args {
              --leader-election-renew-deadline ({renew_deadline:?}), and that below \
              --leader-election-lease-duration ({lease_duration:?})"
         );
-        let (namespace, settings) = (self.namespace()?, resolve(&self.flags.values, &Values::new(), &Values::new()).engine);
+        let (namespace, settings) =
+            (self.namespace()?, resolve(&self.flags.values, &Values::new(), &Values::new()).engine);
         let name =
             if settings.claimed_only { format!("{}-lock", settings.scheduler_name) } else { SHARED_LEASE.into() };
         let host = env::var("POD_NAME").ok().or_else(|| read_word("/proc/sys/kernel/hostname"));

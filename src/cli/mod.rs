@@ -6,6 +6,9 @@ mod controller;
 mod crds;
 mod debug;
 mod explain;
+mod help;
+mod lookup;
+mod operate;
 mod options;
 mod output;
 mod plan;
@@ -39,6 +42,15 @@ enum Command {
     Explain(Box<explain::Args>),
     Plan(Box<plan::Args>),
     Completions(completions::Args),
+    /// Keep new workloads off clusters; those that are there stay
+    Cordon(operate::cordon::Args),
+    /// Open clusters to new workloads again, and stop their drain
+    Uncordon(operate::cordon::Args),
+    Rebalance(operate::rebalance::Args),
+    /// Stop the controller from writing anything, as for a restore
+    Pause(operate::pause::Args),
+    /// End a pause
+    Resume(operate::pause::Args),
 }
 
 impl Command {
@@ -51,6 +63,11 @@ impl Command {
             Self::Explain(args) => explain::run(*args),
             Self::Plan(args) => plan::run(*args),
             Self::Completions(args) => completions::run(args),
+            Self::Cordon(args) => operate::cordon::cordon(&args),
+            Self::Uncordon(args) => operate::cordon::uncordon(&args),
+            Self::Rebalance(args) => operate::rebalance::run(&args),
+            Self::Pause(args) => operate::pause::pause(&args),
+            Self::Resume(args) => operate::pause::resume(&args),
         }
     }
 }
@@ -58,7 +75,7 @@ impl Command {
 /// Runs the `placewright` command with the process's arguments.
 pub fn main() -> ExitCode {
     crate::crypto::install();
-    let mut command = Cli::command();
+    let mut command = help::grouped(Cli::command());
     // kubectl runs the program `kubectl-placement` for `kubectl placement`.
     if env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-placement")) {
         command = command.bin_name("kubectl placement");

@@ -71,6 +71,11 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Re
     }
 }
 
+/// One line on standard output.
+pub fn say(line: impl Display) -> anyhow::Result<()> {
+    print(|out| writeln!(out, "{}", printable(&line.to_string())))
+}
+
 pub fn warn(message: impl Display) {
     let label = Palette::of(&io::stderr()).paint(Tone::Warning, "warning:");
     // A closed standard error is no reason to stop.

@@ -53,7 +53,8 @@ impl Running {
         namespaces.extend(namespace.map(String::from));
         if namespaces.is_empty() {
             let path = format!("/api/v1/configmaps?fieldSelector=metadata.name%3D{CONFIG_MAP}");
-            let config_maps: Vec<ConfigMap> = session.list(&path).context("no Lease has them, and ConfigMaps can't be listed")?;
+            let config_maps: Vec<ConfigMap> =
+                session.list(&path).context("no Lease has them, and ConfigMaps can't be listed")?;
             namespaces.extend(config_maps.into_iter().filter_map(|config_map| config_map.metadata.namespace));
         }
         let namespace = match &Vec::from_iter(namespaces)[..] {
@@ -77,7 +78,8 @@ impl Running {
         Some(Self {
             namespace: lease.metadata.namespace.clone()?,
             announcement: Some(Announcement::on(lease)?),
-            is_alive: is_held && spec.renew_time.as_ref().is_some_and(|at| Timestamp::now().duration_since(at.0) < term),
+            is_alive: is_held
+                && spec.renew_time.as_ref().is_some_and(|at| Timestamp::now().duration_since(at.0) < term),
             config_map: None,
         })
     }
@@ -116,11 +118,13 @@ impl Hub {
         let mut layers = match &mut running {
             Ok(running) => {
                 if let Err(error) = running.read_config_map(session) {
- warn(format_args!("only the controller's flags are used: {error:#}"));
-}
+                    warn(format_args!("only the controller's flags are used: {error:#}"));
+                }
                 if running.announcement.is_none() {
                     let namespace = &running.namespace;
-                    warn(format_args!("no Lease in {namespace} has the controller's flags, so their defaults are used"));
+                    warn(format_args!(
+                        "no Lease in {namespace} has the controller's flags, so their defaults are used"
+                    ));
                 }
                 running.layers()
             }
@@ -130,7 +134,11 @@ impl Hub {
             }
         };
         layers.lay(what_if);
-        layers.effective.problems.values().for_each(|problem| warn(format_args!("in the controller's settings, {problem}")));
+        layers
+            .effective
+            .problems
+            .values()
+            .for_each(|problem| warn(format_args!("in the controller's settings, {problem}")));
         (layers.effective, running.ok())
     }
 }

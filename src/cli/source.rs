@@ -11,10 +11,10 @@ use super::output::warn;
 use super::running::Hub;
 use super::session::Session;
 use crate::api::Kind;
-use crate::offline::World;
-use crate::select::cel::STACK_BYTES;
 use crate::controller::settings::{Effective, Values};
 use crate::input;
+use crate::offline::World;
+use crate::select::cel::STACK_BYTES;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Source {

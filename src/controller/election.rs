@@ -56,7 +56,18 @@ impl Elector {
         announcements: watch::Receiver<Announcement>,
     ) -> Self {
         let (hub, now, complaints) = (hub.clone(), Instant::now(), Complaints::default());
-        Self { election, hub, grant, ready, announcements, tenures: 0, lease: None, free_at: now, next_attempt: now, complaints }
+        Self {
+            election,
+            hub,
+            grant,
+            ready,
+            announcements,
+            tenures: 0,
+            lease: None,
+            free_at: now,
+            next_attempt: now,
+            complaints,
+        }
     }
 
     pub async fn campaign(&mut self) -> Infallible {

@@ -31,7 +31,8 @@ impl Record {
     pub async fn create(&self, hub: &Client, limit: Duration) -> Result<(), Failure> {
         let Key { namespace, name } = &self.placement;
         let (api_version, kind) = (Kind::Placement.api_version(), Kind::Placement.name());
-        let object = json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name, "uid": self.uid});
+        let object =
+            json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name, "uid": self.uid});
         let event = about(object, self.warning, self.reason, &with_count(&self.message, self.left_out), self.time);
         post(hub, namespace, &event, limit).await
     }

@@ -114,7 +114,11 @@ impl Metrics {
         for (kind, health) in &self.watches {
             staleness.get_or_create(&[("kind", kind.name())]).set(health.silence().as_secs_f64());
         }
-        registry.register("leader", "1 while this process writes decisions, or would but for a pause", self.leader.clone());
+        registry.register(
+            "leader",
+            "1 while this process writes decisions, or would but for a pause",
+            self.leader.clone(),
+        );
         registry.register("paused", "1 while the controller is paused", self.paused.clone());
         registry.register("bad_settings", "Keys of the settings that are unknown or bad", self.bad_settings.clone());
         registry.register("watch_staleness_seconds", "Time since a kind's watch last gave a sign of life", staleness);

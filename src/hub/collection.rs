@@ -33,7 +33,8 @@ pub struct Identity<'a> {
 
 impl<'a> Identity<'a> {
     pub fn of(ObjectMeta { namespace, name, resource_version, .. }: &'a ObjectMeta) -> Self {
-        let [namespace, name, version] = [namespace, name, resource_version].map(|it| it.as_deref().unwrap_or_default());
+        let [namespace, name, version] =
+            [namespace, name, resource_version].map(|it| it.as_deref().unwrap_or_default());
         Self { namespace, name, version }
     }
 }

@@ -53,6 +53,11 @@ impl World {
         self.objects[kind as usize].values()
     }
 
+    pub fn placements(&self) -> impl Iterator<Item = &api::Placement> {
+        self.list(Kind::Placement)
+            .filter_map(|object| if let Object::Placement(it) = object { Some(&**it) } else { None })
+    }
+
     pub fn unedited(&self, kind: Kind) -> impl Iterator<Item = &Object> {
         let originals = &self.originals[kind as usize];
         let untouched = self.objects[kind as usize].iter().filter(|(key, _)| !originals.contains_key(key));

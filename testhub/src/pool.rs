@@ -9,7 +9,9 @@ use serde_json::json;
 
 use crate::api::in_parallel;
 use crate::hub::is_control_plane;
-use crate::kind::{BINDING, CLUSTER, CONFIG_MAP, DECISION, EVENT, Kind, LEASE, PLACEMENT, SCORE, SET, key_of, namespace_of};
+use crate::kind::{
+    BINDING, CLUSTER, CONFIG_MAP, DECISION, EVENT, Kind, LEASE, PLACEMENT, SCORE, SET, key_of, namespace_of,
+};
 use crate::{Hub, HubOptions, PATIENCE, lock, process, wait_for};
 
 /// Grows to as many hubs as there are tests running at once.

@@ -124,6 +124,7 @@ fn stop(hub: &Hub, pod: Process) {
 #[test]
 fn every_flag_has_a_value_and_a_line_in_the_manual() {
     let values = [
+        "controller.profile=safe,controller.paused=false,controller.unreachableGrace=1m",
         "tlsSecret=tls,kubeconfigSecret=hub,replicas=1,controller.context=hub,controller.namespace=locks",
         "controller.claimedOnly=true,controller.publishScores=true,controller.disableLeaderElection=true",
         "controller.kubeApiBurst=100,controller.verbosity=2,controller.tlsMinVersion=VersionTLS12",

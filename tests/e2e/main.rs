@@ -16,6 +16,7 @@ mod faults;
 mod harness;
 mod kubeconfigs;
 mod leadership;
+mod operating;
 mod plan;
 mod plan_files;
 mod plan_live;

@@ -14,13 +14,14 @@ pub fn set_settings(hub: &Hub, data: Value) {
 
 #[track_caller]
 pub fn expect_metric(hub: &Hub, controller: &Process, line: &str) {
-    let page = || controller.https().with_token(hub.admin_token()).get("/metrics").map(|reply| reply.text).unwrap_or_default();
+    let page =
+        || controller.https().with_token(hub.admin_token()).get("/metrics").map(|reply| reply.text).unwrap_or_default();
     eventually(line, || page().lines().any(|found| found == line));
 }
 
 fn two_clusters(hub: &Hub) {
     bind_all(hub, &["app"]);
-    hub.create_all([cluster("a"), cluster("b"), placement("app/web", json!({}))]);
+    hub.create_all([cluster("a"), cluster("b"), placement("app/web", json!({"scoreRateLimit": "0s"}))]);
 }
 
 #[test]
@@ -39,7 +40,8 @@ fn nothing_is_written_before_the_settings_are_read_or_while_they_say_paused() {
     for line in ["placewright_paused 1", "placewright_bad_settings 2", "placewright_leader 1"] {
         expect_metric(&hub, &controller, line);
     }
-    let warning = eventually("a Warning", || hub.list(EVENT, "default").into_iter().find(|it| it["reason"] == "BadSettings"));
+    let warning =
+        eventually("a Warning", || hub.list(EVENT, "default").into_iter().find(|it| it["reason"] == "BadSettings"));
     let message = warning["message"].as_str().unwrap();
     assert!(message.contains(r#"paused can't be "ture""#) && message.contains(r#"did you mean "publish-scores"?"#));
     assert!(controller.log().contains(r#"so it counts as "true""#));
@@ -105,5 +107,5 @@ fn the_chart_s_defaults_leave_the_profile_alone_and_it_makes_no_settings() {
     for (name, _) in profile.split_whitespace().map(|flag| flag.split_once('=').unwrap_or((flag, ""))) {
         assert!(!safe.iter().any(|flag| flag.starts_with(name)), "the chart overrides {name}");
     }
-    assert!(!render(&[]).iter().any(|object| object["metadata"]["name"] == "placewright-settings"));
+    assert!(!render(&[]).iter().any(|object| object["kind"] == "ConfigMap"));
 }

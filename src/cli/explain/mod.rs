@@ -11,11 +11,12 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 
+use super::lookup::{did_you_mean, find_placement};
 use super::options::Given;
 use super::output::{Output, Palette, print};
 use super::source::{Loaded, Source, with_deep_stack};
+use crate::api::Kind;
 use crate::api::text::{printable, quote, suggest};
-use crate::api::{GROUP, Kind};
 use crate::engine::{Inspection, Inspector, Key, Settings};
 use crate::explain::{Explanation, State, Verdict, some_of};
 use crate::offline::{DryRun, World};
@@ -122,39 +123,4 @@ fn in_its_turn(
 
 fn inspect<'a>(inspector: &'a mut Inspector, key: &Key) -> Result<Inspection<'a>> {
     inspector.inspect(key, &|| true).map_err(|_| anyhow!("can't evaluate the placement {key}"))
-}
-
-/// With `anywhere`, a name that only one namespace has is enough.
-fn find_placement(world: &World, text: &str, namespace: &str, anywhere: bool) -> Result<Key> {
-    let (namespace, name, anywhere) = match text.split_once('/') {
-        // As `kubectl get -o name` prints it.
-        Some((kind, name)) if kind.strip_prefix("placement.") == Some(GROUP) => (namespace, name, anywhere),
-        Some((namespace, name)) => (namespace, name, false),
-        None => (namespace, text, anywhere),
-    };
-    let wanted = Key::new(namespace, name);
-    if world.get(Kind::Placement, &wanted).is_some() {
-        return Ok(wanted);
-    }
-    let all: Vec<_> = world.list(Kind::Placement).map(|placement| Key::of(placement.metadata())).collect();
-    let named = |name: &str| all.iter().filter(|key| *key.name == *name).collect::<Vec<_>>();
-    let near = || all.iter().filter(|key| key.namespace == wanted.namespace).map(|key| &*key.name);
-    let elsewhere = match &named(name)[..] {
-        [only] if anywhere => return Ok((*only).clone()),
-        [] if suggest(name, near()).is_some() => Vec::new(),
-        [] => suggest(name, all.iter().map(|key| &*key.name)).map(named).unwrap_or_default(),
-        several => several.to_vec(),
-    };
-    let hint = match suggest(name, near()) {
-        _ if !elsewhere.is_empty() => {
-            format!("; did you mean {}?", some_of(elsewhere.iter().map(|key| key.to_string()), 3))
-        }
-        None if near().next().is_some() => format!("; it has {}", some_of(near(), 5)),
-        likely => did_you_mean(likely),
-    };
-    bail!("there is no placement {} in the namespace {}{hint}", quote(name), quote(namespace))
-}
-
-fn did_you_mean(likely: Option<&str>) -> String {
-    likely.map(|likely| format!("; did you mean {}?", quote(likely))).unwrap_or_default()
 }

@@ -3,11 +3,13 @@
 mod connection;
 mod decisions;
 mod feature_gates;
+mod labels;
 mod logging;
 mod settings;
 
 pub use connection::Connection;
 pub use feature_gates::FeatureGates;
+pub use labels::Labels;
 pub use logging::Logging;
 pub use settings::{AllSettings, Given, Layers, resolve};
 

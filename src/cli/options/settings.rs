@@ -111,7 +111,8 @@ pub struct Layers {
 
 impl Layers {
     pub fn of(flags: &Values, config_map: &Values, last_good: &Values) -> Self {
-        let mut layers = Self { parser: command::<AllSettings>(), given: Values::new(), effective: Effective::default() };
+        let mut layers =
+            Self { parser: command::<AllSettings>(), given: Values::new(), effective: Effective::default() };
         layers.lay(&[("profile".into(), "ocm".into())].into());
         layers.lay(flags);
         for (key, value) in config_map {
@@ -169,8 +170,9 @@ impl Layers {
         let values = defaults.filter(|(key, _)| !given.contains_key(*key));
         let values = values.chain(given.iter().map(|(key, value)| (key.as_str(), value.as_str())));
         // An empty value takes back a setting whose default is to have none.
-        let has_default =
-            |key| self.parser.get_arguments().any(|arg| arg.get_long() == Some(key) && !arg.get_default_values().is_empty());
+        let has_default = |key| {
+            self.parser.get_arguments().any(|arg| arg.get_long() == Some(key) && !arg.get_default_values().is_empty())
+        };
         let values = values.filter(|(key, value)| !value.is_empty() || has_default(*key));
         let words: Vec<_> = values.map(|(key, value)| format!("--{key}={value}")).collect();
         self.parser.try_get_matches_from_mut(words)

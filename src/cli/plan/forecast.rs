@@ -1,12 +1,13 @@
 //! Every placement before and after the controller has done all that it would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use crate::cache::Name;
 use crate::engine::{Key, News, PlacementSummary, Settings};
+use crate::explain::some_of;
 use crate::offline::{DryRun, World};
 
 pub struct Forecast {
@@ -40,4 +41,27 @@ impl Forecast {
         }
         Ok(Self { dry_run, before, after, preemptors })
     }
+
+    /// The clusters that the placement has, and won't have in the end. By name.
+    pub fn losses(&self, key: &Key) -> Vec<&Name> {
+        clusters(&self.before, key).difference(&clusters(&self.after, key)).copied().collect()
+    }
+
+    pub fn gains(&self, key: &Key) -> Vec<&Name> {
+        clusters(&self.after, key).difference(&clusters(&self.before, key)).copied().collect()
+    }
+
+    /// The losses and gains in a few words, which follow "would".
+    pub fn movement(&self, key: &Key) -> String {
+        match (&self.losses(key)[..], &self.gains(key)[..]) {
+            ([], []) => "stay as it is".into(),
+            ([], gains) => format!("gain {}", some_of(gains, 3)),
+            (losses, []) => format!("lose {}", some_of(losses, 3)),
+            (losses, gains) => format!("move from {} to {}", some_of(losses, 3), some_of(gains, 3)),
+        }
+    }
+}
+
+fn clusters<'a>(summaries: &'a BTreeMap<Key, PlacementSummary>, key: &Key) -> BTreeSet<&'a Name> {
+    summaries.get(key).into_iter().flat_map(|summary| summary.layout.clusters()).collect()
 }

@@ -21,7 +21,8 @@ use crate::api::text::{quote, suggest};
 use crate::engine::Key;
 use crate::offline::World;
 use diff::Diff;
-use forecast::Forecast;
+pub(super) use forecast::Forecast;
+pub(super) use table::LEFT_ALONE;
 
 /// Show the decisions that would be made, without writing anything
 ///

@@ -1,0 +1,53 @@
+//! Finds the objects that a command line names, and says what was probably meant if there is none.
+
+use anyhow::{Result, bail};
+
+use crate::api::text::{quote, suggest};
+use crate::api::{GROUP, Kind};
+use crate::engine::Key;
+use crate::explain::some_of;
+use crate::offline::World;
+
+pub fn find_cluster(world: &World, name: &str) -> Result<Key> {
+    let key = Key::new("", name);
+    if world.get(Kind::ManagedCluster, &key).is_none() {
+        let known = world.list(Kind::ManagedCluster).map(|cluster| &cluster.metadata().name);
+        bail!("there is no cluster {}{}", quote(name), did_you_mean(suggest(name, known)));
+    }
+    Ok(key)
+}
+
+/// With `anywhere`, a name that only one namespace has is enough.
+pub fn find_placement(world: &World, text: &str, namespace: &str, anywhere: bool) -> Result<Key> {
+    let (namespace, name, anywhere) = match text.split_once('/') {
+        // As `kubectl get -o name` prints it.
+        Some((kind, name)) if kind.strip_prefix("placement.") == Some(GROUP) => (namespace, name, anywhere),
+        Some((namespace, name)) => (namespace, name, false),
+        None => (namespace, text, anywhere),
+    };
+    let wanted = Key::new(namespace, name);
+    if world.get(Kind::Placement, &wanted).is_some() {
+        return Ok(wanted);
+    }
+    let all: Vec<_> = world.list(Kind::Placement).map(|placement| Key::of(placement.metadata())).collect();
+    let named = |name: &str| all.iter().filter(|key| *key.name == *name).collect::<Vec<_>>();
+    let near = || all.iter().filter(|key| key.namespace == wanted.namespace).map(|key| &*key.name);
+    let elsewhere = match &named(name)[..] {
+        [only] if anywhere => return Ok((*only).clone()),
+        [] if suggest(name, near()).is_some() => Vec::new(),
+        [] => suggest(name, all.iter().map(|key| &*key.name)).map(named).unwrap_or_default(),
+        several => several.to_vec(),
+    };
+    let hint = match suggest(name, near()) {
+        _ if !elsewhere.is_empty() => {
+            format!("; did you mean {}?", some_of(elsewhere.iter().map(|key| key.to_string()), 3))
+        }
+        None if near().next().is_some() => format!("; it has {}", some_of(near(), 5)),
+        likely => did_you_mean(likely),
+    };
+    bail!("there is no placement {} in the namespace {}{hint}", quote(name), quote(namespace))
+}
+
+pub fn did_you_mean(likely: Option<&str>) -> String {
+    likely.map(|likely| format!("; did you mean {}?", quote(likely))).unwrap_or_default()
+}

@@ -1,0 +1,92 @@
+//! `placewright rebalance`
+
+use std::num::NonZeroU32;
+use std::process::ExitCode;
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+
+use super::Acting;
+use super::placements::{Placements, annotate, suppose};
+use crate::api::{REBALANCE_ANNOTATION, effective_spec};
+use crate::cli::output::say;
+use crate::cli::plan::{Forecast, LEFT_ALONE};
+use crate::cli::source::with_deep_stack;
+use crate::engine::Key;
+use crate::explain::counted;
+
+/// Have placements choose their clusters afresh, as if they had none
+///
+/// With --all or -A, sticky placements are skipped: name one to rebalance it. With --dry-run, it shows what would
+/// move.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    placements: Placements,
+
+    /// How many placements a minute
+    #[arg(long, value_name = "N", default_value = "10")]
+    rate: NonZeroU32,
+
+    #[command(flatten)]
+    acting: Acting,
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    with_deep_stack(|| rebalance(args))
+}
+
+fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
+    let session = acting.session()?;
+    let (mut world, settings, now) = acting.survey(&session)?;
+    let summaries = Forecast::new(&world, &settings, now)?.after;
+    let mut chosen = Vec::new();
+    for placement in placements.among(&world, &acting.hub.connection)? {
+        let key = Key::of(&placement.metadata);
+        let report = summaries.get(&key).and_then(|summary| summary.report.as_ref());
+        let obstacle = match report.map(|report| &report.problem) {
+            None => LEFT_ALONE.into(),
+            Some(Some(problem)) => format!("misconfigured: {problem}"),
+            _ if placements.is_bulk() && effective_spec(placement).is_ok_and(|spec| spec.sticky == Some(true)) => {
+                "sticky".into()
+            }
+            Some(None) => {
+                chosen.push(key);
+                continue;
+            }
+        };
+        if !placements.is_bulk() {
+            bail!("{key} is {obstacle}");
+        }
+        say(format_args!("{key} skipped, as it is {obstacle}"))?;
+    }
+
+    if chosen.is_empty() {
+        say("There is no placement to rebalance")?;
+    } else if acting.dry_run {
+        chosen.iter().for_each(|key| suppose(&mut world, key, REBALANCE_ANNOTATION, &request()));
+        let forecast = Forecast::new(&world, &settings, now)?;
+        chosen.iter().try_for_each(|key| acting.done(format_args!("{key} would {}", forecast.movement(key))))?;
+    } else {
+        if chosen.len() > 1 {
+            say(format_args!("Rebalancing {}, {rate} a minute", counted(chosen.len(), "placement")))?;
+        }
+        for (index, key) in chosen.iter().enumerate() {
+            sleep(if index == 0 { Duration::ZERO } else { interval(*rate) });
+            annotate(&session, key, REBALANCE_ANNOTATION, &request())?;
+            say(format_args!("{key} asked to rebalance"))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A value of the annotation that it has never had.
+pub fn request() -> String {
+    Timestamp::now().to_string()
+}
+
+pub fn interval(per_minute: NonZeroU32) -> Duration {
+    Duration::from_secs(60) / per_minute.get()
+}
