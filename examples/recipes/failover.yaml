@@ -1,6 +1,7 @@
 # Fail over, and come back by itself.
-# Runs on every production cluster in Europe. When none of them is eligible it runs on those in the US, and when none of
-# those is either, on the rest. It returns as soon as a European cluster does.
+# Runs on every production cluster in Europe. With fewer than two eligible there it runs on those in the US, and with
+# fewer than two of those either, on the rest. It returns once Europe has two again, so the first cluster to come back
+# doesn't get the whole service.
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
 metadata:
@@ -11,5 +12,7 @@ spec:
   preferences:
     - labelSelector:
         matchLabels: {region: eu-west}
+      minClusters: 2
     - labelSelector:
         matchLabels: {region: us-east}
+      minClusters: 2

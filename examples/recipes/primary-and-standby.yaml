@@ -1,6 +1,6 @@
 # A primary, and a standby in another region.
-# The primary starts in Europe and the standby in the US. If Europe is lost, the primary moves to the US and the standby
-# makes way, to the third region. Both are sticky, so neither moves again when Europe returns.
+# The primary starts in Europe and the standby in the US. If the primary's cluster is lost, it moves to the standby's,
+# where the data is, and a new standby starts in another region. Both are sticky, so neither moves when Europe returns.
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
 metadata:
@@ -11,10 +11,9 @@ spec:
   numberOfClusters: 1
   sticky: true
   preferences:
+    - placement: db-standby
     - labelSelector:
         matchLabels: {region: eu-west}
-    - labelSelector:
-        matchLabels: {region: us-east}
 ---
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement

@@ -26,7 +26,8 @@ pub struct ManagedCluster {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ManagedClusterSpec {
-    /// Whether the hub lets the cluster's registration agent in. Placewright selects a cluster either way.
+    /// Whether the hub lets the cluster's registration agent in. Without it the cluster can still be selected, but
+    /// may rank last, and is not kept in a decision through an outage.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub hub_accepts_client: bool,
     /// Seconds between the heartbeats of the cluster's registration agent. Placewright does not act on it.
@@ -93,7 +94,8 @@ pub struct ManagedClusterStatus {
     /// last counts.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub cluster_claims: Vec<ClusterClaim>,
-    /// The cluster's state. Only taints and CEL expressions turn it into a reason to avoid the cluster.
+    /// The cluster's state. A cluster that has yet to join may rank last. Otherwise only taints and CEL expressions
+    /// turn it into a reason to avoid the cluster.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     #[schemars(transform = keyed_by("type"))]
     pub conditions: Vec<Condition>,

@@ -27,6 +27,13 @@ pub const GRANTED_ANNOTATION: &str = "placewright/granted";
 
 /// The taint on a cluster that the hub has lost touch with.
 pub const UNREACHABLE_TAINT: &str = "cluster.open-cluster-management.io/unreachable";
+/// The taint on a cluster whose agent reports that its API server is down.
+pub const UNAVAILABLE_TAINT: &str = "cluster.open-cluster-management.io/unavailable";
+
+/// The type of the condition that says that a cluster's agent has completed its registration.
+pub const JOINED_CONDITION: &str = "ManagedClusterJoined";
+/// The type of the condition that OCM's hub sets when it has answered a cluster's request to join.
+pub const HUB_ACCEPTED_CONDITION: &str = "HubAcceptedManagedCluster";
 
 /// The type of the condition that says whether a placement has the clusters that it asks for.
 pub const SATISFIED_CONDITION: &str = "PlacementSatisfied";

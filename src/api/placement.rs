@@ -84,7 +84,7 @@ pub struct PlacementSpec {
     /// an earlier tier beats any score. The placement fails over to later tiers and comes back by itself. A Placewright
     /// extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
-    pub preferences: Vec<ClusterSelector>,
+    pub preferences: Vec<Preference>,
     /// Prioritizers of your own, written in CEL. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     #[schemars(transform = keyed_by("name"))]
@@ -123,6 +123,22 @@ pub struct Predicate {
     /// What a cluster must match: the labels, the claims and every CEL expression.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub required_cluster_selector: ClusterSelector,
+}
+
+/// A tier, which a cluster matches if all of the parts that are given do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Preference {
+    #[serde(flatten)]
+    pub selector: ClusterSelector,
+    /// Matches the clusters that this other placement of the namespace has, so that a primary can fail over to where
+    /// its standby is. It needs `sticky`.
+    #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
+    pub placement: String,
+    /// With fewer eligible clusters than this, the tier comes after all that have enough. 1 by default.
+    #[serde(default, deserialize_with = "wire::optional_integer", skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1))]
+    pub min_clusters: Option<i32>,
 }
 
 /// Matches a cluster if all of its parts do. A part that is absent or empty matches.

@@ -35,6 +35,8 @@ pub struct Taint {
     pub value: String,
     pub effect: Effect,
     pub added: Option<Timestamp>,
+    /// The outage brake and the grace apply: it says that a cluster which the hub accepts is unreachable.
+    pub may_be_spared: bool,
 }
 
 impl Taint {
@@ -70,6 +72,21 @@ pub struct Cluster {
     /// By [`Measure`]: what is allocatable, if the capacity is reported too.
     pub measures: [Option<f64>; 2],
     pub deleting: bool,
+    /// Its `hubAcceptsClient`.
+    pub accepted: bool,
+    /// It has asked to join, and has not joined yet.
+    pub pending: bool,
+}
+
+impl Cluster {
+    /// The taint that says that the cluster is down.
+    pub fn outage_taint(&self) -> Option<&Taint> {
+        self.taints.iter().find(|taint| taint.is_unreachable() || &*taint.key == api::UNAVAILABLE_TAINT)
+    }
+
+    pub fn is_unwell(&self) -> bool {
+        self.pending || self.outage_taint().is_some()
+    }
 }
 
 impl From<api::ManagedCluster> for Cluster {
@@ -80,7 +97,13 @@ impl From<api::ManagedCluster> for Cluster {
             let value = status.allocatable.get(measure.resource())?.approx_f64()?;
             (!value.is_nan()).then(|| value.clamp(f64::MIN / 2.0, f64::MAX / 2.0))
         });
+        let accepted = wire.spec.hub_accepts_client;
+        let condition = |type_: &str| status.conditions.iter().find(|condition| condition.type_ == type_);
+        let joined = condition(api::JOINED_CONDITION).is_some_and(|condition| condition.status == "True");
+        // Without OCM's registration nothing sets either condition, and being accepted is all there is to joining.
+        let pending = !joined && (!accepted || condition(api::HUB_ACCEPTED_CONDITION).is_some());
         let taints = wire.spec.taints.into_iter().map(|taint| Taint {
+            may_be_spared: accepted && taint.key == api::UNREACHABLE_TAINT,
             key: taint.key.into(),
             value: taint.value,
             // No CRD admits another effect. Should one appear, it keeps new work away and removes none.
@@ -97,6 +120,8 @@ impl From<api::ManagedCluster> for Cluster {
             allocatable: allocatable.collect(),
             measures,
             deleting: wire.metadata.deletion_timestamp.is_some(),
+            accepted,
+            pending,
         }
     }
 }

@@ -53,6 +53,8 @@ pub struct ClusterInfo {
 pub struct Cache {
     ids: HashMap<Name, ClusterId>,
     clusters: Slab<ClusterId, ClusterInfo>,
+    /// By namespace and name.
+    placement_ids: HashMap<(Name, Name), PlacementId>,
     revision: u64,
     by_name: Vec<ClusterId>,
     name_ranks: Vec<u32>,
@@ -64,6 +66,8 @@ pub struct Cache {
     pub live: Bits,
     pub tainted: Bits,
     pub unreachable: Bits,
+    pub pending: Bits,
+    pub unwell: Bits,
     pub sets: Sets,
     pub selectors: Shared<SelectorId, Selector, Bits>,
     pub columns: Shared<ColumnId, ScoreName, Column>,
@@ -163,6 +167,8 @@ impl Cache {
         self.live.set(id, new.is_some_and(|cluster| !cluster.deleting));
         self.tainted.set(id, new.is_some_and(|cluster| !cluster.taints.is_empty()));
         self.unreachable.set(id, new.is_some_and(|cluster| cluster.taints.iter().any(Taint::is_unreachable)));
+        self.pending.set(id, new.is_some_and(|cluster| cluster.pending));
+        self.unwell.set(id, new.is_some_and(Cluster::is_unwell));
         for (index, column) in self.measures.iter_mut().enumerate() {
             column[id] = new.and_then(|cluster| cluster.measures[index]).unwrap_or(f64::NAN);
         }

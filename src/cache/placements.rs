@@ -70,6 +70,22 @@ impl Usage {
 }
 
 impl Cache {
+    pub fn add_placement(&mut self, info: PlacementInfo) {
+        let key = (info.namespace.clone(), info.name.clone());
+        self.placement_ids.insert(key, self.placements.insert(info));
+    }
+
+    pub fn remove_placement(&mut self, id: PlacementId) {
+        let PlacementInfo { namespace, name, .. } = self.placements.remove(id);
+        self.placement_ids.remove(&(namespace, name));
+    }
+
+    /// The placement of this name in the same namespace.
+    pub fn sibling(&self, id: PlacementId, name: &Name) -> Option<&PlacementInfo> {
+        let key = (self.placements[id].namespace.clone(), name.clone());
+        self.placement_ids.get(&key).map(|&sibling| &self.placements[sibling])
+    }
+
     /// Counts the clusters of a decision in place of those that it had.
     pub fn recount(&mut self, old: &[ClusterId], new: &[ClusterId]) {
         for &cluster in new {

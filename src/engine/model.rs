@@ -44,18 +44,18 @@ impl Model {
 
     pub fn add_placement(&mut self, key: &Key, metadata: &Metadata) -> PlacementId {
         let (namespace, name, created) = (key.namespace.clone(), key.name.clone(), metadata.creation_timestamp);
-        self.cache.placements.insert(PlacementInfo { namespace, name, created, ..PlacementInfo::default() });
+        self.cache.add_placement(PlacementInfo { namespace, name, created, ..PlacementInfo::default() });
         self.placements.insert(key.clone(), &metadata.uid)
     }
 
     pub fn free_placement(&mut self, id: PlacementId) {
         self.placements.free(id);
-        self.cache.placements.remove(id);
+        self.cache.remove_placement(id);
     }
 
     pub fn compile(&mut self, id: PlacementId) {
-        let Settings { max_updates_per_minute, publish_scores, .. } = self.settings;
-        let defaults = Defaults { max_updates_per_minute, publish_scores };
+        let Settings { max_updates_per_minute, publish_scores, healthy_first, .. } = self.settings;
+        let defaults = Defaults { max_updates_per_minute, publish_scores, healthy_first };
         let placement = &mut self.placements[id];
         let policy = match placement.is_ours() {
             true => Policy::compile(&placement.object, defaults, &mut self.cache, id, self.now.wall),

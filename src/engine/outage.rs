@@ -1,15 +1,18 @@
 //! Sets and lifts the outage brake, from what the model shows.
 
 use super::model::Model;
+use super::placements::PlacementState;
+use super::protocol::Key;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use crate::api::Kind;
-use crate::cache::Bits;
+use crate::cache::{Bits, ClusterId};
 use crate::schedule::filters::{self, Input, taints};
+use crate::schedule::{Evidence, Outage};
 
 pub fn observe(model: &mut Model, queue: &mut SchedulingQueue) {
     let was_on = model.outage.brake_is_on();
-    model.outage.observe(model.cache.unreachable.len(), model.cache.present.len(), model.now.monotonic);
+    model.outage.observe(evidence(model), model.now);
     model.timers.waits.set(Timer::Recovery, model.outage.recovery_end());
     if !was_on || model.outage.brake_is_on() {
         return;
@@ -24,11 +27,38 @@ pub fn observe(model: &mut Model, queue: &mut SchedulingQueue) {
     }
 }
 
-/// Looks, once the model is whole, for the traces of a brake that an earlier process had on.
+fn evidence(model: &Model) -> Evidence {
+    let shown_by = |counts: fn(&PlacementState) -> bool| {
+        model.outage.is_widespread(&model.cache, model.now.wall, |cluster| is_protected(model, cluster, counts))
+    };
+    if !shown_by(is_witness) {
+        Evidence::None
+    } else if shown_by(|placement| is_witness(placement) && placement.report().is_some()) {
+        Evidence::Certain
+    } else {
+        Evidence::Presumed
+    }
+}
+
+/// Other placements keep their clusters with or without the brake, so what they hold shows nothing.
+fn is_witness(placement: &PlacementState) -> bool {
+    placement.is_ours() && placement.problem().is_none() && !placement.was_misconfigured()
+}
+
+/// Whether the brake keeps the cluster in the decision of a placement that `counts`, or would once it is unreachable.
+fn is_protected(model: &Model, cluster: ClusterId, counts: fn(&PlacementState) -> bool) -> bool {
+    let cache = &model.cache;
+    let needs_brake = |id| !cache.unreachable.contains(cluster) || taints::needs_sparing(&model.context(id), cluster);
+    cache.cluster(cluster).is_some_and(|it| it.accepted)
+        && cache.info(cluster).publishers.iter().any(|&id| counts(&model.placements[id]) && needs_brake(id))
+}
+
+/// A new process can't know that the brake was on, but unreachable clusters that are still in decisions show it.
 #[derive(Clone, Default)]
 pub struct InheritedOutage {
     listed: Vec<Kind>,
-    looked: bool,
+    /// The placements that had such clusters once the model was whole. None before that.
+    witnesses: Option<Vec<(Key, Bits)>>,
 }
 
 impl InheritedOutage {
@@ -38,21 +68,30 @@ impl InheritedOutage {
         }
     }
 
+    /// Begins that recovery, or ends it if its witnesses have turned out misconfigured. Then it [`observe`]s.
     pub fn look(&mut self, model: &mut Model, queue: &mut SchedulingQueue) {
-        if self.looked || !(model.leading || self.listed.len() == Kind::ALL.len()) {
-            return;
+        if self.witnesses.is_none() && (model.leading || self.listed.len() == Kind::ALL.len()) {
+            self.witnesses = Some(witnesses(model));
+            model.outage.inherit(model.now.monotonic);
         }
-        self.looked = true;
-        let mut spared = Bits::default();
-        for (id, _) in model.placements.iter().filter(|(_, it)| it.is_ours() && it.policy.problem.is_none()) {
-            let cx = model.context(id);
-            for &cluster in &cx.placement().published {
-                if taints::untolerated(&cx, cluster).any(|taint| taint.is_unreachable()) {
-                    spared.set(cluster, true);
-                }
+        if let Some(witnesses) = self.witnesses.as_mut().filter(|_| model.outage.is_inherited()) {
+            let placements = &model.placements;
+            witnesses.retain(|(key, _)| placements.id(key).is_none_or(|id| !placements[id].was_misconfigured()));
+            let mut spared = Bits::default();
+            witnesses.iter().for_each(|(_, clusters)| spared.add(clusters));
+            if spared.len() < Outage::FEWEST_CLUSTERS {
+                model.outage.disinherit();
             }
         }
-        model.outage.start_with(spared.len(), model.now.monotonic);
         observe(model, queue);
     }
+}
+
+fn witnesses(model: &Model) -> Vec<(Key, Bits)> {
+    let spared = model.placements.iter().filter(|(_, placement)| is_witness(placement)).map(|(id, placement)| {
+        let cx = model.context(id);
+        let published = cx.placement().published.iter().copied();
+        (placement.key.clone(), published.filter(|&cluster| taints::needs_sparing(&cx, cluster)).collect::<Bits>())
+    });
+    spared.filter(|(_, clusters)| !clusters.is_empty()).collect()
 }

@@ -120,7 +120,11 @@ impl Engine {
         self.call_rate_limited();
         let mut evaluations = 0;
         while evaluations < batch {
-            let Some(id) = self.next_turn() else { return false };
+            let Some(id) = self.next_turn() else {
+                // What those turns found out may lift the brake.
+                self.inherited_outage.look(&mut self.model, &mut self.queue);
+                return !self.queue.is_empty();
+            };
             evaluations += usize::from(self.take_turn(id, stopwatch));
         }
         true

@@ -11,6 +11,7 @@ pub struct Settings {
     pub max_updates_per_minute: NonZeroU32,
     pub hub_updates_per_minute: Option<NonZeroU32>,
     pub publish_scores: bool,
+    pub healthy_first: bool,
     pub outage: OutageSettings,
     pub preemption: PreemptionScope,
 }
@@ -23,6 +24,7 @@ impl Default for Settings {
             max_updates_per_minute: const { NonZeroU32::new(60).unwrap() },
             hub_updates_per_minute: None,
             publish_scores: false,
+            healthy_first: false,
             outage: OutageSettings::default(),
             preemption: PreemptionScope::default(),
         }

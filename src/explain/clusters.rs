@@ -71,12 +71,13 @@ fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
 
 fn ranked(cx: &Context, ranked: RankedCluster) -> Cluster {
     let RankedCluster { cluster: id, selected, scores, total, rule, .. } = ranked;
-    let reasons = [rule.and_then(|rule| by_rule(cx, rule, selected)), shunning(cx, id), reprieve(cx, id)];
+    let reasons =
+        [rule.and_then(|rule| by_rule(cx, rule, selected)), unwellness(cx, id), shunning(cx, id), reprieve(cx, id)];
     let verdict = if selected { Verdict::Selected } else { Verdict::PassedOver };
     let rank = Rank {
         scores,
         total,
-        tier: (!cx.policy.preferences.is_empty()).then(|| cx.policy.tier(cx.cache, id) + 1),
+        tier: (!cx.policy.preferences.is_empty()).then(|| cx.tier(id) + 1),
         domain: cx.policy.spread.iter().map(|constraint| cx.cache.value(id, &constraint.property).map(safe)).collect(),
     };
     Cluster { rank: Some(rank), ..Cluster::new(cx.cache.name(id), verdict, reasons.into_iter().flatten().collect()) }
@@ -88,7 +89,8 @@ fn by_rule(cx: &Context, rule: Rule, selected: bool) -> Option<Reason> {
         Rule::Skew => ("Skew", "", "would exceed maxSkew"),
         Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),
         Rule::Sticky => ("Sticky", "stays: sticky", "published clusters come first"),
-        Rule::PreferNoSelect => return None,
+        Rule::Unwell | Rule::PreferNoSelect => return None,
+        Rule::MinClusters => ("MinClusters", "in a tier with enough clusters", "its tier is below minClusters"),
         Rule::Tier if cx.policy.number.is_none() => ("Tier", "in the one tier taken", "only one tier is taken"),
         Rule::Tier => ("Tier", "in an earlier tier", "in a later tier"),
         Rule::Total => ("Total", "", "has a lower total"),
@@ -102,6 +104,19 @@ fn shunning(cx: &Context, id: ClusterId) -> Option<Reason> {
     let taint = taints::untolerated(cx, id).find(|taint| taint.effect == Effect::PreferNoSelect)?;
     let message = format!("ranked last by its taint {}", rejections::show_taint(taint));
     cx.incumbents().binary_search(&id).is_err().then(|| Reason::new("PreferNoSelect", message, ""))
+}
+
+/// It too counts whether or not it decides.
+fn unwellness(cx: &Context, id: ClusterId) -> Option<Reason> {
+    let cluster =
+        cx.cache.cluster(id).filter(|_| cx.avoids_unwell(id) && cx.incumbents().binary_search(&id).is_err())?;
+    let why = match cluster.outage_taint().filter(|_| !cluster.pending) {
+        Some(taint) if taint.is_unreachable() => "it is unreachable",
+        Some(_) => "it is unavailable",
+        None if cluster.accepted => "it has yet to join",
+        None => "hubAcceptsClient is not true",
+    };
+    Some(Reason::new("Unwell", format!("ranked last: {why}"), ""))
 }
 
 /// Why a cluster is eligible for now, with a taint that would reject it.

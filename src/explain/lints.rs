@@ -100,7 +100,8 @@ impl<'a> Search<'a> {
 
     fn properties(&mut self) {
         let policy = self.cx.policy;
-        let matches = policy.predicates.iter().chain(&policy.preferences).map(|entry| entry.selector);
+        let matches = policy.predicates.iter().chain(policy.preferences.iter().map(|tier| &tier.selector));
+        let matches = matches.map(|entry| entry.selector);
         let selectors: Vec<SelectorId> = matches.chain(policy.groups.iter().map(|group| group.selector)).collect();
         for selector in selectors.into_iter().filter_map(|id| self.cx.cache.selectors.key(id)) {
             selector.requirements.iter().for_each(|wanted| self.property(&wanted.property, &wanted.test));

@@ -50,7 +50,7 @@ pub struct SelectionBoundary {
 impl SelectionBoundary {
     /// The boundary that will hold once `choice` is published, if the selection is then at rest.
     pub fn find(cx: &Context, ranking: &Ranking, choice: Choice, eligible: &Bits) -> Option<Self> {
-        if !cx.policy.spread.is_empty() {
+        if cx.policy.ranks_jointly() {
             return None;
         }
         // Some filters pass a cluster only because it is published. Its leaving may then change everyone's scores.

@@ -54,8 +54,9 @@ impl ClusterDigest {
 
 fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = (u64, Option<&'a str>)> {
     let (policy, cache) = (cx.policy, cx.cache);
-    let shunned = !cx.is_published(cluster) && taints::is_shunned(cx, cluster);
-    let classes = [shunned.into(), policy.tier(cache, cluster) as u64, policy.group(cache, cluster) as u64];
+    let is_new = !cx.is_published(cluster);
+    let (shunned, unwell) = (is_new && taints::is_shunned(cx, cluster), is_new && cx.avoids_unwell(cluster));
+    let classes = [shunned.into(), unwell.into(), cx.tier(cluster) as u64, policy.group(cache, cluster) as u64];
     let domains = policy.spread.iter().map(move |constraint| (0, cache.value(cluster, &constraint.property)));
     classes.into_iter().chain(prioritizers::inputs(cx, cluster)).map(|number| (number, None)).chain(domains)
 }

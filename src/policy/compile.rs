@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, NamedGroup, Policy, Toleration};
+use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, NamedGroup, Policy, Tier, Toleration};
 use crate::api::text::quote;
 use crate::api::{self, Amount, FieldError, IntOrString};
 use crate::cache::{Cache, ColumnId, ExpressionId, Name, PlacementId, Requests, ScoreName, SelectorId};
@@ -25,6 +25,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub struct Defaults {
     pub max_updates_per_minute: NonZeroU32,
     pub publish_scores: bool,
+    pub healthy_first: bool,
 }
 
 impl Policy {
@@ -98,7 +99,7 @@ impl Compiler<'_> {
         self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
         self.filters(spec)?;
         self.neighbours(spec)?;
-        self.ranking(spec)?;
+        self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;
         self.publishing(spec, defaults)
     }
@@ -135,11 +136,11 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn ranking(&mut self, spec: &api::PlacementSpec) -> Result<(), FieldError> {
+    fn ranking(&mut self, spec: &api::PlacementSpec, defaults: Defaults) -> Result<(), FieldError> {
         self.policy.sticky = spec.sticky.unwrap_or(false);
         for (index, preference) in spec.preferences.iter().enumerate() {
-            let compiled = self.cluster_selector(preference, &format!("spec.preferences[{index}]"))?;
-            self.policy.preferences.push(compiled);
+            let tier = self.tier(preference, &format!("spec.preferences[{index}]"))?;
+            self.policy.preferences.push(tier);
         }
         for wire in &spec.spread_policy.spread_constraints {
             let property = property(&wire.topology_key, &wire.topology_key_type);
@@ -148,7 +149,20 @@ impl Compiler<'_> {
                 (wire.when_unsatisfiable == "DoNotSchedule").then(|| wire.max_skew.unwrap_or(1).max(1).unsigned_abs());
             self.policy.spread.push(Constraint { property, domains, max_skew });
         }
+        // Both draw a workload to a cluster for where it is, whatever state it is in.
+        self.policy.healthy_first =
+            defaults.healthy_first || !self.policy.preferences.is_empty() || !self.policy.spread.is_empty();
         self.prioritizers(spec)
+    }
+
+    fn tier(&mut self, wire: &api::Preference, path: &str) -> Result<Tier, FieldError> {
+        let placement = (!wire.placement.is_empty()).then(|| wire.placement.as_str().into());
+        if placement.is_some() && !self.policy.sticky {
+            let problem = "needs sticky: true, or this placement would chase the other from cluster to cluster";
+            return Err(FieldError::new(format!("{path}.placement"), problem));
+        }
+        let min_clusters = wire.min_clusters.unwrap_or(1).max(1).unsigned_abs() as usize;
+        Ok(Tier { selector: self.cluster_selector(&wire.selector, path)?, placement, min_clusters })
     }
 
     fn groups(&mut self, strategy: &api::GroupStrategy) -> Result<(), FieldError> {
@@ -232,8 +246,8 @@ fn property(key: &str, key_type: &str) -> Property {
 }
 
 fn check_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
-    let selectors =
-        spec.predicates.iter().map(|predicate| &predicate.required_cluster_selector).chain(&spec.preferences);
+    let tiers = spec.preferences.iter().map(|tier| &tier.selector);
+    let selectors = spec.predicates.iter().map(|predicate| &predicate.required_cluster_selector).chain(tiers);
     let rules = selectors.map(|selector| 1 + selector.cel_selector.cel_expressions.len()).sum::<usize>()
         + spec.tolerations.len()
         + spec.prioritizer_policy.configurations.len()

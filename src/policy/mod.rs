@@ -31,6 +31,22 @@ impl Match {
 }
 
 #[derive(Clone, Debug)]
+pub struct Tier {
+    pub selector: Match,
+    /// The placement whose published clusters it is limited to.
+    pub placement: Option<Name>,
+    pub min_clusters: usize,
+}
+
+impl Tier {
+    /// `id` is the placement that has the tier.
+    pub fn holds_for(&self, cache: &Cache, id: PlacementId, cluster: ClusterId) -> bool {
+        let publishes = |name| cache.sibling(id, name).is_some_and(|other| other.has_published(cluster));
+        self.selector.holds_for(cache, cluster) && self.placement.as_ref().is_none_or(publishes)
+    }
+}
+
+#[derive(Clone, Debug)]
 pub struct Constraint {
     pub property: Property,
     pub domains: DomainsId,
@@ -83,7 +99,9 @@ pub struct Policy {
     pub preempts: bool,
 
     pub sticky: bool,
-    pub preferences: Vec<Match>,
+    /// Whether unwell clusters rank last.
+    pub healthy_first: bool,
+    pub preferences: Vec<Tier>,
     /// Those in use: none has the weight 0.
     pub prioritizers: Vec<Weighted>,
     pub spread: Vec<Constraint>,
@@ -126,8 +144,13 @@ impl Policy {
     }
 
     /// The index of the first preference that the cluster matches, or else their number.
-    pub fn tier(&self, cache: &Cache, cluster: ClusterId) -> usize {
-        self.preferences.iter().take_while(|preference| !preference.holds_for(cache, cluster)).count()
+    pub fn tier(&self, cache: &Cache, id: PlacementId, cluster: ClusterId) -> usize {
+        self.preferences.iter().take_while(|tier| !tier.holds_for(cache, id, cluster)).count()
+    }
+
+    /// Whether one cluster's rank can depend on the others in its domain or its tier.
+    pub fn ranks_jointly(&self) -> bool {
+        !self.spread.is_empty() || self.preferences.iter().any(|tier| tier.min_clusters > 1)
     }
 
     /// The index of the first named group that the cluster matches, or else their number.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
-use super::ranking::{BARRED, Choice, Level, Ranking, STUCK, WELCOME, class};
+use super::ranking::{BARRED, Choice, ENOUGH, HEALTHY, Level, Ranking, STUCK, WELCOME, class};
 use super::spread::Topology;
 use super::{Context, Untimed};
 use crate::cache::{Bits, ClusterId};
@@ -18,7 +18,9 @@ pub enum Rule {
     /// The default Balance removes no cluster that the other prioritizers would keep.
     Kept,
     Sticky,
+    Unwell,
     PreferNoSelect,
+    MinClusters,
     Tier,
     Total,
     Name,
@@ -60,8 +62,9 @@ pub fn ranked_clusters(cx: &Context, eligible: &Bits) -> Vec<RankedCluster> {
     others.sort_by_key(place);
 
     let merit = |ranked: &RankedCluster| (ranked.total, Reverse(cx.cache.name_ranks()[ranked.cluster]));
-    // What keeps out a cluster for its skew or its taint says nothing about those that are selected.
-    let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew) && other.level & WELCOME != 0);
+    // What keeps out a cluster for its skew, taint or health says nothing about those that are selected.
+    let is_sound = |other: &RankedCluster| other.level & (HEALTHY | WELCOME) == HEALTHY | WELCOME;
+    let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew) && is_sound(other));
     if let Some(best) = contenders.max_by_key(|other| merit(other)) {
         for ranked in selected.iter_mut().filter(|ranked| merit(ranked) < merit(best)) {
             // With Spread, the two totals may be of different rounds, and then no rule stands between them.
@@ -95,7 +98,11 @@ fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> V
             selected: choice.selected.binary_search(&cluster).is_ok(),
             total: weighted.sum(),
             scores,
-            rule: if choice.levels[position] == BARRED { Some(Rule::Tier) } else { (!allowed).then_some(Rule::Skew) },
+            rule: match choice.levels[position] {
+                BARRED if levels[position] & (HEALTHY | ENOUGH) == HEALTHY => Some(Rule::MinClusters),
+                BARRED => Some(Rule::Tier),
+                _ => (!allowed).then_some(Rule::Skew),
+            },
             level: levels[position],
             kept: kept(position),
         }
@@ -127,8 +134,10 @@ fn decider(cx: &Context, winner: &RankedCluster, loser: &RankedCluster) -> Rule 
     let marks = |ranked: &RankedCluster| {
         [
             (Rule::Sticky, ranked.level & STUCK),
+            (Rule::Unwell, ranked.level & HEALTHY),
             (Rule::PreferNoSelect, ranked.level & WELCOME),
-            (Rule::Tier, class(ranked.level % WELCOME)),
+            (Rule::MinClusters, ranked.level & ENOUGH),
+            (Rule::Tier, class(ranked.level % ENOUGH)),
             (Rule::Total, ranked.total),
             (Rule::Name, -i64::from(cx.cache.name_ranks()[ranked.cluster])),
         ]

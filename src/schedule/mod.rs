@@ -12,7 +12,7 @@ mod stopwatch;
 use jiff::Timestamp;
 
 pub use filters::{Rejected, Rejection};
-pub use outage::{Outage, OutageSettings};
+pub use outage::{Evidence, Outage, OutageSettings};
 pub use preemption::{Nomination, PreemptionScope};
 pub use stopwatch::{Stage, Stopwatch, Untimed};
 
@@ -51,6 +51,15 @@ impl<'a> Context<'a> {
     /// The clusters that ranking treats as published.
     pub fn incumbents(&self) -> &'a [ClusterId] {
         if self.rebalance { &[] } else { &self.placement().published }
+    }
+
+    pub fn tier(&self, cluster: ClusterId) -> usize {
+        self.policy.tier(self.cache, self.id, cluster)
+    }
+
+    /// Whether the cluster's health ranks it last, unless it is published.
+    pub fn avoids_unwell(&self, cluster: ClusterId) -> bool {
+        self.policy.healthy_first && self.cache.unwell.contains(cluster)
     }
 
     /// An invalid set counts as still holding the published clusters.

@@ -12,46 +12,57 @@ use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;
 
 /// Every rule of the order but the name, as one number: the higher comes first. From the top, its bits are
-/// the cost of preempting, [`KEPT`], [`STUCK`], [`WELCOME`], the tier and the total.
+/// the cost of preempting, [`KEPT`], [`STUCK`], [`HEALTHY`], [`WELCOME`], [`ENOUGH`], the tier and the total.
 pub type Level = i64;
 
 const TOTAL_BITS: u32 = 26;
 const TIER_BITS: u32 = 13;
 const ZERO_TOTAL: Level = 1 << (TOTAL_BITS - 1);
+/// Its tier has its `minClusters`.
+pub(super) const ENOUGH: Level = 1 << (TOTAL_BITS + TIER_BITS);
 /// Published, or without an untolerated `PreferNoSelect` taint.
-pub(super) const WELCOME: Level = 1 << (TOTAL_BITS + TIER_BITS);
+pub(super) const WELCOME: Level = ENOUGH << 1;
+/// Published, or well, or the placement doesn't mind.
+pub(super) const HEALTHY: Level = WELCOME << 1;
 /// Published, with `sticky`.
-pub(super) const STUCK: Level = WELCOME << 1;
+pub(super) const STUCK: Level = HEALTHY << 1;
 /// Published, and selected without the default Balance.
 const KEPT: Level = STUCK << 1;
 pub(super) const COST_STEP: Level = KEPT << 1;
 /// Counts for scores and skew, but is never picked.
 pub(super) const BARRED: Level = Level::MIN;
+/// An unpublished cluster that nothing counts against, before its tier and its own merit.
+const FAULTLESS: Level = HEALTHY + WELCOME + ENOUGH + ZERO_TOTAL;
 
 /// All of a level that comes before the total.
 pub(super) fn class(level: Level) -> Level {
     level >> TOTAL_BITS
 }
 
-/// One cluster's level without Balance and Spread, as [`Ranking::select`] computes it for many.
+/// One cluster's level without Balance and Spread, as [`Ranking::select`] computes it for many, if its tier has
+/// enough clusters.
 pub fn level(cx: &Context, ranges: &Ranges, cluster: ClusterId, published: bool) -> Level {
-    let welcome = if taints::is_shunned(cx, cluster) { 0 } else { WELCOME };
-    let level = ZERO_TOTAL + welcome + tier_level(cx, cluster) + prioritizers::own_merit(cx, ranges, cluster);
+    let level =
+        FAULTLESS - faults(cx, cluster) + tier_level(cx, cluster) + prioritizers::own_merit(cx, ranges, cluster);
     if published { as_published(cx, level) } else { level }
 }
 
 /// The highest level that an unpublished cluster can have, before its own merit.
 pub fn best_level(cx: &Context) -> Level {
-    ZERO_TOTAL + WELCOME + ((cx.policy.preferences.len() as Level) << TOTAL_BITS)
+    FAULTLESS + ((cx.policy.preferences.len() as Level) << TOTAL_BITS)
+}
+
+fn faults(cx: &Context, cluster: ClusterId) -> Level {
+    Level::from(taints::is_shunned(cx, cluster)) * WELCOME + Level::from(cx.avoids_unwell(cluster)) * HEALTHY
 }
 
 fn tier_level(cx: &Context, cluster: ClusterId) -> Level {
-    ((cx.policy.preferences.len() - cx.policy.tier(cx.cache, cluster)) as Level) << TOTAL_BITS
+    ((cx.policy.preferences.len() - cx.tier(cluster)) as Level) << TOTAL_BITS
 }
 
 fn as_published(cx: &Context, level: Level) -> Level {
     let steady = prioritizers::weight(cx, Prioritizer::Steady) * Level::from(TOP_SCORE);
-    (level | WELCOME | if cx.policy.sticky { STUCK } else { 0 }) + steady
+    (level | HEALTHY | WELCOME | if cx.policy.sticky { STUCK } else { 0 }) + steady
 }
 
 /// One pick: a position in [`Ranking::clusters`], and the score that Spread gave it at that moment.
@@ -88,7 +99,7 @@ pub struct Ranking<'a> {
 impl<'a> Ranking<'a> {
     pub fn new(cx: &'a Context<'a>, eligible: &Bits, ranges: &Ranges, stopwatch: &'a dyn Stopwatch) -> Self {
         let clusters = eligible.to_vec();
-        let mut base = vec![ZERO_TOTAL + WELCOME; clusters.len()];
+        let mut base = vec![FAULTLESS; clusters.len()];
         for weighted in &cx.policy.prioritizers {
             let Some(scorer) = Scorer::new(cx, ranges, weighted.prioritizer) else { continue };
             stopwatch.time(Stage::Prioritizer(weighted.prioritizer.kind()), &mut || {
@@ -98,11 +109,13 @@ impl<'a> Ranking<'a> {
         if !cx.policy.preferences.is_empty() {
             base.iter_mut().zip(&clusters).for_each(|(level, &cluster)| *level += tier_level(cx, cluster));
         }
-        let tainted = eligible.and(&cx.cache.tainted);
-        let shunned = tainted.iter().filter(|&cluster| taints::is_shunned(cx, cluster));
-        shunned
-            .filter_map(|cluster| clusters.binary_search(&cluster).ok())
-            .for_each(|position| base[position] -= WELCOME);
+        let mut doubtful = cx.cache.tainted.clone();
+        doubtful.add(&cx.cache.unwell);
+        for cluster in doubtful.iter() {
+            if let Ok(position) = clusters.binary_search(&cluster) {
+                base[position] -= faults(cx, cluster);
+            }
+        }
         Self { cx, stopwatch, clusters, base, balance: OnceCell::new(), topology: OnceCell::new() }
     }
 
@@ -147,6 +160,9 @@ impl<'a> Ranking<'a> {
         self.stopwatch.time(Stage::Prioritizer(Prioritizer::Steady.kind()), &mut || {
             published.iter().for_each(|&position| levels[position] = as_published(self.cx, levels[position]));
         });
+        if !self.cx.policy.preferences.is_empty() {
+            demote_short_tiers(self.cx, &mut levels);
+        }
         levels
     }
 
@@ -181,10 +197,25 @@ impl<'a> Ranking<'a> {
     }
 }
 
-/// The tier that stays is that of the first cluster by `sticky` and tier alone.
+/// Unwell clusters count towards `minClusters` only if there are no others.
+fn demote_short_tiers(cx: &Context, levels: &mut [Level]) {
+    let tiers = &cx.policy.preferences;
+    let tier = |level: Level| tiers.len() - class(level % ENOUGH) as usize;
+    let best_health = levels.iter().map(|level| level & HEALTHY).max();
+    let mut counts = vec![0; tiers.len() + 1];
+    levels.iter().filter(|&level| Some(level & HEALTHY) == best_health).for_each(|&level| counts[tier(level)] += 1);
+    for level in levels {
+        let tier = tier(*level);
+        if counts[tier] < tiers.get(tier).map_or(1, |tier| tier.min_clusters) {
+            *level -= ENOUGH;
+        }
+    }
+}
+
+/// The tier that stays is that of the first cluster by `sticky`, health and tier alone.
 fn bar_all_tiers_but_one(levels: &mut [Level]) {
     let tier = |level: Level| class(level % WELCOME);
-    let first = levels.iter().map(|&level| (level & STUCK, tier(level))).max().unwrap_or_default();
+    let first = levels.iter().map(|&level| (level & (STUCK | HEALTHY), tier(level))).max().unwrap_or_default();
     levels.iter_mut().filter(|level| tier(**level) != first.1).for_each(|level| *level = BARRED);
 }
 

@@ -32,3 +32,37 @@ expect: {tiered: a b, sticky: b c}
 then:
 - {clusters: {a: {scores: {free: 100}}, b: {scores: {free: -100}}}, expect: {tiered: a c, sticky: b c}}
 - {placements: {sticky: {numberOfClusters: 1}}, expect: {sticky: c}}
+---
+case: a region is left when it falls below minClusters, and failed back to once enough of it is well
+clusters: {a: {labels: &main {site: main}}, b: {labels: *main}, c: {labels: *main}, spare: {copies: 2}}
+placements:
+  tier: {preferences: &tiers [{labelSelector: {matchLabels: *main}, minClusters: 3}]}
+  one: {numberOfClusters: 1, preferences: *tiers}
+expect: {tier: a b c, one: a}
+then:
+- {clusters: {c: {taints: [down:NoSelect]}}, expect: &away {tier: spare1 spare2, one: spare1}}
+- {clusters: {c: {taints: [], accepted: false}}, expect: *away}
+- {clusters: {c: {accepted: true}}, expect: {tier: a b c, one: a}}
+- {clusters: {c: null, spare: null}, expect: {tier: a b, one: a}}
+---
+case: a primary fails over to where its standby is, and doesn't chase it
+clusters: {a: {}, b: {}, c: {labels: {site: backup}}, d: {}}
+placements:
+  primary: {numberOfClusters: 1, sticky: true, preferences: [placement: standby]}
+  standby:
+    numberOfClusters: 1
+    preferences: [labelSelector: {matchLabels: {site: backup}}]
+    affinity: {awayFrom: [placement: primary]}
+  other/standby: {numberOfClusters: 1}
+bindings: [all, other/all]
+expect: {primary: a, standby: c, other/standby: b}
+then:
+- {clusters: {a: {taints: [down:NoSelect]}}, expect: {primary: c, standby: d}}
+- {restart: true, expect: {primary: c, standby: d}}
+---
+case: a tier with a placement needs sticky
+clusters: {a: {}}
+placements: {p: {preferences: [placement: q]}}
+expect:
+  p:
+    problem: "spec.preferences[0].placement: needs sticky: true, or this placement would chase the other from cluster to cluster"

@@ -111,6 +111,7 @@ fn settings(flags: &BTreeMap<String, String>) -> Settings {
             ("unreachable-grace", _) => settings.outage.grace = parse_duration(value).unwrap(),
             ("outage-threshold", _) => settings.outage.threshold_percent = value.parse().unwrap(),
             ("publish-scores", _) => settings.publish_scores = value.parse().unwrap(),
+            ("healthy-first", _) => settings.healthy_first = value.parse().unwrap(),
             ("preemption", "off") => settings.preemption = PreemptionScope::Off,
             ("preemption", "hub") => settings.preemption = PreemptionScope::Hub,
             _ => panic!("the cases don't know the flag --{flag}={value}"),

@@ -36,6 +36,7 @@ pub fn missing(cx: &Context, cluster: ClusterId) -> Option<usize> {
     })?;
     // Scores expire in an outage too.
     let in_grace = || cx.cache.taints(cluster).iter().any(|taint| cx.outage.grace_end(taint, cx.now).is_some());
-    let spared = cx.is_published(cluster) && (cx.outage.brake_is_on() || in_grace());
+    let braked = cx.outage.brake_is_on() && cx.cache.cluster(cluster).is_some_and(|it| it.accepted);
+    let spared = cx.is_published(cluster) && (braked || in_grace());
     (cx.policy.require_scores && !spared).then_some(prioritizer)
 }

@@ -40,6 +40,11 @@ pub fn blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Taint> {
     })
 }
 
+/// Whether, of a published cluster, only the outage brake or a grace can prevent the removal.
+pub fn needs_sparing(cx: &Context, cluster: ClusterId) -> bool {
+    untolerated(cx, cluster).any(|taint| taint.may_be_spared && taint.effect == Effect::NoSelect)
+}
+
 /// Whether an untolerated `PreferNoSelect` taint ranks the cluster last, unless it is published.
 pub fn is_shunned(cx: &Context, cluster: ClusterId) -> bool {
     untolerated(cx, cluster).any(|taint| taint.effect == Effect::PreferNoSelect)

@@ -8,7 +8,7 @@ use super::*;
 /// Gets the hub, and a way to run the header's nth command.
 type Story = fn(&Hub, &dyn Fn(usize));
 
-const STORIES: [(&str, Story); 8] = [
+const STORIES: [(&str, Story); 9] = [
     ("drain.yaml", drain),
     ("failover-on-request.yaml", failover_on_request),
     ("failover.yaml", failover),
@@ -16,6 +16,7 @@ const STORIES: [(&str, Story); 8] = [
     ("most-free-gpus.yaml", most_free_gpus),
     ("primary-and-standby.yaml", primary_and_standby),
     ("spread.yaml", spread),
+    ("wait-for-its-cluster.yaml", wait_for_its_cluster),
     ("waves.yaml", waves),
 ];
 
@@ -68,10 +69,11 @@ fn drain(hub: &Hub, run: &dyn Fn(usize)) {
 fn failover(hub: &Hub, _: &dyn Fn(usize)) {
     hub.expect_selected("shop/checkout", &["prod-eu-1", "prod-eu-2"]);
     hub.taint("prod-eu-1", "down");
-    hub.expect_selected("shop/checkout", &["prod-eu-2"]);
     hub.taint("prod-eu-2", "down");
     hub.expect_selected("shop/checkout", &["prod-us-1", "prod-us-2"]);
-    recover(hub, &["prod-eu-1", "prod-eu-2"]);
+    recover(hub, &["prod-eu-1"]);
+    consistently("one cluster is too few", A_MOMENT, || hub.selected("shop/checkout") == ["prod-us-1", "prod-us-2"]);
+    recover(hub, &["prod-eu-2"]);
     hub.expect_selected("shop/checkout", &["prod-eu-1", "prod-eu-2"]);
 }
 
@@ -119,11 +121,24 @@ fn primary_and_standby(hub: &Hub, _: &dyn Fn(usize)) {
         eventually_eq("the regions", || ["shop/db-primary", "shop/db-standby"].map(region), expected);
     };
     expect_regions(["prod-eu", "prod-us"]);
-    hub.taint("prod-eu-1", "down");
-    hub.taint("prod-eu-2", "down");
+    let (primary, standby) = (hub.selected("shop/db-primary"), hub.selected("shop/db-standby"));
+    let spare = if primary == ["prod-eu-1"] { "prod-eu-2" } else { "prod-eu-1" };
+    hub.taint(spare, "down");
+    hub.taint(&primary[0], "down");
     expect_regions(["prod-us", "prod-ap"]);
+    assert_eq!(hub.selected("shop/db-primary"), standby);
     recover(hub, &["prod-eu-1", "prod-eu-2"]);
     expect_regions(["prod-us", "prod-ap"]);
+}
+
+fn wait_for_its_cluster(hub: &Hub, run: &dyn Fn(usize)) {
+    hub.expect_selected("shop/archive", &["prod-eu-1"]);
+    hub.taint("prod-eu-1", &format!("{GROUP}/unreachable"));
+    catch_up(hub, "shop", "prod-eu-2");
+    consistently("it waits", A_MOMENT, || hub.selected("shop/archive") == ["prod-eu-1"]);
+    run(0);
+    hub.expect_selected("shop/archive", &["prod-eu-2"]);
+    recover(hub, &["prod-eu-1"]);
 }
 
 fn spread(hub: &Hub, _: &dyn Fn(usize)) {

@@ -49,8 +49,9 @@ spec:
             properties:
               hubAcceptsClient:
                 description: >-
-                  Whether the hub lets the cluster's registration agent in. Placewright selects a
-                  cluster either way.
+                  Whether the hub lets the cluster's registration agent in. Without it the
+                  cluster can still be selected, but may rank last, and is not kept in a decision through
+                  an outage.
                 type: boolean
               leaseDurationSeconds:
                 default: 60
@@ -156,8 +157,8 @@ spec:
                 type: array
               conditions:
                 description: >-
-                  The cluster's state. Only taints and CEL expressions turn it into a reason to
-                  avoid the cluster.
+                  The cluster's state. A cluster that has yet to join may rank last. Otherwise
+                  only taints and CEL expressions turn it into a reason to avoid the cluster.
                 items:
                   description: One aspect of an object's state.
                   properties:

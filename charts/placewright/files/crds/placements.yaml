@@ -338,9 +338,7 @@ spec:
                   matches, or else in a last one, and an earlier tier beats any score. The placement
                   fails over to later tiers and comes back by itself. A Placewright extension.
                 items:
-                  description: >-
-                    Matches a cluster if all of its parts do. A part that is absent or empty
-                    matches.
+                  description: A tier, which a cluster matches if all of the parts that are given do.
                   properties:
                     celSelector:
                       description: Tests of the whole ManagedCluster, written in CEL.
@@ -412,6 +410,18 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                    minClusters:
+                      description: >-
+                        With fewer eligible clusters than this, the tier comes after all that have
+                        enough. 1 by default.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    placement:
+                      description: >-
+                        Matches the clusters that this other placement of the namespace has, so that a
+                        primary can fail over to where its standby is. It needs `sticky`.
+                      type: string
                   type: object
                 type: array
               prioritizerPolicy:

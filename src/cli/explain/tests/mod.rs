@@ -42,7 +42,8 @@ impl Scene {
 
     /// With a score `load/free`.
     fn cluster(&mut self, name: &str, free: i32, labels: &str, rest: &str) -> &mut Self {
-        let object = yaml(&format!("{{metadata: {{labels: {{{labels}}}}}, {rest}}}"));
+        let mut object = json!({"spec": {"hubAcceptsClient": true}});
+        json_patch::merge(&mut object, &yaml(&format!("{{metadata: {{labels: {{{labels}}}}}, {rest}}}")));
         let scores = json!({"status": {"scores": [{"name": "free", "value": free}]}});
         self.add(Kind::ManagedCluster, name, object).add(Kind::AddOnPlacementScore, &format!("{name}/load"), scores)
     }

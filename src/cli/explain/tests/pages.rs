@@ -174,6 +174,17 @@ fn the_outage_brake_is_named() {
 }
 
 #[test]
+fn unwell_clusters_and_short_tiers_are_named() {
+    let mut scene = Scene::new();
+    scene.cluster("asking", 0, "site: main", "spec: {hubAcceptsClient: false}");
+    scene.cluster("down", 0, "site: main", &tainted(crate::api::UNREACHABLE_TAINT, "NoSelect"));
+    scene.cluster("lone", 0, "site: main", "").cluster("spare", 0, "", "");
+    let tiers = "preferences: [{labelSelector: {matchLabels: {site: main}}, minClusters: 2}]";
+    scene.placement("web", &format!("{{numberOfClusters: 1, tolerations: [{{operator: Exists}}], {tiers}}}"));
+    assert_snapshot!(scene.page("web"));
+}
+
+#[test]
 fn a_large_fleet_fits_on_a_screen() {
     let mut scene = Scene::new();
     for number in 0..5000 {

@@ -28,17 +28,19 @@ pub fn no_new_pick_breaks_max_skew(question: &Question, answer: &Answer) -> usiz
     checked
 }
 
-/// With the default prioritizers, evaluating again changes nothing. Where skew meets tiers, it soon doesn't.
+/// With the default prioritizers, evaluating again changes nothing. Where tiers meet skew, or unwell
+/// clusters that count once they are published, it soon doesn't.
 pub fn evaluating_again_changes_nothing(question: &Question, answer: &Answer) {
     let spec = question.spec();
     if spec.prioritizer_policy != Default::default() || !spec.score_expressions.is_empty() {
         return;
     }
     let mut taints = question.hub.clusters.values().flat_map(|(cluster, _)| &cluster.spec.taints);
-    let has_tiers = !spec.preferences.is_empty() || taints.any(|taint| taint.effect == "PreferNoSelect");
+    let has_unwell = question.hub.clusters.keys().any(|name| question.hub.is_unwell(name));
+    let has_tiers = !spec.preferences.is_empty() || has_unwell || taints.any(|taint| taint.effect == "PreferNoSelect");
     let limits_skew = spec.spread_policy.spread_constraints.iter().any(|c| c.when_unsatisfiable == "DoNotSchedule");
     let mut published: Names = answer.selected.iter().cloned().collect();
-    for _ in 0..if has_tiers && limits_skew { 10 } else { 1 } {
+    for _ in 0..if (has_tiers && limits_skew) || (has_unwell && !spec.preferences.is_empty()) { 10 } else { 1 } {
         let again = Question { published: &published, rebalance: false, ..*question }.answer().decision.clusters();
         if again == published {
             return;

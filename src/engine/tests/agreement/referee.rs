@@ -116,11 +116,17 @@ impl Referee {
         self.records.values_mut().for_each(|record| record.stirred = true);
         Kind::ALL.into_iter().for_each(|kind| self.relist(kind));
         self.dry_run.send(Event::Lead);
+        self.dry_run.engine.catch_up(self.hub.now.into());
     }
 
     fn tell(&mut self, event: Event) {
         if self.watching {
-            self.hub.count_unreachable();
+            if let Event::Put(Object::Cluster(..))
+            | Event::Deleted { kind: Kind::ManagedCluster, .. }
+            | Event::Listed { .. } = event
+            {
+                self.count_unreachable();
+            }
             self.dry_run.send(event);
             self.forget_written();
             self.observe();
@@ -137,6 +143,9 @@ impl Referee {
     }
 
     fn take_turn(&mut self) -> bool {
+        if self.count_unreachable() {
+            self.observe();
+        }
         let engine = &mut self.dry_run.engine;
         engine.catch_up(self.hub.now.into());
         let Some(id) = engine.next_turn() else { return false };

@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::dice::Dice;
 use super::world::{PLACEMENTS, Theme};
-use crate::api::UNREACHABLE_TAINT;
+use crate::api::{UNAVAILABLE_TAINT, UNREACHABLE_TAINT};
 
 pub const VALUES: [&str; 3] = ["a", "b", "c"];
 pub const LABELS: [&str; 3] = ["env", "region", "zone"];
 pub const SETS: [&str; 3] = ["all", "east", "west"];
-pub const TAINTS: [&str; 3] = ["drain", "gpu", UNREACHABLE_TAINT];
+pub const TAINTS: [&str; 3] = ["drain", UNAVAILABLE_TAINT, UNREACHABLE_TAINT];
 pub const EFFECTS: [&str; 3] = ["NoSelect", "NoSelectIfNew", "PreferNoSelect"];
 pub const SCORE_OBJECTS: [&str; 2] = ["load", "cost"];
 
@@ -38,7 +38,7 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     let mut spec = json!({"sortBy": "ClusterName", "scoreRateLimit": dice.pick(&["0s", "0s", "20s"])});
     spec["numberOfClusters"] = json!(match theme {
         _ if is_close => Some(dice.pick(&[1, 2, 2, 3])),
-        Theme::Spread => dice.pick(&[Some(2), Some(3), Some(4), Some(6), None, None]),
+        Theme::Spread => dice.pick(&[Some(2), Some(3), Some(4), Some(6), Some(7), Some(9), None, None]),
         _ => dice.pick(&[Some(1), Some(1), Some(2), Some(2), Some(3), Some(5), None]),
     });
     if dice.uses("odd numbers", rare) && dice.chance(20) {
@@ -61,7 +61,7 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
         spec["scoreExpressions"] = json!([{"name": "e", "expression": dice.pick(&NUMBERS), "weight": weight(dice)}]);
     }
     if dice.often("preferences", rare + 10) {
-        spec["preferences"] = json!(dice.some(2, |dice| selector(dice, true)));
+        spec["preferences"] = json!(dice.some(2, tier));
     }
     if theme == Theme::Spread || dice.often("spread", rare) {
         spec["spreadPolicy"] = json!({"spreadConstraints": constraints(dice)});
@@ -77,6 +77,11 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     }
     for flag in ["sticky", "requireScores", "publishScores"] {
         spec[flag] = json!(dice.often(flag, rare));
+    }
+    // Without a number, the other placement's moves would change the result, and they start no evaluation.
+    if spec["numberOfClusters"].is_number() && dice.often("tiers by placement", rare) {
+        spec["preferences"] = json!([{"placement": dice.pick(&PLACEMENTS)}, tier(dice)]);
+        spec["sticky"] = json!(dice.chance(90));
     }
     if dice.often("slow", rare) {
         spec["maxUpdatesPerMinute"] = json!(4);
@@ -131,6 +136,14 @@ fn selector(dice: &mut Dice, cel: bool) -> Value {
         _ => selector["labelSelector"] = json!({"matchExpressions": test(dice, label)}),
     }
     selector
+}
+
+fn tier(dice: &mut Dice) -> Value {
+    let mut tier = selector(dice, true);
+    if dice.often("minClusters", 60) {
+        tier["minClusters"] = json!(dice.pick(&[2, 2, 3]));
+    }
+    tier
 }
 
 fn toleration(dice: &mut Dice) -> Value {

@@ -44,6 +44,7 @@ impl World {
         let settings = Settings {
             outage: OutageSettings { grace, recovery, ..OutageSettings::default() },
             preemption: dice.pick(&[PreemptionScope::Hub, PreemptionScope::Namespace]),
+            healthy_first: dice.chance(40),
             ..Settings::default()
         };
         let sizes = match theme {
@@ -128,7 +129,7 @@ impl World {
             _ => {
                 if let Some(mut cluster) = self.referee.get(Kind::ManagedCluster, &Key::new("", name)) {
                     cluster["metadata"]["labels"]["unread"] = json!(nonce.to_string());
-                    cluster["status"]["conditions"] = json!([{"type": "Available", "message": nonce.to_string()}]);
+                    cluster["status"]["conditions"][0] = json!({"type": "Available", "message": nonce.to_string()});
                     self.referee.put(Kind::ManagedCluster, cluster);
                 }
             }
@@ -142,7 +143,7 @@ impl World {
         let mut cluster = object("", name);
         cluster["metadata"]["labels"] = json!({"unread": "0"});
         cluster["status"] = json!({"allocatable": {}, "capacity": {"cpu": "16", "memory": "16Gi"}});
-        (0..7).for_each(|aspect| self.vary(&mut cluster, aspect));
+        (0..7).chain([9]).for_each(|aspect| self.vary(&mut cluster, aspect));
         self.referee.put(Kind::ManagedCluster, cluster);
     }
 
@@ -150,7 +151,7 @@ impl World {
         let Some(mut cluster) = self.referee.get(Kind::ManagedCluster, &Key::new("", name)) else {
             return self.add_cluster(name);
         };
-        let aspect = self.dice.pick(&[0, 1, 1, 2, 3, 4, 5, 5, 5, 6, 7, 7, 7, 7, 7, 8]);
+        let aspect = self.dice.pick(&[0, 1, 1, 2, 3, 4, 5, 5, 5, 6, 7, 7, 7, 7, 7, 8, 9, 9]);
         self.vary(&mut cluster, aspect);
         self.referee.put(Kind::ManagedCluster, cluster);
     }
@@ -176,13 +177,21 @@ impl World {
                 json!({"status": {"allocatable": {"memory": free}, "capacity": {"memory": total}}})
             }
             7 => json!({"spec": {"taints": dice.often("taints", 60).then(|| dice.some(2, taint))}}),
-            _ => json!({"metadata": {"deletionTimestamp": dice.chance(40).then_some(now)}}),
+            8 => json!({"metadata": {"deletionTimestamp": dice.chance(40).then_some(now)}}),
+            _ => {
+                let (answered, joined) = (api::HUB_ACCEPTED_CONDITION, api::JOINED_CONDITION);
+                let stages = [(false, "Other"), (true, answered), (true, joined), (false, joined)];
+                let (accepted, type_) = if dice.often("joining", 45) { dice.pick(&stages) } else { (true, "Other") };
+                let conditions = json!([{"type": "Available"}, {"type": type_, "status": "True"}]);
+                json!({"spec": {"hubAcceptsClient": accepted}, "status": {"conditions": conditions}})
+            }
         };
         json_patch::merge(cluster, &patch);
     }
 
     fn change_reachability(&mut self) {
-        let taint = json!([{"key": api::UNREACHABLE_TAINT, "effect": "NoSelect", "timeAdded": self.referee.now()}]);
+        let added = self.referee.now() - SignedDuration::from_secs(self.dice.pick(&[0, 0, 0, 3595, 7200]));
+        let taint = json!([{"key": api::UNREACHABLE_TAINT, "effect": "NoSelect", "timeAdded": added}]);
         let taints = if self.dice.chance(55) { taint } else { json!([]) };
         for name in self.clusters {
             let found = self.referee.get(Kind::ManagedCluster, &Key::new("", name));

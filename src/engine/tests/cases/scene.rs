@@ -35,6 +35,8 @@ struct Cluster {
     scores: Option<BTreeMap<String, i32>>,
     valid_until: Option<i64>,
     deleting: bool,
+    accepted: Option<bool>,
+    conditions: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -130,8 +132,12 @@ impl Cluster {
         let claims = self.claims.iter().map(|claim| claim.split_once('=').unwrap());
         json!({
             "metadata": {"labels": labels, "deletionTimestamp": self.deleting.then(|| time(0))},
-            "spec": {"taints": self.taints.iter().map(|text| taint(text)).collect::<Vec<_>>()},
+            "spec": {
+                "hubAcceptsClient": self.accepted.unwrap_or(true),
+                "taints": self.taints.iter().map(|text| taint(text)).collect::<Vec<_>>(),
+            },
             "status": {
+                "conditions": self.conditions.iter().map(|it| json!({"type": it, "status": "True"})).collect::<Vec<_>>(),
                 "clusterClaims": claims.map(|(name, value)| json!({"name": name, "value": value})).collect::<Vec<_>>(),
                 "allocatable": self.allocatable,
                 "capacity": self.capacity.as_ref().unwrap_or(&self.allocatable),
@@ -151,7 +157,7 @@ fn taint(text: &str) -> Value {
     let (text, added) = text.split_once('@').map_or((text, None), |(text, at)| (text, Some(time(at.parse().unwrap()))));
     let (text, effect) = text.split_once(':').unwrap();
     let (key, value) = text.split_once('=').unwrap_or((text, ""));
-    let key = if key == "unreachable" { api::UNREACHABLE_TAINT } else { key };
+    let key = if ["unreachable", "unavailable"].contains(&key) { format!("{}/{key}", api::GROUP) } else { key.into() };
     json!({"key": key, "value": value, "effect": effect, "timeAdded": added})
 }
 

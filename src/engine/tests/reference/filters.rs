@@ -45,12 +45,22 @@ impl<'a> Question<'a> {
     fn taints(&self, name: &str) -> Option<String> {
         let is_new = !self.published.contains(name);
         let rejects = |taint: &&Taint| match taint.effect.as_str() {
+            "NoSelect" if !self.hub.is_accepted(name) => true,
             "NoSelect" if is_unreachable(taint) && (self.hub.brake_is_on() || self.in_grace(taint)) => is_new,
             "NoSelect" => true,
             "NoSelectIfNew" => is_new,
             _ => false,
         };
         self.untolerated(name).find(rejects).map(|taint| format!("have the taint {}", taint.key))
+    }
+
+    /// The published clusters that the outage brake keeps, or would keep if they were unreachable.
+    pub fn protected(&self) -> Names {
+        let needs_brake = |name: &str| {
+            !self.cluster(name).spec.taints.iter().any(is_unreachable)
+                || self.untolerated(name).any(|taint| is_unreachable(taint) && taint.effect == "NoSelect")
+        };
+        self.published.iter().filter(|name| self.hub.is_accepted(name) && needs_brake(name)).cloned().collect()
     }
 
     pub(super) fn untolerated(&self, name: &str) -> impl Iterator<Item = &'a Taint> {
@@ -79,7 +89,8 @@ impl<'a> Question<'a> {
 
     fn required_scores(&self, name: &str) -> Option<String> {
         let in_grace = self.cluster(name).spec.taints.iter().any(|taint| self.in_grace(taint));
-        let spared = self.published.contains(name) && (self.hub.brake_is_on() || in_grace);
+        let spared =
+            self.published.contains(name) && self.hub.is_accepted(name) && (self.hub.brake_is_on() || in_grace);
         if self.spec().require_scores != Some(true) || spared {
             return None;
         }

@@ -29,6 +29,8 @@ pub struct Hub {
     /// The clusters in decisions that belong to no placement.
     pub foreign: BTreeMap<Key, Vec<String>>,
     in_outage: bool,
+    presumed_outage: bool,
+    braked_since: Option<Timestamp>,
     recovered: Timestamp,
     subjects: RefCell<BTreeMap<String, Subject>>,
 }
@@ -70,19 +72,46 @@ impl Hub {
         self.subjects.get_mut().retain(|name, _| **name != *key.name && **name != *key.namespace);
     }
 
-    /// To be called whenever the clusters have changed.
-    pub fn count_unreachable(&mut self) {
-        let carries = |cluster: &api::ManagedCluster| cluster.spec.taints.iter().any(is_unreachable);
-        let count = self.clusters.values().filter(|(cluster, _)| carries(cluster)).count();
-        let outage = &self.settings.outage;
-        let in_outage = count >= 5 && count * 100 > self.clusters.len() * usize::from(outage.threshold_percent);
+    /// To be called whenever the engine does so. `protected` has the clusters in decisions that the brake protects, and
+    /// `surely` those whose placement is known to be sound.
+    pub fn count_unreachable(&mut self, protected: &Names, surely: &Names) {
+        self.presumed_outage = self.is_outage(protected);
+        let in_outage = self.presumed_outage && self.is_outage(surely);
         if std::mem::replace(&mut self.in_outage, in_outage) && !in_outage {
-            self.recovered = self.now + outage.recovery;
+            self.recovered = self.now + self.settings.outage.recovery;
         }
+        self.braked_since = self.brake_is_on().then(|| self.braked_since.unwrap_or(self.now));
+    }
+
+    fn is_outage(&self, protected: &Names) -> bool {
+        let taints = |name: &str| self.clusters[name].0.spec.taints.iter().filter(|taint| is_unreachable(taint));
+        let long_ago = self.braked_since.unwrap_or(self.now) - jiff::SignedDuration::from_hours(1);
+        let is_dead = |name: &str| {
+            taints(name).count() > 0 && taints(name).all(|taint| taint.time_added.is_some_and(|added| added < long_ago))
+        };
+        let counts = |name: &&String| protected.contains(*name) || !(self.is_pending(name) || is_dead(name));
+        let counted: Vec<_> = self.clusters.keys().filter(counts).collect();
+        let down = counted.iter().filter(|name| taints(name).count() > 0).count();
+        down >= 5 && down * 100 > counted.len() * usize::from(self.settings.outage.threshold_percent)
     }
 
     pub fn brake_is_on(&self) -> bool {
-        self.in_outage || self.now < self.recovered
+        self.presumed_outage || self.now < self.recovered
+    }
+
+    pub(super) fn is_accepted(&self, name: &str) -> bool {
+        self.clusters.get(name).is_some_and(|(cluster, _)| cluster.spec.hub_accepts_client)
+    }
+
+    fn is_pending(&self, name: &str) -> bool {
+        let conditions = &self.clusters[name].0.status.conditions;
+        !conditions.iter().any(|it| it.type_ == "ManagedClusterJoined" && it.status == "True")
+            && (!self.is_accepted(name) || conditions.iter().any(|it| it.type_ == "HubAcceptedManagedCluster"))
+    }
+
+    pub fn is_unwell(&self, name: &str) -> bool {
+        let mut taints = self.clusters[name].0.spec.taints.iter();
+        self.is_pending(name) || taints.any(|taint| is_unreachable(taint) || taint.key == api::UNAVAILABLE_TAINT)
     }
 
     pub fn is_left_alone(&self, key: &Key) -> bool {
@@ -90,7 +119,9 @@ impl Hub {
     }
 
     pub(super) fn is_malformed(&self, key: &Key) -> bool {
-        self.placements[key].spec.number_of_clusters.is_some_and(|number| number < 0)
+        let spec = &self.placements[key].spec;
+        spec.number_of_clusters.is_some_and(|number| number < 0)
+            || (spec.sticky != Some(true) && spec.preferences.iter().any(|tier| !tier.placement.is_empty()))
     }
 
     pub(super) fn is_invalid_set(&self, set: &str) -> bool {

@@ -88,7 +88,8 @@ impl<'a> Question<'a> {
     pub fn expressions(&self) -> Vec<&'a String> {
         let spec = self.spec();
         let selectors = spec.predicates.iter().map(|predicate| &predicate.required_cluster_selector);
-        let tests = selectors.chain(&spec.preferences).flat_map(|selector| &selector.cel_selector.cel_expressions);
+        let tiers = spec.preferences.iter().map(|tier| &tier.selector);
+        let tests = selectors.chain(tiers).flat_map(|selector| &selector.cel_selector.cel_expressions);
         let scores = spec.score_expressions.iter().filter(|score| score.weight != Some(0));
         tests.chain(scores.map(|score| &score.expression)).collect()
     }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Holdings, Hub, Names, Question};
-use crate::api::AddOnScore;
+use crate::api::{AddOnScore, Preference};
 use crate::engine::Key;
 use crate::select::cel::Answer;
 
@@ -114,9 +114,35 @@ impl<'a> Question<'a> {
         !self.ranks_as_published(name) && self.untolerated(name).any(|taint| taint.effect == "PreferNoSelect")
     }
 
+    fn ranks_as_unwell(&self, name: &str) -> bool {
+        let spec = self.spec();
+        let minds = self.hub.settings.healthy_first
+            || !spec.preferences.is_empty()
+            || !spec.spread_policy.spread_constraints.is_empty();
+        minds && !self.ranks_as_published(name) && self.hub.is_unwell(name)
+    }
+
     fn tier(&self, name: &str) -> usize {
+        let matches = |tier: &Preference| {
+            let other = self.holdings.get(&self.key.sibling(&tier.placement.as_str().into()));
+            self.hub.matches(name, &tier.selector)
+                && (tier.placement.is_empty() || other.is_some_and(|other| other.published.contains(name)))
+        };
         let preferences = &self.spec().preferences;
-        preferences.iter().position(|selector| self.hub.matches(name, selector)).unwrap_or(preferences.len())
+        preferences.iter().position(matches).unwrap_or(preferences.len())
+    }
+
+    /// The clusters that count for choosing a tier and for `minClusters`.
+    fn counted(&self, among: &Names) -> Names {
+        let well: Names = among.iter().filter(|name| !self.ranks_as_unwell(name)).cloned().collect();
+        if well.is_empty() { among.clone() } else { well }
+    }
+
+    /// Whether the tier of the cluster is short, and that tier.
+    fn tier_rank(&self, name: &str, among: &Names) -> (bool, usize) {
+        let tier = self.tier(name);
+        let least = self.spec().preferences.get(tier).and_then(|tier| tier.min_clusters).unwrap_or(1);
+        (self.counted(among).iter().filter(|other| self.tier(other) == tier).count() < least as usize, tier)
     }
 
     /// The cluster's value for each constraint's key.
@@ -146,7 +172,8 @@ impl<'a> Question<'a> {
         prioritizers.retain(|weighted| ![STEADY, BALANCE].contains(&weighted.prioritizer));
         let describe = |name: &str| {
             let scores: Vec<_> = prioritizers.iter().map(|each| self.score(each.prioritizer, name, eligible)).collect();
-            format!("{:?}", (self.is_shunned(name), self.tier(name), self.path(name), self.group(name), scores))
+            let faults = (self.ranks_as_unwell(name), self.is_shunned(name));
+            format!("{:?}", (faults, self.tier(name), self.path(name), self.group(name), scores))
         };
         View(eligible.iter().map(|name| (name.clone(), describe(name))).collect())
     }
@@ -155,7 +182,9 @@ impl<'a> Question<'a> {
         let mut prioritizers = self.prioritizers();
         let sticks = |name: &str| self.sticks(name);
         let mut contest = self.contest(eligible, &prioritizers, &sticks);
-        let best = contest.entrants.iter().map(|entrant| (!entrant.first, entrant.tier)).min();
+        let counted = self.counted(eligible);
+        let contenders = contest.entrants.iter().filter(|entrant| counted.contains(&entrant.name));
+        let best = contenders.map(|entrant| (!entrant.first, entrant.tier)).min();
         let tier = best.filter(|_| self.number().is_none()).map(|(_, tier)| tier);
 
         let is_default_balance = |weighted: &Weighted| weighted.prioritizer == BALANCE && !weighted.listed;
@@ -178,8 +207,9 @@ impl<'a> Question<'a> {
         let entrants = among.iter().map(|name| Entrant {
             name: name.clone(),
             first: first(name),
+            unwell: self.ranks_as_unwell(name),
             shunned: self.is_shunned(name),
-            tier: self.tier(name),
+            tier: self.tier_rank(name, among),
             total: prioritizers.iter().map(|each| each.weight * self.score(each.prioritizer, name, among)).sum(),
             published: self.ranks_as_published(name),
             path: self.path(name),
@@ -195,8 +225,9 @@ impl<'a> Question<'a> {
 pub(super) struct Entrant<'a> {
     pub name: String,
     first: bool,
+    unwell: bool,
     shunned: bool,
-    tier: usize,
+    tier: (bool, usize),
     total: i64,
     pub published: bool,
     path: Vec<Option<&'a str>>,
@@ -211,7 +242,7 @@ pub(super) struct Contest<'a> {
 }
 
 impl Contest<'_> {
-    fn take(mut self, number: Option<usize>, tier: Option<usize>) -> Vec<String> {
+    fn take(mut self, number: Option<usize>, tier: Option<(bool, usize)>) -> Vec<String> {
         while number.is_none_or(|number| self.picked.len() < number)
             && let Some(name) = self.best(|entrant| tier.is_none_or(|tier| entrant.tier == tier).then_some(()))
         {
@@ -224,7 +255,7 @@ impl Contest<'_> {
     pub fn best<P: Ord>(&self, price: impl Fn(&Entrant) -> Option<P>) -> Option<String> {
         let open = |entrant: &&Entrant| !self.picked.contains(&entrant.name) && price(entrant).is_some();
         let mut allowed: Vec<_> = self.entrants.iter().filter(open).filter(|entrant| self.allows(entrant)).collect();
-        let class = |entrant: &Entrant| (price(entrant), !entrant.first, entrant.shunned, entrant.tier);
+        let class = |entrant: &Entrant| (price(entrant), !entrant.first, entrant.unwell, entrant.shunned, entrant.tier);
         let front = allowed.iter().map(|entrant| class(entrant)).min()?;
         allowed.retain(|entrant| class(entrant) == front);
         let least = allowed.iter().map(|entrant| self.load(entrant)).min()?;

@@ -59,7 +59,7 @@ impl Sim {
     pub fn join(&mut self, cluster: &str, set: &str, cpu: i64) {
         let labels = json!({api::CLUSTER_SET_LABEL: set, "tier": "gold", "zone": "a"});
         let status = json!({"allocatable": {"cpu": cpu.to_string()}});
-        let object = json!({"metadata": {"labels": labels}, "spec": {}, "status": status});
+        let object = json!({"metadata": {"labels": labels}, "spec": {"hubAcceptsClient": true}, "status": status});
         self.hub.apply(Kind::ManagedCluster, &Key::new("", cluster), object);
     }
 

@@ -71,6 +71,25 @@ impl Referee {
             && self.hub.settings.outage.grace.is_zero()
     }
 
+    /// Returns whether that set or lifted the brake.
+    pub(super) fn count_unreachable(&mut self) -> bool {
+        let (placements, balance) = (&self.dry_run.engine.model.placements, Balance::default());
+        let (mut protected, mut surely) = (Names::new(), Names::new());
+        for key in self.decided() {
+            // When the engine learns of a misconfiguration is its own business.
+            let Some(state) = placements.id(&key).map(|id| &placements[id]) else { continue };
+            if state.problem().is_none() && !state.was_misconfigured() {
+                let clusters = self.question(&key, &balance).protected();
+                surely.extend(clusters.iter().filter(|_| state.report().is_some()).cloned());
+                protected.extend(clusters);
+            }
+        }
+        let was_on = self.hub.brake_is_on();
+        self.hub.count_unreachable(&protected, &surely);
+        self.count("outages", (!was_on && self.hub.brake_is_on()).into());
+        was_on != self.hub.brake_is_on()
+    }
+
     /// What a placement has given up is free once its update is written.
     pub(super) fn forget_written(&mut self) {
         let (model, mut freed) = (&self.dry_run.engine.model, false);
