@@ -20,6 +20,7 @@ controller:
   # 0 means no cap, here and in kubeApiQps.
   hubUpdatesPerMinute: 0
   publishScores: false
+  stableGroups: null
   healthyFirst: null
   # 0s leaves it to the profile. For no grace under safe, write 0m.
   unreachableGrace: 0s

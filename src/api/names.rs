@@ -24,6 +24,8 @@ pub const SPEC_ANNOTATION: &str = "placewright/spec";
 pub const REBALANCE_ANNOTATION: &str = "placewright/rebalance";
 /// On a first decision object: the requests, keys and priority with which its clusters were granted.
 pub const GRANTED_ANNOTATION: &str = "placewright/granted";
+/// On a first decision object: a fingerprint of the `decisionStrategy` that its stable groups were cut by.
+pub const STRATEGY_ANNOTATION: &str = "placewright/strategy";
 
 /// The taint on a cluster that the hub has lost touch with.
 pub const UNREACHABLE_TAINT: &str = "cluster.open-cluster-management.io/unreachable";

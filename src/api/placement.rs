@@ -76,6 +76,11 @@ pub struct PlacementSpec {
     /// decision. Defaults to the controller's `--publish-scores`. A Placewright extension.
     #[serde(default, skip_serializing_if = "is_default")]
     pub publish_scores: Option<bool>,
+    /// Keeps each cluster in its decision group, so that a rollout's waves keep their members. Groups are cut anew only
+    /// in a rebalance, when `decisionStrategy` changes and when a named group appears. Defaults to the controller's
+    /// `--stable-groups`. A Placewright extension.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stable_groups: Option<bool>,
     /// Rejects a cluster whose score for an `AddOn` prioritizer in use is missing or expired, instead of counting it as
     /// 0. Off by default. A Placewright extension.
     #[serde(default, skip_serializing_if = "is_default")]

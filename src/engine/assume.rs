@@ -7,6 +7,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::model::Model;
+use super::placements::PlacementState;
 use super::protocol::News;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
@@ -25,7 +26,8 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
     if model.placements[id].object.status.is_none() && before.cluster_count() > 0 {
         // Adopted objects may name any cluster, and no Event may name one that was never a candidate.
         let cx = model.context(id);
-        before = Arc::new(before.retaining(|name| cx.cache.id(name).is_some_and(|cluster| cx.is_candidate(cluster))));
+        before =
+            Arc::new(before.retaining(true, |name| cx.cache.id(name).is_some_and(|cluster| cx.is_candidate(cluster))));
     }
     let Some(active) = model.placements[id].active_mut() else { return };
     let update = active.update.get_or_insert(Update {
@@ -34,6 +36,7 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
         before,
         lost: BTreeSet::new(),
         refusal: None,
+        recut: false,
         wrote: false,
     });
     if trigger.urgency() < update.trigger.urgency() {
@@ -62,10 +65,18 @@ pub fn assume(
 pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, lost: &[ClusterId], trigger: Trigger) {
     let cache = &model.cache;
     let stays = |name: &str| cache.id(name).is_none_or(|cluster| !lost.contains(&cluster));
-    let layout = model.placements[id].published.layout.retaining(stays);
+    let layout = model.placements[id].published.layout.retaining(model.placements[id].policy.stable_groups, stays);
     let names = lost.iter().map(|&cluster| cache.name(cluster).clone()).collect();
     assume(model, queue, id, trigger, layout, names);
     model.placements[id].require(Trigger::Replacement);
+}
+
+/// Takes on the strategy of a sound result, whose update has begun.
+pub fn set_grouping(placement: &mut PlacementState, recut: bool) {
+    let Some(active) = placement.active_mut() else { return };
+    let edited = active.required == Some(Trigger::Edited);
+    active.update.iter_mut().for_each(|update| update.recut |= recut);
+    placement.published.grouping.assume(&placement.policy, edited || recut);
 }
 
 pub fn set_layout(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, layout: Arc<Layout>) {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::grouping::Grouping;
 use super::model::Model;
 use super::placements::{PlacementState, Published};
 use super::protocol::{Key, version_number};
@@ -84,6 +85,7 @@ impl DecisionCache {
         Published {
             granted: own.and_then(|marks| decode_requests(marks.granted.as_ref()?)).map(Arc::new),
             rebalanced: marks.and_then(|marks| marks.rebalanced.clone()),
+            grouping: Grouping::from_record(marks.and_then(|marks| marks.strategy.clone())),
             layout: Arc::new(observed_layout(objects)),
         }
     }

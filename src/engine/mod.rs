@@ -7,6 +7,7 @@ mod assume;
 mod cel;
 mod changes;
 mod decisions;
+mod grouping;
 mod inspect;
 mod limits;
 mod lost;

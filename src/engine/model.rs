@@ -54,8 +54,8 @@ impl Model {
     }
 
     pub fn compile(&mut self, id: PlacementId) {
-        let Settings { max_updates_per_minute, publish_scores, healthy_first, .. } = self.settings;
-        let defaults = Defaults { max_updates_per_minute, publish_scores, healthy_first };
+        let Settings { max_updates_per_minute, publish_scores, healthy_first, stable_groups, .. } = self.settings;
+        let defaults = Defaults { max_updates_per_minute, publish_scores, healthy_first, stable_groups };
         let placement = &mut self.placements[id];
         let policy = match placement.is_ours() {
             true => Policy::compile(&placement.object, defaults, &mut self.cache, id, self.now.wall),

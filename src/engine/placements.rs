@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::grouping::Grouping;
 use super::protocol::{Key, version_number};
 use super::settings::Settings;
 use super::update::{Trigger, Update};
@@ -52,6 +53,7 @@ pub struct Published {
     pub layout: Arc<Layout>,
     pub granted: Option<Arc<Requests>>,
     pub rebalanced: Option<Name>,
+    pub grouping: Grouping,
 }
 
 #[derive(Clone, Default)]
@@ -112,6 +114,7 @@ impl PlacementState {
     }
 
     pub fn activate(&mut self, state: ActiveState) {
+        self.published.grouping.take_over(&self.object, &self.policy);
         self.phase = Phase::Active(Box::new(state));
     }
 

@@ -8,7 +8,7 @@ use crate::api::FieldError;
 use crate::api::text::quote;
 use crate::cache::{Bits, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
-use crate::layout::Layout;
+use crate::layout::{self, Layout};
 use crate::policy::Policy;
 use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome};
@@ -19,6 +19,8 @@ pub struct Proposal {
     pub layout: Layout,
     /// The published clusters that it must not keep a moment longer.
     pub lost: Vec<Name>,
+    /// Whether the layout cuts stable groups anew.
+    pub recut: bool,
     pub names_taken: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
@@ -29,7 +31,16 @@ impl Proposal {
     pub fn sound(model: &Model, id: PlacementId, candidates: Bits, outcome: Outcome, layout: Layout) -> Self {
         let trigger = classify(model, id, &outcome, &layout);
         let lost = published_outside(model, id, &outcome.eligible);
-        Self { candidates, result: Ok(outcome), layout, lost, names_taken: false, trigger, last_evaluation: None }
+        Self {
+            candidates,
+            result: Ok(outcome),
+            layout,
+            lost,
+            recut: false,
+            names_taken: false,
+            trigger,
+            last_evaluation: None,
+        }
     }
 
     /// A misconfiguration removes no workload: the decision stands, less the clusters that are no longer candidates.
@@ -43,12 +54,13 @@ impl Proposal {
         let (placement, cache) = (&model.placements[id], &model.cache);
         let (key, published) = (&placement.key, &*placement.published.layout);
         let stays = |name: &str| cache.id(name).is_some_and(|cluster| candidates.contains(cluster));
-        let mut layout = published.retaining(stays);
+        let stable = placement.policy.stable_groups;
+        let mut layout = published.retaining(stable, stays);
         let lost = published_outside(model, id, &candidates);
         let lacks_names = |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, id, layout).is_some();
         if lacks_names(&layout) {
             let is_published = |name: &str| cache.id(name).is_some_and(|it| cache.placements[id].has_published(it));
-            layout = observed_layout(decisions.of(key, id)).retaining(|name| stays(name) && is_published(name));
+            layout = observed_layout(decisions.of(key, id)).retaining(stable, |name| stays(name) && is_published(name));
         }
         let names_taken = lacks_names(&layout);
         let trigger = placement.active().and_then(|active| {
@@ -58,7 +70,16 @@ impl Proposal {
                 .or(active.required)
                 .or(changed.then_some(Trigger::NamesChangedHands))
         });
-        Self { candidates, result: Err(problem), layout, lost, names_taken, trigger, last_evaluation: None }
+        Self {
+            candidates,
+            result: Err(problem),
+            layout,
+            lost,
+            recut: false,
+            names_taken,
+            trigger,
+            last_evaluation: None,
+        }
     }
 
     /// No one is evicted on grounds that are out of date. Returns whether to evaluate again right away.
@@ -84,6 +105,7 @@ fn published_outside(model: &Model, id: PlacementId, clusters: &Bits) -> Vec<Nam
 /// The objects' names must be free, also for the clusters that preemption is to bring: no one is evicted in vain.
 pub fn check_names(
     cx: &Context,
+    input: &layout::Input,
     placement: &PlacementState,
     decisions: &DecisionCache,
     outcome: &Outcome,
@@ -91,7 +113,7 @@ pub fn check_names(
 ) -> Result<(), FieldError> {
     let nominated = (!outcome.nominations.is_empty()).then(|| {
         let clusters = outcome.selected.iter().copied().chain(outcome.nominations.iter().map(|it| it.cluster));
-        Layout::new(cx.policy, cx.cache, &clusters.collect::<Vec<_>>(), &[])
+        layout::Input { selected: &clusters.collect::<Vec<_>>(), scores: &[], ..*input }.layout()
     });
     let taken = [layout].into_iter().chain(&nominated).find_map(|it| decisions.name_taken(&placement.key, cx.id, it));
     let Some(name) = taken else { return Ok(()) };
@@ -111,6 +133,8 @@ fn classify(model: &Model, id: PlacementId, outcome: &Outcome, layout: &Layout) 
         Trigger::Rebalance
     } else if placement.published.granted != policy.requests {
         Trigger::RequestsChanged
+    } else if placement.published.grouping.is_outdated(policy) {
+        Trigger::Edited
     } else if active.names_taken {
         Trigger::NamesFreed
     } else if *layout == *placement.published.layout {

@@ -24,7 +24,7 @@ use crate::api::{self, Kind};
 use crate::cache::{Name, PlacementId};
 use crate::clock::Now;
 use crate::invalidate::LastEvaluation;
-use crate::layout::Layout;
+use crate::layout;
 use crate::publish::Report;
 use crate::schedule::{self, Context, Nomination, Stage, Stopwatch};
 
@@ -261,11 +261,20 @@ impl Engine {
         let last_evaluation = Some(LastEvaluation::new(&cx, &candidates, &outcome, ranking));
 
         // 2. Layout: cut the selection into groups and objects.
-        let layout = Layout::new(cx.policy, cx.cache, &outcome.selected, &outcome.scores);
-        if let Err(problem) = check_names(&cx, placement, &self.decisions, &outcome, &layout) {
+        let input = layout::Input {
+            policy: cx.policy,
+            cache: cx.cache,
+            selected: &outcome.selected,
+            scores: &outcome.scores,
+            leaving: &[],
+            previous: &placement.published.layout,
+            groups: placement.published.grouping.groups(cx.policy, rebalance),
+        };
+        let (layout, recut) = (input.layout(), cx.policy.stable_groups && input.cuts_anew());
+        if let Err(problem) = check_names(&cx, &input, placement, &self.decisions, &outcome, &layout) {
             return (cx, Proposal::misconfigured(model, &self.decisions, id, candidates, problem));
         }
-        (cx, Proposal { last_evaluation, ..Proposal::sound(model, id, candidates, outcome, layout) })
+        (cx, Proposal { last_evaluation, recut, ..Proposal::sound(model, id, candidates, outcome, layout) })
     }
 
     fn evaluate(&mut self, id: PlacementId, readiness: &Readiness, stopwatch: &dyn Stopwatch) {
@@ -275,7 +284,8 @@ impl Engine {
         if proposal.drop_doubtful_nominations(&self.model, id) {
             self.queue.mark(&self.model, id);
         }
-        let Proposal { candidates, result, layout, lost, names_taken, mut trigger, mut last_evaluation } = proposal;
+        let Proposal { candidates, result, layout, lost, recut, names_taken, mut trigger, mut last_evaluation } =
+            proposal;
 
         // 3. Pace: an update that is not Required waits for the rate limits.
         let held = trigger.take_if(|trigger| !self.limits.may_update(&mut self.model, id, trigger.kind()));
@@ -288,7 +298,7 @@ impl Engine {
         // 4. Assume: from here on the result is the published decision, and other placements see it.
         if let Some(trigger) = trigger {
             assume::assume(&mut self.model, &mut self.queue, id, trigger, layout, lost);
-            self.assume(id, trigger, names_taken, result.is_ok());
+            self.assume(id, trigger, names_taken, result.is_ok(), recut);
         }
         let generation = self.model.placements[id].object.metadata.generation;
         let report = Report::new(&self.model.context(id), generation, &candidates, result.as_ref());
@@ -299,9 +309,10 @@ impl Engine {
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
     }
 
-    fn assume(&mut self, id: PlacementId, trigger: Trigger, names_taken: bool, is_sound: bool) {
+    fn assume(&mut self, id: PlacementId, trigger: Trigger, names_taken: bool, is_sound: bool, recut: bool) {
         let placement = &mut self.model.placements[id];
         if is_sound {
+            assume::set_grouping(placement, recut);
             placement.published.granted = placement.policy.requests.clone();
             let rebalance = placement.pending_rebalance().map(Name::from);
             placement.published.rebalanced = rebalance.or(placement.published.rebalanced.take());

@@ -12,6 +12,7 @@ pub struct Settings {
     pub hub_updates_per_minute: Option<NonZeroU32>,
     pub publish_scores: bool,
     pub healthy_first: bool,
+    pub stable_groups: bool,
     pub outage: OutageSettings,
     pub preemption: PreemptionScope,
 }
@@ -25,6 +26,7 @@ impl Default for Settings {
             hub_updates_per_minute: None,
             publish_scores: false,
             healthy_first: false,
+            stable_groups: false,
             outage: OutageSettings::default(),
             preemption: PreemptionScope::default(),
         }

@@ -107,6 +107,8 @@ pub struct Update {
     pub lost: BTreeSet<Name>,
     /// What the hub said, if it refused the last write.
     pub refusal: Option<String>,
+    /// Whether it cuts stable groups anew.
+    pub recut: bool,
     /// Whether it has needed a write so far.
     pub wrote: bool,
 }

@@ -26,6 +26,7 @@ pub struct Defaults {
     pub max_updates_per_minute: NonZeroU32,
     pub publish_scores: bool,
     pub healthy_first: bool,
+    pub stable_groups: bool,
 }
 
 impl Policy {
@@ -41,7 +42,12 @@ impl Policy {
             Ok(spec) => spec,
             Err(problem) => {
                 // The annotation may have replaced `spec.clusterSets`. Going by that field would then remove workloads.
-                return Self { cluster_sets: BTreeSet::new(), ..Self::misconfigured(problem, &wire.spec, defaults) };
+                // It may have set `stableGroups` too.
+                return Self {
+                    cluster_sets: BTreeSet::new(),
+                    stable_groups: true,
+                    ..Self::misconfigured(problem, &wire.spec, defaults)
+                };
             }
         };
         let policy = Self { hub_keeps_scores: wire.spec.sort_by.is_some(), ..Self::default() };
@@ -64,6 +70,7 @@ impl Policy {
             // Without these, a mistake here would expose the placements that this one names to preemption.
             affinity: affinity_terms(&spec.affinity),
             priority: spec.priority.unwrap_or(0),
+            stable_groups: spec.stable_groups.unwrap_or(defaults.stable_groups),
             membership_wait: MINUTE / defaults.max_updates_per_minute.get(),
             ..Self::default()
         }
@@ -173,6 +180,7 @@ impl Compiler<'_> {
             let selector = self.selector(&wire.label_selector, &wire.claim_selector, &path)?;
             self.policy.groups.push(NamedGroup { name: group.group_name.as_str().into(), selector });
         }
+        self.policy.strategy = Some(fingerprint(strategy));
         self.policy.group_size = match &strategy.clusters_per_decision_group {
             None => GroupSize::All,
             Some(IntOrString::Int(size)) => usize::try_from(*size).map_or(GroupSize::All, GroupSize::Clusters),
@@ -191,6 +199,7 @@ impl Compiler<'_> {
         let policy = &mut self.policy;
         policy.sort_by_score = spec.sort_by.as_deref() == Some("Score");
         policy.publishes_scores = policy.sort_by_score || spec.publish_scores.unwrap_or(defaults.publish_scores);
+        policy.stable_groups = spec.stable_groups.unwrap_or(defaults.stable_groups);
         let per_minute = spec.max_updates_per_minute.map(|number| number.max(1).unsigned_abs());
         policy.membership_wait = MINUTE / per_minute.unwrap_or(defaults.max_updates_per_minute.get());
         let limit = spec.score_rate_limit.as_deref().map_or(Ok(MINUTE), api::parse_duration);
@@ -229,6 +238,14 @@ impl Compiler<'_> {
         self.policy.columns.push(id);
         id
     }
+}
+
+/// FNV-1a of the strategy's JSON. It is stored on hubs, where another value would cut stable groups anew.
+fn fingerprint(strategy: &api::GroupStrategy) -> Name {
+    let size = strategy.clusters_per_decision_group.clone().unwrap_or(IntOrString::String("100%".into()));
+    let json = serde_json::to_vec(&(size, &strategy.decision_groups)).unwrap_or_default();
+    let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", json.iter().fold(0xcbf2_9ce4_8422_2325, mix)).into()
 }
 
 fn affinity_terms(wire: &api::Affinity) -> Vec<AffinityTerm> {

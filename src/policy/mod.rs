@@ -83,7 +83,8 @@ pub struct ExpressionUse {
     pub path: String,
 }
 
-/// A misconfigured placement's policy has its `problem`, its sets, its pace, its priority and its affinity, and nothing else.
+/// A misconfigured placement's policy has its `problem`, its sets, its pace, its priority, its affinity and
+/// `stable_groups`, and nothing else.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub problem: Option<FieldError>,
@@ -108,6 +109,9 @@ pub struct Policy {
 
     pub groups: Vec<NamedGroup>,
     pub group_size: GroupSize,
+    pub stable_groups: bool,
+    /// A fingerprint of `decisionStrategy`.
+    pub strategy: Option<Name>,
     pub sort_by_score: bool,
     pub publishes_scores: bool,
     /// False under CRDs that would drop `score` and `lastScoreUpdateTime`.

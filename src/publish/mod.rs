@@ -1,18 +1,22 @@
 //! From a layout to the writes that publish it, in a safe order, and the placement's status.
 
+mod draft;
 mod handover;
+mod indexes;
 mod messages;
 mod object;
 mod plan;
 mod record;
+mod relabel;
 mod removals;
 mod status;
 #[cfg(test)]
 mod tests;
 
+pub use draft::{Change, Step, Target};
 pub use messages::{describe_change, list_names};
 pub use object::{Content, Marks, Observed, observed_layout};
-pub use plan::{Change, Step, Target, plan};
+pub use plan::plan;
 pub use record::{decode_requests, encode_requests};
 pub use removals::removals_first;
-pub use status::{Report, describes, is_current};
+pub use status::{Report, describes, is_current, was_edited_unseen};

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::api::{self, Kind, OwnerReference};
 use crate::cache::{Cache, Name};
-use crate::layout::{Entry, Layout, split_object_name};
+use crate::layout::{Entry, Layout, Slice, split_object_name};
 
 /// The controller's own labels and annotations, and the owner. Whatever else is in the metadata belongs to others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub struct Marks {
     pub group_name: Option<Name>,
     pub granted: Option<Name>,
     pub rebalanced: Option<Name>,
+    pub strategy: Option<Name>,
 }
 
 /// Two states of an object with equal content are the same to the controller.
@@ -68,6 +69,7 @@ impl Observed {
             group_name: label(api::DECISION_GROUP_NAME_LABEL),
             granted: annotation(api::GRANTED_ANNOTATION),
             rebalanced: annotation(api::REBALANCE_ANNOTATION),
+            strategy: annotation(api::STRATEGY_ANNOTATION),
         };
         let entry = |wire: &api::ClusterDecision| Entry {
             cluster: cache
@@ -109,15 +111,18 @@ impl Observed {
     }
 }
 
-/// The union of objects in any state, grouped as their labels say.
+/// What objects in any state say, one by one. A cluster that is in several counts in the first.
 pub fn observed_layout<'a>(objects: impl IntoIterator<Item = &'a Observed>) -> Layout {
     let mut objects: Vec<_> = objects.into_iter().collect();
-    objects.sort_by_key(|object| (object.content.group_index(), object.order()));
+    objects.sort_by_key(|object| object.order());
     let mut seen = HashSet::default();
-    let groups = objects.chunk_by(|a, b| a.content.group_index() == b.content.group_index()).map(|objects| {
-        let entries = objects.iter().flat_map(|object| object.content.entries());
-        let name = objects[0].content.marks.group_name.clone().unwrap_or_default();
-        (name, entries.filter(|entry| seen.insert(&entry.cluster)).cloned().collect())
+    let slices = objects.into_iter().filter_map(|Observed { name, content, .. }| {
+        let entries: Arc<[Entry]> = content.entries().iter().filter(|it| seen.insert(&it.cluster)).cloned().collect();
+        let group_name = content.marks.group_name.clone().unwrap_or_default();
+        // An empty object counts only in a place that it was given.
+        let is_placed = split_object_name(name).is_some() && content.marks.placement.is_some();
+        let group_index = content.group_index().unwrap_or(usize::MAX);
+        (is_placed || !entries.is_empty()).then_some(Slice { group_index, group_name, entries })
     });
-    Layout::from_groups(groups)
+    Layout::from_slices(slices.collect())
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::draft::{Change, Step};
 use super::object::{Content, Observed};
-use super::plan::{Change, Step};
 use crate::cache::Name;
 
 /// The plan, if it begins with those writes, as it does for a single object. Otherwise only those: plan again after.

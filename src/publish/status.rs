@@ -101,9 +101,17 @@ fn set_condition(conditions: &mut Vec<Condition>, new: Condition) {
 
 /// Whether the placement's status was written for its present spec.
 pub fn is_current(placement: &api::Placement) -> bool {
+    observed_generation(placement) == Some(placement.metadata.generation)
+}
+
+/// Whether its status was written for an earlier spec.
+pub fn was_edited_unseen(placement: &api::Placement) -> bool {
+    observed_generation(placement).is_some_and(|observed| observed != placement.metadata.generation)
+}
+
+fn observed_generation(placement: &api::Placement) -> Option<i64> {
     let mut conditions = placement.status.iter().flat_map(|status| &status.conditions);
-    let satisfied = conditions.find(|condition| condition.type_ == api::SATISFIED_CONDITION);
-    satisfied.is_some_and(|condition| condition.observed_generation == Some(placement.metadata.generation))
+    conditions.find(|condition| condition.type_ == api::SATISFIED_CONDITION)?.observed_generation
 }
 
 /// Whether the placement's status was written for this layout.
@@ -112,16 +120,12 @@ pub fn describes(placement: &api::Placement, layout: &Layout) -> bool {
 }
 
 fn groups(placement: &str, layout: &Layout) -> Vec<DecisionGroupStatus> {
-    let mut positions = 0..;
-    let groups = layout.groups().map(|slices| DecisionGroupStatus {
-        decision_group_index: count(slices[0].group_index),
-        decision_group_name: slices[0].group_name.to_string(),
-        decisions: positions
-            .by_ref()
-            .take(slices.len())
-            .map(|position| object_name(placement, position).to_string())
-            .collect(),
-        cluster_count: count(slices.iter().map(|slice| slice.entries.len()).sum()),
+    let slices = layout.slices();
+    let groups = layout.positions_by_group().into_iter().enumerate().map(|(index, positions)| DecisionGroupStatus {
+        decision_group_index: count(index),
+        decision_group_name: slices[positions[0]].group_name.to_string(),
+        decisions: positions.iter().map(|&position| object_name(placement, position).to_string()).collect(),
+        cluster_count: count(positions.iter().map(|&position| slices[position].entries.len()).sum()),
     });
     groups.collect()
 }

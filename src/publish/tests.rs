@@ -8,10 +8,11 @@ use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
 
 use super::*;
 use crate::cache::Name;
-use crate::layout::{Entry, Layout, object_name, split_object_name};
+use crate::layout::{Entry, Layout, Slice, object_name, split_object_name};
 use crate::seeds::for_each_seed;
 
 const PLACEMENT: &str = "web";
+const ANOTHERS: &str = "web-decision-spare-2";
 const UID: &str = "uid";
 
 #[derive(Default)]
@@ -26,6 +27,30 @@ struct Goal {
     layout: Layout,
     granted: Option<Name>,
     rebalanced: Option<Name>,
+    strategy: Option<Name>,
+    recut: bool,
+}
+
+impl Goal {
+    /// From objects such as `0 canary: a b`, in the order of their numbers.
+    fn of(objects: &[&str]) -> Self {
+        let slice = |text: &&str| {
+            let ((index, name), clusters) =
+                text.split_once(':').map(|(group, rest)| (group.split_at(1), rest)).unwrap();
+            let entries = clusters.split_whitespace().map(|name| Entry { cluster: name.into(), score: None });
+            Slice { group_index: index.parse().unwrap(), group_name: name.trim().into(), entries: entries.collect() }
+        };
+        let layout = Layout::from_slices(objects.iter().map(slice).collect());
+        Self { layout, granted: None, rebalanced: None, strategy: None, recut: false }
+    }
+
+    fn shown(&self) -> BTreeSet<(Name, Name)> {
+        self.layout.slices().iter().flat_map(|slice| under(&slice.entries, slice.group_name.clone())).collect()
+    }
+}
+
+fn under(entries: &[Entry], name: Name) -> impl Iterator<Item = (Name, Name)> {
+    entries.iter().map(move |entry| (entry.cluster.clone(), name.clone()))
 }
 
 fn observed(name: Name, content: Content) -> Observed {
@@ -45,15 +70,18 @@ fn random_goal(rng: &mut StdRng, large: bool) -> Goal {
     while !clusters.is_empty() {
         let size = rng.random_range(1..=largest_group).min(clusters.len());
         let entries = clusters.drain(..size).map(|cluster| Entry { cluster: format!("c{cluster}").into(), score });
-        let marks = Marks {
-            group_index: Some(groups.len().to_string().into()),
-            group_name: Some((*["", "", "canary", "prod"].choose(rng).unwrap()).into()),
-            ..Marks::default()
-        };
-        groups.push(observed("".into(), Content { marks, status: Some(entries.collect()), ..Content::default() }));
+        groups.push((Name::from(*["", "", "canary", "prod"].choose(rng).unwrap()), entries.collect()));
     }
     let mut record = || [None, None, Some("a"), Some("b")].choose(rng).unwrap().map(Name::from);
-    Goal { layout: observed_layout(&groups), granted: record(), rebalanced: record() }
+    let (granted, rebalanced, strategy) = (record(), record(), record());
+    let mut slices = Layout::from_groups(groups.into_iter()).slices().to_vec();
+    // Stable groups can have empty objects, numbered in any order.
+    if strategy.is_some() {
+        slices.shuffle(rng);
+        slices.iter_mut().filter(|_| rng.random_bool(0.1)).for_each(|slice| slice.entries = [].into());
+    }
+    let recut = strategy.is_some() && rng.random();
+    Goal { layout: Layout::from_slices(slices), granted, rebalanced, strategy, recut }
 }
 
 impl Objects {
@@ -63,6 +91,17 @@ impl Objects {
 
     fn union(&self) -> BTreeSet<Name> {
         self.labelled().flat_map(Content::entries).map(|entry| entry.cluster.clone()).collect()
+    }
+
+    /// Each cluster that consumers see, with each group name that it has.
+    fn shown(&self) -> BTreeSet<(Name, Name)> {
+        let name = |content: &Content| content.marks.group_name.clone().unwrap_or_default();
+        self.labelled().flat_map(|content| under(content.entries(), name(content))).collect()
+    }
+
+    fn layout(&self) -> Layout {
+        let objects = self.contents.iter().map(|(name, content)| observed(name.clone(), content.clone()));
+        observed_layout(&objects.collect::<Vec<_>>())
     }
 
     fn written(&self) -> BTreeSet<Name> {
@@ -91,6 +130,10 @@ impl Objects {
             rebalanced: goal.rebalanced.clone(),
             established: lost.map(|(_, position)| position + 1).max().unwrap_or(0),
             names_taken: false,
+            strategy: goal.strategy.clone(),
+            stable_groups: goal.strategy.is_some(),
+            recut: goal.recut,
+            is_anothers: &|name| &**name == ANOTHERS,
         };
         plan(&objects.iter().collect::<Vec<_>>(), &target)
     }
@@ -98,6 +141,7 @@ impl Objects {
     /// Changes only what that kind of write can. Returns whether the object turned out as planned.
     fn write(&mut self, step: &Step) -> bool {
         let Step { name, change, after } = step;
+        assert_ne!(&**name, ANOTHERS);
         let before = self.contents.remove(name);
         assert_eq!(before.is_none(), *change == Change::Create, "{step:?}");
         let old = before.clone().unwrap_or_default();
@@ -120,7 +164,10 @@ impl Objects {
         let wanted: BTreeSet<Name> = goal.layout.clusters().cloned().collect();
         let (staying, written) = (&self.union() & &wanted, self.written());
         let (was_sound, old) = (self.indexes_are_sound(), self.first_marks());
+        let old_or_new = &self.shown() | &goal.shown();
         let as_planned = self.write(step);
+        let misnamed = &self.shown() - &old_or_new;
+        assert!(misnamed.is_empty(), "{misnamed:?} is neither an old name nor a new one, after {step:?}");
         assert!(staying.is_subset(&self.union()), "a staying cluster is absent after {step:?}");
         assert!(self.indexes_are_sound() || !was_sound, "the indexes are broken after {step:?}");
 
@@ -165,8 +212,9 @@ impl Objects {
         for content in left.values() {
             assert!(content.terminating && content.entries().is_empty() && content.marks.placement.is_none());
         }
-        let Marks { granted, rebalanced, .. } = self.first_marks();
-        assert_eq!((&granted, &rebalanced), (&goal.granted, &goal.rebalanced));
+        let Marks { granted, rebalanced, strategy, .. } = self.first_marks();
+        assert_eq!((&granted, &rebalanced, &strategy), (&goal.granted, &goal.rebalanced, &goal.strategy));
+        assert_eq!(self.layout(), goal.layout, "the objects read as another layout");
         assert!(self.plan(goal).is_empty(), "there are writes at rest");
     }
 
@@ -222,16 +270,60 @@ fn so_it_is_for_groups_of_several_objects() {
 
 #[test]
 fn an_update_ends_even_if_it_is_planned_anew_after_every_write() {
-    for_each_seed(20, |rng| {
-        let mut objects = Objects::default();
+    for_each_seed(40, |rng| {
+        let (mut objects, large) = (Objects::default(), rng.random_bool(0.2));
         for _ in 0..4 {
-            let goal = random_goal(rng, true);
-            let written = (0..100)
+            let goal = random_goal(rng, large);
+            let written = (0..200)
                 .take_while(|_| objects.plan(&goal).first().map(|step| objects.write_and_check(step, &goal)).is_some());
-            assert!(written.count() < 100);
+            assert!(written.count() < 200);
             objects.assert_at(&goal);
+            while rng.random_bool(0.4) {
+                objects.meddle(rng);
+            }
         }
     });
+}
+
+fn objects_at(goal: &Goal) -> Objects {
+    let mut objects = Objects::default();
+    assert!(objects.update(goal, || false));
+    objects
+}
+
+#[test]
+fn an_object_is_written_once_unless_safety_needs_more() {
+    let cases: [(&[&str], &[&str], usize); 8] = [
+        (&["0: a b", "1: c d", "2: e"], &["0: b c", "1: d e"], 3),
+        (&["0: b c", "1: d e"], &["0: a b", "1: c d", "2: e"], 4),
+        (&["0: a", "0: b", "1: c", "1: d"], &["0: a", "1: b", "2: c", "3: d"], 3),
+        (&["0: a", "1: b", "2: c", "3: d"], &["0: a", "0: b", "1: c", "1: d"], 3),
+        (&["0 canary: a", "1: b"], &["0 first: a", "1: b"], 1),
+        // The first object is emptied, renamed and filled.
+        (&["0: b c", "1: d"], &["0 canary: a", "1: b c", "2: d"], 6),
+        (&["0 canary: a", "1: b c"], &["0: b c"], 4),
+        // One side goes through an extra object.
+        (&["0 east: a", "1 west: b"], &["0 west: b", "1 east: a"], 12),
+    ];
+    for (from, to, writes) in cases {
+        let (mut objects, goal) = (objects_at(&Goal::of(from)), Goal::of(to));
+        assert_eq!(objects.plan(&goal).len(), writes, "{from:?} to {to:?}: {:#?}", objects.plan(&goal));
+        assert!(objects.update(&goal, || false));
+        objects.assert_at(&goal);
+    }
+}
+
+#[test]
+fn stable_groups_stay_apart_and_in_order_while_one_is_inserted() {
+    let stable = |objects| Goal { strategy: Some("a".into()), ..Goal::of(objects) };
+    let mut objects = objects_at(&stable(&["0 canary: a", "1: b", "2: c", "3: d"]));
+    let goal = stable(&["0 canary: a", "2: b", "3: c", "4: d", "1 canary: e"]);
+    while let Some(step) = objects.plan(&goal).first() {
+        objects.write_and_check(step, &goal);
+        let layout = objects.layout().retaining(false, |name| name != "e");
+        assert_eq!(layout, stable(&["0 canary: a", "1: b", "2: c", "3: d"]).layout, "after {step:?}");
+    }
+    objects.assert_at(&goal);
 }
 
 #[test]

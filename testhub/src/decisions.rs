@@ -77,6 +77,12 @@ impl DecisionState {
         Ok(())
     }
 
+    /// Each cluster, with each group name that it shows under.
+    fn group_names(&self) -> BTreeSet<(&str, &str)> {
+        let all = self.objects.iter().flat_map(|object| object.entries.iter().map(move |entry| (entry, object)));
+        all.map(|((cluster, _), object)| (cluster.as_str(), object.group_name.as_str())).collect()
+    }
+
     fn summary(&self) -> String {
         let describe = |object: &Decision| {
             let Decision { name, group_index, group_name, entries, .. } = object;
@@ -134,7 +140,7 @@ impl Hub {
             }
             lock(&record).push(DecisionState::new(at, objects.values().cloned().collect()));
         }));
-        DecisionWatcher { hub: self, placement: placement.to_owned(), states, _watch: watch }
+        DecisionWatcher { hub: self, placement: placement.to_owned(), states, checked: Mutex::new(0), _watch: watch }
     }
 }
 
@@ -142,6 +148,8 @@ pub struct DecisionWatcher<'a> {
     hub: &'a Hub,
     placement: String,
     states: Arc<Mutex<Vec<DecisionState>>>,
+    /// The last state that was asserted to be safe.
+    checked: Mutex<usize>,
     _watch: Watch,
 }
 
@@ -164,13 +172,22 @@ impl DecisionWatcher<'_> {
         states.windows(2).filter(|pair| pair[0].entries() != pair[1].entries()).map(|pair| pair[1].clone()).collect()
     }
 
-    /// Panics unless every recorded state passes [`DecisionState::check`].
+    /// Panics unless every recorded state passes [`DecisionState::check`], and shows each cluster only under the group
+    /// name that it had at the last call, or at the start, or has now. So call it after each update that regroups.
     #[track_caller]
     pub fn assert_safe(&self, staying: &[impl AsRef<str>]) {
-        let mut before = String::new();
-        for (number, state) in self.states().iter().enumerate() {
+        let (states, mut before) = (self.states(), String::new());
+        let (last, checked) = (states.len() - 1, std::mem::replace(&mut *lock(&self.checked), states.len() - 1));
+        let old_or_new = &states[checked].group_names() | &states[last].group_names();
+        let known: BTreeSet<&str> = old_or_new.iter().map(|&(cluster, _)| cluster).collect();
+        let check_names = |state: &DecisionState| {
+            let mut others = state.group_names().into_iter().filter(|shown| !old_or_new.contains(shown));
+            let Some((cluster, name)) = others.find(|(cluster, _)| known.contains(cluster)) else { return Ok(()) };
+            bail!("{cluster} shows under {name:?}, which is neither its old group name nor its new one")
+        };
+        for (number, state) in states.iter().enumerate() {
             let after = state.summary();
-            if let Err(error) = state.check(staying) {
+            if let Err(error) = state.check(staying).and(if number > checked { check_names(state) } else { Ok(()) }) {
                 panic!("{} after write {number}: {error}\nbefore:\n{before}after:\n{after}", self.placement);
             }
             before = after;

@@ -44,6 +44,12 @@ pub struct Decisions {
     #[arg(hide_possible_values = true)]
     healthy_first: bool,
 
+    /// The default for a placement's stableGroups
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    stable_groups: bool,
+
     /// How long a cluster stays in its decisions after it becomes unreachable
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     unreachable_grace: Duration,
@@ -79,6 +85,7 @@ impl Decisions {
             hub_updates_per_minute: NonZeroU32::new(self.hub_updates_per_minute),
             publish_scores: self.publish_scores,
             healthy_first: self.healthy_first,
+            stable_groups: self.stable_groups,
             outage: OutageSettings {
                 grace: self.unreachable_grace,
                 threshold_percent: self.outage_threshold,

@@ -31,7 +31,7 @@ impl Profile {
     fn defaults(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Ocm => &[],
-            Self::Safe => &[("unreachable-grace", "3m"), ("healthy-first", "true")],
+            Self::Safe => &[("unreachable-grace", "3m"), ("healthy-first", "true"), ("stable-groups", "true")],
         }
     }
 }

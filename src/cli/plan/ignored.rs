@@ -18,6 +18,7 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
         ("a PreferNoSelect taint", shuns),
         ("maxUpdatesPerMinute", spec.max_updates_per_minute.is_some()),
         ("publishScores", spec.publish_scores == Some(true)),
+        ("stableGroups", spec.stable_groups == Some(true)),
         ("requireScores", spec.require_scores == Some(true)),
         ("preferences", !spec.preferences.is_empty()),
         ("scoreExpressions", !spec.score_expressions.is_empty()),

@@ -41,7 +41,7 @@ fn rows_of(key: &Key, after: &PlacementSummary, tone: Tone) -> impl Iterator<Ite
         let [placement, selected] = std::mem::take(&mut start);
         let entries = slices.iter().flat_map(|slice| slice.entries.iter());
         let clusters = if count == 0 { "<none>".into() } else { some_of(entries.map(with_score)) };
-        (tone, [placement, selected, slices.first().map(group).unwrap_or_default(), clusters])
+        (tone, [placement, selected, slices.first().copied().map(group).unwrap_or_default(), clusters])
     })
 }
 

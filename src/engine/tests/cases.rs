@@ -112,6 +112,7 @@ fn settings(flags: &BTreeMap<String, String>) -> Settings {
             ("outage-threshold", _) => settings.outage.threshold_percent = value.parse().unwrap(),
             ("publish-scores", _) => settings.publish_scores = value.parse().unwrap(),
             ("healthy-first", _) => settings.healthy_first = value.parse().unwrap(),
+            ("stable-groups", _) => settings.stable_groups = value.parse().unwrap(),
             ("preemption", "off") => settings.preemption = PreemptionScope::Off,
             ("preemption", "hub") => settings.preemption = PreemptionScope::Hub,
             _ => panic!("the cases don't know the flag --{flag}={value}"),
@@ -168,7 +169,7 @@ fn observe(hub: &DryRun, key: &Key) -> Value {
     })
 }
 
-/// The objects that carry the placement's label, which must be numbered from 1.
+/// The objects that carry the placement's label, which must be numbered from 1, in the order of their groups.
 fn objects_of(hub: &DryRun, key: &Key) -> Vec<api::PlacementDecision> {
     let labelled = |object: Object| match object {
         Object::Decision(object) if *object.metadata.namespace == *key.namespace => {
@@ -181,5 +182,6 @@ fn objects_of(hub: &DryRun, key: &Key) -> Vec<api::PlacementDecision> {
     for (number, object) in (1..).zip(&objects) {
         assert_eq!(object.metadata.name, format!("{}-decision-{number}", key.name));
     }
+    objects.sort_by_key(|object| object.metadata.labels[api::DECISION_GROUP_INDEX_LABEL].parse::<usize>().unwrap());
     objects
 }

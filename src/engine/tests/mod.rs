@@ -10,4 +10,5 @@ mod ownership;
 mod pacing;
 mod reference;
 mod sim;
+mod waves;
 mod writes;

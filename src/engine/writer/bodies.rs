@@ -122,6 +122,7 @@ fn metadata<'a>(placement: &api::Placement, owners: &[OwnerReference], old: &Mar
     let annotations = changes(&[
         (api::GRANTED_ANNOTATION, &old.granted, &new.granted),
         (api::REBALANCE_ANNOTATION, &old.rebalanced, &new.rebalanced),
+        (api::STRATEGY_ANNOTATION, &old.strategy, &new.strategy),
     ]);
     let owner_references = if old.owner == new.owner { Vec::new() } else { owned_by(placement, owners) };
     Metadata { labels, annotations, owner_references, ..Metadata::default() }

@@ -74,8 +74,12 @@ impl Outbox {
             layout: &placement.published.layout,
             granted: placement.published.granted.as_deref().map(publish::encode_requests),
             rebalanced: placement.published.rebalanced.clone(),
+            strategy: placement.published.grouping.record(),
+            stable_groups: placement.policy.stable_groups,
+            recut: placement.update().is_some_and(|update| update.recut),
             established: self.established,
             names_taken: placement.active().is_some_and(|active| active.names_taken),
+            is_anothers: &|name| decisions.is_anothers(&placement.key.sibling(name), id),
         };
         let objects = decisions.of(&placement.key, id);
         let plan = publish::plan(&objects, &target);

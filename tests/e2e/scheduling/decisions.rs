@@ -68,6 +68,10 @@ fn a_watcher_of_250_clusters_never_sees_a_bad_state() {
     };
     expect_shape(&[(0, "", 100), (0, "", 100), (0, "", 50)]);
     let watcher = hub.watch_decisions(BIG);
+    let expect_shape = |shape: &[(usize, &str, usize)]| {
+        expect_shape(shape);
+        watcher.assert_safe(&names.iter().filter(|name| *name != "c001").collect::<Vec<_>>());
+    };
 
     // A name that sorts first pushes one cluster over each border between objects.
     hub.create(cluster("a"));
@@ -85,7 +89,6 @@ fn a_watcher_of_250_clusters_never_sees_a_bad_state() {
     respecify(&hub, BIG, groups(json!("100%"), &[("late", "2"), ("early", "1")]));
     expect_shape(&[(0, "late", 100), (0, "late", 100), (1, "early", 50)]);
 
-    watcher.assert_safe(&names.iter().filter(|name| *name != "c001").collect::<Vec<_>>());
     expect_event(&hub, BIG, "Normal DecisionCreate: Added c000, c001,");
     let events = events(&hub, BIG);
     let message = events[0].split_once(": ").unwrap().1;

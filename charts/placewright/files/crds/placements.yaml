@@ -604,6 +604,13 @@ spec:
                     maxItems: 8
                     type: array
                 type: object
+              stableGroups:
+                description: >-
+                  Keeps each cluster in its decision group, so that a rollout's waves keep their
+                  members. Groups are cut anew only in a rebalance, when `decisionStrategy` changes
+                  and when a named group appears. Defaults to the controller's `--stable-groups`.
+                  A Placewright extension.
+                type: boolean
               sticky:
                 description: >-
                   Keeps a selected cluster for as long as it is eligible, however well others

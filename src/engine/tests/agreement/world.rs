@@ -45,6 +45,7 @@ impl World {
             outage: OutageSettings { grace, recovery, ..OutageSettings::default() },
             preemption: dice.pick(&[PreemptionScope::Hub, PreemptionScope::Namespace]),
             healthy_first: dice.chance(40),
+            stable_groups: seed % 3 == 2,
             ..Settings::default()
         };
         let sizes = match theme {

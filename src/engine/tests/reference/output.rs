@@ -10,9 +10,9 @@ use crate::api::IntOrString;
 /// A cluster, with its score if that is written.
 type Entry = (String, Option<i64>);
 
-/// The groups in order, each with its name. None is empty.
+/// The groups in order, each with its name and the position of its one object. Only a stable one can be empty.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Decision(pub Vec<(String, Vec<Entry>)>);
+pub struct Decision(pub Vec<(String, Vec<Entry>, usize)>);
 
 impl Decision {
     pub fn clusters(&self) -> Names {
@@ -21,13 +21,19 @@ impl Decision {
 
     /// Each cluster, with its group's name.
     pub fn membership(&self) -> BTreeMap<&String, &String> {
-        self.0.iter().flat_map(|(group, entries)| entries.iter().map(move |(name, _)| (name, group))).collect()
+        self.0.iter().flat_map(|(group, entries, _)| entries.iter().map(move |(name, _)| (name, group))).collect()
     }
 
-    pub fn retaining(&self, clusters: &[String]) -> Self {
+    pub fn retaining(&self, clusters: &[String], stable: bool) -> Self {
         let mut groups = self.0.clone();
-        groups.iter_mut().for_each(|(_, entries)| entries.retain(|(name, _)| clusters.contains(name)));
-        groups.retain(|(_, entries)| !entries.is_empty());
+        groups.iter_mut().for_each(|(_, entries, _)| entries.retain(|(name, _)| clusters.contains(name)));
+        if !stable || groups.iter().all(|(_, entries, _)| entries.is_empty()) {
+            groups.retain(|(_, entries, _)| !entries.is_empty());
+            groups.iter_mut().enumerate().for_each(|(index, (.., position))| *position = index);
+        }
+        while groups.last().is_some_and(|(_, entries, position)| entries.is_empty() && position + 1 == groups.len()) {
+            groups.pop();
+        }
         Self(groups)
     }
 }
@@ -75,25 +81,59 @@ impl Question<'_> {
         counted.retain(|each| each.listed && ![STEADY, SPREAD].contains(&each.prioritizer));
         let score = |name| counted.iter().map(|each| each.weight * self.score(each.prioritizer, name, eligible)).sum();
 
-        let strategy = &spec.decision_strategy.group_strategy;
-        let size = match &strategy.clusters_per_decision_group {
-            Some(IntOrString::Int(size)) => *size as f64,
-            Some(IntOrString::String(text)) => {
-                (text.trim_end_matches('%').parse::<f64>().unwrap() / 100.0 * selected.len() as f64).ceil()
-            }
-            None => 0.0,
-        };
-        let size = if size < 1.0 { usize::MAX } else { size as usize };
-
+        let (strategy, size) = (&spec.decision_strategy.group_strategy, self.group_size(selected.len()));
         let names = strategy.decision_groups.iter().map(|group| group.group_name.clone()).chain([String::new()]);
         let mut groups = Vec::new();
         for (index, group) in names.enumerate() {
             let members = selected.iter().filter(|name| self.group(name) == index);
             let mut entries: Vec<_> = members.map(|name| (name.clone(), written.then(|| score(name)))).collect();
             entries.sort_by_key(|(name, score)| (Reverse(score.filter(|_| by_score)), name.clone()));
-            groups.extend(entries.chunks(size).map(|entries| (group.clone(), entries.to_vec())));
+            entries.chunks(size).for_each(|entries| groups.push((group.clone(), entries.to_vec(), groups.len())));
         }
         Decision(groups)
+    }
+
+    fn group_size(&self, selected: usize) -> usize {
+        let size = match &self.spec().decision_strategy.group_strategy.clusters_per_decision_group {
+            Some(IntOrString::Int(size)) => *size as f64,
+            Some(IntOrString::String(text)) => {
+                (text.trim_end_matches('%').parse::<f64>().unwrap() / 100.0 * selected as f64).ceil()
+            }
+            None => 0.0,
+        };
+        if size < 1.0 { usize::MAX } else { size as usize }
+    }
+
+    /// What `stableGroups` makes of a fresh cut, if there is no rebalance and the strategy is that of `old`.
+    pub fn keeping_groups(&self, old: &Decision, fresh: &Decision) -> Decision {
+        let appears = |name: &String| !name.is_empty() && old.0.iter().all(|(other, ..)| other != name);
+        if old.0.is_empty() || fresh.0.iter().any(|(name, ..)| appears(name)) {
+            return fresh.clone();
+        }
+        let (size, was) = (self.group_size(fresh.clusters().len()), old.membership());
+        let all = fresh.0.iter().flat_map(|(name, entries, _)| entries.iter().map(move |entry| (name, entry)));
+        let (staying, newcomers): (Vec<_>, Vec<_>) = all.partition(|(name, entry)| was.get(&entry.0) == Some(name));
+        let mut groups = old.0.clone();
+        for (_, entries, _) in &mut groups {
+            let still = |(name, _): &Entry| staying.iter().find(|(_, entry)| entry.0 == *name).map(|it| it.1.clone());
+            *entries = entries.iter().filter_map(still).collect();
+        }
+        for (name, entry) in newcomers {
+            if let Some(group) = groups.iter_mut().rfind(|group| group.0 == *name && group.1.len() < size) {
+                group.1.push(entry.clone());
+            } else {
+                let index = groups.iter().rposition(|group| group.0 == *name).map_or(groups.len(), |last| last + 1);
+                groups.insert(index, (name.clone(), vec![entry.clone()], usize::MAX));
+            }
+        }
+        let (by_score, mut free) = (self.spec().sort_by.as_deref() == Some("Score"), old.0.len()..);
+        for (_, entries, position) in &mut groups {
+            entries.sort_by_key(|(name, score)| (Reverse(score.filter(|_| by_score)), name.clone()));
+            if *position == usize::MAX {
+                *position = free.next().unwrap();
+            }
+        }
+        Decision(groups).retaining(&Vec::from_iter(fresh.clusters()), true)
     }
 
     /// `published` is the size of the published decision, which is not the answer's while an update is held.

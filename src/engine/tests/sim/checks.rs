@@ -12,7 +12,7 @@ use crate::api::{self, Kind};
 use crate::cache::{PlacementId, Requests, Tenure};
 use crate::engine::placements::PlacementState;
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
-use crate::layout::{Layout, split_object_name};
+use crate::layout::{Groups, Layout, split_object_name};
 use crate::publish::observed_layout;
 use crate::schedule::{PreemptionScope, Untimed};
 
@@ -33,6 +33,7 @@ pub struct Excuses {
 /// What the engine knew and meant when it sent a request.
 pub struct Intent {
     published: Names,
+    layout: Arc<Layout>,
     names_taken: bool,
     decisions_seen: u64,
     writes: usize,
@@ -41,15 +42,38 @@ pub struct Intent {
 struct Before {
     layout: Arc<Layout>,
     granted: Option<Arc<Requests>>,
+    keeps_groups: bool,
 }
 
 fn names(layout: &Layout) -> Names {
     layout.clusters().map(|name| name.to_string()).collect()
 }
 
+fn group_names(layout: &Layout) -> BTreeSet<(String, String)> {
+    let all = layout.slices().iter().flat_map(|slice| slice.entries.iter().map(move |entry| (entry, slice)));
+    all.map(|(entry, slice)| (entry.cluster.to_string(), slice.group_name.to_string())).collect()
+}
+
 fn needs(grant: &Requests) -> Needs {
     let keys = grant.keys.iter().map(|key| key.to_string()).collect();
     Needs { cpu: grant.amount("cpu").to_string().parse().unwrap(), keys, priority: grant.priority }
+}
+
+/// Unless a named group appears, clusters that keep their group name keep each other's company.
+fn assert_same_waves(old: &Layout, new: &Layout) {
+    let is_known = |name: &str| name.is_empty() || old.slices().iter().any(|slice| *slice.group_name == *name);
+    if new.slices().iter().all(|slice| is_known(&slice.group_name)) {
+        let staying: Names = (&group_names(old) & &group_names(new)).into_iter().map(|(name, _)| name).collect();
+        let waves = |layout: &Layout| -> BTreeSet<Names> {
+            let layout = layout.retaining(false, |name| staying.contains(name));
+            layout
+                .slices()
+                .iter()
+                .map(|slice| slice.entries.iter().map(|it| it.cluster.to_string()).collect())
+                .collect()
+        };
+        assert_eq!(waves(old), waves(new), "stable groups are cut anew");
+    }
 }
 
 fn lacks_names(placement: &PlacementState) -> bool {
@@ -70,7 +94,9 @@ impl Sim {
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
             let (layout, granted) = (placement.published.layout.clone(), placement.published.granted.clone());
-            (id, Before { layout, granted })
+            let groups =
+                placement.published.grouping.groups(&placement.policy, placement.pending_rebalance().is_some());
+            (id, Before { layout, granted, keeps_groups: placement.policy.stable_groups && groups == Groups::Keep })
         });
         let before: BTreeMap<_, _> = snapshot.collect();
         let more = self.engine.step_by(1, self.now(), &Untimed);
@@ -91,6 +117,9 @@ impl Sim {
         for (&id, old) in before.iter().filter(|(id, old)| old.layout != model.placements[**id].published.layout) {
             let (was, is) = (names(&old.layout), names(&model.placements[id].published.layout));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
+            if old.keeps_groups && model.placements[id].active().is_some_and(|active| !active.names_taken) {
+                assert_same_waves(&old.layout, &model.placements[id].published.layout);
+            }
             if victims.contains(&id) {
                 self.check_eviction(id, told("Preempting")[0], &(&was - &is));
             } else {
@@ -195,6 +224,7 @@ impl Sim {
         };
         Intent {
             published: names(&placement.published.layout),
+            layout: placement.published.layout.clone(),
             names_taken: lacks_names(placement),
             decisions_seen,
             writes: self.writes.len(),
@@ -205,6 +235,7 @@ impl Sim {
         let (key, placement) = (&request.key, placement_of(&request.key));
         let (view, version) = (&self.hub.view, self.hub.version);
         let (union, written, record) = (view.union(&placement), view.written(&placement), view.record(&placement));
+        let shown = view.shown(&placement);
         let was_sound = view.indexes_are_sound(&placement);
         let was_anothers = view.decision(key).is_some_and(view::is_anothers);
 
@@ -240,6 +271,8 @@ impl Sim {
             assert!(missing.is_empty(), "{missing:?} should stay, and is absent after {request:?}");
             assert!(view.indexes_are_sound(&placement) || !was_sound, "the indexes are broken after {request:?}");
             assert!(added.is_subset(&intent.published), "{added:?} is not selected, and is added by {request:?}");
+            let misnamed = &(&view.shown(&placement) - &shown) - &group_names(&intent.layout);
+            assert!(misnamed.is_empty(), "{misnamed:?} is neither an old name nor a new one, after {request:?}");
         }
         if let Some(object) = view.decision(key).filter(|object| view::is_labelled(object)) {
             let known_lost = self.excuses.lost.remove(key).is_some_and(|version| version <= intent.decisions_seen);

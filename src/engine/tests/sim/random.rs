@@ -59,6 +59,7 @@ impl Run<'_> {
             let group = json!({"groupName": self.pick(&["canary", "first"]), "groupClusterSelector": selector});
             spec["decisionStrategy"]["groupStrategy"]["decisionGroups"] = json!([group]);
         }
+        spec["stableGroups"] = json!(self.rng.random_bool(0.4));
         let by_label = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "gold"}}}});
         spec = match self.rng.random_range(0..20) {
             0..3 => with(spec, json!({"predicates": [by_label]})),

@@ -126,6 +126,16 @@ impl View {
         self.objects_of(placement).into_iter().filter(|object| is_labelled(object)).flat_map(clusters_in).collect()
     }
 
+    /// Each of those, with each group name that it shows under.
+    pub fn shown(&self, placement: &Key) -> BTreeSet<(String, String)> {
+        let labelled = self.objects_of(placement).into_iter().filter(|object| is_labelled(object));
+        let shown = labelled.flat_map(|object| {
+            let name = object.metadata.labels.get(api::DECISION_GROUP_NAME_LABEL).cloned().unwrap_or_default();
+            clusters_in(object).map(move |cluster| (cluster, name.clone()))
+        });
+        shown.collect()
+    }
+
     /// Those, and the ones in objects without the label.
     pub fn written(&self, placement: &Key) -> Names {
         self.objects_of(placement).into_iter().flat_map(clusters_in).collect()

@@ -19,6 +19,8 @@ pub struct Record {
     /// Something has happened since then that allows another.
     pub stirred: bool,
     decision: Decision,
+    /// What it was cut by.
+    strategy: api::GroupStrategy,
     rebalanced: Option<String>,
     /// As its last evaluation left it, and as the last check of skips found it.
     view: View,
@@ -28,6 +30,12 @@ pub struct Record {
     rewording: Option<Satisfied>,
     /// What Balance would have given at any time since, beginning with what it did give.
     balances: Vec<Balance>,
+}
+
+fn strategy(question: &Question) -> api::GroupStrategy {
+    let mut strategy = question.spec().decision_strategy.group_strategy.clone();
+    strategy.clusters_per_decision_group.get_or_insert(api::IntOrString::String("100%".into()));
+    strategy
 }
 
 impl Referee {
@@ -136,7 +144,7 @@ impl Referee {
         let story = format!("  evaluate {key} from {:?}: {answer:?}", question.published);
         assert_eq!(report.problem.is_some(), answer.misconfigured, "{story}: {report:?}");
 
-        let result = self.result(key, &answer);
+        let result = self.result(&question, &answer);
         let update = self.update_kind(&question, &answer, &result);
         let held = self.dry_run.engine.limits.holds_update(self.id(key));
         let may_hold =
@@ -156,13 +164,18 @@ impl Referee {
         let explains = answer.selected.len() < question.number().unwrap_or(1);
         let stirred = held || explains || answer.selected.is_empty() || answer.misconfigured;
         let rebalanced = asked.filter(|_| !answer.misconfigured).or(record.rebalanced.clone());
+        let strategy = if answer.misconfigured { record.strategy.clone() } else { strategy(&question) };
         self.log.push(story);
         self.publish(key, &answer, decision.clone());
         let again = self.question(key, &balance);
-        let next = again.answer();
+        let mut next = again.answer();
+        if self.hub.settings.stable_groups && !next.misconfigured {
+            next.decision = again.keeping_groups(&decision, &next.decision);
+        }
         let record = Record {
             edited: false,
             stirred,
+            strategy,
             rebalanced,
             view: again.view(),
             view_at_rest: None,
@@ -191,9 +204,13 @@ impl Referee {
         self.state(key).policy.expressions.iter().any(|used| !expressions[used.id].pending.is_empty())
     }
 
-    fn result(&self, key: &Key, answer: &Answer) -> Decision {
+    fn result(&self, question: &Question, answer: &Answer) -> Decision {
+        let (record, stable) = (&self.records[question.key], self.hub.settings.stable_groups);
         match answer.misconfigured {
-            true => self.records[key].decision.retaining(&answer.selected),
+            true => record.decision.retaining(&answer.selected, stable),
+            false if stable && !question.rebalance && record.strategy == strategy(question) => {
+                question.keeping_groups(&record.decision, &answer.decision)
+            }
             false => answer.decision.clone(),
         }
     }
@@ -258,7 +275,8 @@ impl Referee {
             holding.unwritten.extend(holding.holds().collect::<Vec<_>>());
             holding.reserved.remove(cluster);
             record.edited |= holding.published.remove(cluster);
-            record.decision = record.decision.retaining(&Vec::from_iter(holding.published.clone()));
+            record.decision =
+                record.decision.retaining(&Vec::from_iter(holding.published.clone()), self.hub.settings.stable_groups);
         }
     }
 
@@ -266,12 +284,13 @@ impl Referee {
     fn check_published(&self) {
         let model = &self.dry_run.engine.model;
         for (key, record) in &self.records {
-            let groups = self.state(key).published.layout.groups().map(|slices| {
-                let entries = slices.iter().flat_map(|slice| slice.entries.iter());
-                (slices[0].group_name.to_string(), entries.map(|each| (each.cluster.to_string(), each.score)).collect())
+            let layout = &self.state(key).published.layout;
+            let groups = layout.positions_by_group().concat().into_iter().map(|position| {
+                let slice = &layout.slices()[position];
+                let entries = slice.entries.iter().map(|each| (each.cluster.to_string(), each.score));
+                (slice.group_name.to_string(), entries.collect(), position)
             });
-            let mut actual = Decision(groups.collect());
-            actual.0.retain(|(_, entries)| !entries.is_empty());
+            let actual = Decision(groups.filter(|_| layout.cluster_count() > 0).collect());
             assert_eq!(actual, record.decision, "the decision of {key}");
             let mut holds: BTreeMap<_, _> = model.cache.allocations_of(model.placements.id(key).unwrap());
             holds.retain(|_, hold| hold.tenure == Tenure::Reserved);
@@ -308,7 +327,7 @@ impl Referee {
         if !answer.misconfigured {
             answer.decision = question.decision(&answer.eligible, &answer.selected);
         }
-        let update = self.update_kind(question, &answer, &self.result(key, &answer));
+        let update = self.update_kind(question, &answer, &self.result(question, &answer));
         let is_due = |kind| match self.dry_run.engine.limits.holds_update(self.id(key)) {
             true => !self.must_wait(key, kind),
             false => !record.restless || !holding.published.is_subset(&answer.eligible),
@@ -327,7 +346,8 @@ impl Referee {
     pub fn note_temptations(&mut self) {
         for key in self.decided() {
             let balance = Balance::of(&self.hub, &self.holdings, &key);
-            let tempted = self.result(&key, &self.question(&key, &balance).answer()) != self.records[&key].decision;
+            let question = self.question(&key, &balance);
+            let tempted = self.result(&question, &question.answer()) != self.records[&key].decision;
             self.count("irrelevant changes that could have moved it", tempted.into());
         }
     }

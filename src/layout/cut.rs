@@ -1,0 +1,118 @@
+//! Lays out a selection: cut anew, or in the groups that it had.
+
+use std::cmp::Reverse;
+
+use foldhash::{HashMap, HashSet};
+
+use super::slices::{Entry, Layout};
+use super::stable::{self, Member};
+use crate::cache::{Cache, ClusterId, Name};
+use crate::policy::{GroupSize, Policy};
+
+/// Whether `stableGroups` may keep the groups of the previous layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Groups {
+    Keep,
+    /// There is a rebalance, or `decisionStrategy` has changed.
+    Recut,
+    /// It may have changed, and only the groups themselves can tell.
+    KeepIfSameSize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub policy: &'a Policy,
+    pub cache: &'a Cache,
+    pub selected: &'a [ClusterId],
+    /// Empty, or the published score of each selected cluster.
+    pub scores: &'a [i64],
+    /// Clusters of `previous` that stay although they are not selected. They keep their entries, and take no room.
+    pub leaving: &'a [ClusterId],
+    pub previous: &'a Layout,
+    pub groups: Groups,
+}
+
+impl Input<'_> {
+    pub fn layout(&self) -> Layout {
+        let (members, size) = (self.members(), self.group_size());
+        match self.cuts_anew() {
+            true => cut(members, size),
+            false => stable::update(self.previous, members, size, self.policy),
+        }
+    }
+
+    pub fn cuts_anew(&self) -> bool {
+        let Self { policy, cache, previous, .. } = *self;
+        if !policy.stable_groups || self.groups == Groups::Recut || previous.cluster_count() == 0 {
+            return true;
+        }
+        let known: HashSet<&Name> = previous.slices().iter().map(|slice| &slice.group_name).collect();
+        let mut named = self.selected.iter().filter_map(|&cluster| policy.groups.get(policy.group(cache, cluster)));
+        named.any(|group| !known.contains(&group.name))
+            || (self.groups == Groups::KeepIfSameSize && !self.has_same_size())
+    }
+
+    /// Whether cutting the previous clusters anew would give a largest group of the same size.
+    fn has_same_size(&self) -> bool {
+        let (mut largest, mut by_name) = (0, HashMap::<&Name, usize>::default());
+        for slices in self.previous.groups() {
+            let count: usize = slices.iter().map(|slice| slice.entries.len()).sum();
+            largest = largest.max(count);
+            *by_name.entry(&slices[0].group_name).or_default() += count;
+        }
+        largest == self.group_size().min(by_name.into_values().max().unwrap_or(0))
+    }
+
+    fn group_size(&self) -> usize {
+        let size = match self.policy.group_size {
+            GroupSize::All => 0,
+            GroupSize::Clusters(size) => size,
+            GroupSize::Percent(percent) => (percent / 100.0 * self.selected.len() as f64).ceil() as usize,
+        };
+        if size == 0 { usize::MAX } else { size }
+    }
+
+    /// In the order of their named groups, and then in the placement's order.
+    fn members(&self) -> Vec<Member> {
+        let Self { policy, cache, .. } = *self;
+        let mut names: Vec<Name> = policy.groups.iter().map(|group| group.name.clone()).chain(["".into()]).collect();
+        let mut members = Vec::with_capacity(self.selected.len() + self.leaving.len());
+        for (index, &cluster) in self.selected.iter().enumerate() {
+            let (rank, score) = (policy.group(cache, cluster), self.scores.get(index).copied());
+            let entry = Entry { cluster: cache.name(cluster).clone(), score: score.filter(|_| policy.writes_scores()) };
+            let order = (Reverse(score.filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);
+            members.push(Member { rank, group_name: names[rank].clone(), order, entry, leaving: false });
+        }
+        let leaving: HashMap<&Name, ClusterId> = self.leaving.iter().map(|&id| (cache.name(id), id)).collect();
+        for slice in self.previous.slices().iter().filter(|_| !leaving.is_empty()) {
+            for (entry, &cluster) in slice.entries.iter().filter_map(|it| Some((it, leaving.get(&it.cluster)?))) {
+                // A name that the placement no longer has comes last, where its going moves no other group.
+                let rank = names.iter().position(|name| *name == slice.group_name).unwrap_or_else(|| {
+                    names.push(slice.group_name.clone());
+                    names.len() - 1
+                });
+                let order = (Reverse(entry.score.filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);
+                let (group_name, entry) = (slice.group_name.clone(), entry.clone());
+                members.push(Member { rank, group_name, order, entry, leaving: true });
+            }
+        }
+        members.sort_unstable_by_key(|member| (member.rank, member.order));
+        members
+    }
+}
+
+fn cut(members: Vec<Member>, size: usize) -> Layout {
+    let mut groups: Vec<(Name, Vec<Entry>)> = Vec::new();
+    let (mut rank, mut room) = (None, 0);
+    for member in members {
+        if rank != Some(member.rank) || (room == 0 && !member.leaving) {
+            groups.push((member.group_name, Vec::new()));
+            (rank, room) = (Some(member.rank), size);
+        }
+        room -= usize::from(!member.leaving);
+        if let Some((_, entries)) = groups.last_mut() {
+            entries.push(member.entry);
+        }
+    }
+    Layout::from_groups(groups.into_iter())
+}
