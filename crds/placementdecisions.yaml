@@ -22,6 +22,13 @@ spec:
     - jsonPath: .metadata.labels.cluster\.open-cluster-management\.io/decision-group-name
       name: Group Name
       type: string
+    - jsonPath: .status.decisions[0].clusterName
+      name: First Cluster
+      type: string
+    - jsonPath: .status.decisions
+      name: Clusters
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

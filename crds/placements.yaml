@@ -22,6 +22,15 @@ spec:
     - jsonPath: .status.numberOfSelectedClusters
       name: Selected
       type: integer
+    - jsonPath: .spec.numberOfClusters
+      name: Wanted
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="PlacementMisconfigured")].status
+      name: Misconfigured
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="PlacementHeld")].reason
+      name: Held
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

@@ -6,8 +6,9 @@ use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
 use super::{
-    AddOnPlacementScore, DECISION_GROUP_INDEX_LABEL, DECISION_GROUP_NAME_LABEL, GROUP, Kind, ManagedCluster,
-    ManagedClusterSet, ManagedClusterSetBinding, PLACEMENT_LABEL, Placement, PlacementDecision, SATISFIED_CONDITION,
+    AddOnPlacementScore, DECISION_GROUP_INDEX_LABEL, DECISION_GROUP_NAME_LABEL, GROUP, HELD_CONDITION, Kind,
+    MISCONFIGURED_CONDITION, ManagedCluster, ManagedClusterSet, ManagedClusterSetBinding, PLACEMENT_LABEL, Placement,
+    PlacementDecision, SATISFIED_CONDITION,
 };
 
 /// One CustomResourceDefinition for each of `Kind::ALL`, in that order.
@@ -62,24 +63,35 @@ fn columns(kind: Kind) -> Vec<Value> {
     };
     let label =
         |name: &str, key: &str| column(name, "string", &format!(".metadata.labels.{}", key.replace('.', r"\.")));
+    // A path with several matches shows only the first. So a whole list is shown as JSON, and only with `-o wide`.
+    let wide = |name: &str, path: &str| json!({"name": name, "type": "string", "jsonPath": path, "priority": 1});
     let mut columns = match kind {
         Kind::ManagedCluster => vec![
             column("Hub Accepted", "boolean", ".spec.hubAcceptsClient"),
             column("Managed Cluster URLs", "string", ".spec.managedClusterClientConfigs[*].url"),
             condition("Joined", "ManagedClusterJoined", "status"),
             condition("Available", "ManagedClusterConditionAvailable", "status"),
+            column("First Taint", "string", ".spec.taints[0].key"),
+            wide("Taints", ".spec.taints"),
         ],
         Kind::ManagedClusterSet => vec![condition("Empty", "ClusterSetEmpty", "status")],
-        Kind::ManagedClusterSetBinding | Kind::AddOnPlacementScore => Vec::new(),
+        Kind::ManagedClusterSetBinding => Vec::new(),
+        // As a date, a time to come would be shown as invalid.
+        Kind::AddOnPlacementScore => vec![column("Valid Until", "string", ".status.validUntil")],
         Kind::Placement => vec![
             condition("Satisfied", SATISFIED_CONDITION, "status"),
             condition("Reason", SATISFIED_CONDITION, "reason"),
             column("Selected", "integer", ".status.numberOfSelectedClusters"),
+            column("Wanted", "integer", ".spec.numberOfClusters"),
+            condition("Misconfigured", MISCONFIGURED_CONDITION, "status"),
+            condition("Held", HELD_CONDITION, "reason"),
         ],
         Kind::PlacementDecision => vec![
             label("Placement", PLACEMENT_LABEL),
             label("Group", DECISION_GROUP_INDEX_LABEL),
             label("Group Name", DECISION_GROUP_NAME_LABEL),
+            column("First Cluster", "string", ".status.decisions[0].clusterName"),
+            wide("Clusters", ".status.decisions"),
         ],
     };
     columns.push(column("Age", "date", ".metadata.creationTimestamp"));

@@ -31,6 +31,10 @@ pub const STRATEGY_ANNOTATION: &str = "placewright/strategy";
 pub const UNREACHABLE_TAINT: &str = "cluster.open-cluster-management.io/unreachable";
 /// The taint on a cluster whose agent reports that its API server is down.
 pub const UNAVAILABLE_TAINT: &str = "cluster.open-cluster-management.io/unavailable";
+/// The taint that `placewright cordon` sets.
+pub const CORDON_TAINT: &str = "placewright/cordon";
+/// The taint that empties a cluster, at its value a minute.
+pub const DRAIN_TAINT: &str = "placewright/drain";
 
 /// The type of the condition that says that a cluster's agent has completed its registration.
 pub const JOINED_CONDITION: &str = "ManagedClusterJoined";
@@ -41,3 +45,5 @@ pub const HUB_ACCEPTED_CONDITION: &str = "HubAcceptedManagedCluster";
 pub const SATISFIED_CONDITION: &str = "PlacementSatisfied";
 /// The type of the condition that says whether something in a placement is wrong.
 pub const MISCONFIGURED_CONDITION: &str = "PlacementMisconfigured";
+/// The type of the condition that says why a decision is not what the placement would choose now.
+pub const HELD_CONDITION: &str = "PlacementHeld";

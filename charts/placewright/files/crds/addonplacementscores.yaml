@@ -13,6 +13,9 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.validUntil
+      name: Valid Until
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

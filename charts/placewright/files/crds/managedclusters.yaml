@@ -28,6 +28,13 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="ManagedClusterConditionAvailable")].status
       name: Available
       type: string
+    - jsonPath: .spec.taints[0].key
+      name: First Taint
+      type: string
+    - jsonPath: .spec.taints
+      name: Taints
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
