@@ -30,6 +30,12 @@ pub struct Placement {
     pub status: Option<PlacementStatus>,
 }
 
+impl Placement {
+    pub fn condition(&self, type_: &str) -> Option<&super::Condition> {
+        self.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PlacementSpec {

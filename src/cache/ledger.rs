@@ -105,6 +105,10 @@ impl Room {
         self.used.get(resource).copied().unwrap_or(Amount::ZERO)
     }
 
+    pub fn all_used(&self) -> &BTreeMap<Name, Amount> {
+        &self.used
+    }
+
     pub fn key_holders(&self, key: &str) -> usize {
         self.keys.get(key).copied().unwrap_or(0)
     }

@@ -15,6 +15,8 @@ mod plan;
 mod running;
 mod session;
 mod source;
+mod status;
+mod table;
 
 use std::env;
 use std::io::{self, Write};
@@ -46,6 +48,7 @@ enum Command {
     Cordon(operate::cordon::Args),
     /// Open clusters to new workloads again, and stop their drain
     Uncordon(operate::cordon::Args),
+    Status(Box<status::Args>),
     Rebalance(operate::rebalance::Args),
     /// Stop the controller from writing anything, as for a restore
     Pause(operate::pause::Args),
@@ -65,6 +68,7 @@ impl Command {
             Self::Completions(args) => completions::run(args),
             Self::Cordon(args) => operate::cordon::cordon(&args),
             Self::Uncordon(args) => operate::cordon::uncordon(&args),
+            Self::Status(args) => status::run(&args),
             Self::Rebalance(args) => operate::rebalance::run(&args),
             Self::Pause(args) => operate::pause::pause(&args),
             Self::Resume(args) => operate::pause::resume(&args),

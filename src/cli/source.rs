@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::options::{Given, dns_name, resolve};
 use super::output::warn;
-use super::running::Hub;
+use super::running::{Hub, Running};
 use super::session::Session;
 use crate::api::Kind;
 use crate::controller::settings::{Effective, Values};
@@ -44,6 +44,7 @@ pub struct Loaded {
     pub now: Timestamp,
     /// On a hub, the controller's with the given flags on top.
     pub settings: Effective,
+    pub controller: Option<Running>,
 }
 
 impl Source {
@@ -73,9 +74,9 @@ impl Source {
         files.skipped.iter().for_each(warn);
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
         let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
-        let settings = match &session {
-            Some(session) => self.hub.settings(session, &flags.values).0,
-            None => resolve(&flags.values, &Values::new(), &Values::new()),
+        let (settings, controller) = match &session {
+            Some(session) => self.hub.settings(session, &flags.values),
+            None => (resolve(&flags.values, &Values::new(), &Values::new()), None),
         };
 
         if !self.assume_bound {
@@ -96,7 +97,7 @@ impl Source {
         if self.assume_bound {
             world.bind_everything()?;
         }
-        Ok(Loaded { world, namespace, now, settings })
+        Ok(Loaded { world, namespace, now, settings, controller })
     }
 }
 

@@ -21,7 +21,7 @@ use super::update::{Trigger, UpdateKind, Urgency};
 use super::writer::{Failure, Flight, Progress, Writer};
 use super::{assume, changes, lost};
 use crate::api::{self, Kind};
-use crate::cache::{Name, PlacementId};
+use crate::cache::{Cache, Name, PlacementId};
 use crate::clock::Now;
 use crate::invalidate::LastEvaluation;
 use crate::layout;
@@ -165,6 +165,10 @@ impl Engine {
     /// For a dry run, which shows what will land. Letting its clock run instead would expire scores too.
     pub fn lift_rate_limits(&mut self) {
         self.limits.lift();
+    }
+
+    pub fn cache(&self) -> &Cache {
+        &self.model.cache
     }
 
     pub fn outage_brake(&self) -> bool {

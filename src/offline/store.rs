@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::api::Kind;
+use crate::api::{Kind, Placement};
 use crate::engine::{Key, Object, Reply, Request, Verb};
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +45,12 @@ impl Store {
     pub fn list(&self, kind: Kind) -> impl Iterator<Item = Object> {
         let stored = self.objects.iter().filter(move |((other, _), _)| *other == kind);
         stored.filter_map(move |(_, text)| Object::decode(kind, text).ok())
+    }
+
+    /// By namespace, then name.
+    pub fn placements(&self) -> impl Iterator<Item = Placement> {
+        let stored = self.objects.iter().filter(|((kind, _), _)| *kind == Kind::Placement);
+        stored.filter_map(|(_, text)| serde_json::from_str(text).ok())
     }
 
     pub fn serve(&mut self, request: &Request) -> Reply {

@@ -26,5 +26,6 @@ mod samples;
 mod scheduling;
 mod server;
 mod settings;
+mod status;
 pub mod support;
 mod trial;

@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn load(args: &Args) -> Result<Explanation> {
     let source = &args.source;
-    let Loaded { world, namespace, now, settings } = source.load(&args.flags)?;
+    let Loaded { world, namespace, now, settings, .. } = source.load(&args.flags)?;
     let key = find_placement(&world, &args.name, &namespace, !source.reads_hub() && source.namespace.is_none())?;
     let (settings, cluster) = (settings.engine, args.cluster.as_deref());
     let mut explanation = match source.files.is_empty() {

@@ -6,10 +6,7 @@ use anyhow::Result;
 
 use super::Acting;
 use super::taints::{Clusters, Edit};
-use crate::api::Kind;
-
-const CORDON_TAINT: &str = "placewright/cordon";
-const DRAIN_TAINT: &str = "placewright/drain";
+use crate::api::{CORDON_TAINT, DRAIN_TAINT, Kind};
 
 #[derive(clap::Args)]
 pub struct Args {

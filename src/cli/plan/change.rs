@@ -15,6 +15,8 @@ use crate::publish::Report;
 #[derive(Default)]
 pub struct Change {
     pub is_first: bool,
+    /// It would be unsatisfied.
+    pub is_short: bool,
     pub before: usize,
     pub after: usize,
     pub gained: usize,
@@ -31,6 +33,7 @@ impl Change {
         let report = after.report.as_ref()?;
         let mut change = Self {
             is_first: before.objects.is_empty() && !after.objects.is_empty(),
+            is_short: !report.is_satisfied(),
             before: before.layout.cluster_count(),
             after: after.layout.cluster_count(),
             ..Self::default()
@@ -119,6 +122,5 @@ fn same_group(a: &Slice, b: &Slice) -> bool {
 /// What the hub says of one of the placement's conditions.
 fn holds(world: &World, key: &Key, type_: &str) -> Option<bool> {
     let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
-    let condition = placement.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_)?;
-    Some(condition.status == "True")
+    Some(placement.condition(type_)?.status == "True")
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 
 use super::change::Change;
+use super::summary::write_short;
 use super::table::LEFT_ALONE;
 use super::{Forecast, count, ignored};
 use crate::api::Kind;
@@ -50,8 +51,8 @@ impl Diff {
             for (key, _, regardless) in &mut diff.changes {
                 *regardless = unedited.after.get(key).zip(forecast.after.get(key)).is_some_and(|(a, b)| same(a, b));
             }
-            diff.changes.sort_by_key(|(_, _, regardless)| *regardless);
         }
+        diff.changes.sort_by_key(|(_, change, regardless)| (*regardless, !change.is_short));
         Ok(diff)
     }
 
@@ -82,9 +83,14 @@ impl Diff {
         writeln!(out, "{}", self.summary())
     }
 
+    pub fn write_summary(&self, out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::Result<()> {
+        write_short(out, forecast, self.changes.iter().map(|(key, ..)| key), palette)?;
+        writeln!(out, "{}", self.summary())
+    }
+
     fn summary(&self) -> String {
         let placements = count(self.handled, "placement");
-        let total = |part: fn(&Change) -> usize| self.changes.iter().map(|(_, change, _)| part(change)).sum();
+        let total = |part: fn(&Change) -> usize| self.changes.iter().map(|(_, change, _)| part(change)).sum::<usize>();
         let mut summary = match (self.changes.len(), total(|change| change.gained), total(|change| change.lost)) {
             (0, ..) => format!("Nothing would change for {placements}."),
             (changed, 0, 0) => format!("{changed} of {placements} would change, with no cluster gained or lost."),
@@ -95,6 +101,9 @@ impl Diff {
                 )
             }
         };
+        if let short @ 1.. = total(|change| change.is_short.into()) {
+            summary += &format!(" {short} would be left short.");
+        }
         if self.left_alone > 0 {
             summary += &format!(" {} would be left alone.", count(self.left_alone, "other"));
         }

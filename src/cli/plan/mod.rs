@@ -5,15 +5,17 @@ mod diff;
 mod forecast;
 mod ignored;
 mod list;
+mod restored;
+mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::options::Given;
+use super::options::{Given, Labels};
 use super::output::{Output, Palette, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::api::Kind;
@@ -40,6 +42,14 @@ pub struct Args {
     #[arg(long, value_name = "CLUSTER", value_delimiter = ',')]
     without: Vec<String>,
 
+    /// Leave out the clusters with these labels, as in region=eu; repeat it for more
+    #[arg(long, value_name = "SELECTOR")]
+    without_selector: Vec<Labels>,
+
+    /// Print only the placements that would be left short of clusters, and the totals
+    #[arg(long, conflicts_with = "format")]
+    summary: bool,
+
     #[command(flatten)]
     output: Output,
 
@@ -53,13 +63,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn plan(args: &Args) -> Result<ExitCode> {
     let Loaded { mut world, now, settings, .. } = args.source.load(&args.flags)?;
-    leave_out(&mut world, &args.without)?;
+    if args.source.reads_hub() {
+        restored::warnings(&world).iter().for_each(warn);
+    }
+    let without = [args.without.clone(), matching(&world, &args.without_selector)?].concat();
+    leave_out(&mut world, &without)?;
     let (settings, palette) = (settings.engine, Palette::for_stdout());
     let forecast = Forecast::new(&world, &settings, now)?;
     if forecast.dry_run.engine.outage_brake() {
         warn("the outage brake is on, so unreachable clusters stay in their decisions for now");
     }
-    let is_takeover = args.source.files.is_empty() && args.without.is_empty();
+    let is_takeover = args.source.files.is_empty() && without.is_empty();
     let diff = args.source.reads_hub().then(|| Diff::new(&world, &forecast, &settings, is_takeover)).transpose()?;
     let problems =
         || forecast.after.iter().filter_map(|(key, after)| Some((key, after.report.as_ref()?.problem.as_ref()?)));
@@ -69,11 +83,25 @@ fn plan(args: &Args) -> Result<ExitCode> {
             problems().for_each(|(key, problem)| warn(format_args!("{key} is misconfigured: {problem}")));
             print(|out| format.write(out, &list::of(&world, &forecast)))?;
         }
+        (None, Some(diff)) if args.summary => print(|out| diff.write_summary(out, &forecast, palette))?,
+        (None, None) if args.summary => print(|out| summary::write(out, &forecast, palette))?,
         (None, Some(diff)) => print(|out| diff.write(out, palette))?,
-        (None, None) => print(|out| table::write(out, &forecast, palette))?,
+        (None, None) => print(|out| {
+            if !without.is_empty() {
+                summary::write(out, &forecast, palette).and_then(|()| writeln!(out))?;
+            }
+            table::write(out, &forecast, palette)
+        })?,
     }
     let needs_a_look = diff.map_or_else(|| problems().next().is_some(), |diff| diff.has_changes());
     Ok(ExitCode::from(u8::from(needs_a_look)))
+}
+
+fn matching(world: &World, selectors: &[Labels]) -> Result<Vec<String>> {
+    let clusters = || world.list(Kind::ManagedCluster).map(|cluster| cluster.metadata());
+    let each_matches = selectors.iter().all(|labels| clusters().any(|cluster| labels.matches(cluster)));
+    ensure!(each_matches, "--without-selector: no cluster matches");
+    Ok(clusters().filter(|it| selectors.iter().any(|labels| labels.matches(it))).map(|it| it.name.clone()).collect())
 }
 
 fn leave_out(world: &mut World, names: &[String]) -> Result<()> {

@@ -1,0 +1,38 @@
+//! The few lines that matter most in a long plan: who would be left short.
+
+use std::io::{self, Write};
+
+use super::{Forecast, count};
+use crate::cli::output::{Palette, Tone};
+use crate::cli::table::Table;
+use crate::engine::Key;
+
+/// A row for each of these placements that would be unsatisfied, and then an empty line. Returns their number.
+pub fn write_short<'a>(
+    out: &mut dyn Write,
+    forecast: &Forecast,
+    keys: impl Iterator<Item = &'a Key>,
+    palette: Palette,
+) -> io::Result<usize> {
+    let (mut table, mut rows) = (Table::new(["LEFT SHORT", "WHY"]), 0);
+    for key in keys {
+        let report = forecast.after.get(key).and_then(|after| after.report.as_ref());
+        if let Some(report) = report.filter(|report| !report.is_satisfied()) {
+            let why = report.problem.as_ref().map_or(report.message.clone(), |it| format!("misconfigured: {it}"));
+            table.push(Tone::Warning, [key.to_string(), why]);
+            rows += 1;
+        }
+    }
+    if rows > 0 {
+        table.write(out, palette)?;
+        writeln!(out)?;
+    }
+    Ok(rows)
+}
+
+/// For files alone, where there is nothing to compare with.
+pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::Result<()> {
+    let short = write_short(out, forecast, forecast.after.keys(), palette)?;
+    let handled = forecast.after.values().filter(|after| after.ours).count();
+    writeln!(out, "{short} of {} would be left short.", count(handled, "placement"))
+}

@@ -1,0 +1,173 @@
+//! How full the fleet is, summed up by cluster, label, claim or namespace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use serde::{Serialize, Serializer};
+
+use crate::api::text::{quote, suggest};
+use crate::api::{Amount, CORDON_TAINT, DRAIN_TAINT};
+use crate::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
+use crate::cli::lookup::did_you_mean;
+use crate::engine::Key;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum By {
+    Cluster,
+    Namespace,
+    /// A label, or the claim of a cluster that lacks the label.
+    #[serde(untagged)]
+    Property(String),
+}
+
+impl By {
+    pub fn new(key: Option<&str>, cache: &Cache) -> Result<Self> {
+        let properties = || cache.present.iter().filter_map(|id| cache.cluster(id)).map(|it| &it.properties);
+        let keys = || properties().flat_map(|it| it.labels.keys().chain(it.claims.keys()));
+        match key {
+            None => Ok(Self::Cluster),
+            Some("namespace") => Ok(Self::Namespace),
+            Some(key) if keys().any(|known| known == key) => Ok(Self::Property(key.into())),
+            Some(key) => {
+                let known: BTreeSet<_> = keys().map(String::as_str).chain(["namespace"]).collect();
+                bail!("no cluster has a label or claim {}{}", quote(key), did_you_mean(suggest(key, known)))
+            }
+        }
+    }
+
+    fn name_of<'a>(&self, cache: &'a Cache, id: ClusterId) -> &'a str {
+        match (self, cache.cluster(id).map(|cluster| &cluster.properties)) {
+            (Self::Property(key), Some(it)) => it.labels.get(key).or(it.claims.get(key)).map_or("", String::as_str),
+            _ => cache.name(id),
+        }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Group {
+    /// Empty for the clusters that lack the label, and for the total.
+    pub name: String,
+    pub clusters: usize,
+    /// How many of them are drained, cordoned, unreachable, or tainted otherwise. Each counts once.
+    pub closed: BTreeMap<&'static str, usize>,
+    pub placements: usize,
+    /// Those that some placement requests.
+    pub resources: BTreeMap<Name, Use>,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Use {
+    #[serde(serialize_with = "as_text")]
+    pub requested: Amount,
+    /// What the clusters can hold, or a namespace's quota.
+    #[serde(serialize_with = "as_optional_text")]
+    pub limit: Option<Amount>,
+    /// Placements that are short of clusters, and lack room for this resource here.
+    pub waiting: usize,
+}
+
+impl Use {
+    pub fn share(&self) -> Option<f64> {
+        let limit = self.limit.filter(|limit| *limit > Amount::ZERO)?;
+        Some(self.requested.nanos() as f64 / limit.nanos() as f64)
+    }
+}
+
+fn as_text<S: Serializer>(amount: &Amount, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(amount)
+}
+
+fn as_optional_text<S: Serializer>(amount: &Option<Amount>, to: S) -> Result<S::Ok, S::Error> {
+    amount.map(|amount| amount.to_string()).serialize(to)
+}
+
+/// A placement that is short of clusters, and where it lacks room for a resource.
+pub struct Want {
+    pub placement: Key,
+    pub resource: Name,
+    pub clusters: Bits,
+}
+
+pub struct Fleet<'a> {
+    cache: &'a Cache,
+    wants: &'a [Want],
+    resources: BTreeSet<Name>,
+}
+
+impl<'a> Fleet<'a> {
+    pub fn new(cache: &'a Cache, wants: &'a [Want]) -> Self {
+        let held = cache.present.iter().flat_map(|id| cache.info(id).room.all_used().keys());
+        Self { cache, wants, resources: held.chain(wants.iter().map(|want| &want.resource)).cloned().collect() }
+    }
+
+    /// In the order of their names.
+    pub fn groups(&self, by: &By, chosen: &Bits) -> Vec<Group> {
+        if matches!(by, By::Namespace) {
+            return self.namespaces(chosen);
+        }
+        let mut members = BTreeMap::<_, Vec<_>>::new();
+        chosen.iter().for_each(|id| members.entry(by.name_of(self.cache, id)).or_default().push(id));
+        members.into_iter().map(|(name, ids)| Group { name: name.into(), ..self.sum(&ids) }).collect()
+    }
+
+    pub fn sum(&self, clusters: &[ClusterId]) -> Group {
+        let infos = || clusters.iter().map(|&id| self.cache.info(id));
+        let placements: foldhash::HashSet<PlacementId> = infos().flat_map(|it| &it.publishers).copied().collect();
+        let mut group = Group { clusters: clusters.len(), placements: placements.len(), ..Group::default() };
+        infos()
+            .filter_map(|it| state(it.cluster.as_ref()?))
+            .for_each(|state| *group.closed.entry(state).or_default() += 1);
+        for resource in &self.resources {
+            let allocatable = infos().filter_map(|it| it.cluster.as_ref()?.allocatable.get(&**resource).copied());
+            let limit = allocatable.reduce(Amount::saturating_add);
+            let requested = infos().map(|it| it.room.used(resource)).fold(Amount::ZERO, Amount::saturating_add);
+            let wants = self.wants.iter().filter(|want| limit.is_some() && want.resource == *resource);
+            let waiting = wants.filter(|want| clusters.iter().any(|&id| want.clusters.contains(id))).count();
+            group.resources.insert(resource.clone(), Use { requested, limit, waiting });
+        }
+        group
+    }
+
+    fn namespaces(&self, chosen: &Bits) -> Vec<Group> {
+        let (cache, mut groups) = (self.cache, BTreeMap::<&str, (Group, Bits)>::new());
+        let is_narrowed = chosen.len() < cache.present.len();
+        for id in cache.placements.ids() {
+            let placement = &cache.placements[id];
+            let here = |clusters: &'a [ClusterId]| clusters.iter().copied().filter(|&it| chosen.contains(it));
+            if is_narrowed && here(&placement.published).next().is_none() {
+                continue;
+            }
+            let (group, clusters) = groups.entry(&placement.namespace).or_default();
+            group.placements += 1;
+            here(&placement.published).for_each(|cluster| clusters.set(cluster, true));
+            let allocations = here(&placement.held).filter_map(|cluster| cache.info(cluster).room.allocation(id));
+            for (resource, &amount) in allocations.flat_map(|allocation| allocation.requests.resources()) {
+                let requested = &mut group.resources.entry(resource.clone()).or_default().requested;
+                *requested = requested.saturating_add(amount);
+            }
+        }
+        for want in self.wants.iter().filter(|want| want.clusters.meets(chosen)) {
+            let (group, _) = groups.entry(&want.placement.namespace).or_default();
+            group.resources.entry(want.resource.clone()).or_default().waiting += 1;
+        }
+        let named = |(name, (group, clusters)): (&str, (Group, Bits))| Group {
+            name: name.into(),
+            clusters: clusters.len(),
+            ..group
+        };
+        groups.into_iter().map(named).collect()
+    }
+}
+
+/// Why the cluster takes no new work.
+fn state(cluster: &Cluster) -> Option<&'static str> {
+    let has = |key: &str| cluster.taints.iter().any(|taint| &*taint.key == key);
+    let states = [
+        ("unreachable", cluster.taints.iter().any(|taint| taint.is_unreachable())),
+        ("drained", has(DRAIN_TAINT)),
+        ("cordoned", has(CORDON_TAINT)),
+        ("tainted", cluster.taints.iter().any(|taint| taint.effect != Effect::PreferNoSelect)),
+    ];
+    states.into_iter().find_map(|(state, holds)| holds.then_some(state))
+}

@@ -1,0 +1,95 @@
+//! Tables that fit a terminal, and stay short however large the fleet is.
+
+use std::io::{self, Write};
+
+use jiff::Timestamp;
+
+use super::output::{Palette, Tone};
+use crate::api::text::printable;
+
+/// No line is longer.
+pub const WIDTH: usize = 100;
+/// Without `--all`, no list is longer.
+pub const ROWS: usize = 20;
+const GAP: usize = 2;
+/// A column that has to give way keeps this much.
+const NARROWEST: usize = 12;
+
+pub struct Table {
+    rows: Vec<(Tone, Vec<String>)>,
+}
+
+impl Table {
+    pub fn new(headings: impl IntoIterator<Item = impl ToString>) -> Self {
+        let mut table = Self { rows: Vec::new() };
+        table.push(Tone::Plain, headings);
+        table.rows.retain(|(_, headings)| !headings.is_empty());
+        table
+    }
+
+    pub fn push(&mut self, tone: Tone, cells: impl IntoIterator<Item = impl ToString>) {
+        self.rows.push((tone, cells.into_iter().map(|cell| printable(&cell.to_string()).into_owned()).collect()));
+    }
+
+    fn widths(&self) -> Vec<usize> {
+        let columns = self.rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
+        let width = |column| {
+            self.rows.iter().filter_map(|(_, cells)| cells.get(column)).map(|it: &String| it.chars().count()).max()
+        };
+        (0..columns).map(|column| width(column).unwrap_or(0)).collect()
+    }
+
+    pub fn fits(&self) -> bool {
+        total(&self.widths()) <= WIDTH
+    }
+
+    /// The widest cells are cut until it fits.
+    pub fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
+        let mut widths = self.widths();
+        while total(&widths) > WIDTH
+            && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > NARROWEST)
+        {
+            *widest -= 1;
+        }
+        for (tone, cells) in &self.rows {
+            let cells = cells.iter().zip(&widths).map(|(cell, &width)| format!("{:width$}", shorten(cell, width)));
+            writeln!(out, "{}", palette.paint(*tone, cells.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end()))?;
+        }
+        Ok(())
+    }
+}
+
+fn total(widths: &[usize]) -> usize {
+    widths.iter().map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
+}
+
+/// The text in at most this many characters.
+pub fn shorten(text: &str, width: usize) -> String {
+    match text.chars().nth(width) {
+        Some(_) => text.chars().take(width.saturating_sub(1)).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// How many of these to show.
+pub fn shown(count: usize, all: bool) -> usize {
+    if all { count } else { count.min(ROWS) }
+}
+
+/// Says how many were left out, if any were.
+pub fn write_rest(out: &mut dyn Write, rest: usize, palette: Palette) -> io::Result<()> {
+    match rest {
+        0 => Ok(()),
+        _ => writeln!(out, "{}", palette.paint(Tone::Faint, &format!("… and {rest} more, which --all lists"))),
+    }
+}
+
+/// In its largest unit, as kubectl shows an age.
+pub fn age(since: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(since).as_secs().max(0) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..7200 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}

@@ -1,0 +1,100 @@
+//! `placewright status`, and the other summaries of a large fleet.
+
+use crate::plan::stream;
+use crate::support::*;
+
+const GPU: &str = "nvidia.com/gpu";
+
+fn from_files(objects: &[Object], words: &str) -> Output {
+    let mut command = std::process::Command::new(BINARY);
+    Output::of(command.env("KUBECONFIG", "/no/such/file").args(words.split(' ')).args(["-f", "-"]), &stream(objects))
+        .unwrap()
+}
+
+fn requesting(key: &str, clusters: usize, requests: Value) -> Object {
+    placement(key, json!({"numberOfClusters": clusters, "resourceRequests": requests}))
+}
+
+fn small_fleet() -> Vec<Object> {
+    let sized = |name, cpus| cluster(name).allocatable("cpu", cpus);
+    let in_eu = json!({"spec": {"predicates": [label_predicate(json!({"region": "eu"}))]}});
+    vec![
+        selector_set("all", json!({})),
+        binding("ml", "all"),
+        binding("shop", "all"),
+        sized("eu-1", "32").label("region", "eu").allocatable(GPU, "8"),
+        sized("eu-2", "32").label("region", "eu").taint("placewright/drain", "NoSelectIfNew"),
+        sized("us-1", "64").claim("region", "us"),
+        cluster("lab").taint(&format!("{GROUP}/unreachable"), "NoSelect"),
+        requesting("ml/first", 1, json!({GPU: "8", "cpu": "4"})),
+        requesting("ml/second", 1, json!({GPU: "8"})),
+        requesting("shop/db", 1, json!({"cpu": "16"}))
+            .with(json!({"spec": {"preferences": [{"labelSelector": {"matchLabels": {"region": "eu"}}}]}})),
+        placement("shop/everywhere", json!({})),
+        placement("shop/in-eu", json!({"numberOfClusters": 1})).with(in_eu),
+        placement("shop/typo", json!({"numberOfClusters": -1})),
+    ]
+}
+
+#[test]
+fn each_view_of_a_small_fleet() {
+    let views = [
+        "status",
+        "status --by region",
+        "status --by namespace",
+        "status --by namespace -l region=eu",
+        "status --cluster eu-1",
+        "status --cluster eu-1 -o yaml",
+        "status --by regoin",
+        "status -l region=ap",
+        "plan --without-selector region=eu --summary",
+        "plan --without-selector region=ap",
+    ];
+    let show = |words: &str| {
+        let Output { code, stdout, stderr, .. } = from_files(&small_fleet(), words);
+        // The settings are the subject of other tests, and grow.
+        let stdout = stdout.split_once("\ncluster:\n").map_or(stdout.as_str(), |(_, cluster)| cluster);
+        format!("=== {words}: exit code {code:?}\n{stderr}{stdout}")
+    };
+    insta::assert_snapshot!(views.map(show).concat());
+}
+
+#[test]
+fn a_large_fleet_with_long_names_fits_on_a_screen() {
+    let long = |number: usize| format!("{}{number}", "x".repeat(58));
+    let resources = ["cpu", "memory", GPU, "example.com/a", "example.com/b", "example.com/c"];
+    let roomy = |number| resources.iter().fold(cluster(&long(number)), |it, name| it.allocatable(name, "100"));
+    let requests: Value = resources.iter().map(|name| (*name, "1")).collect();
+    let mut objects = vec![selector_set("all", json!({})), binding(&long(0), "all")];
+    objects.extend((0..60).map(roomy));
+    objects.extend((0..60).map(|number| requesting(&format!("{}/{}", long(0), long(number)), 61, requests.clone())));
+    for view in ["status".into(), format!("status --cluster {}", long(1))] {
+        let page = from_files(&objects, &view).success();
+        assert!(page.lines().count() < 55 && page.contains("… and 40 more"), "{page}");
+        assert!(page.lines().all(|line| line.chars().count() <= 100), "{page}");
+        assert!(from_files(&objects, &format!("{view} --all")).success().lines().count() > 60);
+    }
+    let data: Value = serde_json::from_str(&from_files(&objects, "status -o json").success()).unwrap();
+    assert_eq!(data["total"]["resources"]["cpu"], json!({"requested": "3600", "limit": "6k", "waiting": 0}));
+    assert_eq!(["groups", "attention"].map(|list| data[list].as_array().unwrap().len()), [60, 60]);
+}
+
+#[test]
+fn on_a_hub_it_shows_what_is_published_and_who_leads() {
+    let hub = hub();
+    hub.create_all(small_fleet());
+    let leader = hub.controller(BINARY).arg("--profile=safe").env("POD_NAME", "pod-1").elect().start();
+    eventually("every status", || hub.list(PLACEMENT, "").iter().all(|it| it["status"]["conditions"].is_array()));
+    hub.run(BINARY, ["pause"], "").success();
+    let status = |flags: &[&str]| hub.run(BINARY, [&["status"], flags].concat(), "").success();
+    let before = status(&["--by=namespace", "-o=json"]);
+    hub.taint("eu-1", "maintenance");
+    let page = status(&[]);
+    assert!(page.starts_with("Leader: default/pod-1. Profile: safe.\nPaused: ") && page.contains("8/8"), "{page}");
+    let placed = |json: &str| serde_json::from_str::<Value>(json).unwrap()["groups"][1].clone();
+    assert_eq!(placed(&status(&["--by=namespace", "-o=json"])), placed(&before));
+
+    leader.terminate();
+    leader.wait();
+    assert!(status(&[]).starts_with("No leader in default"));
+}
