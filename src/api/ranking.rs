@@ -40,8 +40,9 @@ pub struct ScoreCoordinate {
     #[schemars(!default, extend("enum" = ["BuiltIn", "AddOn"], "default" = "BuiltIn"))]
     pub type_: String,
     /// `Steady` favours the clusters that the placement already has, `Balance` those in the fewest other decisions,
-    /// `ResourceAllocatableCPU` and `ResourceAllocatableMemory` those with the most of that resource, and `Spread`
-    /// those that even out the `spreadPolicy`.
+    /// `ResourceAllocatableCPU` and `ResourceAllocatableMemory` those with the most of that resource, `Spread`
+    /// those that even out the `spreadPolicy`, and `MostAllocated` and `LeastAllocated` those of which other placements
+    /// have requested the most, or the least, of what this one requests.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub built_in: String,
     /// A score from each cluster's AddOnPlacementScore. A missing or expired one counts as 0, unless `requireScores` is

@@ -109,6 +109,11 @@ impl Room {
         &self.used
     }
 
+    pub fn used_by_others(&self, placement: PlacementId, resource: &str) -> Amount {
+        let own = self.allocation(placement).map_or(Amount::ZERO, |allocation| allocation.requests.amount(resource));
+        self.used(resource).saturating_sub(own)
+    }
+
     pub fn key_holders(&self, key: &str) -> usize {
         self.keys.get(key).copied().unwrap_or(0)
     }
@@ -142,6 +147,11 @@ impl Room {
 }
 
 impl Cache {
+    /// 0 if the cluster doesn't report the resource.
+    pub fn allocatable(&self, cluster: ClusterId, resource: &str) -> Amount {
+        self.cluster(cluster).and_then(|cluster| cluster.allocatable.get(resource).copied()).unwrap_or(Amount::ZERO)
+    }
+
     pub fn allocations_of(&self, placement: PlacementId) -> BTreeMap<ClusterId, Allocation> {
         let held = self.placements[placement].held.iter();
         held.filter_map(|&cluster| Some((cluster, self.clusters[cluster].room.allocation(placement)?.clone())))

@@ -50,7 +50,8 @@ pub struct SelectionBoundary {
 impl SelectionBoundary {
     /// The boundary that will hold once `choice` is published, if the selection is then at rest.
     pub fn find(cx: &Context, ranking: &Ranking, choice: Choice, eligible: &Bits) -> Option<Self> {
-        if cx.policy.ranks_jointly() {
+        // With `sticky`, no score brings a rival near the line.
+        if cx.policy.ranks_jointly() || (prioritizers::drift(cx) && !cx.policy.sticky) {
             return None;
         }
         // Some filters pass a cluster only because it is published. Its leaving may then change everyone's scores.

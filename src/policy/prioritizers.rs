@@ -11,17 +11,21 @@ pub enum Prioritizer {
     Balance,
     Spread,
     Allocatable(Measure),
+    MostAllocated,
+    LeastAllocated,
     AddOn(ColumnId),
     Expression(ExpressionId),
 }
 
 /// Each built-in prioritizer's name, and its weight in mode `Additive`.
-const BUILT_IN: [(&str, Prioritizer, i32); 5] = [
+const BUILT_IN: [(&str, Prioritizer, i32); 7] = [
     ("Steady", Prioritizer::Steady, 1),
     ("Balance", Prioritizer::Balance, 1),
     ("Spread", Prioritizer::Spread, 2),
     ("ResourceAllocatableCPU", Prioritizer::Allocatable(Measure::Cpu), 0),
     ("ResourceAllocatableMemory", Prioritizer::Allocatable(Measure::Memory), 0),
+    ("MostAllocated", Prioritizer::MostAllocated, 0),
+    ("LeastAllocated", Prioritizer::LeastAllocated, 0),
 ];
 
 impl Prioritizer {

@@ -116,3 +116,19 @@ placements:
 then:
 - {clusters: {a: {scores: {free: 10}}}, expect: {p: a}}
 - {clusters: {b: {scores: {free: 20}}}, expect: {p: b}}
+---
+case: MostAllocated packs and LeastAllocated spreads, by the mean share of what is requested, and neither moves for it
+clusters:
+  a: {allocatable: {cpu: 10, gpu: 4}}
+  b: {allocatable: {cpu: 10, gpu: 4}, labels: {used: "y"}}
+placements:
+  holder: {resourceRequests: {cpu: 1, gpu: 2}, predicates: [requiredClusterSelector: {labelSelector: {matchLabels: {used: "y"}}}]}
+then:
+- placements:
+    most: {numberOfClusters: 1, resourceRequests: {cpu: 1, gpu: 1}, publishScores: true, prioritizerPolicy: &most {mode: Exact, configurations: [scoreCoordinate: {builtIn: MostAllocated}]}}
+    none: {publishScores: true, prioritizerPolicy: *most}
+  expect: {most: b=-40, none: a=0 b=0}  # the mean of 0.1 and 0.5
+- placements:
+    least: {resourceRequests: {cpu: 1}, publishScores: true, prioritizerPolicy: {configurations: [scoreCoordinate: {builtIn: LeastAllocated}]}}
+  expect: {least: a=100 b=60}
+- {placements: {holder: null}, expect: {most: b=-40, least: a=100 b=60}}

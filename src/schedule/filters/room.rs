@@ -47,7 +47,5 @@ pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Reje
 
 /// The cluster's `allocatable`, less what other placements hold.
 pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str) -> Amount {
-    let allocatable = cx.cache.cluster(cluster).and_then(|cluster| cluster.allocatable.get(resource).copied());
-    let own = room.allocation(cx.id).map_or(Amount::ZERO, |allocation| allocation.requests.amount(resource));
-    allocatable.unwrap_or(Amount::ZERO).saturating_sub(room.used(resource).saturating_sub(own))
+    cx.cache.allocatable(cluster, resource).saturating_sub(room.used_by_others(cx.id, resource))
 }

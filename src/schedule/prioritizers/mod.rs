@@ -1,6 +1,7 @@
 //! Prioritizers: each gives each eligible cluster a number.
 
 mod allocatable;
+mod allocated;
 mod balance;
 
 pub use allocatable::Ranges;
@@ -14,19 +15,22 @@ use allocatable::Allocatable;
 /// What Steady gives a published cluster, and Spread one in a least-picked domain.
 pub const TOP_SCORE: i32 = 100;
 
-/// A prioritizer whose scores don't depend on any decision.
+/// A prioritizer whose scores don't depend on the placement's own decision.
 pub enum Scorer<'a> {
     Column(&'a Column),
     Allocatable(Allocatable<'a>),
+    Allocated { cx: &'a Context<'a>, sign: i32 },
 }
 
 impl<'a> Scorer<'a> {
     /// None for Steady, Balance and Spread, which ranking applies itself.
-    pub fn new(cx: &Context<'a>, ranges: &Ranges, prioritizer: Prioritizer) -> Option<Self> {
+    pub fn new(cx: &'a Context<'a>, ranges: &Ranges, prioritizer: Prioritizer) -> Option<Self> {
         match prioritizer {
             Prioritizer::AddOn(column) => Some(Self::Column(&cx.cache.columns[column])),
             Prioritizer::Expression(expression) => Some(Self::Column(&cx.cache.expressions[expression].scores)),
             Prioritizer::Allocatable(measure) => Some(Self::Allocatable(Allocatable::new(cx, ranges, measure))),
+            Prioritizer::MostAllocated => Some(Self::Allocated { cx, sign: 1 }),
+            Prioritizer::LeastAllocated => Some(Self::Allocated { cx, sign: -1 }),
             Prioritizer::Steady | Prioritizer::Balance | Prioritizer::Spread => None,
         }
     }
@@ -42,6 +46,9 @@ impl<'a> Scorer<'a> {
             Self::Allocatable(scorer) => {
                 rows.for_each(|(total, &cluster)| *total += i64::from(weight * scorer.score(cluster)))
             }
+            Self::Allocated { .. } => {
+                rows.for_each(|(total, &cluster)| *total += i64::from(weight * self.score(cluster)))
+            }
         }
     }
 
@@ -49,6 +56,7 @@ impl<'a> Scorer<'a> {
         match self {
             Self::Column(column) => column.value(cluster),
             Self::Allocatable(allocatable) => allocatable.score(cluster),
+            Self::Allocated { cx, sign } => sign * allocated::most_allocated(cx, cluster),
         }
     }
 }
@@ -60,6 +68,11 @@ pub fn in_use<'a>(cx: &Context<'a>, prioritizer: Prioritizer) -> Option<&'a Weig
 
 pub fn weight(cx: &Context, prioritizer: Prioritizer) -> i64 {
     in_use(cx, prioritizer).map_or(0, |weighted| weighted.weight.into())
+}
+
+/// Whether a score in use, other than Balance, moves with other placements and starts no evaluation when it does.
+pub fn drift(cx: &Context) -> bool {
+    [Prioritizer::MostAllocated, Prioritizer::LeastAllocated].into_iter().any(|it| in_use(cx, it).is_some())
 }
 
 /// Weight × score, summed over the [`Scorer`]s.

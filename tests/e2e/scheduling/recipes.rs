@@ -99,6 +99,7 @@ fn gpu_queue(hub: &Hub, run: &dyn Fn(usize)) {
     expect_verdict(hub, "ml/release", SATISFIED, ALL_SCHEDULED);
     expect_verdict(hub, "ml/research", SATISFIED, ALL_SCHEDULED);
     expect_message(hub, "ml/nightly", "0 of 1 selected from 6 candidates: 6 lack free nvidia.com/gpu");
+    (1..=4).for_each(|number| hub.expect_selected(&format!("ml/notebook-{number}"), &["prod-ap-1"]));
     let freed = hub.selected("ml/release");
     run(0);
     hub.expect_selected("ml/nightly", &[&freed[0]]);

@@ -99,6 +99,11 @@ fn add_neighbours(dice: &mut Dice, name: &str, spec: &mut Value) {
             spec["resourceRequests"]["memory"] = json!("2Gi");
         }
     }
+    if dice.often("allocated", 30) {
+        let built_in = dice.pick(&["MostAllocated", "LeastAllocated"]);
+        let entry = json!({"scoreCoordinate": {"type": "BuiltIn", "builtIn": built_in}, "weight": weight(dice)});
+        spec["prioritizerPolicy"]["configurations"] = json!([entry]);
+    }
     if dice.often("keys", 60) {
         spec["exclusiveKeys"] = json!(dice.some(2, |dice| dice.pick(&["k1", "k2"])));
     }

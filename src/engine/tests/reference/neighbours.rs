@@ -75,6 +75,23 @@ impl<'a> Question<'a> {
         self.conflict(name, self.others().map(grants).collect())
     }
 
+    pub(super) fn most_allocated(&self, name: &str) -> i64 {
+        let share = |resource: &String| {
+            let held = |holder| self.holdings[holder].grants_on(name).map(|had| had.request(resource)).max();
+            let held: i128 = self.others().filter_map(held).sum();
+            let allocatable = self.cluster(name).status.allocatable.get(resource).map_or(0, nanos);
+            if held < allocatable { held as f64 / allocatable as f64 } else { 1.0 }
+        };
+        let shares: Vec<_> = self.spec().resource_requests.keys().map(share).collect();
+        if shares.is_empty() { 0 } else { (200.0 * (shares.iter().sum::<f64>() / shares.len() as f64) - 100.0) as i64 }
+    }
+
+    /// Whether others' requests change its scores, which starts no evaluation.
+    pub fn drifts(&self) -> bool {
+        let mut configurations = self.spec().prioritizer_policy.configurations.iter();
+        configurations.any(|entry| entry.score_coordinate.built_in.ends_with("Allocated"))
+    }
+
     fn others(&self) -> impl Iterator<Item = &'a Key> {
         self.holdings.keys().filter(|key| *key != self.key)
     }

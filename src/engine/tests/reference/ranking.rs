@@ -82,6 +82,8 @@ impl<'a> Question<'a> {
             BALANCE => self.balance.score(name),
             Prioritizer::BuiltIn("ResourceAllocatableCPU") => self.allocatable_score("cpu", name, among),
             Prioritizer::BuiltIn("ResourceAllocatableMemory") => self.allocatable_score("memory", name, among),
+            Prioritizer::BuiltIn("MostAllocated") => self.most_allocated(name),
+            Prioritizer::BuiltIn("LeastAllocated") => -self.most_allocated(name),
             Prioritizer::BuiltIn(_) => 0,
             Prioritizer::AddOn(score) => self.hub.current_score(name, score).unwrap_or(0),
             Prioritizer::Expression(text) => match self.hub.cel(text, name) {

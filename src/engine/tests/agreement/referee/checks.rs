@@ -179,7 +179,7 @@ impl Referee {
             rebalanced,
             view: again.view(),
             view_at_rest: None,
-            restless: !held && !next.misconfigured && next.decision != decision,
+            restless: !held && !next.misconfigured && (next.decision != decision || again.drifts()),
             rewording: Some(again.satisfied(&next, again.published.len())),
             balances: vec![balance.clone()],
             decision,
