@@ -16,6 +16,7 @@ mod hub;
 mod input;
 mod invalidate;
 mod layout;
+mod lints;
 mod offline;
 mod policy;
 mod publish;

@@ -22,6 +22,9 @@ pub const SCHEDULER_ANNOTATION: &str = "placewright/scheduler";
 pub const SPEC_ANNOTATION: &str = "placewright/spec";
 /// On a placement: a new value asks for a rebalance. On its first decision object: the value last handled.
 pub const REBALANCE_ANNOTATION: &str = "placewright/rebalance";
+/// The annotations of ours that a placement can have.
+pub const PLACEMENT_ANNOTATIONS: [&str; 4] =
+    [SCHEDULER_ANNOTATION, SPEC_ANNOTATION, REBALANCE_ANNOTATION, "placewright/approve"];
 /// On a first decision object: the requests, keys and priority with which its clusters were granted.
 pub const GRANTED_ANNOTATION: &str = "placewright/granted";
 /// On a first decision object: a fingerprint of the `decisionStrategy` that its stable groups were cut by.
@@ -43,6 +46,8 @@ pub const HUB_ACCEPTED_CONDITION: &str = "HubAcceptedManagedCluster";
 
 /// The type of the condition that says whether a placement has the clusters that it asks for.
 pub const SATISFIED_CONDITION: &str = "PlacementSatisfied";
+/// The type of the condition that points out what is valid in a placement, but probably not meant.
+pub const WARNING_CONDITION: &str = "PlacementWarning";
 /// The type of the condition that says whether something in a placement is wrong.
 pub const MISCONFIGURED_CONDITION: &str = "PlacementMisconfigured";
 /// The type of the condition that says why a decision is not what the placement would choose now.

@@ -11,6 +11,7 @@ use crate::select::cel::{Answer, CompileError, ErrorKind, EvalError, Program};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     True,
+    False,
     Score(i32),
     Other,
     Error(EvalError),
@@ -20,6 +21,7 @@ impl From<Result<Answer, EvalError>> for Verdict {
     fn from(result: Result<Answer, EvalError>) -> Self {
         match result {
             Ok(Answer::Bool(true)) => Self::True,
+            Ok(Answer::Bool(false)) => Self::False,
             // The cast truncates, and makes 0 of NaN.
             Ok(Answer::Number(number)) => Self::Score(number.clamp(-100.0, 100.0) as i32),
             Ok(_) => Self::Other,
@@ -44,6 +46,8 @@ pub struct Expression {
     /// Whether it runs apart from the others, and only where a placement asks for it.
     pub costly: bool,
     pub matches: Bits,
+    /// Where it is false.
+    pub refusals: Bits,
     pub scores: Column,
     pub errors: HashMap<ClusterId, EvalError>,
     pub mistyped: Bits,
@@ -63,12 +67,16 @@ impl Expression {
         if self.matches.contains(cluster) {
             return Verdict::True;
         }
+        if self.refusals.contains(cluster) {
+            return Verdict::False;
+        }
         let error = || self.errors.get(&cluster).cloned().map(Verdict::Error);
         self.scores.get(cluster).map(Verdict::Score).or_else(error).unwrap_or(Verdict::Other)
     }
 
     pub fn record(&mut self, cluster: ClusterId, verdict: Verdict) {
         self.matches.set(cluster, verdict == Verdict::True);
+        self.refusals.set(cluster, verdict == Verdict::False);
         self.scores.set(cluster, if let Verdict::Score(score) = verdict { Some(score) } else { None });
         let kind = if let Verdict::Error(error) = &verdict { Some(error.kind) } else { None };
         self.mistyped.set(cluster, kind == Some(ErrorKind::Type));

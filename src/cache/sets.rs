@@ -55,6 +55,15 @@ impl Sets {
         self.bindings.iter().flat_map(|(namespace, names)| names.iter().map(move |name| (namespace, name)))
     }
 
+    pub fn exists(&self, set: &str) -> bool {
+        self.ids.contains_key(set)
+    }
+
+    /// In order, whether or not they exist.
+    pub fn bound_to(&self, namespace: &str) -> impl Iterator<Item = &Name> + use<'_> {
+        self.bindings.get(namespace).into_iter().flatten()
+    }
+
     pub fn is_bound(&self, namespace: &str, set: &str) -> bool {
         self.bindings.get(namespace).is_some_and(|names| names.contains(set))
     }
@@ -72,7 +81,7 @@ impl Sets {
     /// An empty `wanted` means every bound set.
     pub fn scope(&self, namespace: &str, wanted: &BTreeSet<String>) -> Scope {
         let mut scope = Scope::default();
-        for name in self.bindings.get(namespace).into_iter().flatten() {
+        for name in self.bound_to(namespace) {
             let Some(&id) = self.ids.get(name) else { continue };
             scope.bound = true;
             if wanted.is_empty() || wanted.contains(&**name) {

@@ -8,6 +8,7 @@ mod cel;
 mod changes;
 mod decisions;
 mod grouping;
+mod hints;
 mod inspect;
 mod limits;
 mod lost;

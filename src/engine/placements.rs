@@ -41,6 +41,9 @@ pub struct ActiveState {
     pub update: Option<Update>,
     /// None until the first evaluation.
     pub report: Option<Report>,
+    /// None until they are first worked out. The status keeps those that it has until then.
+    pub hints: Option<Vec<String>>,
+    pub hints_due: bool,
     /// The decision's object names can't be used.
     pub names_taken: bool,
     /// Whether consumers have been given a cluster before.

@@ -19,12 +19,13 @@ use super::summary::{Gauges, PlacementSummary};
 use super::timers::Timer;
 use super::update::{Trigger, UpdateKind, Urgency};
 use super::writer::{Failure, Flight, Progress, Writer};
-use super::{assume, changes, lost};
+use super::{assume, changes, hints, lost};
 use crate::api::{self, Kind};
 use crate::cache::{Cache, Name, PlacementId};
 use crate::clock::Now;
 use crate::invalidate::LastEvaluation;
 use crate::layout;
+use crate::lints::Audience;
 use crate::publish::Report;
 use crate::schedule::{self, Context, Nomination, Stage, Stopwatch};
 
@@ -186,6 +187,12 @@ impl Engine {
 
     pub fn context(&self, placement: &Key) -> Option<Context<'_>> {
         self.model.placements.id(placement).map(|id| self.model.context(id))
+    }
+
+    /// What is valid in the placement but probably not meant, for someone who can read the whole hub.
+    pub fn hints(&self, placement: &Key) -> Vec<String> {
+        let id = self.model.placements.id(placement);
+        id.map_or_else(Vec::new, |id| hints::find(&self.model, id, Audience::Administrator))
     }
 
     // A placement's turn.
@@ -571,6 +578,10 @@ impl Engine {
             let id = self.model.add_placement(&key, &wire.metadata);
             self.queue.reset(&self.model, id);
             self.queue.reorder();
+            for other in hints::recheck_those_naming(&mut self.model, &key) {
+                self.writer.report_changed(other);
+                self.queue.enqueue(other);
+            }
             self.decisions.reassign(&mut self.model, &key);
             self.take_object_changes();
             id
@@ -579,7 +590,7 @@ impl Engine {
         let starts_afresh = known.is_none() || edit.changed_hands;
         if starts_afresh || edit.intent {
             match self.model.placements[id].active_mut() {
-                Some(active) => active.required = Some(Trigger::Edited),
+                Some(active) => (active.required, active.hints_due) = (Some(Trigger::Edited), true),
                 None if starts_afresh => self.deactivate(id),
                 None => {}
             }

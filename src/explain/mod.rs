@@ -1,7 +1,7 @@
 //! Why a placement selects what it does, as data. The verdicts are the engine's own: this only puts them into words.
 
 mod clusters;
-mod lints;
+mod notes;
 mod published;
 mod rejections;
 mod trace;
@@ -13,6 +13,7 @@ pub use trace::Trace;
 use crate::api::text::printable;
 use crate::cache::{Bits, Name};
 use crate::engine::Inspection;
+use crate::lints::{self, Audience};
 use crate::schedule::{Context, filters};
 
 /// What `explain -o json` prints. Its shape is public; all its text is safe to print.
@@ -143,6 +144,9 @@ impl Explanation {
         }
         let selected = clusters.iter().filter(|cluster| cluster.verdict == Verdict::Selected).count();
         funnel.push(Step { name: "Selected", clusters: selected });
+        let mut hints = lints::find(cx, &placement.metadata, result.is_ok(), Audience::Administrator);
+        hints.extend(lints::scheduler(&placement.metadata, &inspection.settings.scheduler_name));
+        hints.extend(notes::find(inspection).iter().map(|note| safe(note)));
         Self {
             namespace: safe(&placement.metadata.namespace),
             name: safe(&placement.metadata.name),
@@ -153,7 +157,7 @@ impl Explanation {
             prioritizers,
             published: published::compare(inspection, &clusters),
             clusters,
-            hints: lints::find(inspection).iter().map(|hint| safe(hint)).collect(),
+            hints,
         }
     }
 

@@ -142,7 +142,7 @@ fn expression(cx: &Context, id: ClusterId, used: ExpressionId) -> (String, Strin
     let found = match expression.verdict(id) {
         Verdict::Error(error) => format!("fails with: {}", error.message),
         Verdict::Score(_) => "gives a number, not true".into(),
-        Verdict::True | Verdict::Other => inputs,
+        Verdict::True | Verdict::False | Verdict::Other => inputs,
     };
     (format!("`{text}`"), found)
 }

@@ -138,6 +138,21 @@ impl Policy {
         self.publishes_scores && self.hub_keeps_scores
     }
 
+    /// Its predicates, and the selectors of its tiers.
+    pub fn matches(&self) -> impl Iterator<Item = &Match> {
+        self.predicates.iter().chain(self.preferences.iter().map(|tier| &tier.selector))
+    }
+
+    pub fn scores_by(&self, expression: ExpressionId) -> bool {
+        self.prioritizers.iter().any(|weighted| weighted.prioritizer == Prioritizer::Expression(expression))
+    }
+
+    /// Each with the field that names it.
+    pub fn named_placements(&self) -> impl Iterator<Item = (&'static str, &Name)> {
+        let tiers = self.preferences.iter().filter_map(|tier| Some(("preferences", tier.placement.as_ref()?)));
+        self.affinity.iter().map(|term| ("affinity", &term.placement)).chain(tiers)
+    }
+
     pub fn limits_skew(&self) -> bool {
         self.spread.iter().any(|constraint| constraint.max_skew.is_some())
     }

@@ -28,6 +28,10 @@ impl Toleration {
         Ok(Self(wire.clone()))
     }
 
+    pub fn wire(&self) -> &api::Toleration {
+        &self.0
+    }
+
     /// When this toleration stops covering the taint, or None if it doesn't match.
     pub fn end(&self, taint: &Taint) -> Option<Timestamp> {
         let Self(wire) = self;

@@ -87,6 +87,24 @@ impl Report {
         }
         status
     }
+
+    /// A placement that has never had a hint has no such condition.
+    pub fn add_hints(&self, status: &mut PlacementStatus, hints: &[String], now: Timestamp) {
+        let (holds, reason, message) = match hints {
+            [] if status.conditions.iter().all(|condition| condition.type_ != api::WARNING_CONDITION) => return,
+            [] => ("False", "NoWarnings", "Nothing in the placement looks like a mistake".into()),
+            _ => ("True", "LikelyMistake", bounded(hints.join(" "))),
+        };
+        let condition = Condition {
+            type_: api::WARNING_CONDITION.into(),
+            status: holds.into(),
+            reason: reason.into(),
+            message,
+            last_transition_time: now,
+            observed_generation: Some(self.generation),
+        };
+        set_condition(&mut status.conditions, condition);
+    }
 }
 
 fn set_condition(conditions: &mut Vec<Condition>, new: Condition) {

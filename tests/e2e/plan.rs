@@ -38,6 +38,33 @@ fn the_examples_as_a_list() {
 }
 
 #[test]
+fn no_hint_fires_on_the_examples_and_recipes() {
+    let recipes: Vec<_> = repository("examples/recipes").read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(!recipes.is_empty());
+    for recipe in recipes {
+        let table = plan(&["-f", "examples", "-f", recipe.to_str().unwrap()], "").success();
+        assert!(!table.contains("Hint"), "{}: {table}", recipe.display());
+    }
+}
+
+#[test]
+fn slips_are_pointed_out_in_every_format() {
+    let elsewhere = json!({"metadata": {"annotations": {"placewright/scheduler": "placewrite"}}});
+    let input = stream([
+        placement("shop/typo", json!({"predicates": [label_predicate(json!({"regoin": "eu-west"}))]})),
+        placement("shop/stray", json!({})).with(elsewhere),
+    ]);
+    let table = plan(&["-f", "examples", "-f", "-"], &input).success();
+    let beside_json = plan(&["-f", "examples", "-f", "-", "-o", "json"], &input).stderr;
+    for hint in [
+        r#"Hint for shop/typo: No candidate has the label regoin; did you mean "region"?"#,
+        r#"Hint for shop/stray: Its annotation placewright/scheduler names "placewrite"; did you mean "placewright"?"#,
+    ] {
+        assert!(table.contains(hint) && beside_json.contains(hint), "{table}{beside_json}");
+    }
+}
+
+#[test]
 fn no_placements_are_an_empty_list() {
     for format in ["json", "yaml"] {
         let list: Value =

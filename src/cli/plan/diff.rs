@@ -17,7 +17,7 @@ use crate::offline::{DryRun, World};
 pub struct Diff {
     /// With whether the same would come about without the user's edits.
     changes: Vec<(Key, Change, bool)>,
-    /// About placements that would not change, where the user may expect them to.
+    /// Hints, and about placements that would not change where the user may expect them to.
     notes: Vec<(Tone, String)>,
     ignored_by_ocm: Vec<(Key, Vec<&'static str>)>,
     handled: usize,
@@ -37,6 +37,9 @@ impl Diff {
                 diff.notes.push((Tone::Bad, format!("{key} is still misconfigured: {problem}")));
             } else if is_edited && !after.ours {
                 diff.notes.push((Tone::Warning, format!("{key} is {LEFT_ALONE}")));
+            }
+            if is_edited || is_takeover {
+                diff.notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
             }
             if is_takeover
                 && after.ours

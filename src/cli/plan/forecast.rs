@@ -42,6 +42,10 @@ impl Forecast {
         Ok(Self { dry_run, before, after, preemptors })
     }
 
+    pub fn hints(&self, key: &Key) -> impl Iterator<Item = String> {
+        self.dry_run.engine.hints(key).into_iter().map(move |hint| format!("Hint for {key}: {hint}"))
+    }
+
     /// The clusters that the placement has, and won't have in the end. By name.
     pub fn losses(&self, key: &Key) -> Vec<&Name> {
         clusters(&self.before, key).difference(&clusters(&self.after, key)).copied().collect()

@@ -81,6 +81,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     match (args.output.format, &diff) {
         (Some(format), _) => {
             problems().for_each(|(key, problem)| warn(format_args!("{key} is misconfigured: {problem}")));
+            forecast.after.keys().flat_map(|key| forecast.hints(key)).for_each(warn);
             print(|out| format.write(out, &list::of(&world, &forecast)))?;
         }
         (None, Some(diff)) if args.summary => print(|out| diff.write_summary(out, &forecast, palette))?,

@@ -19,6 +19,7 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
         let note = note(after);
         rows.extend(rows_of(key, after, note.as_ref().map_or(Tone::Good, |(tone, _)| *tone)));
         notes.extend(note.map(|(tone, text)| (tone, format!("{key} {text}"))));
+        notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
     }
 
     let [first, second, third] =

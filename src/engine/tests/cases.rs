@@ -165,6 +165,7 @@ fn observe(hub: &DryRun, key: &Key) -> Value {
         "message": satisfied.map(|condition| &condition.message),
         "misconfigured": misconfigured.map(verdict),
         "problem": misconfigured.filter(|condition| condition.status == "True").map(|condition| &condition.message),
+        "warning": condition(api::WARNING_CONDITION).map(|it| if it.status == "True" { &it.message } else { &it.reason }),
         "events": events.collect::<Vec<_>>(),
     })
 }

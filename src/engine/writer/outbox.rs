@@ -94,6 +94,9 @@ impl Outbox {
         let active = placement.active().filter(|active| self.status_stale && active.update.is_none())?;
         let layout = &placement.published.layout;
         let mut status = active.report.as_ref()?.status(&placement.object, layout, active.names_taken, now);
+        if let Some((report, hints)) = active.report.as_ref().zip(active.hints.as_ref()) {
+            report.add_hints(&mut status, hints, now);
+        }
         if placement.policy.hub_keeps_scores {
             status.last_score_update_time = self.scores_updated.or(status.last_score_update_time);
         }

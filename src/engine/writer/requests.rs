@@ -9,6 +9,7 @@ use super::queue::WriteQueue;
 use crate::api::Kind;
 use crate::cache::{Name, PlacementId};
 use crate::engine::decisions::DecisionCache;
+use crate::engine::hints;
 use crate::engine::model::Model;
 use crate::engine::placements::ActiveState;
 use crate::engine::protocol::{Admit, Key, News, Request, RequestId, Verb};
@@ -185,7 +186,11 @@ impl Writer {
 
     /// Puts the placement in line if it has something to send, or sets the time for that.
     pub fn enqueue(&mut self, model: &mut Model, id: PlacementId) {
-        let (placement, Some(outbox)) = (&model.placements[id], self.outboxes.get_mut(&id)) else { return };
+        let Some(outbox) = self.outboxes.get_mut(&id) else { return };
+        if outbox.status_stale {
+            hints::refresh(model, id, outbox.status_to_write(&model.placements[id], model.now.wall).is_some());
+        }
+        let placement = &model.placements[id];
         outbox.status_stale = outbox.status_to_write(placement, model.now.wall).is_some();
         let (not_before, class) = outbox.turn(placement);
         if !outbox.must_read(placement) && placement.update().is_none() && !outbox.status_stale {

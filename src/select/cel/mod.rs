@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub use placewright_cel::{CompileError, ErrorKind, EvalError, STACK_BYTES};
 use placewright_cel::{Read, Value};
 pub use subject::Subject;
+use typed::ImpossibleField;
 
 /// A compiled expression.
 #[derive(Debug)]
@@ -18,6 +19,7 @@ pub struct Program {
     compiled: placewright_cel::Program,
     /// The argument of each `scores()` call; `None` where it is computed.
     score_names: Vec<Option<String>>,
+    impossible_field: Option<ImpossibleField>,
 }
 
 /// What an expression gave, as far as a placement can use it.
@@ -49,7 +51,18 @@ impl Program {
             Read::Field { .. } => None,
         };
         let score_names = compiled.reads().into_iter().filter_map(score_name).collect();
-        Ok(Program { compiled, score_names })
+        let impossible_field = compiled.reads().into_iter().find_map(|read| match read {
+            Read::Field { variable: 0, keys, .. } => {
+                typed::impossible_field(&keys.iter().map_while(|key| key.as_text()).collect::<Vec<_>>())
+            }
+            _ => None,
+        });
+        Ok(Program { compiled, score_names, impossible_field })
+    }
+
+    /// The first, if it reads any.
+    pub fn impossible_field(&self) -> Option<&ImpossibleField> {
+        self.impossible_field.as_ref()
     }
 
     /// Whether a change of this AddOnPlacementScore may change the answer.

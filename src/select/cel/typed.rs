@@ -5,6 +5,7 @@
 use placewright_cel::{Map, Outcome, Value, quantity};
 
 use self::Type::*;
+use crate::api::text::{cut, suggest};
 use crate::api::time;
 
 type Fields = &'static [(&'static str, Type)];
@@ -62,6 +63,56 @@ const CONDITION: Fields = &[
 
 pub fn cluster(stored: &Value) -> Outcome {
     structure(CLUSTER, stored)
+}
+
+/// What ObjectMeta has beside [`METADATA`].
+const PLAIN_METADATA: [&str; 10] = [
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "generateName",
+    "generation",
+    "managedFields",
+    "name",
+    "namespace",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+/// A field that an expression reads, and that no cluster can have.
+#[derive(Debug, PartialEq)]
+pub struct ImpossibleField {
+    pub path: String,
+    pub meant: Option<String>,
+}
+
+pub fn impossible_field(keys: &[&str]) -> Option<ImpossibleField> {
+    let (mut fields, mut path) = (CLUSTER, String::from("managedCluster"));
+    for (depth, &key) in keys.iter().enumerate() {
+        let plain: &[&str] = match keys[..depth] {
+            [] => &["apiVersion", "kind"],
+            ["metadata"] => &PLAIN_METADATA,
+            _ => &[],
+        };
+        match fields.iter().find(|(name, _)| *name == key) {
+            Some((_, Struct(inner))) => (fields, path) = (inner, format!("{path}.{key}")),
+            None if !plain.contains(&key) => {
+                let beside = suggest(key, fields.iter().map(|(name, _)| name).chain(plain));
+                let meant = elsewhere(key).or(beside.map(|name| format!("{path}.{name}")));
+                return Some(ImpossibleField { path: format!("{path}.{}", cut(key.into(), 64)), meant });
+            }
+            _ => break,
+        }
+    }
+    None
+}
+
+/// The path of the field of this name in `metadata`, `spec` or `status`.
+fn elsewhere(key: &str) -> Option<String> {
+    let has = |fields: Fields| fields.iter().any(|(name, _)| *name == key);
+    let parts =
+        [("metadata", has(METADATA) || PLAIN_METADATA.contains(&key)), ("spec", has(SPEC)), ("status", has(STATUS))];
+    parts.iter().find(|(_, has)| *has).map(|(part, _)| format!("managedCluster.{part}.{key}"))
 }
 
 /// What needs no change is shared with `stored`, not copied.

@@ -39,6 +39,10 @@ fn each_recipe_does_what_it_says() {
         story(&hub, &|number| {
             hub.run("sh", ["-c", &format!(r#""$0" {}"#, commands[number]), kubectl.to_str().unwrap()], "").success();
         });
+        for placement in hub.list(PLACEMENT, "") {
+            let warns = || hub.verdict(&key_of(&placement), "PlacementWarning").starts_with("True");
+            eventually(&format!("no warning on {file}"), || !warns());
+        }
         hub.list(PLACEMENT, "").iter().for_each(|placement| remove(&hub, &key_of(placement)));
         expect_metric(&hub, &controller, "placements", 0);
     }

@@ -463,7 +463,7 @@ spec:
                               - scoreName
                               type: object
                             builtIn:
-                              description: "`Steady` favours the clusters that the placement already has, `Balance` those in the fewest other decisions, `ResourceAllocatableCPU` and `ResourceAllocatableMemory` those with the most of that resource, and `Spread` those that even out the `spreadPolicy`."
+                              description: "`Steady` favours the clusters that the placement already has, `Balance` those in the fewest other decisions, `ResourceAllocatableCPU` and `ResourceAllocatableMemory` those with the most of that resource, `Spread` those that even out the `spreadPolicy`, and `MostAllocated` and `LeastAllocated` those of which other placements have requested the most, or the least, of what this one requests."
                               type: string
                             type:
                               default: BuiltIn
