@@ -63,8 +63,8 @@ spec:
               leaseDurationSeconds:
                 default: 60
                 description: >-
-                  Seconds between the heartbeats of the cluster's registration agent. Placewright
-                  does not act on it.
+                  Seconds between the heartbeats of the cluster's agent. After five without one,
+                  the cluster is unreachable.
                 format: int32
                 type: integer
               managedClusterClientConfigs:

@@ -28,6 +28,15 @@ controller:
   outageRecovery: 3m
   # "off" (in quotes, or YAML reads it as false), namespace or hub.
   preemption: namespace
+  # Notices dead clusters where OCM doesn't. auto: on in a new `helm install` on a hub without OCM, and then as it was.
+  # Also true or false.
+  monitorClusters: auto
+  # The namespace of the ClusterProfiles to import (docs/sig-multicluster.md).
+  clusterProfiles: null
+  # Such as ["SIGPlacementDecision=true"].
+  featureGates: []
+  # docs/argo-cd.md
+  refreshArgocd: false
   kubeApiQps: 0
   kubeApiBurst: 0
   # The namespace of the Lease and the ConfigMap placewright-settings, if not the release's.

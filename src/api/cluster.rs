@@ -30,7 +30,7 @@ pub struct ManagedClusterSpec {
     /// may rank last, and is not kept in a decision through an outage.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub hub_accepts_client: bool,
-    /// Seconds between the heartbeats of the cluster's registration agent. Placewright does not act on it.
+    /// Seconds between the heartbeats of the cluster's agent. After five without one, the cluster is unreachable.
     #[serde(default, deserialize_with = "wire::optional_integer", skip_serializing_if = "is_default")]
     #[schemars(extend("default" = 60))]
     pub lease_duration_seconds: Option<i32>,

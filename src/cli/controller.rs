@@ -12,7 +12,7 @@ use clap::builder::BoolishValueParser;
 use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::options::{AllSettings, Connection, FeatureGates, Given, Logging, dns_name, resolve};
+use super::options::{AllSettings, Connection, FeatureGates, Given, Logging, OtherSystems, dns_name, resolve};
 use crate::api::parse_duration;
 use crate::controller::settings::{Sources, Values};
 use crate::controller::{Cap, Controller, Election, Options, Role};
@@ -42,6 +42,9 @@ pub struct Args {
 
     #[command(flatten)]
     flags: Given<AllSettings>,
+
+    #[command(flatten)]
+    other_systems: OtherSystems,
 
     #[command(flatten)]
     leadership: Leadership,
@@ -119,9 +122,9 @@ pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
         let stop = stop_signal().context("can't listen for signals")?;
-        let sig_placement_decision = args.gates.sig_placement_decision();
+        let jobs = args.other_systems.jobs(&args.gates);
         let settings = Sources { namespace: args.namespace()?, flags: args.flags.values.clone(), resolve };
-        let options = Options { settings, role, cap: args.cap(), sig_placement_decision };
+        let options = Options { settings, role, cap: args.cap(), jobs };
         let Args { connection, serving, .. } = args;
         let hub = connection.client()?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");

@@ -12,6 +12,7 @@ use super::running::{Hub, Running};
 use super::session::Session;
 use crate::api::Kind;
 use crate::controller::settings::{Effective, Values};
+use crate::engine::Key;
 use crate::input;
 use crate::offline::World;
 use crate::select::cel::STACK_BYTES;
@@ -67,13 +68,14 @@ impl Source {
         };
         // The files come first, so that a slip in one doesn't wait for a large hub.
         let mut files = input::read(&self.files, &namespace)?;
+        let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
+        let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
+        files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
         if !self.reads_hub() {
             files.assume_built_in_sets(self.assume_bound)?;
         }
         files.warnings.iter().for_each(warn);
         files.skipped.iter().for_each(warn);
-        let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
-        let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
         let (settings, controller) = match &session {
             Some(session) => self.hub.settings(session, &flags.values),
             None => (resolve(&flags.values, &Values::new(), &Values::new()), None),

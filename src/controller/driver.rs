@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
 use super::events::Record;
+use super::jobs::Link;
 use super::lanes::Lanes;
 use super::message::{INBOX, Message};
 use super::metrics::Metrics;
@@ -33,6 +34,7 @@ pub struct Driver {
     messages: mpsc::Receiver<Message>,
     outbox: Outbox,
     lanes: Lanes,
+    jobs: Link,
     fence: Fence,
     ready: watch::Sender<bool>,
     metrics: Arc<Metrics>,
@@ -47,11 +49,13 @@ pub struct Driver {
 }
 
 impl Driver {
+    #[expect(clippy::too_many_arguments, reason = "each is a part of its own")]
     pub fn new(
         engine: Engine,
         messages: mpsc::Receiver<Message>,
         outbox: Outbox,
         lanes: Lanes,
+        jobs: Link,
         fence: Fence,
         ready: watch::Sender<bool>,
         metrics: Arc<Metrics>,
@@ -62,6 +66,7 @@ impl Driver {
             messages,
             outbox,
             lanes,
+            jobs,
             fence,
             ready,
             metrics,
@@ -125,7 +130,8 @@ impl Driver {
                 None
             }
         };
-        if let Some(event) = event {
+        if let Some(mut event) = event {
+            self.jobs.date_taints(&mut event);
             self.engine.handle(event, Now::read());
         }
         Ok(())
@@ -157,6 +163,7 @@ impl Driver {
             self.leading = term;
             self.engine.handle(Event::Lead, Now::read());
         }
+        self.jobs.set_leading(self.leading);
         self.metrics.set_leader(self.leading.is_some() || self.fence.held() != term);
     }
 
@@ -173,6 +180,7 @@ impl Driver {
             match news {
                 News::Updated { kind, cause, added, removed, selected, since } => {
                     let latency = Duration::try_from(time.duration_since(since)).unwrap_or_default();
+                    self.jobs.note_update(&placement);
                     self.metrics.updated(kind, removed, latency);
                     tracing::info!(%placement, kind = kind.name(), cause, added, removed, selected, "updated");
                 }

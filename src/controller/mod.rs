@@ -5,6 +5,7 @@ mod driver;
 mod election;
 mod event_queue;
 mod events;
+mod jobs;
 mod kinds;
 mod lanes;
 mod message;
@@ -25,6 +26,7 @@ use tokio::task::JoinSet;
 
 pub use bucket::Cap;
 pub use election::Election;
+pub use jobs::SideJobs;
 pub use kinds::list;
 
 use crate::engine::Engine;
@@ -42,8 +44,7 @@ pub struct Options {
     pub settings: Sources,
     pub role: Role,
     pub cap: Option<Cap>,
-    /// The feature gate `SIGPlacementDecision`.
-    pub sig_placement_decision: bool,
+    pub jobs: SideJobs,
 }
 
 pub enum Role {
@@ -91,9 +92,6 @@ pub struct Controller {
 impl Controller {
     /// Starts the watches. Nothing is decided until [`Controller::run`].
     pub fn start(hub: Client, options: Options) -> (Self, Handle) {
-        if options.sig_placement_decision {
-            tracing::warn!("the feature gate SIGPlacementDecision is not supported, and is ignored");
-        }
         let (inbox, messages) = mpsc::channel(INBOX);
         let (set_ready, ready) = signal::channel(false);
         let (grant, fence) = Fence::new(matches!(options.role, Role::Alone).then_some(Tenure::UNLIMITED));
@@ -105,7 +103,9 @@ impl Controller {
             watches.spawn(watch::follow(kind, hub.clone(), history, health, fence.clone(), inbox.clone()));
         }
         let Sources { flags, resolve, .. } = &options.settings;
-        let engine = Engine::new(resolve(flags, &Values::new(), &Values::new()).engine);
+        let from_flags = resolve(flags, &Values::new(), &Values::new()).engine;
+        let jobs = options.jobs.start(&from_flags, &hub, &fence, &mut watches);
+        let engine = Engine::new(from_flags);
         let settings = Follower::new(options.settings, hub.clone(), fence.clone(), inbox.clone());
         let announcements = settings.announcements();
         watches.spawn(settings.run());
@@ -116,7 +116,7 @@ impl Controller {
         let caller = Caller { hub, fence: fence.clone(), histories };
         let outbox = Outbox::new(caller, options.cap, inbox.clone(), Arc::clone(&metrics));
         let lanes = lanes::Lanes::new(inbox.clone());
-        let driver = Driver::new(engine, messages, outbox, lanes, fence, set_ready, Arc::clone(&metrics));
+        let driver = Driver::new(engine, messages, outbox, lanes, jobs, fence, set_ready, Arc::clone(&metrics));
         (Self { driver, elector, watches }, Handle { inbox, ready, metrics })
     }
 

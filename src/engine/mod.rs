@@ -30,6 +30,7 @@ mod writer;
 
 pub use cel::{Job, Lane, subject};
 pub use inspect::{Due, Inspection, Inspector, Uninspected};
+pub use placements::is_ours;
 pub use protocol::*;
 pub use scheduler::{Engine, Event};
 pub use settings::Settings;

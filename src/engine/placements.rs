@@ -181,7 +181,7 @@ impl PlacementState {
     }
 }
 
-fn is_ours(metadata: &Metadata, settings: &Settings) -> bool {
+pub fn is_ours(metadata: &Metadata, settings: &Settings) -> bool {
     let disabled =
         metadata.annotations.get(api::DISABLE_ANNOTATION).is_some_and(|value| value.eq_ignore_ascii_case("true"));
     let wanted = match metadata.annotations.get(api::SCHEDULER_ANNOTATION) {

@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::foreign::{self, Remark};
 use super::message::Report;
 use super::skipped::Skipped;
-use super::{Document, Loaded, Origin, Problems, pasted, source, template};
+use super::{Document, Loaded, Origin, Problems, pasted, profiles, source, template};
 use crate::api::text::{printable, quote};
 use crate::api::yaml::{self, Lines, Node, Part, SyntaxError};
-use crate::api::{FieldPath, Kind, Step, schema};
+use crate::api::{ClusterProfile, FieldPath, Kind, Step, schema};
 use crate::engine::Object;
 
 /// What the aliases of any file may copy: 100 values for each of 10,000 clusters. A large file gets more.
@@ -23,6 +23,7 @@ pub(super) struct Loader<'a> {
     file: Arc<str>,
     found_anything: bool,
     documents: Vec<Document>,
+    profiles: Vec<(ClusterProfile, Origin)>,
     /// Where each object is in `documents`.
     positions: HashMap<(Kind, String, String), usize>,
     newer_fields: HashSet<(Kind, String)>,
@@ -38,6 +39,7 @@ impl<'a> Loader<'a> {
             file: Arc::default(),
             found_anything: false,
             documents: Vec::new(),
+            profiles: Vec::new(),
             positions: HashMap::new(),
             newer_fields: HashSet::new(),
             problems: Report::default(),
@@ -64,6 +66,7 @@ impl<'a> Loader<'a> {
         }
         Ok(Loaded {
             documents: self.documents,
+            profiles: self.profiles,
             warnings: self.warnings.into_messages(),
             skipped: self.skipped.summary(),
         })
@@ -115,6 +118,10 @@ impl<'a> Loader<'a> {
                     self.value(item, lines);
                 }
             }
+            Ok(None) if profiles::is_profile(&value) => match profiles::decode(&value, self.default_namespace) {
+                Ok(profile) => self.profiles.push((profile, self.line(lines.line))),
+                Err(problem) => self.refuse(lines, Remark::at(&[], printable(&format!("ClusterProfile: {problem}")))),
+            },
             Ok(None) => {
                 self.skipped.add(&value);
                 foreign::warning(&value).into_iter().for_each(|remark| self.warn(lines, remark));

@@ -8,6 +8,7 @@ mod foreign;
 mod loader;
 mod message;
 mod pasted;
+mod profiles;
 mod skipped;
 mod source;
 mod template;
@@ -17,7 +18,7 @@ mod tests;
 use std::collections::HashSet;
 
 use crate::api::text::quote;
-use crate::api::{Kind, Metadata};
+use crate::api::{ClusterProfile, Kind, Metadata};
 use crate::engine::Object;
 use loader::Loader;
 pub use message::{Message, Origin, Problems, Report};
@@ -37,6 +38,8 @@ pub fn read(files: &Files, default_namespace: &str) -> Result<Loaded, Problems> 
 pub struct Loaded {
     /// In the order read. No two have the same kind, namespace and name.
     pub documents: Vec<Document>,
+    /// Until [`Loaded::import_profiles`] makes documents of them.
+    profiles: Vec<(ClusterProfile, Origin)>,
     pub warnings: Vec<Message>,
     /// One line that counts the objects of other kinds, if there are any.
     pub skipped: Option<String>,

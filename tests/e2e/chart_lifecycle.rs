@@ -125,6 +125,8 @@ fn stop(hub: &Hub, pod: Process) {
 fn every_flag_has_a_value_and_a_line_in_the_manual() {
     let values = [
         "controller.profile=safe,controller.paused=false,controller.unreachableGrace=1m",
+        "controller.monitorClusters=true,controller.clusterProfiles=fleet,controller.refreshArgocd=true",
+        "controller.featureGates={SIGPlacementDecision=true},controller.healthyFirst=true,controller.stableGroups=true",
         "tlsSecret=tls,kubeconfigSecret=hub,replicas=1,controller.context=hub,controller.namespace=locks",
         "controller.claimedOnly=true,controller.publishScores=true,controller.disableLeaderElection=true",
         "controller.kubeApiBurst=100,controller.verbosity=2,controller.tlsMinVersion=VersionTLS12",

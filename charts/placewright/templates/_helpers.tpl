@@ -42,7 +42,7 @@ none
 {{/* Each key of `controller` is a flag. Numbers go through toJson, which never writes 1000000 as 1e+06. */}}
 {{- define "placewright.args" -}}
 {{- $args := list "controller" (printf "--namespace=%s" (include "placewright.leaseNamespace" .)) -}}
-{{- $flags := omit .Values.controller "namespace" -}}
+{{- $flags := omit .Values.controller "namespace" "monitorClusters" -}}
 {{- /* The default of this value must not override the profile. */ -}}
 {{- if eq (toString $flags.unreachableGrace) "0s" }}{{ $flags = omit $flags "unreachableGrace" }}{{ end -}}
 {{- range $key, $value := $flags -}}
@@ -50,7 +50,7 @@ none
   {{- if kindIs "bool" $value -}}
     {{- if $value -}}
       {{- $args = append $args $flag -}}
-    {{- else if not (has $key (list "claimedOnly" "disableLeaderElection" "publishScores")) -}}
+    {{- else if not (has $key (list "claimedOnly" "disableLeaderElection" "publishScores" "refreshArgocd")) -}}
       {{- $args = append $args (printf "%s=false" $flag) -}}
     {{- end -}}
   {{- else if kindIs "slice" $value -}}
@@ -61,6 +61,7 @@ none
     {{- $args = append $args (printf "%s=%s" $flag (toJson $value)) -}}
   {{- end -}}
 {{- end -}}
+{{- if include "placewright.monitorsClusters" . }}{{ $args = append $args "--monitor-clusters" }}{{ end -}}
 {{- if .Values.tlsSecret }}{{ $args = append $args "--cert-dir=/etc/placewright/tls" }}{{ end -}}
 {{- if .Values.kubeconfigSecret }}{{ $args = append $args "--kubeconfig=/etc/placewright/hub/kubeconfig" }}{{ end -}}
 {{- toYaml $args -}}

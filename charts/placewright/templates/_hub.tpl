@@ -87,3 +87,18 @@ yes
 {{- define "placewright.installsAdmissionPolicy" -}}
 {{- include "placewright.installsWithoutOcm" (list . "admissionPolicy") -}}
 {{- end -}}
+
+{{/* Without a look at the hub, a new install can't be told from an upgrade, which must change no behaviour. */}}
+{{- define "placewright.monitorsClusters" -}}
+{{- $wanted := dig "monitorClusters" "auto" .Values.controller | toString -}}
+{{- $ocm := or (include "placewright.ocmGuardsHub" .) (include "placewright.ocmApi" .) .Values.ocm.controllerOff .Values.controller.claimedOnly -}}
+{{- $running := lookup "apps/v1" "Deployment" .Release.Namespace (include "placewright.name" .) -}}
+{{- if ne $wanted "auto" -}}
+  {{- if eq $wanted "true" }}yes{{ end -}}
+{{- else if $ocm -}}
+{{- else if $running -}}
+  {{- range $running.spec.template.spec.containers }}{{ if has "--monitor-clusters" (.args | default list) }}yes{{ end }}{{ end -}}
+{{- else if and .Release.IsInstall (include "placewright.hubIsVisible" .) -}}
+yes
+{{- end -}}
+{{- end -}}

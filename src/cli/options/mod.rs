@@ -6,12 +6,14 @@ mod feature_gates;
 mod labels;
 mod logging;
 mod settings;
+mod side_jobs;
 
 pub use connection::Connection;
 pub use feature_gates::FeatureGates;
 pub use labels::Labels;
 pub use logging::Logging;
 pub use settings::{AllSettings, Given, Layers, resolve};
+pub use side_jobs::OtherSystems;
 
 /// Checks a value that becomes part of an object's name, and so of a URL.
 pub fn dns_name(text: &str) -> Result<String, &'static str> {

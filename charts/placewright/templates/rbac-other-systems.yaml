@@ -1,0 +1,70 @@
+{{- /* Each of these rights comes only with the flag that needs it. */ -}}
+{{- $name := include "placewright.name" . -}}
+{{- $profiles := .Values.controller.clusterProfiles -}}
+{{- $twins := has "SIGPlacementDecision=true" (.Values.controller.featureGates | default list) -}}
+{{- $monitors := include "placewright.monitorsClusters" . -}}
+{{- if or $profiles $twins $monitors .Values.controller.refreshArgocd -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-other-systems
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+rules:
+  {{- if or $monitors $profiles }}
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters, managedclusters/status]
+    verbs: [patch]
+  {{- end }}
+  {{- if $monitors }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [managed-cluster-lease]
+    verbs: [get, list, watch]
+  {{- end }}
+  {{- if $profiles }}
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters]
+    verbs: [create, delete]
+  # On OCM's hubs, its webhook asks for these before a cluster may be accepted or put in a set.
+  - apiGroups: [register.open-cluster-management.io]
+    resources: [managedclusters/accept]
+    verbs: [update]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclustersets/join]
+    verbs: [create]
+  # To tell a profile's deletion from that of its CRD.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [clusterprofiles.multicluster.x-k8s.io]
+    verbs: [get]
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [clusterprofiles]
+    verbs: [get, list, watch]
+  {{- end }}
+  {{- if $twins }}
+  - apiGroups: [multicluster.x-k8s.io]
+    resources: [placementdecisions]
+    verbs: [list, watch, create, patch, delete]
+  {{- end }}
+  {{- if .Values.controller.refreshArgocd }}
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [get, list, watch, patch]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-other-systems
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}-other-systems
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

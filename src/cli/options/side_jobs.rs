@@ -1,0 +1,28 @@
+//! The flags of the controller's side jobs.
+
+use super::{FeatureGates, dns_name};
+use crate::controller::SideJobs;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Other systems")]
+pub struct OtherSystems {
+    /// Taint clusters whose agents fall silent, on a hub without OCM
+    #[arg(long)]
+    monitor_clusters: bool,
+
+    /// Keep a ManagedCluster for each of SIG-Multicluster's ClusterProfiles in this namespace
+    #[arg(long, value_name = "NAMESPACE", value_parser = dns_name)]
+    cluster_profiles: Option<String>,
+
+    /// After each update, have Argo CD refresh the ApplicationSets that use the placement
+    #[arg(long)]
+    refresh_argocd: bool,
+}
+
+impl OtherSystems {
+    pub fn jobs(&self, gates: &FeatureGates) -> SideJobs {
+        let Self { monitor_clusters, cluster_profiles, refresh_argocd } = self.clone();
+        let sig_placement_decision = gates.sig_placement_decision();
+        SideJobs { sig_placement_decision, cluster_profiles, refresh_argocd, monitor_clusters }
+    }
+}

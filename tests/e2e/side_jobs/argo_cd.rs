@@ -1,0 +1,92 @@
+//! Argo CD's ApplicationSets. Argo CD itself doesn't run here.
+
+use super::*;
+
+const APPLICATION_SET: Kind = Kind::new("argoproj.io/v1alpha1", "ApplicationSet");
+const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
+
+fn hub_with_argo_cd() -> Hub {
+    let hub = fresh_hub();
+    hub.install_crds(repository("tests/e2e/side_jobs/argo-cd-crd.yaml"));
+    hub
+}
+
+fn selecting(labels: &[(&str, &str)]) -> Value {
+    let labels: Value = labels.iter().map(|(key, value)| (format!("{GROUP}/{key}"), json!(value))).collect();
+    json!({"clusterDecisionResource": {"configMapRef": "placewright", "labelSelector": {"matchLabels": labels}}})
+}
+
+fn version(object: &Value) -> u64 {
+    object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
+}
+
+#[test]
+fn a_failover_annotates_the_sets_that_use_the_placement_after_its_last_write() {
+    let hub = hub_with_argo_cd();
+    hub.create_all(["a", "b", "c", "d"].map(cluster));
+    bind_all(&hub, &["argocd", "other"]);
+    let waves = json!({"numberOfClusters": 3, "decisionStrategy": {"groupStrategy": {"clustersPerDecisionGroup": 1}}});
+    hub.create(placement("argocd/web", waves));
+    hub.create(placement("argocd/db", json!({"predicates": [label_predicate(json!({"db": "yes"}))]})));
+    let first = controller(&hub, &[]);
+    hub.expect_selected("argocd/web", &["a", "b", "c"]);
+    eventually("both are decided", || {
+        ["web", "db"].iter().all(|name| !hub.verdict(&format!("argocd/{name}"), SATISFIED).is_empty())
+    });
+    drop(first);
+
+    let web = selecting(&[("placement", "web")]);
+    let nested = json!({"matrix": {"generators": [{"list": {}}, {"merge": {"generators": [web]}}]}});
+    let sets = [
+        ("argocd/by-label", web.clone(), true),
+        ("argocd/by-name", json!({"clusterDecisionResource": {"name": "web-decision-2"}}), true),
+        ("argocd/last-wave", selecting(&[("placement", "web"), ("decision-group-index", "2")]), true),
+        ("argocd/nested", nested, true),
+        ("argocd/db", selecting(&[("placement", "db")]), false),
+        ("argocd/empty", selecting(&[]), false),
+        ("argocd/git", json!({"git": {}}), false),
+        ("other/by-label", web, false),
+    ];
+    let created = sets.clone().map(|(key, generator, _)| {
+        hub.create(object(APPLICATION_SET, key).with(json!({"spec": {"generators": [generator]}})))
+    });
+    let _pod = installed(&hub, &["controller.refreshArgocd=true"]);
+
+    // Nothing removes the annotation here, as when Argo CD fails. The second update also deletes the last wave.
+    for (lost, left) in [("a", &["b", "c", "d"][..]), ("b", &["c", "d"])] {
+        hub.taint(lost, "gone");
+        hub.expect_selected("argocd/web", left);
+        eventually_eq("the objects", || hub.decisions("argocd/web").len(), left.len());
+        let last_write = hub.decisions("argocd/web").iter().map(version).max().unwrap();
+        for (key, ..) in sets.iter().filter(|(.., uses)| *uses) {
+            eventually(&format!("{key} is annotated after the last write"), || {
+                let set = hub.get(APPLICATION_SET, key);
+                set["metadata"]["annotations"][REFRESH] == "true" && version(&set) > last_write
+            });
+        }
+    }
+    for ((key, ..), created) in sets.iter().zip(created).filter(|((.., uses), _)| !uses) {
+        assert_eq!(hub.get(APPLICATION_SET, key), created);
+    }
+}
+
+#[test]
+fn a_failed_refresh_is_repeated_and_delays_no_decision() {
+    let hub = hub_with_argo_cd();
+    hub.create_all([cluster("a"), cluster("b"), placement("argocd/web", json!({}))]);
+    bind_all(&hub, &["argocd"]);
+    let generators = json!([selecting(&[("placement", "web")])]);
+    hub.create(object(APPLICATION_SET, "argocd/web").with(json!({"spec": {"generators": generators}})));
+    let proxy = hub.proxy();
+    let outage = proxy.inject(Rule::writes().path("applicationsets"), Fault::Status(500));
+    let _controller = hub.controller(BINARY).kubeconfig(proxy.kubeconfig()).arg("--refresh-argocd").start();
+    outage.wait_for_hits(2);
+    hub.taint("a", "gone");
+    hub.expect_selected("argocd/web", &["b"]);
+    outage.lift();
+    eventually_eq(
+        "the annotation",
+        || hub.get(APPLICATION_SET, "argocd/web")["metadata"]["annotations"][REFRESH].take(),
+        "true",
+    );
+}
