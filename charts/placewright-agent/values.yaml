@@ -17,6 +17,8 @@ agent:
   maxUpdatesPerMinute: 6
   validFor: 5m
   reportStatus: false
+  # Such as 720h. The agent then keeps the token in hubKubeconfigSecret current.
+  renewToken: null
   # "[::]:8080" on a cluster with only IPv6.
   listen: 0.0.0.0:8080
   logFormat: text
@@ -25,7 +27,7 @@ agent:
   # A context of kubeconfigSecret.
   context: null
 
-# A Secret whose key `kubeconfig` reaches the hub (--hub-kubeconfig). hub/credentials.sh prints one.
+# A Secret whose key `kubeconfig` reaches the hub (--hub-kubeconfig). `placewright join` or hub/credentials.sh makes one.
 hubKubeconfigSecret: placewright-hub
 # A Secret whose key `kubeconfig` names the cluster to watch, if not this one (--kubeconfig).
 kubeconfigSecret: ""

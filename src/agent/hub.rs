@@ -1,4 +1,4 @@
-//! The agent's two writes. Each request names its object, so that RBAC can confine an agent to its own.
+//! The agent's writes. Each request names its object, so that RBAC can confine an agent to its own.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,11 +10,11 @@ use kube::core::Request;
 use serde_json::{Map, Value, json};
 
 use super::ledger::Size;
-use crate::api::{Amount, GROUP, Kind, ScoreItem, time};
+use crate::api::{Amount, CLUSTER_LEASE, GROUP, Kind, ManagedCluster, ScoreItem, time};
 use crate::hub::{Client, Failure};
 
 /// The name that OCM's resource-usage add-on uses, so that placements written for it work.
-const SCORE_NAME: &str = "resource-usage-score";
+pub const SCORE_NAME: &str = "resource-usage-score";
 const FIELD_MANAGER: &str = "placewright-agent";
 const REQUEST_LIMIT: Duration = Duration::from_secs(12);
 
@@ -50,15 +50,40 @@ impl Hub {
 
     /// Brings the ManagedCluster's status into line, without a write if it already is.
     pub async fn write_status(&self, size: &Size, version: &str) -> anyhow::Result<()> {
-        let kind = Kind::ManagedCluster;
-        let api = Request::new(format!("/apis/{GROUP}/{}/{}", kind.version(), kind.plural()));
-        let cluster: Value = serde_json::from_str(&self.send(api.get_subresource("status", &self.cluster)?).await?)?;
+        let cluster: Value = serde_json::from_str(&self.read_cluster().await?)?;
         let patch = status_patch(cluster.get("status").unwrap_or(&Value::Null), size, version);
         if !patch.is_empty() {
             let patch = Patch::Merge(json!({"status": patch}));
-            self.send(api.patch_subresource("status", &self.cluster, &merging(), &patch)?).await?;
+            self.send(clusters().patch_subresource("status", &self.cluster, &merging(), &patch)?).await?;
         }
         Ok(())
+    }
+
+    /// The status subresource has the whole object, and is all that the agent may read.
+    async fn read_cluster(&self) -> anyhow::Result<String> {
+        Ok(self.send(clusters().get_subresource("status", &self.cluster)?).await?)
+    }
+
+    pub async fn lease_period(&self) -> anyhow::Result<Duration> {
+        Ok(serde_json::from_str::<ManagedCluster>(&self.read_cluster().await?)?.lease_period())
+    }
+
+    /// Says whether the Lease exists.
+    pub async fn renew_lease(&self, period: Duration) -> anyhow::Result<bool> {
+        match self.send(self.leases().patch(CLUSTER_LEASE, &merging(), &Patch::Merge(lease(period)))?).await {
+            Err(failure) if failure.code() == Some(404) => Ok(false),
+            answer => Ok(answer.map(|_| true)?),
+        }
+    }
+
+    pub async fn create_lease(&self, period: Duration) -> anyhow::Result<()> {
+        let params = PatchParams::apply(FIELD_MANAGER).force();
+        self.send(self.leases().patch(CLUSTER_LEASE, &params, &Patch::Apply(lease(period)))?).await?;
+        Ok(())
+    }
+
+    fn leases(&self) -> Request {
+        Request::new(format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.cluster))
     }
 
     /// Reads the kubeconfig again after any failure: new credentials may have the right that the old ones lack.
@@ -70,6 +95,16 @@ impl Hub {
 pub async fn server_version(client: &Client) -> anyhow::Result<String> {
     let info: Value = client.exchange(http::Method::GET, "/version", None, REQUEST_LIMIT).await?;
     info.get("gitVersion").and_then(Value::as_str).map(str::to_owned).context("the answer has no gitVersion")
+}
+
+fn clusters() -> Request {
+    let kind = Kind::ManagedCluster;
+    Request::new(format!("/apis/{GROUP}/{}/{}", kind.version(), kind.plural()))
+}
+
+fn lease(period: Duration) -> Value {
+    let spec = json!({"renewTime": format!("{:.6}", Timestamp::now()), "leaseDurationSeconds": period.as_secs()});
+    json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": CLUSTER_LEASE}, "spec": spec})
 }
 
 fn merging() -> PatchParams {

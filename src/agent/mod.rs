@@ -1,17 +1,19 @@
 //! The score agent: it runs in a managed cluster and tells the hub how much room is free there.
 //!
 //! `follow` feeds Nodes and Pods to the `ledger`, and `keep` writes what that yields to the `hub` when the `pacer`
-//! says so. The ledger and the pacer have no I/O and no clock.
+//! says so. The ledger and the pacer have no I/O and no clock. Beside that, it keeps its `lease` and its `token` alive.
 
 pub mod follow;
 mod hub;
 mod keep;
+mod lease;
 pub mod ledger;
 pub mod objects;
 mod pacer;
 mod probes;
 mod requests;
 mod scale;
+pub mod token;
 
 use std::future::pending;
 
@@ -20,12 +22,13 @@ use tokio::net::TcpListener;
 use tokio::sync::watch;
 
 use self::follow::follow;
-pub use self::hub::Hub;
 use self::hub::server_version;
+pub use self::hub::{Hub, SCORE_NAME};
 use self::keep::Keeper;
 use self::ledger::{Ledger, Size};
 pub use self::pacer::Pace;
 pub use self::scale::Scale;
+use self::token::Renewal;
 use crate::api::ScoreItem;
 use crate::hub::Client;
 
@@ -35,13 +38,14 @@ pub struct Agent {
     pub scales: Vec<Scale>,
     pub pace: Pace,
     pub report_status: bool,
+    pub renewal: Option<Renewal>,
     pub probes: Option<TcpListener>,
 }
 
 impl Agent {
     /// Runs until it is dropped. Either cluster's failures are logged and retried.
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self { managed, hub, scales, pace, report_status, probes } = self;
+        let Self { managed, hub, scales, pace, report_status, renewal, probes } = self;
         let ledger = watch::Sender::new(Ledger::new(scales));
         let keeper = |what| Keeper { what, pace, rng: crate::random::rng(), good_until: watch::Sender::new(None) };
         let (scores, status) = (keeper("the scores"), report_status.then(|| keeper("the cluster's status")));
@@ -54,6 +58,8 @@ impl Agent {
             hub.write_status(size, &version).await
         };
         let status = status.map(|status| status.keep(ledger.subscribe(), Ledger::size, write_status));
+        let lease = report_status.then(|| lease::keep(&hub, &managed, scores.good_until.subscribe()));
+        let renewal = renewal.as_ref().map(|renewal| renewal.keep(&hub.client, &managed));
         let probes = probes.map(|listener| probes::serve(listener, good_until));
 
         tokio::select! {
@@ -61,6 +67,8 @@ impl Agent {
             never = follow(&managed, |change| ledger.send_modify(|ledger| ledger.change_pods(change))) => match never {},
             () = scores.keep(ledger.subscribe(), Ledger::scores, write_scores) => Ok(()),
             () = if_enabled(status) => Ok(()),
+            never = if_enabled(lease) => match never {},
+            never = if_enabled(renewal) => match never {},
             result = if_enabled(probes) => result.context("serving the probes"),
         }
     }

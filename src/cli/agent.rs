@@ -11,6 +11,7 @@ use tracing::info;
 
 use super::controller::stop_signal;
 use super::options::{Connection, Logging, dns_name};
+use crate::agent::token::{Renewal, Store};
 use crate::agent::{Agent, Hub, Pace, Scale};
 use crate::api::parse_duration;
 use crate::server::listen;
@@ -29,6 +30,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     hub_kubeconfig: PathBuf,
 
+    /// Replace the token in --hub-kubeconfig before it expires, with one that lasts this long
+    #[arg(long, value_name = "DURATION", value_parser = token_lifetime)]
+    renew_token: Option<Duration>,
+
+    /// Save new tokens in this Secret of the managed cluster, from which --hub-kubeconfig is mounted
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = secret_path, requires = "renew_token")]
+    hub_secret: Option<String>,
+
     #[command(flatten)]
     managed: Connection,
 
@@ -45,7 +54,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = validity)]
     valid_for: Duration,
 
-    /// Also keep the ManagedCluster's allocatable, capacity and version current, for a hub without OCM
+    /// Also keep the ManagedCluster's allocatable, capacity and version current and renew its Lease, for a hub without OCM
     #[arg(long)]
     report_status: bool,
 
@@ -75,6 +84,7 @@ async fn serve(args: Args) -> anyhow::Result<()> {
         (pace.interval * 3).as_secs_f64().ceil()
     );
     let stop = stop_signal().context("can't listen for signals")?;
+    let store = args.hub_secret.map_or_else(|| Store::File(args.hub_kubeconfig.clone()), Store::Secret);
     let hub = Connection { kubeconfig: Some(args.hub_kubeconfig), context: None };
     let agent = Agent {
         hub: Hub { cluster: args.cluster_name.clone(), client: hub.client().context("--hub-kubeconfig")? },
@@ -82,6 +92,7 @@ async fn serve(args: Args) -> anyhow::Result<()> {
         scales: Scale::all(&args.resource),
         pace,
         report_status: args.report_status,
+        renewal: args.renew_token.map(|lifetime| Renewal { store, lifetime }),
         probes: match args.listen {
             Some(at) => Some(listen(&at.to_string()).await?),
             None => None,
@@ -95,9 +106,21 @@ async fn serve(args: Args) -> anyhow::Result<()> {
 }
 
 /// The name is also a namespace's, which can't have a dot.
-fn cluster_name(text: &str) -> Result<String, &'static str> {
+pub(super) fn cluster_name(text: &str) -> Result<String, &'static str> {
     let name = dns_name(text).ok().filter(|name| !name.contains('.'));
     name.ok_or("it must be 1 to 63 lower-case letters, digits and inner hyphens")
+}
+
+/// The limits are Kubernetes' own.
+pub(super) fn token_lifetime(text: &str) -> anyhow::Result<Duration> {
+    let duration = parse_duration(text)?;
+    ensure!((600..=1 << 32).contains(&duration.as_secs()), "it must be from 10m to 136 years");
+    Ok(duration)
+}
+
+fn secret_path(text: &str) -> Result<String, &'static str> {
+    let (namespace, name) = text.split_once('/').ok_or("write NAMESPACE/NAME")?;
+    Ok(format!("/api/v1/namespaces/{}/secrets/{}", dns_name(namespace)?, dns_name(name)?))
 }
 
 fn validity(text: &str) -> anyhow::Result<Duration> {

@@ -69,12 +69,12 @@ fn probe(agent: &Process, path: &str) -> u16 {
     ask().unwrap_or(0)
 }
 
-fn token_in(kubeconfig: &Path) -> String {
+pub fn token_in(kubeconfig: &Path) -> String {
     read_manifests(kubeconfig).unwrap()[0]["users"][0]["user"]["token"].as_str().unwrap().to_owned()
 }
 
 /// Stands in for the kubelet: runs the installed Deployment's arguments, with its Secret and its ServiceAccount.
-fn start_deployment(managed: &Hub) -> Process {
+pub fn start_deployment(managed: &Hub) -> Process {
     let pod = &managed.get(DEPLOYMENT, RELEASE)["spec"]["template"]["spec"];
     let (container, volume) = (&pod["containers"][0], managed.unique_path("volume"));
     let text = |value: &Value| value.as_str().unwrap().to_owned();
@@ -97,7 +97,7 @@ fn start_deployment(managed: &Hub) -> Process {
     agent
 }
 
-fn assert_confined_to_east(hub: &Hub, kubeconfig: &Path) {
+pub fn assert_confined_to_east(hub: &Hub, kubeconfig: &Path) {
     let agent = hub.https().with_token(&token_in(kubeconfig));
     let (scores, clusters) = (|namespace| SCORE.collection(namespace), CLUSTER.collection(""));
     let (merge, apply) = ("application/merge-patch+json", "application/apply-patch+yaml");
@@ -317,13 +317,18 @@ fn the_chart_and_the_manual_cover_every_flag() {
         .arg("template")
         .arg(repository("charts/placewright-agent"))
         .args(["--set", values, "--set", "agent.resource={cpu=4}"]));
+    let renewing = run(Command::new(tools::Tool::Helm.require().unwrap())
+        .arg("template")
+        .arg(repository("charts/placewright-agent"))
+        .args(["--set", "agent.clusterName=e,agent.renewToken=720h"]));
     let manual = fs::read_to_string(repository("docs/agent.md")).unwrap();
     let help = run(Command::new(BINARY).args(["agent", "-h"]));
     let first_words = help.lines().filter_map(|line| line.trim_start().split([' ', ',']).next());
     let flags: Vec<_> = first_words.filter(|word| word.starts_with('-') && *word != "-h").collect();
     assert!(flags.len() > 10, "{help}");
     for flag in flags {
-        assert!(rendered.contains(&format!("- {flag}")) && manual.contains(&format!("`{flag}`")), "{flag}");
+        let is_rendered = [&rendered, &renewing].iter().any(|text| text.contains(&format!("- {flag}")));
+        assert!(is_rendered && manual.contains(&format!("`{flag}`")), "{flag}");
     }
     assert!(!rendered.contains("ClusterRole"), "an agent that watches another cluster needs no rights in its own");
 }

@@ -4,7 +4,7 @@ set -euo pipefail
 
 fail() {
   echo "error: $1" >&2
-  echo "usage: credentials.sh [--report-status] [--context HUB] [--server URL] [--duration 8760h] CLUSTER" >&2
+  echo "usage: credentials.sh [--report-status] [--renew-token] [--context HUB] [--server URL] [--duration 8760h] CLUSTER" >&2
   exit 2
 }
 
@@ -12,6 +12,7 @@ manifests=(score-rights.yaml) context='' server='' duration=8760h cluster=''
 while (($#)); do
   case $1 in
     --report-status) manifests+=(status-rights.yaml) ;;
+    --renew-token) manifests+=(token-rights.yaml) ;;
     --context | --server | --duration)
       (($# > 1)) || fail "$1 needs a value"
       printf -v "${1#--}" %s "$2"

@@ -22,3 +22,28 @@ subjects:
   - kind: ServiceAccount
     name: placewright-agent
     namespace: "CLUSTER"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: placewright-agent-lease
+  namespace: "CLUSTER"
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [managed-cluster-lease]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: placewright-agent-lease
+  namespace: "CLUSTER"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: placewright-agent-lease
+subjects:
+  - kind: ServiceAccount
+    name: placewright-agent
+    namespace: "CLUSTER"

@@ -37,6 +37,10 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
     {{- $args = append $args (printf "%s=%s" $flag (toJson $value)) -}}
   {{- end -}}
 {{- end -}}
+{{- if .Values.agent.renewToken -}}
+  {{- if .Values.kubeconfigSecret }}{{ fail "agent.renewToken needs the agent to run in the cluster that it watches: unset it or kubeconfigSecret" }}{{ end -}}
+  {{- $args = append $args (printf "--hub-secret=%s/%s" .Release.Namespace .Values.hubKubeconfigSecret) -}}
+{{- end -}}
 {{- if .Values.kubeconfigSecret }}{{ $args = append $args "--kubeconfig=/etc/placewright/managed/kubeconfig" }}{{ end -}}
 {{- toYaml $args -}}
 {{- end -}}

@@ -1,0 +1,155 @@
+//! Replaces the agent's token for the hub before it expires, where the next start will find it.
+
+use std::convert::Infallible;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use http::Method;
+use jiff::Timestamp;
+use kube::config::Kubeconfig;
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+
+use crate::hub::{Backoff, Client, Complaints};
+
+const BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
+const REQUEST_LIMIT: Duration = Duration::from_secs(15);
+/// Someone else may replace the token meanwhile, and the clock may jump.
+const LONGEST_SLEEP: Duration = Duration::from_hours(1);
+
+/// Where the kubeconfig for the hub is kept.
+pub enum Store {
+    File(PathBuf),
+    /// The path of a Secret in the managed cluster, whose key `kubeconfig` the kubelet mounts.
+    Secret(String),
+}
+
+pub struct Renewal {
+    pub store: Store,
+    /// How long each new token is to last.
+    pub lifetime: Duration,
+}
+
+/// A ServiceAccount's token, and what it says of itself. Nothing here checks its signature.
+pub struct Token {
+    pub text: String,
+    pub namespace: String,
+    account: String,
+    expires: i64,
+}
+
+#[derive(Deserialize)]
+struct Claims {
+    sub: String,
+    exp: i64,
+}
+
+impl Token {
+    pub fn of_kubeconfig(kubeconfig: &str) -> Option<Self> {
+        let users = Kubeconfig::from_yaml(kubeconfig).ok()?.auth_infos;
+        let [user] = users.as_slice() else { return None };
+        Self::parse(user.auth_info.as_ref()?.token.as_ref()?.expose_secret())
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let Claims { sub, exp } =
+            serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text.split('.').nth(1)?).ok()?).ok()?;
+        let (namespace, account) = sub.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+        Some(Self { text: text.trim().into(), namespace: namespace.into(), account: account.into(), expires: exp })
+    }
+
+    /// A new one for this ServiceAccount. A hub may give it less time than is asked for.
+    pub async fn request(hub: &Client, namespace: &str, account: &str, lifetime: Duration) -> Result<Self> {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
+        let request = json!({"spec": {"expirationSeconds": lifetime.as_secs()}});
+        let reply = hub.exchange(Method::POST, &path, Some(&request), REQUEST_LIMIT).await?;
+        reply["status"]["token"].as_str().and_then(Self::parse).context("the hub's answer has no token")
+    }
+
+    fn time_left(&self) -> Duration {
+        Duration::from_secs(self.expires.saturating_sub(Timestamp::now().as_second()).try_into().unwrap_or(0))
+    }
+}
+
+impl Renewal {
+    pub async fn keep(&self, hub: &Client, managed: &Client) -> Infallible {
+        let (mut backoff, mut complaints, mut granted) = (BACKOFF, Complaints::default(), self.lifetime);
+        loop {
+            match self.renew_if_due(hub, managed, &mut granted).await {
+                Ok(wait) => {
+                    backoff.reset();
+                    sleep(wait.clamp(Duration::from_secs(60), LONGEST_SLEEP)).await;
+                }
+                Err(error) => {
+                    complaints.warn(&format!("cannot renew the token for the hub: {error:#}; will try again"));
+                    sleep(backoff.fail(Duration::ZERO, &mut crate::random::rng())).await;
+                }
+            }
+        }
+    }
+
+    /// That is when a third of the time that the hub grants has passed. Gives the time until the next look.
+    async fn renew_if_due(&self, hub: &Client, managed: &Client, granted: &mut Duration) -> Result<Duration> {
+        let (kubeconfig, version) = self.store.load(managed).await?;
+        let old = Token::of_kubeconfig(&kubeconfig).filter(|token| kubeconfig.contains(&token.text));
+        let old = old.context("the kubeconfig must have one user, with a ServiceAccount's token that expires")?;
+        if let Some(wait) = old.time_left().checked_sub(*granted / 3 * 2) {
+            return Ok(wait);
+        }
+        let new = Token::request(hub, &old.namespace, &old.account, self.lifetime).await?;
+        self.store.save(managed, &kubeconfig.replace(&old.text, &new.text), &version).await?;
+        hub.reconnect();
+        *granted = new.time_left().min(self.lifetime);
+        tracing::info!(seconds = granted.as_secs(), "renewed the token for the hub");
+        Ok(*granted / 3)
+    }
+}
+
+/// The value of a Secret's key `kubeconfig`.
+pub fn kubeconfig_in(secret: &Value) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(secret["data"]["kubeconfig"].as_str()?).ok()?).ok()
+}
+
+impl Store {
+    /// The kubeconfig, and the version of the Secret.
+    async fn load(&self, managed: &Client) -> Result<(String, Value)> {
+        match self {
+            Self::File(path) => Ok((fs::read_to_string(path).context("reading --hub-kubeconfig")?, Value::Null)),
+            Self::Secret(path) => {
+                let secret: Value =
+                    managed.exchange(Method::GET, path, None, REQUEST_LIMIT).await.context("reading --hub-secret")?;
+                let kubeconfig = kubeconfig_in(&secret).context("--hub-secret has no key `kubeconfig`")?;
+                Ok((kubeconfig, secret["metadata"]["resourceVersion"].clone()))
+            }
+        }
+    }
+
+    async fn save(&self, managed: &Client, kubeconfig: &str, version: &Value) -> Result<()> {
+        match self {
+            Self::File(path) => replace_file(path, kubeconfig).context("writing --hub-kubeconfig"),
+            Self::Secret(path) => {
+                let data = json!({"kubeconfig": BASE64_STANDARD.encode(kubeconfig)});
+                let patch = json!({"metadata": {"resourceVersion": version}, "data": data});
+                let answer = managed.call(Method::PATCH, path, Some(&patch), REQUEST_LIMIT).await;
+                answer.map(drop).context("writing --hub-secret")
+            }
+        }
+    }
+}
+
+/// A crash leaves the old file or the new one.
+fn replace_file(path: &Path, text: &str) -> std::io::Result<()> {
+    let path = path.canonicalize()?;
+    let draft = path.with_added_extension("new");
+    let mut file = fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(text.as_bytes())?;
+    file.sync_all()?;
+    fs::rename(draft, path)
+}
