@@ -6,7 +6,7 @@ use clap::Command;
 const GROUPS: [(&str, &[&str]); 4] = [
     ("For a placement's owner", &["plan", "explain", "history", "queue", "approve", "rebalance"]),
     ("For the fleet's operator", &["status", "cordon", "uncordon", "drain", "freeze", "unfreeze", "pause", "resume"]),
-    ("To install and run", &["controller", "agent", "debug", "crds"]),
+    ("To install and run", &["controller", "join", "leave", "agent", "debug", "crds"]),
     ("Other", &["completions"]),
 ];
 

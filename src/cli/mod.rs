@@ -8,6 +8,7 @@ mod debug;
 mod explain;
 mod help;
 mod lookup;
+mod membership;
 mod operate;
 mod options;
 mod output;
@@ -37,11 +38,13 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Agent(agent::Args),
+    Agent(Box<agent::Args>),
     Controller(Box<controller::Args>),
     Crds(crds::Args),
     Debug(Box<debug::Args>),
     Explain(Box<explain::Args>),
+    Join(Box<membership::join::Args>),
+    Leave(Box<membership::leave::Args>),
     Plan(Box<plan::Args>),
     Completions(completions::Args),
     /// Keep new workloads off clusters; those that are there stay
@@ -59,11 +62,13 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Agent(args) => agent::run(args),
+            Self::Agent(args) => agent::run(*args),
             Self::Controller(args) => controller::run(*args),
             Self::Crds(args) => crds::run(args),
             Self::Debug(args) => debug::run(*args),
             Self::Explain(args) => explain::run(*args),
+            Self::Join(args) => membership::join::run(*args),
+            Self::Leave(args) => membership::leave::run(*args),
             Self::Plan(args) => plan::run(*args),
             Self::Completions(args) => completions::run(args),
             Self::Cordon(args) => operate::cordon::cordon(&args),

@@ -74,7 +74,7 @@ fn the_walkthrough_leads_from_an_empty_hub_to_a_decision_that_moves() {
     let printed = shell.run(&blocks("docs/walkthrough.md", "sh").concat());
 
     let outputs = blocks("docs/walkthrough.md", "text");
-    assert_eq!(outputs.len(), 3);
+    assert_eq!(outputs.len(), 4);
     outputs.iter().fold(&*printed, |rest, output| match rest.split_once(output) {
         Some((_, rest)) => rest,
         None => panic!("{output:?} is missing from:\n{printed}"),

@@ -1,0 +1,107 @@
+//! `placewright leave`.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::agent::{self, Installed};
+use super::{Managed, credentials, find_cluster, objects};
+use crate::agent::SCORE_NAME;
+use crate::api::{self, Kind};
+use crate::cli::agent::cluster_name;
+use crate::cli::options::Connection;
+use crate::cli::output::say;
+use crate::cli::session::Session;
+use crate::engine::{Key, Object};
+use crate::offline::World;
+
+const MOST_NAMED: usize = 10;
+
+/// Remove a cluster from the hub, and revoke its agent's credentials
+///
+/// It refuses while placements that could move to another cluster still have this one. With --cluster-context it
+/// uninstalls the agent too.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The cluster's name on the hub
+    #[arg(value_parser = cluster_name)]
+    name: String,
+
+    #[command(flatten)]
+    managed: Managed,
+
+    /// Go on although such placements have the cluster. They lose it at once
+    #[arg(long)]
+    force: bool,
+
+    #[command(flatten)]
+    hub: Connection,
+}
+
+pub fn run(Args { name, managed, force, hub }: Args) -> Result<ExitCode> {
+    let (managed, hub) = (managed.open(&hub)?, Session::open(&hub)?);
+    find_cluster(&hub, &name)?;
+    managed.as_ref().map(|managed| Installed::find(managed, &name)).transpose()?;
+
+    let world = hub.world(&[Kind::Placement, Kind::PlacementDecision])?;
+    let (movable, others): (Vec<_>, Vec<_>) = holders(&world, &name).partition(|(_, placement)| could_move(placement));
+    ensure!(
+        force || movable.is_empty(),
+        "placements that could move still have {name}: {}\nMove them first with `placewright drain {name}`, or pass --force",
+        list(&movable)
+    );
+
+    let was_registered = objects::delete(&hub, &[credentials::rights(&name)?, records(&name).into()].concat())?;
+    if was_registered {
+        say(format_args!("{name} has left the hub, and its credentials are revoked"))?;
+        let losers = [movable, others].concat();
+        if !losers.is_empty() {
+            say(format_args!("it leaves the decisions of {}", list(&losers)))?;
+        }
+    }
+    let had_agent = managed.as_ref().map(agent::uninstall).transpose()?.unwrap_or(false);
+    ensure!(was_registered || had_agent, "the hub has no cluster {name}");
+    if had_agent {
+        say("its agent is uninstalled")?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What stands for the cluster on the hub. Its namespace stays, since it may hold others' objects.
+fn records(cluster: &str) -> [Value; 3] {
+    let (score, registration) = (Kind::AddOnPlacementScore, Kind::ManagedCluster);
+    let within = |name| json!({"name": name, "namespace": cluster});
+    [
+        json!({"apiVersion": registration.api_version(), "kind": registration.name(), "metadata": {"name": cluster}}),
+        json!({"apiVersion": score.api_version(), "kind": score.name(), "metadata": within(SCORE_NAME)}),
+        json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": within(api::CLUSTER_LEASE)}),
+    ]
+}
+
+fn holders<'a>(world: &'a World, cluster: &str) -> impl Iterator<Item = (Key, &'a api::Placement)> {
+    let holder = |object: &Object| {
+        let Object::Decision(decision) = object else { return None };
+        decision.status.as_ref()?.decisions.iter().find(|entry| entry.cluster_name == cluster)?;
+        Some(Key::new(&decision.metadata.namespace, decision.metadata.labels.get(api::PLACEMENT_LABEL)?))
+    };
+    let keys: BTreeSet<_> = world.list(Kind::PlacementDecision).filter_map(holder).collect();
+    keys.into_iter().filter_map(|key| match world.get(Kind::Placement, &key)? {
+        Object::Placement(placement) => Some((key, &**placement)),
+        _ => None,
+    })
+}
+
+/// One that takes every cluster has nowhere to go, unless it divides replicas among them.
+fn could_move(placement: &api::Placement) -> bool {
+    api::effective_spec(placement).map_or(true, |spec| spec.number_of_clusters.is_some())
+}
+
+fn list(placements: &[(Key, &api::Placement)]) -> String {
+    let named: Vec<_> = placements.iter().take(MOST_NAMED).map(|(key, _)| key.to_string()).collect();
+    match placements.len().saturating_sub(MOST_NAMED) {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
