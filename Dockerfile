@@ -1,9 +1,11 @@
+# `cargo xtask image` makes the same image without Docker.
 FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
 # Only the final link is static: procedural macros cannot be.
 RUN cargo rustc --release --locked --bin placewright -- -C target-feature=+crt-static \
  && install -D target/release/placewright /image/placewright \
+ && install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && ln -s placewright /image/placement
 
 FROM scratch

@@ -3,6 +3,7 @@
 mod bench;
 mod crds;
 mod demo;
+mod image;
 mod tools;
 mod workspace;
 
@@ -20,6 +21,8 @@ enum Task {
     Bench(bench::Args),
     /// Regenerate crds/, and the chart's copy, from the Rust types
     Crds,
+    /// Build the static binary, and write the container image as an archive for `docker load`
+    Image(image::Args),
     /// Find or install etcd, kube-apiserver, kube-controller-manager, kubectl and helm, and print a folder with them
     Tools,
 }
@@ -29,6 +32,7 @@ fn main() -> ExitCode {
         Task::Demo(args) => demo::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Crds => crds::run(),
+        Task::Image(args) => image::run(args),
         Task::Tools => tools::run(),
     };
     match result {

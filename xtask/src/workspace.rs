@@ -27,10 +27,21 @@ pub fn binary(given: Option<&Path>, profile: &str) -> Result<PathBuf> {
     if let Some(given) = given {
         return existing(given);
     }
+    build(&["build", "--profile", profile], &[])
+}
+
+/// Only the final link is static: procedural macros cannot be.
+pub fn static_binary() -> Result<PathBuf> {
+    ensure!(cfg!(target_os = "linux"), "only Linux can build the image's binary: use the Dockerfile, or pass --binary");
+    build(&["rustc", "--release", "--locked"], &["--", "-C", "target-feature=+crt-static"])
+}
+
+fn build(command: &[&str], last: &[&str]) -> Result<PathBuf> {
     let output = cargo()
-        .args(["build", "--bin=placewright", "--message-format=json-render-diagnostics", "--profile", profile])
-        .arg("--manifest-path")
+        .args(command)
+        .args(["--bin=placewright", "--message-format=json-render-diagnostics", "--manifest-path"])
         .arg(path("Cargo.toml"))
+        .args(last)
         .stderr(Stdio::inherit())
         .output()
         .context("starting cargo")?;
