@@ -244,6 +244,38 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              moves:
+                description: >-
+                  How a workload gets from one cluster to another. A cluster that is deleted,
+                  unbound, tainted `NoSelect`, without a required score or preempted goes at once,
+                  whatever this says. A Placewright extension.
+                properties:
+                  freeze:
+                    description: >-
+                      Keeps the decision as it is, except that lost clusters are replaced and missing
+                      ones are added. `false` doesn't lift the controller's `--freeze`.
+                    type: boolean
+                  maxRemovals:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: >-
+                      How many clusters, or which percentage of them, edits and label changes may
+                      remove in ten minutes. Removing more, or all, waits for the annotation
+                      `placewright/approve`. Defaults to the controller's `--max-removals`.
+                    x-kubernetes-int-or-string: true
+                  overlap:
+                    description: >-
+                      How long an old cluster stays in the decision after its replacement was added,
+                      such as `5m`. Defaults to the controller's `--overlap`, or to `0s` for a `sticky`
+                      placement.
+                    type: string
+                  settleFor:
+                    description: >-
+                      How long other clusters must have been better before an eligible one is removed
+                      for them, such as `2m`. Defaults to the controller's `--settle-for`.
+                    type: string
+                type: object
               numberOfClusters:
                 description: >-
                   How many clusters to select, best first. Without it every eligible cluster is

@@ -17,6 +17,7 @@ mod input;
 mod invalidate;
 mod layout;
 mod lints;
+mod moves;
 mod offline;
 mod policy;
 mod publish;

@@ -26,6 +26,14 @@ controller:
   unreachableGrace: 0s
   outageThreshold: 55
   outageRecovery: 3m
+  bindingGrace: null
+  overlap: null
+  settleFor: null
+  # Such as 3 or 25%.
+  maxRemovals: null
+  # Better done with `placewright freeze`, which needs no restart.
+  freeze: null
+  freezeUntil: null
   # "off" (in quotes, or YAML reads it as false), namespace or hub.
   preemption: namespace
   # Notices dead clusters where OCM doesn't. auto: on in a new `helm install` on a hub without OCM, and then as it was.

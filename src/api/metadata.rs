@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::time;
 use super::wire::{self, is_default};
 
-/// Absent text is empty. Finalizers and managed fields are not kept, so change an object's metadata with a patch.
+/// Absent text is empty. Managed fields are not kept, so change an object's metadata with a patch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
@@ -32,6 +32,8 @@ pub struct Metadata {
     pub annotations: BTreeMap<String, String>,
     #[serde(deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub owner_references: Vec<OwnerReference>,
+    #[serde(deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
+    pub finalizers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -24,20 +24,26 @@ pub const SPEC_ANNOTATION: &str = "placewright/spec";
 pub const REBALANCE_ANNOTATION: &str = "placewright/rebalance";
 /// The annotations of ours that a placement can have.
 pub const PLACEMENT_ANNOTATIONS: [&str; 4] =
-    [SCHEDULER_ANNOTATION, SPEC_ANNOTATION, REBALANCE_ANNOTATION, "placewright/approve"];
+    [SCHEDULER_ANNOTATION, SPEC_ANNOTATION, REBALANCE_ANNOTATION, APPROVE_ANNOTATION];
 /// On a first decision object: the requests, keys and priority with which its clusters were granted.
 pub const GRANTED_ANNOTATION: &str = "placewright/granted";
+/// On a placement: the token of the removals that its owner approves.
+pub const APPROVE_ANNOTATION: &str = "placewright/approve";
+/// On a first decision object: the clusters that are leaving, and when each goes.
+pub const LEAVING_ANNOTATION: &str = "placewright/leaving";
+/// On a first decision object: what a hold must remember across a restart.
+pub const HELD_ANNOTATION: &str = "placewright/held";
 /// On a first decision object: a fingerprint of the `decisionStrategy` that its stable groups were cut by.
 pub const STRATEGY_ANNOTATION: &str = "placewright/strategy";
 
+/// The taint that empties a cluster gently. Its value is the number of placements a minute.
+pub const DRAIN_TAINT: &str = "placewright/drain";
 /// The taint on a cluster that the hub has lost touch with.
 pub const UNREACHABLE_TAINT: &str = "cluster.open-cluster-management.io/unreachable";
 /// The taint on a cluster whose agent reports that its API server is down.
 pub const UNAVAILABLE_TAINT: &str = "cluster.open-cluster-management.io/unavailable";
 /// The taint that `placewright cordon` sets.
 pub const CORDON_TAINT: &str = "placewright/cordon";
-/// The taint that empties a cluster, at its value a minute.
-pub const DRAIN_TAINT: &str = "placewright/drain";
 
 /// The type of the condition that says that a cluster's agent has completed its registration.
 pub const JOINED_CONDITION: &str = "ManagedClusterJoined";

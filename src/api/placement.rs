@@ -9,7 +9,7 @@ use super::wire::{
     self, GROUP_NAME, GROUP_SIZE, QUALIFIED_NAME, SCORE_RATE_LIMIT, TAINT_EFFECTS, is_default, keyed_by,
 };
 use super::{
-    Affinity, IntOrString, LabelSelector, Metadata, PlacementStatus, PrioritizerPolicy, Quantity, Requirement,
+    Affinity, IntOrString, LabelSelector, Metadata, Moves, PlacementStatus, PrioritizerPolicy, Quantity, Requirement,
     ScoreExpression, SpreadPolicy,
 };
 
@@ -126,6 +126,10 @@ pub struct PlacementSpec {
     /// Keeps this placement with, or away from, others in its namespace. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub affinity: Affinity,
+    /// How a workload gets from one cluster to another. A cluster that is deleted, unbound, tainted `NoSelect`, without
+    /// a required score or preempted goes at once, whatever this says. A Placewright extension.
+    #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
+    pub moves: Moves,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

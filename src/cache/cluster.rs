@@ -40,6 +40,10 @@ pub struct Taint {
 }
 
 impl Taint {
+    pub fn is_drain(&self) -> bool {
+        &*self.key == api::DRAIN_TAINT && self.effect == Effect::NoSelectIfNew
+    }
+
     pub fn is_unreachable(&self) -> bool {
         &*self.key == api::UNREACHABLE_TAINT
     }

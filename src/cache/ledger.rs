@@ -57,6 +57,8 @@ pub enum Tenure {
     /// A preemptor waits for its victims to leave.
     Reserved,
     Published,
+    /// Published, and reserved for more.
+    Growing,
     /// The placement has given up the cluster, or all its requests and keys, and that is not yet written.
     Releasing,
 }

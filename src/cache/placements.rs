@@ -16,6 +16,10 @@ pub struct PlacementInfo {
     pub evictable: bool,
     /// The clusters of its published decision, in ascending order.
     pub published: Vec<ClusterId>,
+    /// Those of them that are only there for an overlap, in ascending order.
+    pub leaving: Vec<ClusterId>,
+    /// The others, if any is leaving.
+    pub(super) staying: Vec<ClusterId>,
     /// The clusters on which the ledger has an allocation for it, in ascending order.
     pub held: Vec<ClusterId>,
     /// The placement that each of its affinity terms names, if that exists.
@@ -25,6 +29,19 @@ pub struct PlacementInfo {
 }
 
 impl PlacementInfo {
+    pub fn new(namespace: Name, name: Name, created: Option<Timestamp>) -> Self {
+        Self { namespace, name, created, ..Self::default() }
+    }
+
+    /// The published clusters that are not leaving, in ascending order.
+    pub fn selected(&self) -> &[ClusterId] {
+        if self.leaving.is_empty() { &self.published } else { &self.staying }
+    }
+
+    pub fn is_leaving(&self, cluster: ClusterId) -> bool {
+        self.leaving.binary_search(&cluster).is_ok()
+    }
+
     pub fn has_published(&self, cluster: ClusterId) -> bool {
         self.published.binary_search(&cluster).is_ok()
     }
@@ -97,11 +114,20 @@ impl Cache {
         }
     }
 
-    /// Returns whether the clusters are other than before.
-    pub fn set_published(&mut self, placement: PlacementId, mut clusters: Vec<ClusterId>) -> bool {
+    /// Returns whether the selected clusters are other than before.
+    pub fn set_published(
+        &mut self,
+        placement: PlacementId,
+        mut clusters: Vec<ClusterId>,
+        is_leaving: impl Fn(&Name) -> bool,
+    ) -> bool {
         clusters.sort_unstable();
-        let old = std::mem::take(&mut self.placements[placement].published);
-        let changed = old != clusters;
+        let (leaving, staying): (Vec<_>, Vec<_>) =
+            clusters.iter().partition(|&&cluster| is_leaving(self.name(cluster)));
+        let info = &mut self.placements[placement];
+        let changed = info.selected() != staying;
+        (info.staying, info.leaving) = (if leaving.is_empty() { Vec::new() } else { staying }, leaving);
+        let old = std::mem::take(&mut info.published);
         let only_in = |these: &[ClusterId], those: &[ClusterId]| -> Vec<ClusterId> {
             these.iter().copied().filter(|cluster| those.binary_search(cluster).is_err()).collect()
         };

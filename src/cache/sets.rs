@@ -102,6 +102,11 @@ impl Sets {
         scope.sets.iter().any(|&id| self.sets[id].members.contains(cluster))
     }
 
+    /// Whether any set that is bound to the namespace holds the cluster.
+    pub fn is_available(&self, namespace: &str, cluster: ClusterId) -> bool {
+        self.is_candidate(&self.scope(namespace, &BTreeSet::new()), cluster)
+    }
+
     pub fn is_in_scope(&self, scope: &Scope, set: &str) -> bool {
         self.ids.get(set).is_some_and(|id| scope.sets.contains(id))
     }

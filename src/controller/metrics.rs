@@ -15,6 +15,7 @@ use super::settings::Effective;
 use crate::api::Kind;
 use crate::engine::{Gauges, UpdateKind};
 use crate::hub::WatchHealth;
+use crate::moves::HoldReason;
 use crate::schedule::{Stage, Stopwatch};
 
 /// Those of OCM's histograms, so that its dashboards keep working.
@@ -137,10 +138,16 @@ fn register_engine(registry: &mut Registry, gauges: &Gauges) {
         ("placements_unsatisfied", "Placements without the clusters that they ask for", gauges.unsatisfied),
         ("placements_misconfigured", "Placements that are misconfigured", gauges.misconfigured),
         ("placements_waiting_for_room", "Placements that wait for resources or keys", gauges.waiting_for_room),
+        ("leaving_clusters", "Clusters that stay in a decision only for an overlap", gauges.leaving),
         ("outage_brake", "1 while the outage brake is on", gauges.outage_brake.into()),
     ] {
         registry.register(name, help, ConstGauge::new(value as i64));
     }
+    let holds = Family::<Labels<1>, Gauge>::default();
+    for reason in HoldReason::ALL {
+        holds.get_or_create(&[("reason", reason.name())]).set(gauges.holds[reason as usize] as i64);
+    }
+    registry.register("holds", "Placements whose decision is held, by each reason that applies", holds);
     let preemptions = ConstCounter::new(gauges.preemptions);
     registry.register("preemptions", "Clusters that placements lost to one of higher priority", preemptions);
 }

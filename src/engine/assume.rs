@@ -7,14 +7,16 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::model::Model;
-use super::placements::PlacementState;
+use super::placements::Published;
+use super::proposal::Proposal;
 use super::protocol::News;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use super::update::{Trigger, Update};
-use crate::cache::{Allocation, ClusterId, Name, PlacementId, Requests, Tenure};
+use crate::cache::{Allocation, ClusterId, Name, PlacementId, Requests, Tenure, list_names};
 use crate::layout::Layout;
-use crate::publish::{describe_change, list_names};
+use crate::moves::overlap;
+use crate::publish::{Report, describe_change};
 
 /// Leaves room in an Event for the words around a list of names, or for two lists.
 const LIST_BYTES: usize = 440;
@@ -44,46 +46,75 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
     }
 }
 
-/// Publishes a layout, with these clusters to be taken out before anything else. The caller goes on to [`allocate`].
-pub fn assume(
+/// Makes this the published decision, with these clusters to be taken out before anything else.
+fn set(
     model: &mut Model,
     queue: &mut SchedulingQueue,
     id: PlacementId,
     trigger: Trigger,
-    layout: Layout,
+    published: Published,
     lost: Vec<Name>,
 ) {
     begin_update(model, queue, id, trigger);
     if let Some(update) = model.placements[id].update_mut() {
         update.lost.extend(lost);
-        layout.clusters().for_each(|name| _ = update.lost.remove(name));
+        published.layout.clusters().for_each(|name| _ = update.lost.remove(name));
     }
-    set_layout(model, queue, id, Arc::new(layout));
+    set_published(model, queue, id, published);
+}
+
+/// The caller goes on to [`allocate`].
+pub fn assume(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, trigger: Trigger, proposal: &Proposal) {
+    if proposal.result.is_ok() {
+        let mut memory = std::mem::take(&mut model.placements[id].moves);
+        memory.note_assumed(&model.context(id), &proposal.next, model.now);
+        model.placements[id].moves = memory;
+    }
+    set(model, queue, id, trigger, proposal.published.clone(), proposal.lost.clone());
+    if let Some(active) = model.placements[id].active_mut() {
+        (active.required, active.names_taken) = (None, proposal.names_taken);
+        active.update.iter_mut().for_each(|update| update.recut |= proposal.recut);
+    }
+}
+
+/// Keeps what any evaluation leaves behind, assumed or not, and says what the status is to be.
+pub fn conclude(model: &mut Model, id: PlacementId, proposal: &Proposal) -> Report {
+    let Proposal { candidates, result, next, .. } = proposal;
+    model.timers.wall.set(Timer::Expiry(id), next.expires);
+    next.wakes.into_iter().for_each(|time| model.timers.waits.set_no_later_than(Timer::Hold(id), time));
+    let wanted = result.iter().flat_map(|outcome| &outcome.selected);
+    let deferred = wanted.filter(|it| next.selected.binary_search(it).is_err()).map(|&it| model.cache.name(it).clone());
+    if let Some(active) = model.placements[id].active_mut() {
+        active.deferred = deferred.collect();
+        active.reserved = next.nominations.iter().map(|nomination| nomination.cluster).collect();
+        active.reserved_for = next.nominated_for.clone();
+    }
+    let placement = &model.placements[id];
+    let overlap = overlap::hold(&placement.published.record).filter(|_| result.is_ok());
+    let holds = next.holds.iter().cloned().chain(overlap).collect();
+    Report::new(&model.context(id), placement.object.metadata.generation, candidates, result.as_ref(), holds)
 }
 
 /// Takes lost clusters out of the published decision, and leaves their replacement to the next evaluation.
 pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, lost: &[ClusterId], trigger: Trigger) {
-    let cache = &model.cache;
+    let (cache, placement) = (&model.cache, &mut model.placements[id]);
     let stays = |name: &str| cache.id(name).is_none_or(|cluster| !lost.contains(&cluster));
-    let layout = model.placements[id].published.layout.retaining(model.placements[id].policy.stable_groups, stays);
-    let names = lost.iter().map(|&cluster| cache.name(cluster).clone()).collect();
-    assume(model, queue, id, trigger, layout, names);
-    model.placements[id].require(Trigger::Replacement);
+    let published =
+        placement.published.with_layout(placement.published.layout.retaining(placement.policy.stable_groups, stays));
+    let names: Vec<_> = lost.iter().map(|&cluster| cache.name(cluster).clone()).collect();
+    let selected = names.iter().filter(|name| !placement.published.record.leaving.contains_key(*name));
+    placement.moves.just_lost.extend(selected.cloned());
+    placement.require(trigger);
+    set(model, queue, id, trigger, published, names);
 }
 
-/// Takes on the strategy of a sound result, whose update has begun.
-pub fn set_grouping(placement: &mut PlacementState, recut: bool) {
-    let Some(active) = placement.active_mut() else { return };
-    let edited = active.required == Some(Trigger::Edited);
-    active.update.iter_mut().for_each(|update| update.recut |= recut);
-    placement.published.grouping.assume(&placement.policy, edited || recut);
-}
-
-pub fn set_layout(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, layout: Arc<Layout>) {
-    let clusters = layout.clusters().map(|name| model.cache.intern(name)).collect();
-    model.placements[id].published.layout = layout;
-    if model.cache.set_published(id, clusters) {
-        model.direct_followers(id).for_each(|follower| queue.mark(model, follower));
+pub fn set_published(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, published: Published) {
+    let clusters = published.layout.clusters().map(|name| model.cache.intern(name)).collect();
+    let has_moved = model.cache.set_published(id, clusters, |name| published.record.leaving.contains_key(name));
+    model.placements[id].published = published;
+    for follower in model.direct_followers(id).filter(|_| has_moved).collect::<Vec<_>>() {
+        model.placements[follower].moves.leader_moved = true;
+        queue.mark(model, follower);
     }
 }
 
@@ -114,9 +145,10 @@ pub fn evict(
     preemptor: PlacementId,
 ) {
     queue.mark(model, victim);
+    if let Some(active) = model.placements[victim].active_mut() {
+        active.reserved.retain(|cluster| !clusters.contains(cluster));
+    }
     let (cache, placement) = (&model.cache, &model.placements[victim]);
-    let mut reserved = reservations(model, victim);
-    reserved.retain(|cluster| !clusters.contains(cluster));
     clusters.retain(|&cluster| cache.placements[victim].has_published(cluster));
     if !clusters.is_empty() {
         let by = model.placements[preemptor].key.clone();
@@ -129,7 +161,7 @@ pub fn evict(
         model.preemptions += clusters.len() as u64;
         remove(model, queue, victim, clusters, Trigger::Preempted);
     }
-    allocate(model, queue, victim, reserved);
+    allocate(model, queue, victim);
 }
 
 pub fn announce_preemption(model: &mut Model, id: PlacementId, losses: BTreeMap<PlacementId, Vec<ClusterId>>) {
@@ -151,42 +183,43 @@ fn cluster_list(model: &Model, clusters: impl Iterator<Item = ClusterId>) -> Str
     list_names(&names, LIST_BYTES)
 }
 
-/// Where the placement waits for its victims to leave.
-pub fn reservations(model: &Model, id: PlacementId) -> Vec<ClusterId> {
-    let allocations = model.cache.allocations_of(id).into_iter();
-    allocations.filter_map(|(cluster, allocation)| (allocation.tenure == Tenure::Reserved).then_some(cluster)).collect()
-}
-
-/// Brings the placement's allocations into line with its published decision and these reservations.
-pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, reserved: Vec<ClusterId>) {
-    let (placement, cache) = (&model.placements[id], &model.cache);
+/// Brings the placement's allocations into line with its published decision and its reservations.
+pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId) {
+    let (placement, info) = (&model.placements[id], &model.cache.placements[id]);
+    let mut wanted: BTreeMap<ClusterId, (Arc<Requests>, Tenure)> = BTreeMap::new();
+    if let Some(granted) = &placement.published.granted {
+        wanted.extend(info.published.iter().map(|&cluster| (cluster, (granted.clone(), Tenure::Published))));
+    }
+    if let Some((reserved, terms)) = placement.active().and_then(|it| Some((&it.reserved, it.reserved_for.as_ref()?))) {
+        for &cluster in reserved {
+            let both = wanted.get(&cluster).map_or(terms.clone(), |(granted, _)| Arc::new(terms.merged(granted)));
+            wanted
+                .insert(cluster, (both, if info.has_published(cluster) { Tenure::Growing } else { Tenure::Reserved }));
+        }
+    }
     // Until an update is written, the objects may still stand for all that the placement held before.
     let mut all = BTreeMap::new();
     if placement.update().is_some() {
-        all = cache.allocations_of(id);
+        all = model.cache.allocations_of(id);
         all.values_mut().for_each(|allocation| allocation.tenure = Tenure::Releasing);
     }
-    let mut add = |clusters: &[ClusterId], requests: Option<&Arc<Requests>>, tenure: Tenure| {
-        let Some(new) = requests else { return };
-        for &cluster in clusters {
-            let (requests, shrinks_to) = match all.get(&cluster).filter(|old| !new.covers(&old.requests)) {
-                Some(old) => (Arc::new(new.merged(&old.requests)), Some(new.clone())),
-                None => (new.clone(), None),
-            };
-            all.insert(cluster, Allocation { requests, tenure, shrinks_to });
-        }
-    };
-    add(&reserved, placement.policy.requests.as_ref(), Tenure::Reserved);
-    add(&cache.placements[id].published, placement.published.granted.as_ref(), Tenure::Published);
+    for (cluster, (new, tenure)) in wanted {
+        let (requests, shrinks_to) = match all.get(&cluster).filter(|old| !new.covers(&old.requests)) {
+            Some(old) => (Arc::new(new.merged(&old.requests)), Some(new)),
+            None => (new, None),
+        };
+        all.insert(cluster, Allocation { requests, tenure, shrinks_to });
+    }
     for cluster in model.cache.set_allocations(id, all) {
         queue.room_changed(model, cluster);
     }
 }
 
-/// A preemptor can't count on a placement whose writes keep failing, or on one that is left alone.
+/// A preemptor can't count on a placement whose writes keep failing, or that is left alone, or that the settings freeze.
 pub fn set_stuck(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, stuck: bool) {
     model.timers.waits.set(Timer::Unstick(id), stuck.then(|| model.now.monotonic + STUCK_FOR));
-    let evictable = model.placements[id].is_ours() && !stuck;
+    let is_frozen = model.settings.freeze.of(&model.placements[id].key.namespace, model.now.wall).is_some();
+    let evictable = model.placements[id].is_ours() && !stuck && !is_frozen;
     if std::mem::replace(&mut model.cache.placements[id].evictable, evictable) != evictable {
         queue.holder_changed(model, id);
     }

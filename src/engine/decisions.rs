@@ -9,7 +9,7 @@ use super::model::Model;
 use super::placements::{PlacementState, Published};
 use super::protocol::{Key, version_number};
 use crate::api;
-use crate::cache::{ClusterId, Name, PlacementId};
+use crate::cache::{ClusterId, Name, PlacementId, Requests};
 use crate::layout::{Layout, object_name, split_object_name};
 use crate::publish::{Content, Observed, decode_requests, observed_layout};
 
@@ -22,6 +22,8 @@ pub enum ObjectChange {
     NameContested(PlacementId),
     /// Only a read can tell whether this object exists.
     InDoubt(PlacementId, Name),
+    /// An object that would be this placement's, if there were one, has changed.
+    Unclaimed(Key),
 }
 
 /// What the watch last said of an object while a request about it was out.
@@ -34,12 +36,22 @@ enum Meanwhile {
     Unlisted,
 }
 
+/// What this process has seen happen to an object's owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// It was deleted, and its room given to whoever wanted it.
+    Released,
+    /// It was deleted and its objects orphaned, which their own watch may be yet to show.
+    Orphaned,
+}
+
 #[derive(Clone)]
 struct Stored {
     object: Observed,
     placement: Option<PlacementId>,
     /// Its clusters, if it is no placement's. Otherwise Balance counts that placement's published decision.
     counted: Vec<ClusterId>,
+    owner_fate: Option<Fate>,
 }
 
 #[derive(Clone, Default)]
@@ -78,15 +90,43 @@ impl DecisionCache {
     /// What the placement's objects say is published.
     pub fn published(&self, placement: &PlacementState, id: PlacementId) -> Published {
         let objects = self.of(&placement.key, id);
-        let first = object_name(&placement.key.name, 0);
-        let marks = objects.iter().find(|object| object.name == first).map(|object| &object.content.marks);
-        // An earlier placement of this name gave up its room when it was deleted, so its record grants nothing.
-        let own = marks.filter(|marks| marks.owner.as_ref() == Some(&placement.uid));
-        Published {
-            granted: own.and_then(|marks| decode_requests(marks.granted.as_ref()?)).map(Arc::new),
+        let first = self.first(&placement.key).filter(|stored| stored.placement == Some(id));
+        let marks = first.map(|stored| &stored.object.content.marks);
+        let granted = marks.and_then(|marks| decode_requests(marks.granted.as_ref()?)).map(Arc::new);
+        let passes_again = granted.is_some() && first.is_some_and(|stored| stored.owner_fate == Some(Fate::Released));
+        let published = Published {
+            granted: granted.filter(|_| !passes_again),
+            passes_again,
+            record: marks.map(|marks| marks.moves.record()).unwrap_or_default(),
             rebalanced: marks.and_then(|marks| marks.rebalanced.clone()),
             grouping: Grouping::from_record(marks.and_then(|marks| marks.strategy.clone())),
-            layout: Arc::new(observed_layout(objects)),
+            layout: Arc::default(),
+        };
+        published.with_layout(observed_layout(objects))
+    }
+
+    fn first(&self, placement: &Key) -> Option<&Stored> {
+        self.objects.get(&placement.sibling(&object_name(&placement.name, 0)))
+    }
+
+    /// What the objects of a missing placement hold, if they have a record and no owner.
+    pub fn orphaned(&self, placement: &Key) -> Option<(Arc<Requests>, Vec<ClusterId>)> {
+        let is_orphan = |stored: &&Stored| {
+            let has_no_owner = stored.object.content.marks.owner.is_none() || stored.owner_fate == Some(Fate::Orphaned);
+            has_no_owner && stored.placement.is_none() && stored.object.claimants().next() == Some(&placement.name)
+        };
+        let granted = self.first(placement).filter(is_orphan)?.object.content.marks.granted.as_ref()?;
+        let objects = self.claims.get(placement)?.iter().filter_map(|name| self.objects.get(&placement.sibling(name)));
+        let clusters = objects.filter(is_orphan).flat_map(|stored| &stored.counted);
+        Some((Arc::new(decode_requests(granted)?), clusters.copied().collect()))
+    }
+
+    pub fn note_owner_deleted(&mut self, placement: &Key, uid: &Name, fate: Fate) {
+        for name in self.claims.get(placement).into_iter().flatten() {
+            let stored = self.objects.get_mut(&placement.sibling(name));
+            if let Some(stored) = stored.filter(|it| it.object.content.marks.owner.as_ref() == Some(uid)) {
+                stored.owner_fate = Some(fate);
+            }
         }
     }
 
@@ -175,11 +215,16 @@ impl DecisionCache {
             let placement = object.claimants().find_map(|name| model.placements.find(&key.namespace, name));
             let entries = if placement.is_none() { object.content.entries() } else { &[] };
             let counted = entries.iter().map(|entry| model.cache.intern(&entry.cluster)).collect();
-            Stored { object, placement, counted }
+            let same_owner = old.as_ref().filter(|old| old.object.content.marks.owner == object.content.marks.owner);
+            Stored { object, placement, counted, owner_fate: same_owner.and_then(|old| old.owner_fate) }
         });
         let counted = |stored| Option::map_or(stored, &[][..], |stored: &Stored| &stored.counted);
         model.cache.recount(counted(old.as_ref()), counted(new.as_ref()));
         self.index(&key, old.as_ref().map(|stored| &stored.object), new.as_ref().map(|stored| &stored.object));
+
+        let unclaimed = old.iter().chain(&new).filter(|stored| stored.placement.is_none());
+        let claimants = unclaimed.filter_map(|stored| stored.object.claimants().next());
+        self.changes.extend(claimants.map(|name| ObjectChange::Unclaimed(key.sibling(&name.into()))));
 
         let (was, is) = (old.as_ref().map(|stored| stored.placement), new.as_ref().map(|stored| stored.placement));
         let content: Option<Content> = new.as_ref().map(|stored| stored.object.content.clone());

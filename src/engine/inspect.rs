@@ -12,9 +12,10 @@ use super::scheduler::{Engine, Event};
 use super::settings::Settings;
 use super::update::UpdateKind;
 use crate::api::{self, FieldError};
-use crate::cache::{Bits, PlacementId, Verdict};
+use crate::cache::{Bits, ClusterId, PlacementId, Verdict};
 use crate::clock::Now;
 use crate::layout::Layout;
+use crate::moves::{Hold, Wait, overlap};
 use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome, Untimed};
 use crate::select::cel::{ErrorKind, Program};
@@ -27,7 +28,12 @@ pub struct Inspection<'a> {
     /// It is not this controller's, and was evaluated as if it were.
     pub left_alone: bool,
     pub candidates: Bits,
+    /// Where it should be, and the layout that is to be published now.
     pub result: Result<(Outcome, Layout), FieldError>,
+    /// Why the two differ.
+    pub holds: Vec<Hold>,
+    /// The drained clusters that it leaves in its turn.
+    pub drain_waits: Vec<ClusterId>,
     /// What its decision objects hold, if it has any.
     pub written: Option<Layout>,
     /// The update that the result calls for.
@@ -97,15 +103,17 @@ impl Inspector {
         engine.catch_up(self.now);
         let left_alone = engine.model.placements[id].set_ours(true);
         if left_alone {
-            engine.compile(id);
+            engine.compile(id, false);
         }
         engine.affinities.relink(&mut engine.model, &mut engine.queue);
         engine.activate(id);
+        engine.model.prepare(id);
         self.run_expressions(id, go_on).ok_or(Uninspected::Interrupted)?;
         let readiness = self.cel_problem(id).map_or(Readiness::Ready, Readiness::Misconfigured);
 
         let Engine { model, decisions, limits, .. } = &self.engine;
-        let (cx, Proposal { candidates, result, layout, trigger, .. }) = self.engine.propose(id, &readiness, &Untimed);
+        let (cx, Proposal { candidates, result, next, published, trigger, .. }) =
+            self.engine.propose(id, &readiness, Wait::default(), &Untimed);
         let due = trigger.filter(|_| result.is_ok()).map(|trigger| {
             let kind = trigger.kind();
             let wait = if kind == UpdateKind::Score { cx.policy.score_wait } else { cx.policy.membership_wait };
@@ -118,8 +126,11 @@ impl Inspector {
         let objects = decisions.of(key, id);
         let written = (!objects.is_empty()).then(|| observed_layout(objects));
         let (placement, settings) = (&*model.placements[id].object, &model.settings);
-        let result = result.map(|outcome| (outcome, layout));
-        Ok(Inspection { cx, placement, settings, left_alone, candidates, result, written, due })
+        let result = result.map(|outcome| (outcome, Layout::clone(&published.layout)));
+        let overlap = overlap::hold(&published.record).filter(|_| result.is_ok());
+        let holds = model.placements[id].shown_refusal().into_iter().chain(next.holds).chain(overlap).collect();
+        let drain_waits = next.drain_waits;
+        Ok(Inspection { cx, placement, settings, left_alone, candidates, result, holds, drain_waits, written, due })
     }
 
     fn cel_problem(&mut self, id: PlacementId) -> Option<FieldError> {

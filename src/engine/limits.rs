@@ -16,6 +16,7 @@ use super::timers::Timer;
 use super::update::UpdateKind;
 use crate::cache::PlacementId;
 use crate::clock::{Monotonic, later};
+use crate::moves::Wait;
 
 #[derive(Clone, Default)]
 struct Pace {
@@ -90,6 +91,10 @@ impl RateLimits {
         }
     }
 
+    pub fn is_lifted(&self) -> bool {
+        self.lifted
+    }
+
     pub fn lift(&mut self) {
         self.lifted = true;
     }
@@ -120,6 +125,13 @@ impl RateLimits {
         self.paces.get(&id)?.last_update
     }
 
+    /// An update that is refused never ends, and its successors must still keep their distance.
+    pub fn note_assumed(&mut self, model: &Model, id: PlacementId) {
+        if model.placements[id].update().is_some_and(|update| update.refusal.is_some()) {
+            self.note_update(id, model.now.monotonic);
+        }
+    }
+
     pub fn note_update(&mut self, id: PlacementId, now: Monotonic) {
         self.paces.entry(id).and_modify(|pace| pace.last_update = Some(now));
     }
@@ -139,6 +151,17 @@ impl RateLimits {
         if let Some(global) = &mut self.global {
             global.turn.take_if(|turn| *turn == id);
         }
+    }
+
+    /// What [`Self::may_update`] would hold, without asking for anything.
+    pub fn wait(&self, model: &Model, id: PlacementId) -> Wait {
+        let (placement, last) = (&model.placements[id], self.last_update(id));
+        let is_writing = placement.update().is_some_and(|update| update.refusal.is_none());
+        let is_capped = self.global.as_ref().is_some_and(|global| global.turn != Some(id));
+        let waits = |wait| {
+            !self.lifted && (is_writing || is_capped || last.is_some_and(|last| model.now.monotonic < last + wait))
+        };
+        Wait { membership: waits(placement.policy.membership_wait), scores: waits(placement.policy.score_wait) }
     }
 
     /// If it may not, the placement is evaluated again when it may.

@@ -5,13 +5,15 @@ use std::time::Duration;
 use super::model::Model;
 use super::timers::Timer;
 use crate::cache::{ClusterId, PlacementId};
-use crate::schedule::filters::{scores, taints};
+use crate::moves::{self, Cause, Edit};
+use crate::schedule::filters::taints;
 
 /// Verdicts usually come sooner, and then one write both removes and replaces the cluster.
 const PATIENCE: Duration = Duration::from_millis(20);
 
 /// For a placement whose turn has found it blocked.
 pub fn watch(model: &mut Model, id: PlacementId) {
+    model.prepare(id);
     let cx = model.context(id);
     let expiry = cx.placement().published.iter().filter_map(|&cluster| taints::next_change(&cx, cluster, true)).min();
     if !for_sure(model, id).is_empty() {
@@ -25,7 +27,9 @@ pub fn for_sure(model: &Model, id: PlacementId) -> Vec<ClusterId> {
     let (cx, placement) = (model.context(id), &model.placements[id]);
     let compiles = cx.policy.expressions.iter().all(|used| cx.cache.expressions[used.id].runnable().is_some());
     let is_sound = compiles && placement.problem().is_none() && !placement.was_misconfigured();
-    let is_rejected = |cluster| taints::blocking(&cx, cluster).is_some() || scores::missing(&cx, cluster).is_some();
-    let published = cx.placement().published.iter().copied();
-    published.filter(|&cluster| !cx.is_candidate(cluster) || (is_sound && is_rejected(cluster))).collect()
+    let edit = Edit::merged(placement.published.record.edit.as_ref(), placement.moves.edit.as_ref());
+    let is_lost = |&cluster: &_| {
+        moves::lost(&cx, cluster, edit.as_ref()).is_some_and(|it| is_sound || !matches!(it, Cause::Unfit(_)))
+    };
+    cx.placement().published.iter().copied().filter(is_lost).collect()
 }

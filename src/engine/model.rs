@@ -6,12 +6,14 @@ use std::sync::Arc;
 use super::placements::{PlacementState, PlacementStore};
 use super::protocol::{Key, News, Notice};
 use super::settings::Settings;
-use super::timers::Timers;
-use crate::api::Metadata;
-use crate::cache::{Cache, PlacementId, PlacementInfo};
+use super::timers::{Timer, Timers};
+use super::update::Trigger;
+use crate::api::{self, Metadata};
+use crate::cache::{Bits, Cache, PlacementId, PlacementInfo};
 use crate::clock::Now;
+use crate::moves::{self, Edit, Freeze, Situation, Wait};
 use crate::policy::{Defaults, Policy};
-use crate::schedule::{Context, Outage};
+use crate::schedule::{Context, Outage, Stopwatch};
 
 #[derive(Clone)]
 pub struct Model {
@@ -43,9 +45,19 @@ impl Model {
     }
 
     pub fn add_placement(&mut self, key: &Key, metadata: &Metadata) -> PlacementId {
-        let (namespace, name, created) = (key.namespace.clone(), key.name.clone(), metadata.creation_timestamp);
-        self.cache.add_placement(PlacementInfo { namespace, name, created, ..PlacementInfo::default() });
+        self.cache.add_placement(PlacementInfo::new(
+            key.namespace.clone(),
+            key.name.clone(),
+            metadata.creation_timestamp,
+        ));
         self.placements.insert(key.clone(), &metadata.uid)
+    }
+
+    /// One that can only hold room, and that no one finds by name.
+    pub fn add_stand_in(&mut self, key: &Key) -> PlacementId {
+        let name = format!("{} (orphaned)", key.name).into();
+        self.cache.add_placement(PlacementInfo::new(key.namespace.clone(), name, None));
+        self.placements.insert_nameless()
     }
 
     pub fn free_placement(&mut self, id: PlacementId) {
@@ -53,15 +65,20 @@ impl Model {
         self.cache.remove_placement(id);
     }
 
-    pub fn compile(&mut self, id: PlacementId) {
-        let Settings { max_updates_per_minute, publish_scores, healthy_first, stable_groups, .. } = self.settings;
-        let defaults = Defaults { max_updates_per_minute, publish_scores, healthy_first, stable_groups };
+    pub fn compile(&mut self, id: PlacementId, is_edit: bool) {
+        let Settings { max_updates_per_minute, publish_scores, moves, healthy_first, stable_groups, .. } =
+            self.settings;
+        let defaults = Defaults { max_updates_per_minute, publish_scores, moves, healthy_first, stable_groups };
         let placement = &mut self.placements[id];
         let policy = match placement.is_ours() {
             true => Policy::compile(&placement.object, defaults, &mut self.cache, id, self.now.wall),
             false => Policy::default(),
         };
         placement.scope = self.cache.sets.scope(&placement.key.namespace, &policy.cluster_sets);
+        if is_edit {
+            placement.moves.edit =
+                Edit::merged(placement.moves.edit.as_ref(), Some(&Edit::between(&placement.policy, &policy)));
+        }
         // The old policy goes last, so that what both use is not computed again.
         self.placements.set_policy(id, policy).release(&mut self.cache, id);
     }
@@ -71,7 +88,11 @@ impl Model {
     }
 
     pub fn context(&self, id: PlacementId) -> Context<'_> {
-        let PlacementState { policy, scope, published, .. } = &self.placements[id];
+        let PlacementState { policy, scope, published, moves, .. } = &self.placements[id];
+        let granted = published.granted.as_ref();
+        let asks_more = (policy.requests.as_ref())
+            .is_some_and(|wanted| granted.is_none_or(|had| !Arc::ptr_eq(had, wanted) && !had.covers(wanted)));
+        let has_to_lose = asks_more && !published.passes_again && !self.cache.placements[id].selected().is_empty();
         Context {
             cache: &self.cache,
             id,
@@ -80,11 +101,61 @@ impl Model {
             outage: &self.outage,
             preemption: self.settings.preemption,
             now: self.now.wall,
-            regrant: policy.requests.as_ref().is_some_and(|wanted| {
-                published.granted.as_ref().is_none_or(|had| !Arc::ptr_eq(had, wanted) && !had.covers(wanted))
-            }),
+            pins: &moves.pins,
+            number: policy.number,
+            requests: if has_to_lose { granted } else { policy.requests.as_ref() },
+            regrant: asks_more && !has_to_lose,
             rebalance: false,
             provisional: false,
+        }
+    }
+
+    /// The context of an evaluation.
+    pub fn turn_context(&self, id: PlacementId, provisional: bool) -> Context<'_> {
+        Context { rebalance: self.placements[id].pending_rebalance().is_some(), provisional, ..self.context(id) }
+    }
+
+    /// Brings what the rules of moving remember up to date. It comes before any look at the placement's clusters.
+    pub fn prepare(&mut self, id: PlacementId) {
+        let mut memory = std::mem::take(&mut self.placements[id].moves);
+        let (record, grace) = (&self.placements[id].published.record, self.settings.binding_grace);
+        moves::prepare(&mut memory, &self.turn_context(id, false), record, grace, self.now);
+        self.timers.waits.set(Timer::Hold(id), memory.grace_end(grace).map(|end| end.monotonic));
+        self.placements[id].moves = memory;
+    }
+
+    pub fn set_thaw_timer(&mut self) {
+        self.timers.wall.set(Timer::Thaw, self.settings.freeze.until.filter(|&until| until > self.now.wall));
+    }
+
+    pub fn freeze(&self, id: PlacementId) -> Option<Freeze> {
+        let placement = &self.placements[id];
+        let by_setting = self.settings.freeze.of(&placement.key.namespace, self.now.wall);
+        by_setting.or(placement.policy.moves.freeze.then_some(Freeze::ByPlacement))
+    }
+
+    pub fn situation<'a>(
+        &'a self,
+        cx: Context<'a>,
+        candidates: &'a Bits,
+        wait: Wait,
+        stopwatch: &'a dyn Stopwatch,
+    ) -> Situation<'a> {
+        let placement = &self.placements[cx.id];
+        let required = placement.active().and_then(|active| active.required);
+        Situation {
+            cx,
+            candidates,
+            record: &placement.published.record,
+            memory: &placement.moves,
+            now: self.now,
+            binding_grace: self.settings.binding_grace,
+            freeze: self.freeze(cx.id),
+            approval: placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION).map(String::as_str),
+            demand: required.map(Trigger::demand).unwrap_or_default(),
+            wait,
+            is_written: required.is_none() && placement.update().is_none(),
+            stopwatch,
         }
     }
 

@@ -14,7 +14,7 @@ pub fn observe(model: &mut Model, queue: &mut SchedulingQueue) {
     let was_on = model.outage.brake_is_on();
     model.outage.observe(evidence(model), model.now);
     model.timers.waits.set(Timer::Recovery, model.outage.recovery_end());
-    if !was_on || model.outage.brake_is_on() {
+    if was_on == model.outage.brake_is_on() {
         return;
     }
     for (id, placement) in model.placements.iter() {

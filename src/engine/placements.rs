@@ -11,10 +11,11 @@ use super::protocol::{Key, version_number};
 use super::settings::Settings;
 use super::update::{Trigger, Update};
 use crate::api::{self, FieldError, Metadata};
-use crate::cache::{Name, PlacementId, Requests, Scope, Slab};
+use crate::cache::{ClusterId, Name, PlacementId, Requests, Scope, Slab};
 use crate::layout::Layout;
+use crate::moves::{Edit, Hold, HoldReason, Memory, Record};
 use crate::policy::Policy;
-use crate::publish::Report;
+use crate::publish::{self, Report};
 use crate::schedule::filters::{self, Input};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -48,6 +49,11 @@ pub struct ActiveState {
     pub names_taken: bool,
     /// Whether consumers have been given a cluster before.
     pub announced: bool,
+    /// The clusters that it wants and a hold keeps it from.
+    pub deferred: Vec<Name>,
+    /// Where it waits for its victims to leave, and on which terms.
+    pub reserved: Vec<ClusterId>,
+    pub reserved_for: Option<Arc<Requests>>,
 }
 
 /// The published decision, and the records that go with it.
@@ -55,7 +61,10 @@ pub struct ActiveState {
 pub struct Published {
     pub layout: Arc<Layout>,
     pub granted: Option<Arc<Requests>>,
+    /// The objects are those of a deleted placement whose room was given up, so their clusters must pass again.
+    pub passes_again: bool,
     pub rebalanced: Option<Name>,
+    pub record: Record,
     pub grouping: Grouping,
 }
 
@@ -71,15 +80,30 @@ pub struct PlacementState {
     /// Before any that it takes from its followers.
     pub own_priority: i32,
     pub published: Published,
+    pub moves: Memory,
     phase: Phase,
     /// Watch events before this version are no newer than a reply that was already applied.
     version_floor: u64,
 }
 
+impl Published {
+    /// With only these clusters.
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        let mut record = self.record.clone();
+        if !record.leaving.is_empty() {
+            let clusters: BTreeSet<_> = layout.clusters().collect();
+            record.leaving.retain(|name, _| clusters.contains(name));
+        }
+        Self { layout: Arc::new(layout), record, ..self.clone() }
+    }
+}
+
 /// How a placement differs from its last version.
-pub struct Edit {
+pub struct Change {
     pub changed_hands: bool,
-    /// Its spec or one of our annotations.
+    /// Its spec, in the field or in the annotation.
+    pub spec: bool,
+    /// That, or another of our annotations.
     pub intent: bool,
     /// Any label or annotation, which an admission policy may read.
     pub metadata: bool,
@@ -87,14 +111,16 @@ pub struct Edit {
 }
 
 impl PlacementState {
-    pub fn replace(&mut self, mut wire: api::Placement, settings: &Settings) -> Edit {
+    pub fn replace(&mut self, mut wire: api::Placement, settings: &Settings) -> Change {
         wire.metadata.annotations.remove(LAST_APPLIED);
         let changed_hands = self.set_ours(is_ours(&wire.metadata, settings));
         let old = std::mem::replace(&mut self.object, Arc::new(wire));
         let new = &self.object;
         let metadata =
             old.metadata.labels != new.metadata.labels || old.metadata.annotations != new.metadata.annotations;
-        Edit { changed_hands, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
+        let annotation = |it: &api::Placement| it.metadata.annotations.get(api::SPEC_ANNOTATION).cloned();
+        let spec = old.spec != new.spec || annotation(&old) != annotation(new);
+        Change { changed_hands, spec, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
     }
 
     /// Whether it is this controller's to decide.
@@ -118,10 +144,16 @@ impl PlacementState {
 
     pub fn activate(&mut self, state: ActiveState) {
         self.published.grouping.take_over(&self.object, &self.policy);
+        if self.moves.edit.is_none() && publish::was_edited_unseen(&self.object) {
+            self.moves.edit = Some(Edit::unseen());
+        }
+        // A follower may not have caught up, unless something else was already holding it.
+        self.moves.leader_moved = !publish::says_halted(&self.object);
         self.phase = Phase::Active(Box::new(state));
     }
 
     pub fn deactivate(&mut self) {
+        self.moves.forget_all_but_edits();
         self.phase = if self.is_ours() { Phase::Following } else { Phase::LeftAlone };
     }
 
@@ -150,6 +182,26 @@ impl PlacementState {
 
     pub fn report(&self) -> Option<&Report> {
         self.active()?.report.as_ref()
+    }
+
+    /// A process that only follows has seen the leader write for the placement, which must have dealt with its edits.
+    pub fn note_leader_wrote(&mut self) {
+        if self.active().is_none() && !publish::was_edited_unseen(&self.object) {
+            self.moves.edit = None;
+        }
+    }
+
+    /// A refusal shows only when one writes, so others take the status's word for it.
+    pub fn shown_refusal(&self) -> Option<Hold> {
+        let mut conditions = self.object.status.iter().flat_map(|status| &status.conditions);
+        let shown =
+            conditions.find(|it| it.type_ == api::HELD_CONDITION && it.reason == HoldReason::WriteRefused.name())?;
+        Some(Hold::new(HoldReason::WriteRefused, Vec::new(), |_| shown.message.clone()))
+    }
+
+    pub fn holds(&self) -> impl Iterator<Item = Hold> {
+        let refusal = self.update().and_then(|update| update.hold(&self.published.layout));
+        refusal.into_iter().chain(self.report().into_iter().flat_map(|report| report.holds.iter().cloned()))
     }
 
     /// By its last evaluation, or else by its status.
@@ -239,6 +291,10 @@ impl PlacementStore {
         let id = self.states.insert(PlacementState { key: key.clone(), uid: uid.into(), ..PlacementState::default() });
         self.ids.insert(key, id);
         id
+    }
+
+    pub fn insert_nameless(&mut self) -> PlacementId {
+        self.states.insert(PlacementState::default())
     }
 
     /// The placement can't be found by name any more. Its id stays valid until it is [freed](Self::free).

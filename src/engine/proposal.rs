@@ -1,22 +1,28 @@
 //! What an evaluation proposes to publish, and which kind of update that is. Nothing here changes the model.
 
+use std::sync::Arc;
+
 use super::decisions::DecisionCache;
 use super::model::Model;
-use super::placements::PlacementState;
-use super::update::Trigger;
+use super::placements::{PlacementState, Published};
+use super::update::{Trigger, UpdateKind};
 use crate::api::FieldError;
 use crate::api::text::quote;
-use crate::cache::{Bits, Name, PlacementId};
+use crate::cache::{Bits, ClusterId, Effect, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
-use crate::layout::{self, Layout};
-use crate::policy::Policy;
+use crate::layout::{self, Groups, Layout};
+use crate::moves::{HoldReason, Next, Situation};
+use crate::policy::{MaxRemovals, Policy};
 use crate::publish::observed_layout;
-use crate::schedule::{Context, Outcome};
+use crate::schedule::{Context, Outcome, Pins};
 
 pub struct Proposal {
     pub candidates: Bits,
+    /// Where it should be.
     pub result: Result<Outcome, FieldError>,
-    pub layout: Layout,
+    /// How far it goes now. Empty if it is misconfigured.
+    pub next: Next,
+    pub published: Published,
     /// The published clusters that it must not keep a moment longer.
     pub lost: Vec<Name>,
     /// Whether the layout cuts stable groups anew.
@@ -24,67 +30,168 @@ pub struct Proposal {
     pub names_taken: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
+    /// The kind of update that the rest of the result is, if a rate limit holds a part.
+    pub rest: Option<UpdateKind>,
+    /// Once it is published, another evaluation may well find something else.
+    pub is_partial: bool,
     pub last_evaluation: Option<LastEvaluation>,
 }
 
+/// Lays out the next decision. Where a hold keeps its entries, that hold is added to `next`.
+pub fn lay_out(
+    situation: &Situation,
+    placement: &PlacementState,
+    decisions: &DecisionCache,
+    next: &mut Next,
+) -> Result<(Layout, bool), FieldError> {
+    let Situation { cx, .. } = situation;
+    let (previous, grouping) = (&*placement.published.layout, &placement.published.grouping);
+    let leaving: Vec<_> = next.record.leaving.keys().filter_map(|name| cx.cache.id(name)).collect();
+    let (policy, cache, selected, scores) = (cx.policy, cx.cache, &next.selected[..], &next.scores[..]);
+    let groups = grouping.groups(policy, cx.rebalance);
+    let whole =
+        layout::Input { policy, cache, selected, scores, leaving: &leaving, keeps_entries: false, previous, groups };
+    let is_halted = next.is_halted && !cx.placement().published.is_empty();
+    let input = layout::Input {
+        keeps_entries: next.keeps_entries,
+        groups: if is_halted { Groups::Keep } else { groups },
+        ..whole
+    };
+    let stands_still = is_halted && selected == cx.placement().selected() && next.departed.is_empty();
+    let layout = if stands_still { previous.clone() } else { input.layout() };
+    let recut = policy.stable_groups && !stands_still && input.cuts_anew();
+
+    // No one is evicted for a decision that could never be written.
+    let nominated = (!next.nominations.is_empty()).then(|| {
+        let all: Bits = selected.iter().copied().chain(next.nominations.iter().map(|it| it.cluster)).collect();
+        layout::Input { selected: &all.to_vec(), scores: &[], leaving: &[], ..input }.layout()
+    });
+    let taken = [&layout].into_iter().chain(&nominated).find_map(|it| decisions.name_taken(&placement.key, cx.id, it));
+    if let Some(name) = taken {
+        let problem = format!("needs the PlacementDecision {}, which belongs to another owner", quote(&name));
+        return Err(FieldError::new("metadata.name", problem));
+    }
+    if next.keeps_entries
+        && !next.is_paced
+        && !next.holds.iter().any(|hold| hold.reason.halts())
+        && whole.layout() != layout
+    {
+        match situation.freeze {
+            Some(freeze) => next.holds.insert(0, freeze.hold(Vec::new(), &[])),
+            None => next.is_paced = true,
+        }
+    }
+    Ok((layout, recut))
+}
+
 impl Proposal {
-    pub fn sound(model: &Model, id: PlacementId, candidates: Bits, outcome: Outcome, layout: Layout) -> Self {
-        let trigger = classify(model, id, &outcome, &layout);
-        let lost = published_outside(model, id, &outcome.eligible);
+    pub fn sound(
+        situation: &Situation,
+        placement: &PlacementState,
+        (outcome, mut last_evaluation): (Outcome, LastEvaluation),
+        next: Next,
+        (layout, recut): (Layout, bool),
+    ) -> Self {
+        let (cx, old) = (&situation.cx, &placement.published);
+        let is_halted = next.holds.iter().any(|hold| hold.reason.halts());
+        let mut published = Published {
+            layout: Arc::new(layout),
+            granted: next.requests.clone(),
+            passes_again: false,
+            rebalanced: placement.pending_rebalance().filter(|_| !is_halted).map(Name::from).or(old.rebalanced.clone()),
+            record: next.record.clone(),
+            grouping: old.grouping.clone(),
+        };
+        if !is_halted {
+            let edited = placement.active().is_some_and(|active| active.required == Some(Trigger::Edited));
+            published.grouping.assume(cx.policy, edited || recut);
+        }
+        let removed = next.removed.iter().filter(|removal| removal.cause.is_lost()).map(|removal| removal.cluster);
+        let lost = names(cx, removed.chain(next.departed.iter().filter(|it| it.1.is_some()).map(|it| it.0)));
+        let trigger = if lost.is_empty() {
+            classify(cx, placement, &next, &published, is_halted)
+        } else {
+            Some(Trigger::ClusterLost)
+        };
+
+        let is_plain = next.selected == outcome.selected
+            && next.holds.iter().all(|hold| hold.reason == HoldReason::Unreachable)
+            && next.drain_waits.is_empty()
+            && next.record.leaving.len() + old.record.leaving.len() == 0
+            && *cx.pins == Pins::default();
+        if !is_plain {
+            last_evaluation.hold();
+        }
+        let rest =
+            next.is_paced.then_some(if situation.wait.membership { UpdateKind::Membership } else { UpdateKind::Score });
+        // A cordoned cluster that it gives up is then rejected for its taint, which a short placement's status counts.
+        let mut given_up = next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
+        let rewords = cx.policy.is_short(next.selected.len())
+            && given_up.any(|it| cx.cache.taints(it).iter().any(|taint| taint.effect == Effect::NoSelectIfNew));
+        let was_pinned = !cx.pins.standby.is_empty() || (next.selected != outcome.selected && !next.is_paced);
+        let is_partial = rewords || (was_pinned && next.gains);
+        let (candidates, result, last_evaluation) = (situation.candidates.clone(), Ok(outcome), Some(last_evaluation));
         Self {
             candidates,
-            result: Ok(outcome),
-            layout,
+            result,
+            next,
+            published,
             lost,
-            recut: false,
+            recut,
             names_taken: false,
             trigger,
-            last_evaluation: None,
+            rest,
+            is_partial,
+            last_evaluation,
         }
     }
 
     /// A misconfiguration removes no workload: the decision stands, less the clusters that are no longer candidates.
     pub fn misconfigured(
-        model: &Model,
+        situation: &Situation,
+        placement: &PlacementState,
         decisions: &DecisionCache,
-        id: PlacementId,
-        candidates: Bits,
         problem: FieldError,
     ) -> Self {
-        let (placement, cache) = (&model.placements[id], &model.cache);
-        let (key, published) = (&placement.key, &*placement.published.layout);
-        let stays = |name: &str| cache.id(name).is_some_and(|cluster| candidates.contains(cluster));
-        let stable = placement.policy.stable_groups;
-        let mut layout = published.retaining(stable, stays);
-        let lost = published_outside(model, id, &candidates);
-        let lacks_names = |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, id, layout).is_some();
+        let (cx, key, previous) = (&situation.cx, &placement.key, &*placement.published.layout);
+        // Leaving `clusterSets` is voluntary, and no rule that would weigh it runs now.
+        let is_guarded = situation.freeze.is_some() || cx.policy.moves.max_removals != MaxRemovals::Unlimited;
+        let is_kept =
+            |it| (is_guarded || cx.placement().is_leaving(it)) && cx.cache.sets.is_available(&key.namespace, it);
+        let published = cx.placement().published.iter().copied();
+        let (staying, lost): (Vec<_>, Vec<_>) =
+            published.partition(|&it| situation.candidates.contains(it) || is_kept(it));
+        let stays = |name: &str| cx.cache.id(name).is_some_and(|cluster| staying.binary_search(&cluster).is_ok());
+        let mut layout = previous.retaining(cx.policy.stable_groups, stays);
+        let lacks_names =
+            |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, cx.id, layout).is_some();
         if lacks_names(&layout) {
-            let is_published = |name: &str| cache.id(name).is_some_and(|it| cache.placements[id].has_published(it));
-            layout = observed_layout(decisions.of(key, id)).retaining(stable, |name| stays(name) && is_published(name));
+            layout = observed_layout(decisions.of(key, cx.id)).retaining(cx.policy.stable_groups, stays);
         }
         let names_taken = lacks_names(&layout);
         let trigger = placement.active().and_then(|active| {
-            let changed = names_taken != active.names_taken || layout != *published;
-            (!lost.is_empty())
-                .then_some(Trigger::ClusterLost)
-                .or(active.required)
-                .or(changed.then_some(Trigger::NamesChangedHands))
+            let changed =
+                (names_taken != active.names_taken || layout != *previous).then_some(Trigger::NamesChangedHands);
+            (!lost.is_empty()).then_some(Trigger::ClusterLost).or(active.required).or(changed)
         });
         Self {
-            candidates,
+            candidates: situation.candidates.clone(),
             result: Err(problem),
-            layout,
-            lost,
+            next: Next::default(),
+            published: placement.published.with_layout(layout),
+            lost: names(cx, lost.into_iter()),
             recut: false,
             names_taken,
             trigger,
+            rest: None,
+            is_partial: false,
             last_evaluation: None,
         }
     }
 
     /// No one is evicted on grounds that are out of date. Returns whether to evaluate again right away.
     pub fn drop_doubtful_nominations(&mut self, model: &Model, id: PlacementId) -> bool {
-        let Ok(Outcome { nominations, .. }) = &mut self.result else { return false };
+        let nominations = &mut self.next.nominations;
         let PlacementState { policy, own_priority, .. } = &model.placements[id];
         let is_pending =
             |cluster| policy.expressions.iter().any(|used| model.cache.expressions[used.id].pending.contains(cluster));
@@ -94,58 +201,47 @@ impl Proposal {
     }
 }
 
-fn published_outside(model: &Model, id: PlacementId, clusters: &Bits) -> Vec<Name> {
-    let published = model.cache.placements[id].published.iter();
-    published
-        .filter(|&&cluster| !clusters.contains(cluster))
-        .map(|&cluster| model.cache.name(cluster).clone())
-        .collect()
+fn names(cx: &Context, clusters: impl Iterator<Item = ClusterId>) -> Vec<Name> {
+    clusters.map(|cluster| cx.cache.name(cluster).clone()).collect()
 }
 
-/// The objects' names must be free, also for the clusters that preemption is to bring: no one is evicted in vain.
-pub fn check_names(
+fn classify(
     cx: &Context,
-    input: &layout::Input,
     placement: &PlacementState,
-    decisions: &DecisionCache,
-    outcome: &Outcome,
-    layout: &Layout,
-) -> Result<(), FieldError> {
-    let nominated = (!outcome.nominations.is_empty()).then(|| {
-        let clusters = outcome.selected.iter().copied().chain(outcome.nominations.iter().map(|it| it.cluster));
-        layout::Input { selected: &clusters.collect::<Vec<_>>(), scores: &[], ..*input }.layout()
-    });
-    let taken = [layout].into_iter().chain(&nominated).find_map(|it| decisions.name_taken(&placement.key, cx.id, it));
-    let Some(name) = taken else { return Ok(()) };
-    let problem = format!("needs the PlacementDecision {}, which belongs to another owner", quote(&name));
-    Err(FieldError::new("metadata.name", problem))
-}
-
-fn classify(model: &Model, id: PlacementId, outcome: &Outcome, layout: &Layout) -> Option<Trigger> {
-    let (placement, info) = (&model.placements[id], &model.cache.placements[id]);
-    let (policy, active) = (&placement.policy, placement.active()?);
-    let gains = outcome.selected.iter().any(|&cluster| !info.has_published(cluster));
-    Some(if info.published.iter().any(|&cluster| !outcome.eligible.contains(cluster)) {
-        Trigger::ClusterLost
+    next: &Next,
+    new: &Published,
+    is_halted: bool,
+) -> Option<Trigger> {
+    let (old, had, active) = (&placement.published, cx.placement().selected(), placement.active()?);
+    let is_edited = old.record.edit.as_ref().is_some_and(|edit| edit.pending) || old.grouping.is_outdated(cx.policy);
+    let is_stamped = |(name, time): (_, &Option<_>)| time.is_some() && old.record.leaving.get(name) != Some(time);
+    Some(if next.removed.iter().any(|removal| !removal.is_eligible) {
+        Trigger::Ineligible
     } else if let Some(trigger) = active.required {
         trigger
-    } else if placement.pending_rebalance().is_some() {
+    } else if new.rebalanced != old.rebalanced {
         Trigger::Rebalance
-    } else if placement.published.granted != policy.requests {
+    } else if new.granted != old.granted {
         Trigger::RequestsChanged
-    } else if placement.published.grouping.is_outdated(policy) {
+    } else if is_edited && !is_halted {
         Trigger::Edited
     } else if active.names_taken {
         Trigger::NamesFreed
-    } else if *layout == *placement.published.layout {
-        return None;
-    } else if info.published.is_empty() {
+    } else if !next.departed.is_empty() {
+        Trigger::OverlapEnded
+    } else if next.gains && had.is_empty() {
         Trigger::WasEmpty
-    } else if gains && policy.requests.is_some() && policy.is_short(info.published.len()) {
+    } else if next.gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
         Trigger::RoomFreed
-    } else if layout.same_membership(&placement.published.layout) {
-        Trigger::Scores
-    } else {
+    } else if new.record.leaving.iter().any(is_stamped) {
+        Trigger::Recorded
+    } else if next.selected != had || (new.layout != old.layout && !new.layout.same_membership(&old.layout)) {
         Trigger::Membership
+    } else if new.layout != old.layout {
+        Trigger::Scores
+    } else if new.record != old.record {
+        Trigger::Recorded
+    } else {
+        return None;
     })
 }

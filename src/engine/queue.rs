@@ -3,7 +3,7 @@
 //! They are served in rounds, so that a stream of changes for the first ones can't starve the last.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -60,6 +60,8 @@ pub struct SchedulingQueue {
     round: u64,
     invalidator: Invalidator,
     sweep: RoomSweep,
+    /// Those that [`Hint::Soon`] has put off.
+    soon: BTreeSet<PlacementId>,
 }
 
 impl SchedulingQueue {
@@ -72,6 +74,7 @@ impl SchedulingQueue {
         let Entry { position, rank, .. } = self.entries[id];
         self.entries[id] = Entry { position, rank, since: model.now.wall, ..Entry::default() };
         self.invalidator.reset(id);
+        self.soon.remove(&id);
         self.enqueue(id);
     }
 
@@ -150,6 +153,10 @@ impl SchedulingQueue {
         }
         match self.invalidator.hint(&model.context(id), cluster, change) {
             Hint::Skip => return,
+            Hint::Soon => {
+                self.soon.insert(id);
+                return;
+            }
             Hint::Evaluate => return self.mark(model, id),
             Hint::Recheck => self.add_work(model, id, Work::Recheck),
             Hint::Overflow => self.add_work(model, id, Work::Evaluate),
@@ -171,7 +178,16 @@ impl SchedulingQueue {
         }
     }
 
+    pub fn has_put_off(&self) -> bool {
+        !self.soon.is_empty()
+    }
+
+    pub fn mark_put_off(&mut self, model: &Model) {
+        std::mem::take(&mut self.soon).into_iter().for_each(|id| self.mark(model, id));
+    }
+
     pub fn remember(&mut self, model: &Model, id: PlacementId, last: Option<LastEvaluation>) {
+        self.soon.remove(&id);
         self.invalidator.remember(&model.context(id), last);
     }
 

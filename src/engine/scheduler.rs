@@ -1,16 +1,19 @@
 //! The engine: what it does with an event, and a placement's turn from top to bottom.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use foldhash::HashSet;
 
 use super::affinity::AffinityGraph;
 use super::cel::{self, CelJobs, Computed, Job, Lane};
-use super::decisions::{DecisionCache, ObjectChange};
+use super::decisions::{DecisionCache, Fate, ObjectChange};
+use super::drains::Drains;
 use super::limits::RateLimits;
 use super::model::Model;
+use super::orphans::Orphans;
 use super::outage::{self, InheritedOutage};
-use super::proposal::{Proposal, check_names};
+use super::proposal::{self, Proposal};
 use super::protocol::{Admit, Key, News, Notice, Object, Reply, Request, RequestId, version_number};
 use super::queue::SchedulingQueue;
 use super::readiness::{self, Readiness, WaitList};
@@ -21,16 +24,18 @@ use super::update::{Trigger, UpdateKind, Urgency};
 use super::writer::{Failure, Flight, Progress, Writer};
 use super::{assume, changes, hints, lost};
 use crate::api::{self, Kind};
-use crate::cache::{Cache, Name, PlacementId};
+use crate::cache::{Cache, PlacementId};
 use crate::clock::Now;
 use crate::invalidate::LastEvaluation;
-use crate::layout;
 use crate::lints::Audience;
+use crate::moves::{self, Terms, Wait};
 use crate::publish::Report;
 use crate::schedule::{self, Context, Nomination, Stage, Stopwatch};
 
 /// Evaluations in one step. The caller gets to send requests and take in events between steps.
 pub const BATCH: usize = 128;
+/// A placement that is held has no short cut for scores, so it looks at them together.
+const RESCORE_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub enum Event {
@@ -64,6 +69,8 @@ pub struct Engine {
     pub(super) limits: RateLimits,
     pub(super) decisions: DecisionCache,
     pub(super) writer: Writer,
+    pub(super) drains: Drains,
+    pub(super) orphans: Orphans,
     inherited_outage: InheritedOutage,
 }
 
@@ -79,6 +86,8 @@ impl Engine {
             waiting: WaitList::default(),
             decisions: DecisionCache::default(),
             writer: Writer::default(),
+            drains: Drains::default(),
+            orphans: Orphans::default(),
             inherited_outage: InheritedOutage::default(),
         }
     }
@@ -221,7 +230,7 @@ impl Engine {
             self.queue.keep_work(id);
         }
         self.limits.end_turn(id);
-        // 5. Publish: plan the writes, and line up the first for `next_request`.
+        // 6. Publish: plan the writes, and line up the first for `next_request`.
         self.publish(id);
         readiness::wake_followers(&self.model, &mut self.queue, id);
         evaluates
@@ -239,13 +248,13 @@ impl Engine {
     /// For a placement that can't be evaluated yet.
     fn remove_lost(&mut self, id: PlacementId) {
         self.mirror_stale();
+        self.model.prepare(id);
         let (placement, lost) = (&self.model.placements[id], lost::for_sure(&self.model, id));
         let has_names = self.decisions.name_taken(&placement.key, id, &placement.published.layout).is_none();
         if self.queue.blocked(id).is_some() && has_names && !lost.is_empty() {
             self.activate(id);
-            let reserved = assume::reservations(&self.model, id);
             assume::remove(&mut self.model, &mut self.queue, id, &lost, Trigger::ClusterLost);
-            assume::allocate(&mut self.model, &mut self.queue, id, reserved);
+            assume::allocate(&mut self.model, &mut self.queue, id);
             self.writer.restart(id, Trigger::ClusterLost);
             self.publish(id);
         }
@@ -256,86 +265,67 @@ impl Engine {
         &self,
         id: PlacementId,
         readiness: &Readiness,
+        wait: Wait,
         stopwatch: &dyn Stopwatch,
     ) -> (Context<'_>, Proposal) {
-        let (model, placement) = (&self.model, &self.model.placements[id]);
-        let (rebalance, provisional) = (placement.pending_rebalance().is_some(), *readiness == Readiness::Provisional);
-        let cx = Context { rebalance, provisional, ..model.context(id) };
+        let (placement, cx) =
+            (&self.model.placements[id], self.model.turn_context(id, *readiness == Readiness::Provisional));
         let candidates = cx.candidates();
+        let situation = self.model.situation(cx, &candidates, wait, stopwatch);
+        let misconfigured = |problem| (cx, Proposal::misconfigured(&situation, placement, &self.decisions, problem));
         let in_cel = if let Readiness::Misconfigured(problem) = readiness { Some(problem.clone()) } else { None };
         if let Some(problem) = placement.problem().or(in_cel) {
-            return (cx, Proposal::misconfigured(model, &self.decisions, id, candidates, problem));
+            return misconfigured(problem);
         }
 
-        // 1. Schedule: filter, rank and select.
-        let (outcome, ranking) = schedule::evaluate(&cx, &candidates, stopwatch);
-        let last_evaluation = Some(LastEvaluation::new(&cx, &candidates, &outcome, ranking));
+        // 1. Schedule: where it should be.
+        let terms = Terms::choose(&situation);
+        let on_terms = if terms.cx.regrant { cx.grown() } else { cx };
+        let (outcome, ranking) = schedule::evaluate(&on_terms, &candidates, stopwatch);
+        let last_evaluation = LastEvaluation::new(&on_terms, &candidates, &outcome, ranking);
 
-        // 2. Layout: cut the selection into groups and objects.
-        let input = layout::Input {
-            policy: cx.policy,
-            cache: cx.cache,
-            selected: &outcome.selected,
-            scores: &outcome.scores,
-            leaving: &[],
-            previous: &placement.published.layout,
-            groups: placement.published.grouping.groups(cx.policy, rebalance),
-        };
-        let (layout, recut) = (input.layout(), cx.policy.stable_groups && input.cuts_anew());
-        if let Err(problem) = check_names(&cx, &input, placement, &self.decisions, &outcome, &layout) {
-            return (cx, Proposal::misconfigured(model, &self.decisions, id, candidates, problem));
+        // 2. Moves: how far to go now, and what holds the rest.
+        let mut next = moves::decide(&situation, terms, &outcome);
+
+        // 3. Layout: in which groups and objects.
+        match proposal::lay_out(&situation, placement, &self.decisions, &mut next) {
+            Ok(layout) => (on_terms, Proposal::sound(&situation, placement, (outcome, last_evaluation), next, layout)),
+            Err(problem) => misconfigured(problem),
         }
-        (cx, Proposal { last_evaluation, recut, ..Proposal::sound(model, id, candidates, outcome, layout) })
     }
 
     fn evaluate(&mut self, id: PlacementId, readiness: &Readiness, stopwatch: &dyn Stopwatch) {
         self.activate(id);
+        self.model.prepare(id);
         self.limits.begin_evaluation(&mut self.model, id);
-        let (_, mut proposal) = self.propose(id, readiness, stopwatch);
-        if proposal.drop_doubtful_nominations(&self.model, id) {
-            self.queue.mark(&self.model, id);
-        }
-        let Proposal { candidates, result, layout, lost, recut, names_taken, mut trigger, mut last_evaluation } =
-            proposal;
+        let (_, mut proposal) = self.propose(id, readiness, self.limits.wait(&self.model, id), stopwatch);
+        let is_doubtful = proposal.drop_doubtful_nominations(&self.model, id);
+        self.model.placements[id].moves.note_evaluation(&mut proposal.next);
+        self.drains.set_waiting(id, &proposal.next.drain_waits);
 
-        // 3. Pace: an update that is not Required waits for the rate limits.
-        let held = trigger.take_if(|trigger| !self.limits.may_update(&mut self.model, id, trigger.kind()));
-        match held.map(Trigger::kind).zip(last_evaluation.as_mut()) {
+        // 4. Pace: an update that is not Required waits for the rate limits.
+        let held = proposal.trigger.take_if(|trigger| !self.limits.may_update(&mut self.model, id, trigger.kind()));
+
+        // 5. Assume: from here on the result is the published decision, and other placements see it.
+        if let Some(trigger) = proposal.trigger {
+            assume::assume(&mut self.model, &mut self.queue, id, trigger, &proposal);
+            self.limits.note_assumed(&self.model, id);
+            self.writer.restart(id, trigger);
+        }
+        let rest = proposal.rest.filter(|&kind| held.is_none() && !self.limits.may_update(&mut self.model, id, kind));
+        match held.map(Trigger::kind).or(rest).zip(proposal.last_evaluation.as_mut()) {
             Some((UpdateKind::Score, last)) => last.hold_scores(),
             Some((_, last)) => last.hold_membership(),
             None => {}
         }
-
-        // 4. Assume: from here on the result is the published decision, and other placements see it.
-        if let Some(trigger) = trigger {
-            assume::assume(&mut self.model, &mut self.queue, id, trigger, layout, lost);
-            self.assume(id, trigger, names_taken, result.is_ok(), recut);
+        self.queue.remember(&self.model, id, proposal.last_evaluation.take());
+        if is_doubtful || (proposal.is_partial && proposal.trigger.is_some()) {
+            self.queue.mark(&self.model, id);
         }
-        let generation = self.model.placements[id].object.metadata.generation;
-        let report = Report::new(&self.model.context(id), generation, &candidates, result.as_ref());
-        self.report(id, report, trigger.is_some());
-        self.model.timers.wall.set(Timer::Expiry(id), result.as_ref().ok().and_then(|outcome| outcome.expires));
-        self.queue.remember(&self.model, id, last_evaluation);
-        self.preempt(id, result.map(|outcome| outcome.nominations).unwrap_or_default());
+        let report = assume::conclude(&mut self.model, id, &proposal);
+        self.report(id, report, proposal.trigger.is_some());
+        self.preempt(id, proposal.next.nominations);
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
-    }
-
-    fn assume(&mut self, id: PlacementId, trigger: Trigger, names_taken: bool, is_sound: bool, recut: bool) {
-        let placement = &mut self.model.placements[id];
-        if is_sound {
-            assume::set_grouping(placement, recut);
-            placement.published.granted = placement.policy.requests.clone();
-            let rebalance = placement.pending_rebalance().map(Name::from);
-            placement.published.rebalanced = rebalance.or(placement.published.rebalanced.take());
-        }
-        if let Some(active) = placement.active_mut() {
-            (active.required, active.names_taken) = (None, names_taken);
-        }
-        // An update that is refused never ends, and its successors must still keep their distance.
-        if placement.update().is_some_and(|update| update.refusal.is_some()) {
-            self.limits.note_update(id, self.model.now.monotonic);
-        }
-        self.writer.restart(id, trigger);
     }
 
     /// Takes on the new conditions, unless all that changed is a message and that must wait.
@@ -357,7 +347,7 @@ impl Engine {
 
     /// Reserves the nominated clusters, in place of any that the placement had reserved, and evicts the victims.
     fn preempt(&mut self, id: PlacementId, nominations: Vec<Nomination>) {
-        assume::allocate(&mut self.model, &mut self.queue, id, nominations.iter().map(|it| it.cluster).collect());
+        assume::allocate(&mut self.model, &mut self.queue, id);
         let mut losses: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for Nomination { cluster, victims } in nominations {
             victims.into_iter().for_each(|victim| losses.entry(victim).or_default().push(cluster));
@@ -380,22 +370,25 @@ impl Engine {
             Progress::HandedOver => return self.deactivate(id),
             Progress::Writing => {}
             Progress::Written(update) => {
-                if update.wrote {
+                let published = &self.model.placements[id].published;
+                let awaits_its_time = published.record.leaving.values().any(Option::is_none);
+                if update.wrote && !(update.trigger == Trigger::Recorded && update.before == published.layout) {
                     self.limits.note_update(id, self.model.now.monotonic);
                     assume::announce(&mut self.model, id, &update);
                 }
-                if self.limits.holds_anything(id) {
+                if awaits_its_time || self.limits.holds_anything(id) {
                     self.queue.mark(&self.model, id);
                 }
                 // What it gave up is free now.
-                let reserved = assume::reservations(&self.model, id);
-                assume::allocate(&mut self.model, &mut self.queue, id, reserved);
+                assume::allocate(&mut self.model, &mut self.queue, id);
             }
         }
         self.writer.enqueue(&mut self.model, id);
     }
 
+    /// Queues those whose turn has come under the hub-wide cap, or in a drain.
     fn call_rate_limited(&mut self) {
+        self.drains.call_next(&mut self.model, &mut self.queue, !self.limits.is_lifted());
         if let Some(id) = self.limits.call_next(&mut self.model) {
             self.queue.mark(&self.model, id);
         }
@@ -410,6 +403,9 @@ impl Engine {
         self.inherited_outage.look(&mut self.model, &mut self.queue);
         CelJobs::prompt_costly(&mut self.model.cache, &mut self.queue);
         self.model.cache.sort_names();
+        if self.queue.has_put_off() {
+            self.model.timers.waits.set_no_later_than(Timer::Rescore, now.monotonic + RESCORE_AFTER);
+        }
     }
 
     pub(super) fn set_time(&mut self, now: Now) {
@@ -419,8 +415,10 @@ impl Engine {
             match timer {
                 Timer::ScoreExpiry(cluster) => changes::refresh_scores(model, queue, cluster),
                 Timer::Recovery => outage::observe(model, queue),
-                Timer::HubTurn => {}
-                Timer::Expiry(id) | Timer::Pace(id) => queue.mark(model, id),
+                Timer::HubTurn | Timer::DrainTurn => {}
+                Timer::Thaw => self.configure(self.model.settings.clone()),
+                Timer::Rescore => queue.mark_put_off(model),
+                Timer::Expiry(id) | Timer::Hold(id) | Timer::Pace(id) => queue.mark(model, id),
                 Timer::Patience(id) => queue.enqueue(id),
                 Timer::Lost(id) => self.remove_lost(id),
                 Timer::Retry(id) => self.publish(id),
@@ -487,8 +485,10 @@ impl Engine {
         for change in self.decisions.take_changes() {
             match change {
                 ObjectChange::Content(id, ..) if self.model.placements[id].active().is_none() => {
+                    self.model.placements[id].note_leader_wrote();
                     self.model.placements.mark_stale(id);
                 }
+                ObjectChange::Unclaimed(placement) => self.orphans.note(placement),
                 ObjectChange::Content(id, name, content) => {
                     if self.writer.object_changed(&mut self.model, id, &name, content.as_ref()) {
                         self.model.placements[id].require(Trigger::Repair);
@@ -527,6 +527,7 @@ impl Engine {
             self.model.placements[id].update_mut().filter(|it| wrote_decision && it.refusal != refusal)
         {
             update.refusal = refusal;
+            self.writer.report_changed(id);
             if self.limits.holds_anything(id) {
                 self.queue.mark(&self.model, id);
             }
@@ -594,7 +595,9 @@ impl Engine {
                 None if starts_afresh => self.deactivate(id),
                 None => {}
             }
-            self.compile(id);
+            self.compile(id, edit.spec && !starts_afresh);
+        } else if edit.status {
+            self.model.placements[id].note_leader_wrote();
         }
         if edit.metadata {
             self.writer.retry_now(id);
@@ -613,8 +616,13 @@ impl Engine {
 
     fn remove_placement(&mut self, key: &Key) {
         let Some(id) = self.model.placements.unlist(key) else { return };
+        let placement = &self.model.placements[id];
+        let is_orphaning = placement.object.metadata.finalizers.iter().any(|finalizer| finalizer == "orphan");
+        if let Some(fate) = is_orphaning.then_some(Fate::Orphaned).or(self.model.leading.then_some(Fate::Released)) {
+            self.decisions.note_owner_deleted(key, &placement.uid, fate);
+        }
         self.deactivate(id);
-        self.compile(id);
+        self.compile(id, false);
         self.decisions.reassign(&mut self.model, key);
         self.take_object_changes();
         self.mirror(id);
@@ -622,8 +630,8 @@ impl Engine {
         self.model.free_placement(id);
     }
 
-    pub(super) fn compile(&mut self, id: PlacementId) {
-        self.model.compile(id);
+    pub(super) fn compile(&mut self, id: PlacementId, is_edit: bool) {
+        self.model.compile(id, is_edit);
         self.affinities.note(&self.model, id);
         self.queue.mark(&self.model, id);
         self.queue.remember(&self.model, id, None);
@@ -636,11 +644,17 @@ impl Engine {
         self.model.outage.configure(settings.outage);
         self.model.settings = settings;
         outage::observe(&mut self.model, &mut self.queue);
-        self.model.placements.listed().into_iter().for_each(|id| self.compile(id));
+        self.model.set_thaw_timer();
+        for id in self.model.placements.listed() {
+            self.compile(id, false);
+            assume::set_stuck(&mut self.model, &mut self.queue, id, false);
+        }
     }
 
     fn set_leading(&mut self, leading: bool) {
         (self.model.leading, self.waiting) = (leading, WaitList::starting());
+        self.drains = Drains::resuming(&self.model);
+        self.model.set_thaw_timer();
         self.model.placements.listed().into_iter().for_each(|id| self.deactivate(id));
     }
 
@@ -657,6 +671,7 @@ impl Engine {
     fn deactivate(&mut self, id: PlacementId) {
         self.limits.remove(id);
         self.writer.remove(id);
+        self.drains.set_waiting(id, &[]);
         self.waiting.remove(&mut self.model, &mut self.queue, id);
         self.model.placements[id].deactivate();
         self.model.placements.mark_stale(id);
@@ -669,14 +684,14 @@ impl Engine {
         while let Some(id) = self.model.placements.pop_stale() {
             self.mirror(id);
         }
+        self.orphans.refresh(&mut self.model, &mut self.queue, &self.decisions);
     }
 
     fn mirror(&mut self, id: PlacementId) {
         let (model, queue) = (&mut self.model, &mut self.queue);
         let published = self.decisions.published(&model.placements[id], id);
-        assume::set_layout(model, queue, id, published.layout.clone());
-        model.placements[id].published = published;
-        assume::allocate(model, queue, id, Vec::new());
+        assume::set_published(model, queue, id, published);
+        assume::allocate(model, queue, id);
         self.affinities.reprioritize(model, queue, id);
     }
 }

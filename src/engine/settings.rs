@@ -1,7 +1,10 @@
 //! The flags that bear on decisions.
 
 use std::num::NonZeroU32;
+use std::time::Duration;
 
+use crate::moves::FreezeSettings;
+use crate::policy::Moves;
 use crate::schedule::{OutageSettings, PreemptionScope};
 
 #[derive(Clone, Debug)]
@@ -15,6 +18,10 @@ pub struct Settings {
     pub stable_groups: bool,
     pub outage: OutageSettings,
     pub preemption: PreemptionScope,
+    pub binding_grace: Duration,
+    /// The defaults of the placements' `moves`.
+    pub moves: Moves,
+    pub freeze: FreezeSettings,
 }
 
 impl Default for Settings {
@@ -29,6 +36,9 @@ impl Default for Settings {
             stable_groups: false,
             outage: OutageSettings::default(),
             preemption: PreemptionScope::default(),
+            binding_grace: Duration::ZERO,
+            moves: Moves::default(),
+            freeze: FreezeSettings::default(),
         }
     }
 }

@@ -1,6 +1,9 @@
 //! The engine's state, for metrics and for those who compare one moment with another.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use jiff::Timestamp;
 
 use super::decisions::DecisionCache;
 use super::limits::RateLimits;
@@ -9,6 +12,7 @@ use super::queue::SchedulingQueue;
 use super::writer::Writer;
 use crate::cache::{Name, PlacementId};
 use crate::layout::Layout;
+use crate::moves::{Hold, HoldReason};
 use crate::publish::Report;
 
 pub struct PlacementSummary {
@@ -22,6 +26,12 @@ pub struct PlacementSummary {
     pub wanted: Option<usize>,
     /// None until it has been evaluated.
     pub report: Option<Report>,
+    /// The clusters of `layout` that are only there for an overlap, and when each goes, if that is settled.
+    pub leaving: BTreeMap<Name, Option<Timestamp>>,
+    /// Why the decision is not what it would choose, once it has been evaluated.
+    pub holds: Vec<Hold>,
+    /// The clusters that it would add but for those.
+    pub deferred: Vec<Name>,
 }
 
 impl PlacementSummary {
@@ -35,6 +45,9 @@ impl PlacementSummary {
             objects: objects.iter().map(|object| object.name.clone()).collect(),
             wanted: placement.policy.number,
             report: placement.report().cloned(),
+            leaving: placement.published.record.leaving.clone(),
+            holds: placement.holds().collect(),
+            deferred: placement.active().map(|active| active.deferred.clone()).unwrap_or_default(),
         }
     }
 }
@@ -46,7 +59,11 @@ pub struct Gauges {
     pub unsatisfied: usize,
     pub misconfigured: usize,
     pub waiting_for_room: usize,
+    /// Updates that a rate limit holds.
     pub held: usize,
+    /// Placements, by [`HoldReason`].
+    pub holds: [usize; HoldReason::ALL.len()],
+    pub leaving: usize,
     /// Placements that wait to be evaluated or to be written.
     pub queue_depth: usize,
     pub outage_brake: bool,
@@ -63,6 +80,8 @@ impl Gauges {
             gauges.unsatisfied += usize::from(placement.report().is_some_and(|report| !report.is_satisfied()));
             gauges.misconfigured += usize::from(placement.report().is_some_and(|report| report.problem.is_some()));
             gauges.waiting_for_room += usize::from(queue.invalidator().waits_for_room(id));
+            placement.holds().for_each(|hold| gauges.holds[hold.reason as usize] += 1);
+            gauges.leaving += placement.published.record.leaving.len();
             gauges.held += usize::from(limits.holds_update(id));
             gauges.queue_depth += usize::from(model.leading && (queue.has_work(id) || writer.is_writing(model, id)));
         }

@@ -16,8 +16,15 @@ pub enum Timer {
     Recovery,
     /// The hub-wide cap admits another update.
     HubTurn,
-    /// A toleration or a grace runs out, by the wall clock.
+    DrainTurn,
+    /// The freeze ends, by the wall clock.
+    Thaw,
+    /// The placements that are held look at the new scores.
+    Rescore,
+    /// A toleration, a grace or an overlap runs out, by the wall clock.
     Expiry(PlacementId),
+    /// Time may end one of the placement's holds.
+    Hold(PlacementId),
     /// A rate limit's wait ends.
     Pace(PlacementId),
     /// The placement has waited long enough for fresh CEL verdicts.
@@ -62,7 +69,7 @@ pub struct Timers {
 
 impl Timers {
     pub fn clear_placement(&mut self, id: PlacementId) {
-        [Timer::Expiry, Timer::Pace, Timer::Patience, Timer::Lost, Timer::Retry, Timer::Unstick]
+        [Timer::Expiry, Timer::Hold, Timer::Pace, Timer::Patience, Timer::Lost, Timer::Retry, Timer::Unstick]
             .into_iter()
             .for_each(|timer| self.clear(timer(id)));
     }

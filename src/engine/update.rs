@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::cache::Name;
 use crate::layout::Layout;
+use crate::moves::{Demand, Hold, HoldReason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UpdateKind {
@@ -38,9 +39,8 @@ pub enum Urgency {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trigger {
     ClusterLost,
+    Ineligible,
     Preempted,
-    /// A lost cluster was taken out without an evaluation.
-    Replacement,
     FirstDecision,
     StatusOutdated,
     Unfinished,
@@ -52,6 +52,9 @@ pub enum Trigger {
     NamesChangedHands,
     WasEmpty,
     RoomFreed,
+    OverlapEnded,
+    /// Only the record of its moves changes.
+    Recorded,
     Membership,
     Scores,
 }
@@ -73,11 +76,14 @@ impl Trigger {
         }
     }
 
+    pub fn demand(self) -> Demand {
+        if matches!(self, Self::Repair | Self::ClusterLost | Self::Preempted) { Demand::Narrow } else { Demand::Whole }
+    }
+
     pub fn words(self) -> &'static str {
         match self {
-            Self::ClusterLost => "a cluster is no longer eligible",
+            Self::ClusterLost | Self::Ineligible => "a cluster is no longer eligible",
             Self::Preempted => "it was preempted",
-            Self::Replacement => "a lost cluster is replaced",
             Self::FirstDecision => "the first decision",
             Self::StatusOutdated => "its status is for an earlier spec, or from another controller",
             Self::Unfinished => "an earlier update was left unfinished",
@@ -89,6 +95,8 @@ impl Trigger {
             Self::NamesChangedHands => "its objects' names changed hands",
             Self::WasEmpty => "the decision was empty",
             Self::RoomFreed => "there is room for it",
+            Self::OverlapEnded => "an overlap has ended",
+            Self::Recorded => "its moves are recorded",
             Self::Membership => "other clusters are selected",
             Self::Scores => "scores or their order changed",
         }
@@ -111,4 +119,17 @@ pub struct Update {
     pub recut: bool,
     /// Whether it has needed a write so far.
     pub wrote: bool,
+}
+
+impl Update {
+    /// If the hub refuses to let the objects become this layout.
+    pub fn hold(&self, layout: &Layout) -> Option<Hold> {
+        let answer = self.refusal.as_ref()?;
+        let (old, new): (BTreeSet<_>, BTreeSet<_>) = (self.before.clusters().collect(), layout.clusters().collect());
+        let words = |list: &str| {
+            let what = if list.is_empty() { "the decision".into() } else { format!("the change of {list}") };
+            format!("The hub refuses {what}, which is tried again within three minutes: {answer}")
+        };
+        Some(Hold::new(HoldReason::WriteRefused, old.symmetric_difference(&new).map(|&it| it.clone()).collect(), words))
+    }
 }

@@ -88,6 +88,8 @@ fn by_rule(cx: &Context, rule: Rule, selected: bool) -> Option<Reason> {
         Rule::Count => ("Count", "", "numberOfClusters is 0"),
         Rule::Skew => ("Skew", "", "would exceed maxSkew"),
         Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),
+        Rule::Drain => ("Drain", "comes before a drained cluster", "is being drained"),
+        Rule::Standby => ("Overlap", "was leaving, and replaces a lost cluster", "a leaving cluster comes first"),
         Rule::Sticky => ("Sticky", "stays: sticky", "published clusters come first"),
         Rule::Unwell | Rule::PreferNoSelect => return None,
         Rule::MinClusters => ("MinClusters", "in a tier with enough clusters", "its tier is below minClusters"),

@@ -6,6 +6,7 @@ mod published;
 mod rejections;
 mod trace;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 pub use trace::Trace;
@@ -14,6 +15,7 @@ use crate::api::text::printable;
 use crate::cache::{Bits, Name};
 use crate::engine::Inspection;
 use crate::lints::{self, Audience};
+use crate::moves;
 use crate::schedule::{Context, filters};
 
 /// What `explain -o json` prints. Its shape is public; all its text is safe to print.
@@ -33,7 +35,31 @@ pub struct Explanation {
     /// In the order of [`Verdict`], then by rank or by name.
     pub clusters: Vec<Cluster>,
     pub published: Published,
+    /// Why the decision is not, or not yet, the selection.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
     pub hints: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Hold {
+    /// As in the condition `PlacementHeld`.
+    pub reason: &'static str,
+    pub message: String,
+    /// The published clusters that it keeps.
+    pub clusters: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+    /// For the annotation `placewright/approve`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+impl From<&moves::Hold> for Hold {
+    fn from(hold: &moves::Hold) -> Self {
+        let (message, clusters) = (safe(&hold.message), hold.clusters.iter().map(|name| safe(name)).collect());
+        Self { reason: hold.reason.name(), message, clusters, until: hold.until, token: hold.token.clone() }
+    }
 }
 
 /// How many clusters are left after a step.
@@ -157,6 +183,7 @@ impl Explanation {
             prioritizers,
             published: published::compare(inspection, &clusters),
             clusters,
+            holds: inspection.holds.iter().map(Hold::from).collect(),
             hints,
         }
     }

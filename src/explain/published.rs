@@ -1,5 +1,7 @@
 //! Whether the decision objects hold this result, and if not, why.
 
+use std::collections::BTreeSet;
+
 use super::{Cluster, Published, State, Verdict, safe, some_of};
 use crate::api::text::quote;
 use crate::api::{self, time};
@@ -42,16 +44,32 @@ fn against(inspection: &Inspection, clusters: &[Cluster], written: &Layout, layo
     // Scores that nothing here asks for come from the controller's flag --publish-scores.
     let same = layout == written || (same_members && has_scores && !inspection.cx.policy.publishes_scores);
     let regroup = if same_members { "change scores or their order" } else { "move clusters between groups" };
-    let change = change(clusters).unwrap_or(regroup.into());
-    match (unseen(inspection.placement), inspection.due) {
+    let (end, is_held) = (change(clusters), !inspection.holds.is_empty());
+    let change = if is_held { next_step(written, layout) } else { end.clone() }.unwrap_or(regroup.into());
+    let (state, mut message) = match (unseen(inspection.placement), inspection.due) {
+        (Some(why), _) if same && is_held => (State::Unseen, format!("Nothing would change now, though {why}.")),
         (Some(why), _) if same => (State::Unseen, format!("This is what is published, though {why}.")),
         (Some(why), _) => (State::Unseen, format!("Placewright would {change}, but {why}.")),
         (None, Some(due)) if !same => {
             let (state, why) = wait(inspection, due);
             (state, format!("The next update will {change}. {why}"))
         }
+        (None, _) if is_held && end.is_some() => (State::Held, "Nothing is due now.".into()),
         (None, _) => (State::Current, "This is what is published.".into()),
+    };
+    if let Some(end) = end.filter(|end| is_held && *end != change) {
+        message += &format!(" Once nothing holds it, it will {end}.");
     }
+    if !inspection.drain_waits.is_empty() {
+        let drained = some_of(inspection.drain_waits.iter().map(|&it| inspection.cx.cache.name(it)), MOST_NAMED);
+        message += &format!(" It leaves {drained} when its turn in the drain comes.");
+    }
+    (state, message)
+}
+
+fn next_step(written: &Layout, layout: &Layout) -> Option<String> {
+    let (old, new): (BTreeSet<_>, BTreeSet<_>) = (written.clusters().collect(), layout.clusters().collect());
+    in_words(some_of(new.difference(&old), MOST_NAMED), some_of(old.difference(&new), MOST_NAMED))
 }
 
 fn change(clusters: &[Cluster]) -> Option<String> {
@@ -60,7 +78,11 @@ fn change(clusters: &[Cluster]) -> Option<String> {
             clusters.iter().filter(|one| (one.verdict == Verdict::Selected) == selected && one.published != selected);
         some_of(moving.map(|cluster| &cluster.name), MOST_NAMED)
     };
-    match (names(true), names(false)) {
+    in_words(names(true), names(false))
+}
+
+fn in_words(added: String, removed: String) -> Option<String> {
+    match (added, removed) {
         (added, removed) if added.is_empty() && removed.is_empty() => None,
         (added, removed) if removed.is_empty() => Some(format!("add {added}")),
         (added, removed) if added.is_empty() => Some(format!("remove {removed}")),

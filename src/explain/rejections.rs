@@ -49,7 +49,7 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection) -> Option<(Strin
             (format!("needs the key {key}"), format!("held by {holders}"))
         }
         Rejection::Lacks { resource } => {
-            (format!("needs {} {resource}", cx.policy.requests.as_ref()?.amount(resource)), scarcity(cx, id, resource))
+            (format!("needs {} {resource}", cx.requests?.amount(resource)), scarcity(cx, id, resource))
         }
     })
 }
@@ -192,6 +192,7 @@ fn holders(cx: &Context, id: ClusterId, share: impl Fn(&Requests) -> Option<Stri
     let described = others.filter_map(|(holder, allocation)| {
         let state = match allocation.tenure {
             Tenure::Published => "",
+            Tenure::Growing => " (growing)",
             Tenure::Reserved => " (arriving)",
             Tenure::Releasing => " (leaving)",
         };

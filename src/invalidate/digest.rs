@@ -42,6 +42,10 @@ impl ClusterDigest {
         self.anchors != after.anchors
     }
 
+    pub(super) fn is_eligible(&self) -> bool {
+        matches!(self.eligibility, Eligibility::Eligible(_))
+    }
+
     /// Whether the cluster is out of the running, and no freed room would bring it in.
     pub(super) fn is_hopeless(&self) -> bool {
         match &self.eligibility {
@@ -56,7 +60,15 @@ fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = 
     let (policy, cache) = (cx.policy, cx.cache);
     let is_new = !cx.is_published(cluster);
     let (shunned, unwell) = (is_new && taints::is_shunned(cx, cluster), is_new && cx.avoids_unwell(cluster));
-    let classes = [shunned.into(), unwell.into(), cx.tier(cluster) as u64, policy.group(cache, cluster) as u64];
+    let holds = if is_new { [false; 2] } else { [taints::is_drained(cx, cluster), filters::is_spared(cx, cluster)] };
+    let classes = [
+        holds[0].into(),
+        holds[1].into(),
+        shunned.into(),
+        unwell.into(),
+        cx.tier(cluster) as u64,
+        policy.group(cache, cluster) as u64,
+    ];
     let domains = policy.spread.iter().map(move |constraint| (0, cache.value(cluster, &constraint.property)));
     classes.into_iter().chain(prioritizers::inputs(cx, cluster)).map(|number| (number, None)).chain(domains)
 }

@@ -17,6 +17,8 @@ pub enum Hint {
     Recheck,
     /// There are too many changes to check one by one.
     Overflow,
+    /// Evaluate within a second, together with whatever else comes meanwhile.
+    Soon,
     Evaluate,
 }
 
@@ -69,7 +71,8 @@ impl Invalidator {
 
     pub fn impact(&self, cx: &Context, cluster: ClusterId, before: &ClusterDigest) -> Impact {
         let after = ClusterDigest::of(cx, cluster);
-        if *before == after {
+        // A hold may keep a cluster that is not eligible, and its first rejection hides whether it is lost.
+        if *before == after && (after.is_eligible() || !cx.is_published(cluster)) {
             Impact::None
         } else if before.moved_anchor(&after) {
             Impact::AnchorMoved
@@ -90,7 +93,8 @@ impl Invalidator {
         changed.subtract(&has.and(had));
         let counts =
             |cluster| self.explains(cx.id) || filters::check(cx, cluster).is_none_or(|why| why.is_resolvable());
-        !old.reports_as(cx.scope) || changed.iter().any(counts)
+        let holds_others = cx.placement().published.iter().any(|&cluster| !has.contains(cluster));
+        holds_others || !old.reports_as(cx.scope) || changed.iter().any(counts)
     }
 
     /// Whether the new score of a cluster that the placement hasn't selected is too low to matter.
@@ -104,6 +108,9 @@ impl Invalidator {
         let Some(last) = last else {
             return if change == ClusterChange::Score { Hint::Skip } else { Hint::Evaluate };
         };
+        if change == ClusterChange::Score && last.is_held() {
+            return if last.is_upset(cx, cluster, change) { Hint::Soon } else { Hint::Skip };
+        }
         // While a cluster is taken its other changes go unnoticed, so if it is freed again it needs a full look.
         let was_free = change == ClusterChange::Room && !last.lacks_room_on(cluster);
         let suspect = (cluster, if was_free { ClusterChange::Facts } else { change });

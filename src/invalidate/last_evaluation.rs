@@ -27,6 +27,8 @@ pub struct LastEvaluation {
     totals_matter: bool,
     /// Whether a selected cluster's new score calls for an update.
     shows_scores: bool,
+    /// Whether a hold makes the published decision other than the selection, of which the rest speaks.
+    is_held: bool,
     ranges: Ranges,
     boundary: Option<SelectionBoundary>,
     /// The clusters whose only fault is a lack of room.
@@ -54,10 +56,19 @@ impl LastEvaluation {
             short,
             totals_matter,
             shows_scores: cx.policy.publishes_scores,
+            is_held: false,
             ranges,
             boundary,
             full: full.map(|(rejection, clusters)| (rejection.clone(), clusters.clone())).collect(),
         }
+    }
+
+    pub fn hold(&mut self) {
+        (self.is_held, self.explains, self.boundary) = (true, true, None);
+    }
+
+    pub(super) fn is_held(&self) -> bool {
+        self.is_held
     }
 
     /// A Score update is held, and new scores will be read when its wait ends.
@@ -117,6 +128,9 @@ impl LastEvaluation {
     fn is_upset_by_room(&mut self, cx: &Context, cluster: ClusterId) -> bool {
         if !cx.is_candidate(cluster) {
             return false;
+        }
+        if cx.is_growing() {
+            return true;
         }
         let lack = filters::check(cx, cluster).filter(Rejection::is_resolvable);
         let before = self.full.iter().find(|(_, clusters)| clusters.contains(cluster)).map(|(rejection, _)| rejection);

@@ -28,6 +28,8 @@ pub struct Input<'a> {
     pub scores: &'a [i64],
     /// Clusters of `previous` that stay although they are not selected. They keep their entries, and take no room.
     pub leaving: &'a [ClusterId],
+    /// The selected clusters that `previous` has keep their scores, and the names of their groups.
+    pub keeps_entries: bool,
     pub previous: &'a Layout,
     pub groups: Groups,
 }
@@ -47,7 +49,9 @@ impl Input<'_> {
             return true;
         }
         let known: HashSet<&Name> = previous.slices().iter().map(|slice| &slice.group_name).collect();
-        let mut named = self.selected.iter().filter_map(|&cluster| policy.groups.get(policy.group(cache, cluster)));
+        let kept: HashSet<&Name> = previous.clusters().take_while(|_| self.keeps_entries).collect();
+        let regrouped = self.selected.iter().filter(|&&cluster| !kept.contains(cache.name(cluster)));
+        let mut named = regrouped.filter_map(|&cluster| policy.groups.get(policy.group(cache, cluster)));
         named.any(|group| !known.contains(&group.name))
             || (self.groups == Groups::KeepIfSameSize && !self.has_same_size())
     }
@@ -76,25 +80,29 @@ impl Input<'_> {
     fn members(&self) -> Vec<Member> {
         let Self { policy, cache, .. } = *self;
         let mut names: Vec<Name> = policy.groups.iter().map(|group| group.name.clone()).chain(["".into()]).collect();
+        let slices = self.previous.slices().iter().take_while(|_| self.keeps_entries || !self.leaving.is_empty());
+        let earlier = slices.flat_map(|slice| slice.entries.iter().map(move |entry| (&entry.cluster, (slice, entry))));
+        let earlier: HashMap<_, _> = earlier.collect();
+        let selected =
+            self.selected.iter().enumerate().map(|(index, &it)| (it, self.scores.get(index).copied(), false));
         let mut members = Vec::with_capacity(self.selected.len() + self.leaving.len());
-        for (index, &cluster) in self.selected.iter().enumerate() {
-            let (rank, score) = (policy.group(cache, cluster), self.scores.get(index).copied());
-            let entry = Entry { cluster: cache.name(cluster).clone(), score: score.filter(|_| policy.writes_scores()) };
-            let order = (Reverse(score.filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);
-            members.push(Member { rank, group_name: names[rank].clone(), order, entry, leaving: false });
-        }
-        let leaving: HashMap<&Name, ClusterId> = self.leaving.iter().map(|&id| (cache.name(id), id)).collect();
-        for slice in self.previous.slices().iter().filter(|_| !leaving.is_empty()) {
-            for (entry, &cluster) in slice.entries.iter().filter_map(|it| Some((it, leaving.get(&it.cluster)?))) {
-                // A name that the placement no longer has comes last, where its going moves no other group.
-                let rank = names.iter().position(|name| *name == slice.group_name).unwrap_or_else(|| {
-                    names.push(slice.group_name.clone());
-                    names.len() - 1
-                });
-                let order = (Reverse(entry.score.filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);
-                let (group_name, entry) = (slice.group_name.clone(), entry.clone());
-                members.push(Member { rank, group_name, order, entry, leaving: true });
-            }
+        for (cluster, score, leaving) in selected.chain(self.leaving.iter().map(|&cluster| (cluster, None, true))) {
+            let name = cache.name(cluster);
+            let (rank, entry) = match earlier.get(name).filter(|_| leaving || self.keeps_entries) {
+                Some(&(slice, entry)) => {
+                    // A name that the placement no longer has comes last, where its going moves no other group.
+                    let own = Some(policy.group(cache, cluster)).filter(|&rank| names[rank] == slice.group_name);
+                    let rank = own.or_else(|| names.iter().position(|name| *name == slice.group_name));
+                    names.extend(rank.is_none().then(|| slice.group_name.clone()));
+                    (rank.unwrap_or(names.len() - 1), entry.clone())
+                }
+                None => {
+                    let score = score.filter(|_| policy.writes_scores());
+                    (policy.group(cache, cluster), Entry { cluster: name.clone(), score })
+                }
+            };
+            let order = (Reverse(entry.score.or(score).filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);
+            members.push(Member { rank, group_name: names[rank].clone(), order, entry, leaving });
         }
         members.sort_unstable_by_key(|member| (member.rank, member.order));
         members

@@ -29,7 +29,8 @@ fn lay_out(policy: &Policy, previous: &str, selected: &str, leaving: &str) -> La
     let (selected, leaving, previous) = (&ids(selected), &ids(leaving), &parse(previous));
     cache.sort_names();
     let scores = &vec![5; selected.len()];
-    Input { policy, cache: &cache, selected, scores, leaving, previous, groups: Groups::Keep }.layout()
+    Input { policy, cache: &cache, selected, scores, leaving, keeps_entries: false, previous, groups: Groups::Keep }
+        .layout()
 }
 
 #[test]

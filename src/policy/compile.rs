@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, NamedGroup, Policy, Tier, Toleration};
+use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, Moves, NamedGroup, Policy, Tier, Toleration};
 use crate::api::text::quote;
 use crate::api::{self, Amount, FieldError, IntOrString};
 use crate::cache::{Cache, ColumnId, ExpressionId, Name, PlacementId, Requests, ScoreName, SelectorId};
@@ -25,6 +25,7 @@ const MINUTE: Duration = Duration::from_secs(60);
 pub struct Defaults {
     pub max_updates_per_minute: NonZeroU32,
     pub publish_scores: bool,
+    pub moves: Moves,
     pub healthy_first: bool,
     pub stable_groups: bool,
 }
@@ -71,6 +72,7 @@ impl Policy {
             affinity: affinity_terms(&spec.affinity),
             priority: spec.priority.unwrap_or(0),
             stable_groups: spec.stable_groups.unwrap_or(defaults.stable_groups),
+            moves: Moves::as_far_as_readable(spec, defaults.moves),
             membership_wait: MINUTE / defaults.max_updates_per_minute.get(),
             ..Self::default()
         }
@@ -106,6 +108,7 @@ impl Compiler<'_> {
         self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
         self.filters(spec)?;
         self.neighbours(spec)?;
+        self.policy.moves = Moves::compile(spec, defaults.moves)?;
         self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;
         self.publishing(spec, defaults)

@@ -1,6 +1,7 @@
 //! A Placement's spec, checked and compiled once.
 
 mod compile;
+mod moves;
 mod prioritizers;
 mod toleration;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use compile::Defaults;
+pub use moves::{MaxRemovals, Moves};
 pub use prioritizers::{Prioritizer, Weighted};
 pub use toleration::Toleration;
 
@@ -41,7 +43,8 @@ pub struct Tier {
 impl Tier {
     /// `id` is the placement that has the tier.
     pub fn holds_for(&self, cache: &Cache, id: PlacementId, cluster: ClusterId) -> bool {
-        let publishes = |name| cache.sibling(id, name).is_some_and(|other| other.has_published(cluster));
+        let publishes =
+            |name| cache.sibling(id, name).is_some_and(|other| other.selected().binary_search(&cluster).is_ok());
         self.selector.holds_for(cache, cluster) && self.placement.as_ref().is_none_or(publishes)
     }
 }
@@ -68,7 +71,7 @@ pub enum GroupSize {
     Percent(f64),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct AffinityTerm {
     pub placement: Name,
     /// True for `with`, false for `awayFrom`.
@@ -83,7 +86,7 @@ pub struct ExpressionUse {
     pub path: String,
 }
 
-/// A misconfigured placement's policy has its `problem`, its sets, its pace, its priority, its affinity and
+/// A misconfigured placement's policy has its `problem`, its sets, its pace, its moves, its priority, its affinity and
 /// `stable_groups`, and nothing else.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -117,6 +120,7 @@ pub struct Policy {
     /// False under CRDs that would drop `score` and `lastScoreUpdateTime`.
     pub hub_keeps_scores: bool,
 
+    pub moves: Moves,
     pub membership_wait: Duration,
     pub score_wait: Duration,
 

@@ -1,12 +1,13 @@
 //! Which taints a placement puts up with, and for how long.
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use crate::api::text::{quote, suggest};
 use crate::api::{self, FieldError};
 use crate::cache::Taint;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Toleration(api::Toleration);
 
 impl Toleration {

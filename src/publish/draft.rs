@@ -5,9 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::indexes::Indexes;
-use super::object::{Content, Marks, Observed};
+use super::object::{Content, Marks, MoveMarks, Observed};
 use crate::cache::Name;
 use crate::layout::{Entry, Layout, Slice, object_name};
+use crate::moves::Record;
 
 pub struct Target<'a> {
     pub placement: &'a Name,
@@ -15,6 +16,7 @@ pub struct Target<'a> {
     pub layout: &'a Layout,
     pub granted: Option<Name>,
     pub rebalanced: Option<Name>,
+    pub record: &'a Record,
     /// The record of the strategy that the groups were cut by.
     pub strategy: Option<Name>,
     /// No two groups may share an index even for a moment, as a crash would make them one for good.
@@ -118,6 +120,7 @@ impl<'a> Draft<'a> {
                     granted: target.granted.clone(),
                     rebalanced: target.rebalanced.clone().filter(|_| alone),
                     strategy: self.strategy.clone(),
+                    moves: MoveMarks::of(target.record),
                     ..Marks::default()
                 }
             }

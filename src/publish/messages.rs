@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::api::text::{cut, printable};
-use crate::cache::{Bits, Name};
+use crate::cache::{Bits, Name, list_names};
 use crate::policy::Policy;
 use crate::schedule::{Context, Outcome, Rejection};
 
@@ -28,7 +28,7 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
         reasons.push(format!("{passed_over} would exceed maxSkew"));
     }
 
-    let selected = cx.placement().published.len();
+    let selected = cx.placement().selected().len();
     let wanted = policy.number.map(|number| format!(" of {number}")).unwrap_or_default();
     let mut message = format!("{selected}{wanted} selected from {}", counted(candidates.len(), "candidate"));
     if !reasons.is_empty() {
@@ -79,24 +79,6 @@ pub fn describe_change(added: &[&Name], removed: &[&Name]) -> String {
         ([], _) => format!("Removed {}", list_names(removed, share)),
         _ => format!("Added {}; removed {}", list_names(added, share), list_names(removed, share)),
     })
-}
-
-/// As many of the names as fit in `bytes`, and the number of the rest.
-pub fn list_names(names: &[&Name], bytes: usize) -> String {
-    let room = bytes.saturating_sub(" and 1000000 more".len());
-    let mut list = String::new();
-    for (index, name) in names.iter().enumerate() {
-        let (separator, name) = (if index == 0 { "" } else { ", " }, printable(name));
-        if list.len() + separator.len() + name.len() > room {
-            return if index == 0 {
-                counted(names.len(), "cluster")
-            } else {
-                format!("{list} and {} more", names.len() - index)
-            };
-        }
-        list.extend([separator, &name]);
-    }
-    list
 }
 
 fn counted(count: usize, noun: &str) -> String {

@@ -14,9 +14,9 @@ mod status;
 mod tests;
 
 pub use draft::{Change, Step, Target};
-pub use messages::{describe_change, list_names};
+pub use messages::describe_change;
 pub use object::{Content, Marks, Observed, observed_layout};
 pub use plan::plan;
 pub use record::{decode_requests, encode_requests};
 pub use removals::removals_first;
-pub use status::{Report, describes, is_current, was_edited_unseen};
+pub use status::{Report, describes, is_current, says_halted, set_held, was_edited_unseen};

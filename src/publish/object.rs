@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use crate::api::{self, Kind, OwnerReference};
 use crate::cache::{Cache, Name};
 use crate::layout::{Entry, Layout, Slice, split_object_name};
+use crate::moves::Record;
 
 /// The controller's own labels and annotations, and the owner. Whatever else is in the metadata belongs to others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,7 +19,25 @@ pub struct Marks {
     pub group_name: Option<Name>,
     pub granted: Option<Name>,
     pub rebalanced: Option<Name>,
+    pub moves: MoveMarks,
     pub strategy: Option<Name>,
+}
+
+/// A [`Record`], as it is stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct MoveMarks {
+    pub leaving: Option<Name>,
+    pub held: Option<Name>,
+}
+
+impl MoveMarks {
+    pub fn of(record: &Record) -> Self {
+        Self { leaving: record.encode_leaving(), held: record.encode_held() }
+    }
+
+    pub fn record(&self) -> Record {
+        Record::decode(self.leaving.as_deref(), self.held.as_deref())
+    }
 }
 
 /// Two states of an object with equal content are the same to the controller.
@@ -68,6 +87,7 @@ impl Observed {
             group_index: label(api::DECISION_GROUP_INDEX_LABEL),
             group_name: label(api::DECISION_GROUP_NAME_LABEL),
             granted: annotation(api::GRANTED_ANNOTATION),
+            moves: MoveMarks { leaving: annotation(api::LEAVING_ANNOTATION), held: annotation(api::HELD_ANNOTATION) },
             rebalanced: annotation(api::REBALANCE_ANNOTATION),
             strategy: annotation(api::STRATEGY_ANNOTATION),
         };

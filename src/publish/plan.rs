@@ -8,7 +8,7 @@ use foldhash::HashSet;
 
 use super::draft::{Draft, Step, Target};
 use super::handover::hand_over;
-use super::object::{Marks, Observed};
+use super::object::{Content, Marks, MoveMarks, Observed};
 use super::relabel;
 use crate::cache::Name;
 
@@ -21,6 +21,7 @@ pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
         trim(&mut draft);
         return draft.steps;
     }
+    record_moves(&mut draft);
     record_grant(&mut draft);
     if target.recut {
         record_recut(&mut draft);
@@ -28,7 +29,7 @@ pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     lay_out(&mut draft);
     // These come last: after a crash before them, a rebalance or a new cut is done again instead of being lost.
     let (rebalanced, strategy) = (target.rebalanced.clone(), target.strategy.clone());
-    draft.mark(0, Marks { rebalanced, strategy, ..draft.marks(0) });
+    draft.mark(0, Marks { rebalanced, strategy, moves: MoveMarks::of(target.record), ..draft.marks(0) });
     draft.steps
 }
 
@@ -49,6 +50,20 @@ fn create_missing(draft: &mut Draft) {
             None => relabel::rename(draft, position),
         }
     }
+}
+
+/// A cluster is recorded as leaving before its replacement is added, and for as long as an object has it.
+fn record_moves(draft: &mut Draft) {
+    let (target, Some(Content { marks: old, .. })) = (draft.target, draft.content(0)) else { return };
+    if old.moves == MoveMarks::of(target.record) {
+        return;
+    }
+    let staying: HashSet<&Name> = target.layout.clusters().collect();
+    let written = (0..draft.objects.len()).flat_map(|position| draft.entries(position));
+    let going: HashSet<&Name> = written.map(|entry| &entry.cluster).filter(|name| !staying.contains(name)).collect();
+    let moves = MoveMarks::of(&target.record.on_the_way_from(old.moves.record(), |name| going.contains(name)));
+    // Taking the object over, with its grant, is left to `record_grant`.
+    draft.mark(0, Marks { moves, ..old.clone() });
 }
 
 /// Clusters that failed under a new grant must be gone before it is recorded, and it must be before any is added.

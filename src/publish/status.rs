@@ -6,11 +6,12 @@ use super::messages::{bounded, explain_shortfall};
 use crate::api::{self, Condition, DecisionGroupStatus, FieldError, PlacementStatus};
 use crate::cache::Bits;
 use crate::layout::{Layout, object_name};
+use crate::moves::{Hold, HoldReason};
 use crate::schedule::{Context, Outcome};
 
 const SATISFIED: &str = "AllDecisionsScheduled";
 
-/// What an evaluation found: the two conditions, without their times.
+/// What an evaluation found: the conditions, without their times.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     pub generation: i64,
@@ -18,12 +19,20 @@ pub struct Report {
     pub problem: Option<String>,
     pub reason: &'static str,
     pub message: String,
+    /// The condition `PlacementHeld` shows the first.
+    pub holds: Vec<Hold>,
 }
 
 impl Report {
     /// Describes the published decision, which is not the outcome's while an update is held.
-    pub fn new(cx: &Context, generation: i64, candidates: &Bits, result: Result<&Outcome, &FieldError>) -> Self {
-        let selected = cx.placement().published.len();
+    pub fn new(
+        cx: &Context,
+        generation: i64,
+        candidates: &Bits,
+        result: Result<&Outcome, &FieldError>,
+        holds: Vec<Hold>,
+    ) -> Self {
+        let selected = cx.placement().selected().len();
         let shortfall = || match result {
             Ok(outcome) => explain_shortfall(cx, candidates, outcome),
             Err(_) => "Nothing is selected, because the placement is misconfigured".into(),
@@ -44,7 +53,7 @@ impl Report {
         } else {
             (SATISFIED, "The placement has every cluster that it asks for".into())
         };
-        Self { generation, problem, reason, message: bounded(message) }
+        Self { generation, problem, reason, message: bounded(message), holds }
     }
 
     pub fn is_satisfied(&self) -> bool {
@@ -52,8 +61,9 @@ impl Report {
     }
 
     pub fn differs_only_in_message(&self, other: &Self) -> bool {
-        (self.generation, self.reason, self.problem.is_some())
-            == (other.generation, other.reason, other.problem.is_some())
+        let gist =
+            |it: &Self| (it.generation, it.reason, it.problem.is_some(), it.holds.first().map(|hold| hold.reason));
+        gist(self) == gist(other)
     }
 
     /// `current`, with everything that the controller owns brought up to date. One whose names are taken has no groups to show.
@@ -85,6 +95,7 @@ impl Report {
             };
             set_condition(&mut status.conditions, condition);
         }
+        set_held(&mut status, self.holds.first(), self.generation, now);
         status
     }
 
@@ -105,6 +116,26 @@ impl Report {
         };
         set_condition(&mut status.conditions, condition);
     }
+}
+
+/// The condition is absent until it is first needed.
+pub fn set_held(status: &mut PlacementStatus, hold: Option<&Hold>, generation: i64, now: Timestamp) {
+    let (holds, reason, message) = match hold {
+        Some(hold) => ("True", hold.reason.name(), bounded(hold.message.clone())),
+        None if status.conditions.iter().all(|condition| condition.type_ != api::HELD_CONDITION) => return,
+        None => ("False", "NotHeld", "The decision is what the placement would choose".into()),
+    };
+    let (type_, observed_generation) = (api::HELD_CONDITION.into(), Some(generation));
+    let (holds, reason) = (holds.into(), reason.into());
+    let condition = Condition { type_, status: holds, reason, message, last_transition_time: now, observed_generation };
+    set_condition(&mut status.conditions, condition);
+}
+
+/// Whether the status says that a freeze or the guard holds the placement.
+pub fn says_halted(placement: &api::Placement) -> bool {
+    let mut conditions = placement.status.iter().flat_map(|status| &status.conditions);
+    let reason = conditions.find(|condition| condition.type_ == api::HELD_CONDITION).map(|it| it.reason.as_str());
+    HoldReason::ALL.iter().any(|known| known.halts() && Some(known.name()) == reason)
 }
 
 fn set_condition(conditions: &mut Vec<Condition>, new: Condition) {

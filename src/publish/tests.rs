@@ -128,6 +128,7 @@ impl Objects {
             layout: &goal.layout,
             granted: goal.granted.clone(),
             rebalanced: goal.rebalanced.clone(),
+            record: &Default::default(),
             established: lost.map(|(_, position)| position + 1).max().unwrap_or(0),
             names_taken: false,
             strategy: goal.strategy.clone(),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
-use super::ranking::{BARRED, Choice, ENOUGH, HEALTHY, Level, Ranking, STUCK, WELCOME, class};
+use super::ranking::{BARRED, Choice, ENOUGH, HEALTHY, Level, Ranking, STANDBY, STUCK, UNDRAINED, WELCOME, class};
 use super::spread::Topology;
 use super::{Context, Untimed};
 use crate::cache::{Bits, ClusterId};
@@ -17,6 +17,9 @@ pub enum Rule {
     Skew,
     /// The default Balance removes no cluster that the other prioritizers would keep.
     Kept,
+    Drain,
+    /// A leaving cluster is the first choice to replace a lost one.
+    Standby,
     Sticky,
     Unwell,
     PreferNoSelect,
@@ -133,6 +136,8 @@ fn spread_scores(cx: &Context, ranking: &Ranking, choice: &Choice, published: &[
 fn decider(cx: &Context, winner: &RankedCluster, loser: &RankedCluster) -> Rule {
     let marks = |ranked: &RankedCluster| {
         [
+            (Rule::Drain, ranked.level & UNDRAINED),
+            (Rule::Standby, ranked.level & STANDBY),
             (Rule::Sticky, ranked.level & STUCK),
             (Rule::Unwell, ranked.level & HEALTHY),
             (Rule::PreferNoSelect, ranked.level & WELCOME),

@@ -9,6 +9,8 @@ pub mod ranking;
 mod spread;
 mod stopwatch;
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 pub use filters::{Rejected, Rejection};
@@ -16,10 +18,23 @@ pub use outage::{Evidence, Outage, OutageSettings};
 pub use preemption::{Nomination, PreemptionScope};
 pub use stopwatch::{Stage, Stopwatch, Untimed};
 
-use crate::cache::{Bits, Cache, ClusterId, PlacementId, PlacementInfo, Scope};
+use crate::cache::{Bits, Cache, ClusterId, PlacementId, PlacementInfo, Requests, Scope};
 use crate::policy::Policy;
 use prioritizers::Ranges;
 use ranking::{Choice, Ranking};
+
+/// What is to be made of some of the published clusters, whatever their merits.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pins {
+    /// They are selected, eligible or not.
+    pub pinned: Bits,
+    /// They come behind all others.
+    pub drained: Bits,
+    /// Leaving ones, which come before any new cluster.
+    pub standby: Bits,
+    /// They are candidates, although no set in use holds them.
+    pub graced: Bits,
+}
 
 /// Everything that one placement's evaluation reads.
 #[derive(Clone, Copy)]
@@ -31,7 +46,12 @@ pub struct Context<'a> {
     pub outage: &'a Outage,
     pub preemption: PreemptionScope,
     pub now: Timestamp,
-    /// The placement asks for more than its clusters were granted with, so they must pass again.
+    pub pins: &'a Pins,
+    /// How many clusters to select. Unless a hold says otherwise, that is `numberOfClusters`.
+    pub number: Option<usize>,
+    /// The terms to schedule with: the recorded ones, for as long as the placement's own are more and not granted.
+    pub requests: Option<&'a Arc<Requests>>,
+    /// These are more than its clusters were granted with, so they must pass again.
     pub regrant: bool,
     /// Ranking treats no cluster as published.
     pub rebalance: bool,
@@ -50,7 +70,17 @@ impl<'a> Context<'a> {
 
     /// The clusters that ranking treats as published.
     pub fn incumbents(&self) -> &'a [ClusterId] {
-        if self.rebalance { &[] } else { &self.placement().published }
+        if self.rebalance { &[] } else { self.placement().selected() }
+    }
+
+    /// Whether the placement asks for more than the terms in force.
+    pub fn is_growing(&self) -> bool {
+        self.requests != self.policy.requests.as_ref()
+    }
+
+    /// With the terms that it asks for.
+    pub fn grown(&self) -> Self {
+        Self { requests: self.policy.requests.as_ref(), regrant: true, ..*self }
     }
 
     pub fn tier(&self, cluster: ClusterId) -> usize {
@@ -65,15 +95,18 @@ impl<'a> Context<'a> {
     /// An invalid set counts as still holding the published clusters.
     pub fn candidates(&self) -> Bits {
         let mut candidates = self.cache.sets.candidates(self.scope);
-        if self.scope.problem.is_some() {
-            candidates.add(&self.placement().published.iter().copied().collect::<Bits>().and(&self.cache.live));
+        if self.scope.problem.is_some() || !self.pins.graced.is_empty() {
+            let published = self.placement().published.iter().copied();
+            candidates.add(&published.filter(|&cluster| self.is_candidate(cluster)).collect());
         }
         candidates
     }
 
     pub fn is_candidate(&self, cluster: ClusterId) -> bool {
         self.cache.sets.is_candidate(self.scope, cluster)
-            || (self.scope.problem.is_some() && self.cache.live.contains(cluster) && self.is_published(cluster))
+            || ((self.scope.problem.is_some() || self.pins.graced.contains(cluster))
+                && self.cache.live.contains(cluster)
+                && self.is_published(cluster))
     }
 
     pub fn is_eligible(&self, cluster: ClusterId) -> bool {
@@ -104,10 +137,12 @@ pub fn evaluate<'a>(
     stopwatch: &'a dyn Stopwatch,
 ) -> (Outcome, Option<(Ranking<'a>, Choice)>) {
     let policy = cx.policy;
-    let (eligible, rejected) = filters::sift(cx, candidates, stopwatch);
+    let (mut eligible, mut rejected) = filters::sift(cx, candidates, stopwatch);
+    eligible.add(&cx.pins.pinned);
+    rejected.values_mut().for_each(|clusters| clusters.subtract(&cx.pins.pinned));
     let ranges = Ranges::among(cx, &eligible);
     let count = eligible.len();
-    let totals_matter = policy.limits_skew() || policy.number.is_some_and(|number| number > 0 && number < count);
+    let totals_matter = policy.limits_skew() || cx.number.is_some_and(|number| number > 0 && number < count);
 
     let ranked = (totals_matter || !policy.preferences.is_empty()).then(|| {
         let ranking = Ranking::new(cx, &eligible, &ranges, stopwatch);
@@ -116,7 +151,7 @@ pub fn evaluate<'a>(
     });
     let selected: Vec<_> = match &ranked {
         Some((_, choice)) => choice.selected.clone(),
-        None => eligible.iter().take(policy.number.unwrap_or(count)).collect(),
+        None => eligible.iter().take(cx.number.unwrap_or(count)).collect(),
     };
 
     let nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);

@@ -42,7 +42,11 @@ pub fn may_preempt(cx: &Context) -> bool {
 }
 
 pub fn is_reserved(cx: &Context, cluster: ClusterId) -> bool {
-    cx.cache.info(cluster).room.allocation(cx.id).is_some_and(|allocation| allocation.tenure == Tenure::Reserved)
+    cx.cache
+        .info(cluster)
+        .room
+        .allocation(cx.id)
+        .is_some_and(|allocation| matches!(allocation.tenure, Tenure::Reserved | Tenure::Growing))
 }
 
 /// Carries the selection on over the clusters whose only fault is a lack of room.
@@ -53,7 +57,7 @@ pub fn nominations(
     selected: &[ClusterId],
     stopwatch: &dyn Stopwatch,
 ) -> Vec<Nomination> {
-    if !may_preempt(cx) || !cx.policy.is_short(selected.len()) {
+    if !may_preempt(cx) || selected.len() >= cx.number.unwrap_or(1) {
         return Vec::new();
     }
     let mut pool = Bits::default();
@@ -82,7 +86,7 @@ pub fn nominations(
         *level = dearer.map_or(BARRED, |steps| *level + steps as Level * COST_STEP);
     }
 
-    let picks = ranking.pick(&levels, &ranking.positions(selected), cx.policy.number.unwrap_or(1));
+    let picks = ranking.pick(&levels, &ranking.positions(selected), cx.number.unwrap_or(1));
     let picked = picks.iter().map(|pick| ranking.clusters[pick.position]);
     picked
         .filter(|cluster| selected.binary_search(cluster).is_err())

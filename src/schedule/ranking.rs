@@ -12,7 +12,7 @@ use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;
 
 /// Every rule of the order but the name, as one number: the higher comes first. From the top, its bits are
-/// the cost of preempting, [`KEPT`], [`STUCK`], [`HEALTHY`], [`WELCOME`], [`ENOUGH`], the tier and the total.
+/// the cost of preempting, [`PINNED`], [`UNDRAINED`], [`STANDBY`], [`KEPT`], [`STUCK`], [`HEALTHY`], [`WELCOME`], [`ENOUGH`], the tier and the total.
 pub type Level = i64;
 
 const TOTAL_BITS: u32 = 26;
@@ -28,11 +28,15 @@ pub(super) const HEALTHY: Level = WELCOME << 1;
 pub(super) const STUCK: Level = HEALTHY << 1;
 /// Published, and selected without the default Balance.
 const KEPT: Level = STUCK << 1;
-pub(super) const COST_STEP: Level = KEPT << 1;
+/// These three are from the [`Pins`](super::Pins).
+pub(super) const STANDBY: Level = KEPT << 1;
+pub(super) const UNDRAINED: Level = STANDBY << 1;
+const PINNED: Level = UNDRAINED << 1;
+pub(super) const COST_STEP: Level = PINNED << 1;
 /// Counts for scores and skew, but is never picked.
 pub(super) const BARRED: Level = Level::MIN;
 /// An unpublished cluster that nothing counts against, before its tier and its own merit.
-const FAULTLESS: Level = HEALTHY + WELCOME + ENOUGH + ZERO_TOTAL;
+const FAULTLESS: Level = UNDRAINED + HEALTHY + WELCOME + ENOUGH + ZERO_TOTAL;
 
 /// All of a level that comes before the total.
 pub(super) fn class(level: Level) -> Level {
@@ -116,6 +120,10 @@ impl<'a> Ranking<'a> {
                 base[position] -= faults(cx, cluster);
             }
         }
+        let pins = cx.pins;
+        for (pinned, step) in [(&pins.pinned, PINNED), (&pins.drained, -UNDRAINED), (&pins.standby, STANDBY)] {
+            pinned.iter().filter_map(|it| clusters.binary_search(&it).ok()).for_each(|position| base[position] += step);
+        }
         Self { cx, stopwatch, clusters, base, balance: OnceCell::new(), topology: OnceCell::new() }
     }
 
@@ -123,10 +131,10 @@ impl<'a> Ranking<'a> {
     pub fn select(&self, published: &[ClusterId]) -> Choice {
         let published = self.positions(published);
         let mut levels = self.levels(&published);
-        if self.cx.policy.number.is_none() {
+        if self.cx.number.is_none() {
             bar_all_tiers_but_one(&mut levels);
         }
-        let limit = self.cx.policy.number.unwrap_or(usize::MAX);
+        let limit = self.cx.number.unwrap_or(usize::MAX);
         let balance = prioritizers::in_use(self.cx, Prioritizer::Balance);
 
         let mut kept = Vec::new();
@@ -212,11 +220,18 @@ fn demote_short_tiers(cx: &Context, levels: &mut [Level]) {
     }
 }
 
-/// The tier that stays is that of the first cluster by `sticky`, health and tier alone.
+/// The tier that stays is that of the first cluster by its pins, `sticky`, health and tier alone.
 fn bar_all_tiers_but_one(levels: &mut [Level]) {
     let tier = |level: Level| class(level % WELCOME);
-    let first = levels.iter().map(|&level| (level & (STUCK | HEALTHY), tier(level))).max().unwrap_or_default();
-    levels.iter_mut().filter(|level| tier(**level) != first.1).for_each(|level| *level = BARRED);
+    let first = levels
+        .iter()
+        .map(|&level| (level & (PINNED | UNDRAINED | STANDBY | STUCK | HEALTHY), tier(level)))
+        .max()
+        .unwrap_or_default();
+    levels
+        .iter_mut()
+        .filter(|level| tier(**level) != first.1 && **level & PINNED == 0)
+        .for_each(|level| *level = BARRED);
 }
 
 fn best(levels: &[Level], name_rank: impl Fn(usize) -> u32, limit: usize) -> Vec<Pick> {

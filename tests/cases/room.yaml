@@ -22,19 +22,21 @@ then:
 - placements: {p: {exclusiveKeys: [nodeport/30080, dns]}, q: {exclusiveKeys: [dns]}}
   expect: {p: {message: "0 selected from 1 candidate: 1 has the key nodeport/30080 taken"}, q: a}
 ---
-case: a held cluster stays when it shrinks, and must pass again when the requests grow
+case: a held cluster stays when it shrinks, and when the requests grow beyond it
 clusters: {a: {allocatable: {cpu: "4"}}, b: {allocatable: {cpu: "8"}}}
 placements: {p: {resourceRequests: {cpu: "4"}}}
 then:
 - {clusters: {a: {allocatable: {cpu: "1"}}}, restart: true, expect: {p: a b}}
 - {placements: {p: {resourceRequests: {cpu: "2"}}}, expect: {p: a b}}
-- {placements: {p: {resourceRequests: {cpu: "3"}}}, restart: true, expect: {p: b}}
+- {placements: {p: {resourceRequests: {cpu: "3"}}}, restart: true, expect: {p: a b}}
+- {placements: {p: {annotations: {placewright/rebalance: now}}}, expect: {p: b}}
 ---
-case: a placement that gains a key must pass again, whatever its priority
+case: a placement that gains a key keeps its clusters, and the holder its key, whatever their priorities
 clusters: {a: {}, b: {}}
 placements: {holder: {numberOfClusters: 1, exclusiveKeys: [dns]}, p: {}}
 then:
-- {placements: {p: {exclusiveKeys: [dns], priority: 9}}, expect: {holder: a, p: b}}
+- {placements: {p: {exclusiveKeys: [dns], priority: 9}}, expect: {holder: a, p: a b}}
+- {placements: {holder: null, other: {exclusiveKeys: [dns]}}, expect: {other: "", p: a b}}
 ---
 case: freed room goes by priority, then age, then name
 clusters: {a: {}}

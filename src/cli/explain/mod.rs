@@ -114,7 +114,7 @@ fn in_its_turn(
     let last: BTreeSet<_> = written.iter().flat_map(|layout| layout.clusters()).map(|name| printable(name)).collect();
     let first = explanation.with_verdict(Verdict::Selected).chain(explanation.with_verdict(Verdict::Preempting));
     let stands = first.map(|cluster| cluster.name.as_str().into()).collect::<BTreeSet<_>>() == last;
-    if !stands && !left_alone {
+    if !stands && !left_alone && explanation.holds.is_empty() {
         let clusters = if last.is_empty() { "no cluster".into() } else { some_of(last, 5) };
         explanation.hints.push(format!("This is its first evaluation. Once all is decided, it has {clusters}."));
     }

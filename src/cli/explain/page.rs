@@ -160,13 +160,21 @@ impl Page<'_> {
     }
 
     fn write_foot(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Explanation { published, hints, .. } = self.explanation;
-        if self.compares || !hints.is_empty() {
+        let Explanation { published, holds, hints, .. } = self.explanation;
+        if self.compares || !holds.is_empty() || !hints.is_empty() {
             writeln!(out)?;
         }
         if self.compares {
             let tone = if published.state == State::Current { Tone::Faint } else { Tone::Warning };
             writeln!(out, "{}", self.palette.paint(tone, &published.message))?;
+        }
+        for hold in holds {
+            writeln!(
+                out,
+                "{} {}",
+                self.palette.paint(Tone::Warning, &format!("Held ({}):", hold.reason)),
+                hold.message
+            )?;
         }
         let (label, mut hints) = (self.palette.paint(Tone::Warning, "Hint:"), hints.iter());
         hints.by_ref().take(self.limit(MOST_HINTS)).try_for_each(|hint| writeln!(out, "{label} {hint}"))?;

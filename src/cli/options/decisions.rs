@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, value_parser};
+use jiff::Timestamp;
 
 use super::dns_name;
 use crate::api::parse_duration;
 use crate::engine::Settings;
+use crate::moves::{FreezeSettings, Namespaces};
+use crate::policy::{MaxRemovals, Moves};
 use crate::schedule::{OutageSettings, PreemptionScope};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -63,6 +66,30 @@ pub struct Decisions {
     #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
     outage_recovery: Duration,
 
+    /// How long a published cluster stays a candidate after its set or binding is gone
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    binding_grace: Duration,
+
+    /// The default for moves.overlap, sticky placements aside: how long an old cluster stays after its replacement came
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    overlap: Duration,
+
+    /// The default for moves.settleFor: how long a better cluster must stay better before a placement moves to it
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    settle_for: Duration,
+
+    /// The default for moves.maxRemovals: removing more clusters than this, such as 3 or 25%, waits for approval
+    #[arg(long, value_name = "LIMIT", default_value = "none")]
+    max_removals: MaxRemovals,
+
+    /// The namespaces in which nothing moves unless it must, such as shop,ml or '*,!ml'
+    #[arg(long, value_name = "NAMESPACES", default_value = "", hide_default_value = true)]
+    freeze: Namespaces,
+
+    /// When --freeze ends, such as 2027-01-02T06:00:00Z
+    #[arg(long, value_name = "TIME")]
+    freeze_until: Option<Timestamp>,
+
     /// Whose clusters a placement of higher priority may take: no one's, those in its own namespace, or anyone's
     #[arg(long, value_name = "SCOPE", default_value = "namespace", value_parser = preemption_scope())]
     preemption: PreemptionScope,
@@ -92,6 +119,14 @@ impl Decisions {
                 recovery: self.outage_recovery,
             },
             preemption: self.preemption,
+            binding_grace: self.binding_grace,
+            moves: Moves {
+                overlap: self.overlap,
+                settle_for: self.settle_for,
+                max_removals: self.max_removals,
+                freeze: false,
+            },
+            freeze: FreezeSettings { namespaces: self.freeze.clone(), until: self.freeze_until },
         }
     }
 }

@@ -31,7 +31,15 @@ impl Profile {
     fn defaults(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Self::Ocm => &[],
-            Self::Safe => &[("unreachable-grace", "3m"), ("healthy-first", "true"), ("stable-groups", "true")],
+            Self::Safe => &[
+                ("unreachable-grace", "3m"),
+                ("binding-grace", "10m"),
+                ("overlap", "5m"),
+                ("settle-for", "2m"),
+                ("max-removals", "25%"),
+                ("healthy-first", "true"),
+                ("stable-groups", "true"),
+            ],
         }
     }
 }

@@ -7,8 +7,9 @@ use super::{Forecast, some_of};
 use crate::api::{self, Kind};
 use crate::cache::Name;
 use crate::cli::output::Tone;
-use crate::engine::{Key, Object};
+use crate::engine::{Key, Object, PlacementSummary};
 use crate::layout::{Entry, Layout, Slice};
+use crate::moves::HoldReason;
 use crate::offline::World;
 use crate::publish::Report;
 
@@ -34,8 +35,8 @@ impl Change {
         let mut change = Self {
             is_first: before.objects.is_empty() && !after.objects.is_empty(),
             is_short: !report.is_satisfied(),
-            before: before.layout.cluster_count(),
-            after: after.layout.cluster_count(),
+            before: before.layout.cluster_count() - before.leaving.len(),
+            after: after.layout.cluster_count() - after.leaving.len(),
             ..Self::default()
         };
         let differs = before.layout != after.layout;
@@ -44,8 +45,15 @@ impl Change {
             change.membership(&old, &new, after.layout.groups().count() > 1, forecast.preemptors.get(key));
             change.arrangement(&before.layout, &after.layout, &old, &new);
         }
-        let turned = change.verdict(report, |type_| holds(world, key, type_));
-        (differs || change.is_first || turned).then_some(change)
+        let overlaps = change.overlaps(before, after);
+        let turned = change.verdict(report, |type_| Some(condition(world, key, type_)?.status == "True"));
+        let shown = condition(world, key, api::HELD_CONDITION).filter(|it| it.status == "True");
+        // A dry run's own writes are never refused.
+        if let Some(refusal) = shown.filter(|it| it.reason == HoldReason::WriteRefused.name()) {
+            change.lines.push((Tone::Bad, format!("! held ({}): {}", refusal.reason, refusal.message)));
+        }
+        let is_newly_held = change.holds(after, shown.map(|it| it.reason.as_str()));
+        (differs || change.is_first || overlaps || turned || is_newly_held).then_some(change)
     }
 
     /// Every gain and loss is named, however many there are.
@@ -60,6 +68,29 @@ impl Change {
             self.lines.push((Tone::Good, format!("+ {}{place}", with_score(entry))));
             self.gained += 1;
         }
+    }
+
+    /// Returns whether a cluster would begin to leave, or stay after all.
+    fn overlaps(&mut self, before: &PlacementSummary, after: &PlacementSummary) -> bool {
+        let lines = self.lines.len();
+        for (name, time) in after.leaving.iter().filter(|(name, _)| !before.leaving.contains_key(*name)) {
+            let time = time.map(|time| format!(", at {}", api::time::format(time))).unwrap_or_default();
+            self.lines.push((Tone::Bad, format!("- {name}, after an overlap{time}")));
+            self.lost += 1;
+        }
+        let stays = |name: &&Name| before.leaving.contains_key(*name) && !after.leaving.contains_key(*name);
+        for name in after.layout.clusters().filter(stays) {
+            self.lines.push((Tone::Good, format!("+ {name}, which was leaving")));
+            self.gained += 1;
+        }
+        self.lines.len() > lines
+    }
+
+    /// Returns whether the status would show a hold that it doesn't show now.
+    fn holds(&mut self, after: &PlacementSummary, shown: Option<&str>) -> bool {
+        let lines = super::holds::describe(after);
+        self.lines.extend(lines.into_iter().map(|line| (Tone::Warning, format!("! {line}"))));
+        after.holds.first().is_some_and(|hold| Some(hold.reason.name()) != shown)
     }
 
     /// The groups, order and scores of the clusters that stay.
@@ -120,7 +151,7 @@ fn same_group(a: &Slice, b: &Slice) -> bool {
 }
 
 /// What the hub says of one of the placement's conditions.
-fn holds(world: &World, key: &Key, type_: &str) -> Option<bool> {
+fn condition<'a>(world: &'a World, key: &Key, type_: &str) -> Option<&'a api::Condition> {
     let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
-    Some(placement.condition(type_)?.status == "True")
+    placement.condition(type_)
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::change::Change;
 use super::summary::write_short;
 use super::table::LEFT_ALONE;
-use super::{Forecast, count, ignored};
+use super::{Forecast, count, holds, ignored};
 use crate::api::Kind;
 use crate::cli::output::{Palette, Tone};
 use crate::engine::{Key, Object, PlacementSummary, Settings};
@@ -35,6 +35,9 @@ impl Diff {
                 diff.changes.push((key.clone(), change, false));
             } else if let Some(problem) = problem.filter(|_| is_edited || is_takeover) {
                 diff.notes.push((Tone::Bad, format!("{key} is still misconfigured: {problem}")));
+            } else if !after.holds.is_empty() {
+                let lines = holds::describe(after).into_iter();
+                diff.notes.extend(lines.map(|line| (Tone::Warning, format!("{key} is still {line}"))));
             } else if is_edited && !after.ours {
                 diff.notes.push((Tone::Warning, format!("{key} is {LEFT_ALONE}")));
             }
@@ -117,5 +120,7 @@ impl Diff {
 fn same(a: &PlacementSummary, b: &PlacementSummary) -> bool {
     let verdict =
         |summary: &PlacementSummary| summary.report.as_ref().map(|report| (report.reason, report.problem.clone()));
-    a.layout == b.layout && verdict(a) == verdict(b)
+    let held =
+        |summary: &PlacementSummary| Vec::from_iter(summary.holds.iter().map(|it| (it.reason, it.clusters.clone())));
+    a.layout == b.layout && held(a) == held(b) && verdict(a) == verdict(b)
 }

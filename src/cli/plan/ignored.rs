@@ -28,6 +28,7 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
         ("priority", spec.priority.is_some_and(|priority| priority != 0)),
         ("preemptionPolicy", spec.preemption_policy.as_ref().is_some_and(|policy| policy != "Never")),
         ("affinity", !spec.affinity.with.is_empty() || !spec.affinity.away_from.is_empty()),
+        ("moves", spec.moves != api::Moves::default()),
         annotation(api::SPEC_ANNOTATION),
         annotation(api::REBALANCE_ANNOTATION),
     ];

@@ -3,6 +3,7 @@
 mod change;
 mod diff;
 mod forecast;
+mod holds;
 mod ignored;
 mod list;
 mod restored;

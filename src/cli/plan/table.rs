@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Forecast, some_of};
+use super::{Forecast, holds, some_of};
+use crate::api::time;
 use crate::cli::output::{Palette, Tone};
 use crate::engine::{Key, PlacementSummary};
 use crate::layout::{Entry, Slice};
@@ -20,6 +21,11 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
         rows.extend(rows_of(key, after, note.as_ref().map_or(Tone::Good, |(tone, _)| *tone)));
         notes.extend(note.map(|(tone, text)| (tone, format!("{key} {text}"))));
         notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
+        notes.extend(holds::describe(after).into_iter().map(|line| (Tone::Warning, format!("{key} is {line}"))));
+        for (name, time) in &after.leaving {
+            let time = time.map_or("after an overlap".into(), |time| format!("at {}", time::format(time)));
+            notes.push((Tone::Warning, format!("{key} leaves {name} {time}")));
+        }
     }
 
     let [first, second, third] =
@@ -36,7 +42,8 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
 
 fn rows_of(key: &Key, after: &PlacementSummary, tone: Tone) -> impl Iterator<Item = Row> {
     let count = after.layout.cluster_count();
-    let selected = after.wanted.map_or_else(|| count.to_string(), |wanted| format!("{count} of {wanted}"));
+    let staying = count - after.leaving.len();
+    let selected = after.wanted.map_or_else(|| staying.to_string(), |wanted| format!("{staying} of {wanted}"));
     let mut start = [key.to_string(), selected];
     after.layout.groups().map(move |slices| {
         let [placement, selected] = std::mem::take(&mut start);

@@ -53,10 +53,14 @@ fn on_spread() {
 
 #[test]
 fn on_requests_keys_and_affinity() {
-    agree(Theme::Neighbours, 70, &["moves", "skips of a relevant change", "victims"]);
+    agree(Theme::Neighbours, 70, &["moves", "skips of a relevant change", "victims", "requests that were not granted"]);
 }
 
 #[test]
 fn on_everything_at_once() {
-    agree(Theme::Everything, 40, &["moves", "held updates", "misconfigurations"]);
+    agree(
+        Theme::Everything,
+        40,
+        &["moves", "held updates", "updates that did only what they must", "misconfigurations"],
+    );
 }

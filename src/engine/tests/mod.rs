@@ -3,11 +3,14 @@
 mod agreement;
 mod cases;
 mod fairness;
+mod holds;
 mod lanes;
+mod moves;
 mod neighbours;
 mod outage;
 mod ownership;
 mod pacing;
+mod parts;
 mod reference;
 mod sim;
 mod waves;

@@ -311,14 +311,15 @@ fn a_placement_that_is_mended_does_not_preempt_with_its_records_priority() {
 }
 
 #[test]
-fn requests_that_grow_while_the_controller_is_down_must_pass_again() {
+fn requests_that_grow_while_the_controller_is_down_are_granted_only_if_they_fit() {
     let mut sim = hub_with(1, &[("a", holder(4, 9)), ("b", holder(3, 0))]);
     sim.restart();
     sim.place("a", holder(5, 9));
     assert_decisions(&mut sim, &[("a", "c0"), ("b", "c0")]);
     sim.restart();
     sim.place("a", holder(6, 9));
-    assert_decisions(&mut sim, &[("a", ""), ("b", "c0")]);
+    assert_decisions(&mut sim, &[("a", "c0"), ("b", "c0")]);
+    assert_eq!(sim.held_for("a"), "RequestsNotGranted");
 }
 
 #[test]

@@ -121,6 +121,8 @@ fn metadata<'a>(placement: &api::Placement, owners: &[OwnerReference], old: &Mar
     ]);
     let annotations = changes(&[
         (api::GRANTED_ANNOTATION, &old.granted, &new.granted),
+        (api::LEAVING_ANNOTATION, &old.moves.leaving, &new.moves.leaving),
+        (api::HELD_ANNOTATION, &old.moves.held, &new.moves.held),
         (api::REBALANCE_ANNOTATION, &old.rebalanced, &new.rebalanced),
         (api::STRATEGY_ANNOTATION, &old.strategy, &new.strategy),
     ]);

@@ -9,7 +9,7 @@ use super::bodies;
 use super::queue::Class;
 use crate::api::PlacementStatus;
 use crate::cache::{Name, PlacementId};
-use crate::clock::Monotonic;
+use crate::clock::{Monotonic, Now};
 use crate::engine::decisions::DecisionCache;
 use crate::engine::placements::PlacementState;
 use crate::engine::protocol::Verb;
@@ -50,9 +50,17 @@ impl Outbox {
         !self.rereads.is_empty() || (self.reread_placement && !is_removing(placement))
     }
 
+    /// Between two tries of a write that the hub refuses, the status is to say so.
+    fn tells_of_refusal(&self, placement: &PlacementState, now: Monotonic) -> bool {
+        self.status_stale && placement.update().is_some() && self.decision_backoff.not_before() > Some(now)
+    }
+
     /// When the next request may go, and in which class.
-    pub fn turn(&self, placement: &PlacementState) -> (Option<Monotonic>, Class) {
+    pub fn turn(&self, placement: &PlacementState, now: Monotonic) -> (Option<Monotonic>, Class) {
         let (decisions, status) = (&self.decision_backoff, &self.status_backoff);
+        if self.tells_of_refusal(placement, now) {
+            return (status.not_before().min(decisions.not_before()), Class { urgency: self.urgency, is_retry: true });
+        }
         if is_removing(placement) {
             return (decisions.not_before(), Class { urgency: Urgency::Lost, is_retry: decisions.is_retrying() });
         }
@@ -73,6 +81,7 @@ impl Outbox {
             uid: &placement.uid,
             layout: &placement.published.layout,
             granted: placement.published.granted.as_deref().map(publish::encode_requests),
+            record: &placement.published.record,
             rebalanced: placement.published.rebalanced.clone(),
             strategy: placement.published.grouping.record(),
             stable_groups: placement.policy.stable_groups,
@@ -83,7 +92,10 @@ impl Outbox {
         };
         let objects = decisions.of(&placement.key, id);
         let plan = publish::plan(&objects, &target);
+        // What a frozen placement loses is recorded first, unless that is what fails.
+        let records_loss = !target.record.lost.is_empty() && !self.decision_backoff.is_retrying();
         match placement.update().filter(|_| is_removing(placement)) {
+            Some(_) if records_loss && plan.first().is_some_and(|it| it.change == Change::Metadata) => plan[..1].into(),
             Some(update) => publish::removals_first(plan, &objects, &update.lost),
             None => plan,
         }
@@ -91,14 +103,19 @@ impl Outbox {
 
     /// The status is written after the decisions that it describes, and only if it differs.
     pub fn status_to_write(&self, placement: &PlacementState, now: Timestamp) -> Option<PlacementStatus> {
-        let active = placement.active().filter(|active| self.status_stale && active.update.is_none())?;
-        let layout = &placement.published.layout;
-        let mut status = active.report.as_ref()?.status(&placement.object, layout, active.names_taken, now);
-        if let Some((report, hints)) = active.report.as_ref().zip(active.hints.as_ref()) {
-            report.add_hints(&mut status, hints, now);
-        }
-        if placement.policy.hub_keeps_scores {
-            status.last_score_update_time = self.scores_updated.or(status.last_score_update_time);
+        let (active, layout) = (placement.active().filter(|_| self.status_stale)?, &placement.published.layout);
+        let mut status;
+        if let Some(update) = &active.update {
+            status = placement.object.status.clone().unwrap_or_default();
+            publish::set_held(&mut status, Some(&update.hold(layout)?), placement.object.metadata.generation, now);
+        } else {
+            status = active.report.as_ref()?.status(&placement.object, layout, active.names_taken, now);
+            if let Some((report, hints)) = active.report.as_ref().zip(active.hints.as_ref()) {
+                report.add_hints(&mut status, hints, now);
+            }
+            if placement.policy.hub_keeps_scores {
+                status.last_score_update_time = self.scores_updated.or(status.last_score_update_time);
+            }
         }
         (placement.object.status.as_ref() != Some(&status)).then_some(status)
     }
@@ -108,16 +125,17 @@ impl Outbox {
         &mut self,
         placement: &mut PlacementState,
         decisions: &DecisionCache,
-        now: Timestamp,
+        now: Now,
     ) -> Option<(Option<Name>, Verb)> {
-        if self.reread_placement && !is_removing(placement) {
+        let tells_of_refusal = self.tells_of_refusal(placement, now.monotonic);
+        if self.reread_placement && (tells_of_refusal || !is_removing(placement)) {
             return Some((None, Verb::Get));
         }
-        if let Some(name) = self.rereads.first() {
+        if let Some(name) = self.rereads.first().filter(|_| !tells_of_refusal) {
             return Some((Some(name.clone()), Verb::Get));
         }
-        let Some(update) = &mut placement.active_mut()?.update else {
-            return Some((None, bodies::for_status(&placement.object, &self.status_to_write(placement, now)?)));
+        let Some(update) = placement.update_mut().filter(|_| !tells_of_refusal) else {
+            return Some((None, bodies::for_status(&placement.object, &self.status_to_write(placement, now.wall)?)));
         };
         let step = self.sent.insert(self.steps.pop_front()?);
         update.wrote = true;

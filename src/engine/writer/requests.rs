@@ -191,8 +191,9 @@ impl Writer {
             hints::refresh(model, id, outbox.status_to_write(&model.placements[id], model.now.wall).is_some());
         }
         let placement = &model.placements[id];
-        outbox.status_stale = outbox.status_to_write(placement, model.now.wall).is_some();
-        let (not_before, class) = outbox.turn(placement);
+        let is_asking = self.busy[1].contains(&placement.key);
+        outbox.status_stale = !is_asking && outbox.status_to_write(placement, model.now.wall).is_some();
+        let (not_before, class) = outbox.turn(placement, model.now.monotonic);
         if !outbox.must_read(placement) && placement.update().is_none() && !outbox.status_stale {
             (outbox.urgency, outbox.serial) = (Urgency::Paced, None);
             outbox.repairs.note_rest();
@@ -218,7 +219,7 @@ impl Writer {
             let state = &mut model.placements[id];
             // A placement that is about to be evaluated comes back here afterwards, with its newest result.
             let outbox = self.outboxes.get_mut(&id).filter(|_| !turns.is_queued(id));
-            let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, decisions, model.now.wall)) else {
+            let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, decisions, model.now)) else {
                 continue;
             };
             let placement = state.key.clone();
@@ -257,7 +258,9 @@ impl Writer {
     }
 
     pub fn note_placement(&mut self, id: PlacementId, writes: bool, answered: bool) {
-        self.outboxes.entry(id).and_modify(|it| it.reread_placement = !answered || (it.reread_placement && writes));
+        if let Some(outbox) = self.outboxes.get_mut(&id) {
+            (outbox.reread_placement, outbox.status_stale) = (!answered || (outbox.reread_placement && writes), true);
+        }
     }
 
     /// Returns, if this request shows it, whether the placement's decisions have been failing for too long.

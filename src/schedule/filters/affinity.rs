@@ -39,7 +39,7 @@ fn first_failure(cx: &Context, cluster: ClusterId, is_occupied: impl Fn(usize, &
 /// The domains in which the placement that a term names has a cluster.
 fn occupied<'a>(cx: &Context<'a>, term: usize) -> impl Iterator<Item = &'a str> {
     let leader = cx.placement().leaders.get(term).copied().flatten();
-    let clusters = leader.into_iter().flat_map(|leader| &cx.cache.placements[leader].published);
+    let clusters = leader.into_iter().flat_map(|leader| cx.cache.placements[leader].selected());
     clusters.filter_map(move |&cluster| domain(cx, &cx.policy.affinity[term], cluster))
 }
 

@@ -10,7 +10,7 @@ mod topology;
 use std::collections::BTreeMap;
 
 use super::{Context, Stage, Stopwatch};
-use crate::cache::{Bits, ClusterId, Name};
+use crate::cache::{Bits, ClusterId, Effect, Name};
 use crate::policy::Policy;
 
 /// A cluster's rejection is that of the first filter that rejects it. Room is last, because preemption takes its
@@ -95,6 +95,13 @@ pub fn in_use(policy: &Policy) -> impl Iterator<Item = &'static dyn Filter> {
 
 pub fn read(policy: &Policy, input: Input) -> bool {
     in_use(policy).any(|filter| filter.reads().contains(&input))
+}
+
+/// Whether only the outage brake or a grace keeps a published cluster.
+pub fn is_spared(cx: &Context, cluster: ClusterId) -> bool {
+    let by_taint =
+        || taints::untolerated(cx, cluster).any(|it| it.effect == Effect::NoSelect && cx.outage.spares(it, cx.now));
+    by_taint() || scores::is_spared(cx, cluster)
 }
 
 /// Why one candidate is not eligible.

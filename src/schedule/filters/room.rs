@@ -35,7 +35,7 @@ impl Filter for Room {
 
 /// What the placement would lack on the cluster, were these the allocations on it. Its own doesn't count.
 pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Rejection> {
-    let requests = cx.policy.requests.as_ref()?;
+    let requests = cx.requests?;
     let own = |key: &str| room.allocation(cx.id).is_some_and(|allocation| allocation.requests.keys.contains(key));
     if let Some(key) = requests.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
         return Some(Rejection::KeyTaken { key: key.clone() });

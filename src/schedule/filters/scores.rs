@@ -25,18 +25,26 @@ impl Filter for RequireScores {
     }
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
-        missing(cx, cluster).map(|prioritizer| Rejection::NoScore { prioritizer })
+        missing(cx, cluster).next().map(|prioritizer| Rejection::NoScore { prioritizer })
     }
 }
 
-/// The first prioritizer whose missing score keeps the placement off the cluster.
-pub fn missing(cx: &Context, cluster: ClusterId) -> Option<usize> {
-    let prioritizer = cx.policy.prioritizers.iter().position(|weighted| {
-        matches!(weighted.prioritizer, Prioritizer::AddOn(column) if !cx.cache.columns[column].present.contains(cluster))
-    })?;
-    // Scores expire in an outage too.
+/// The prioritizers whose missing scores keep the placement off the cluster.
+pub fn missing<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = usize> + 'a {
+    absent(cx, cluster).filter(move |_| !is_spared(cx, cluster))
+}
+
+/// Whether it lacks a required score, and stays because scores expire in an outage too.
+pub(super) fn is_spared(cx: &Context, cluster: ClusterId) -> bool {
     let in_grace = || cx.cache.taints(cluster).iter().any(|taint| cx.outage.grace_end(taint, cx.now).is_some());
-    let braked = cx.outage.brake_is_on() && cx.cache.cluster(cluster).is_some_and(|it| it.accepted);
-    let spared = cx.is_published(cluster) && (braked || in_grace());
-    (cx.policy.require_scores && !spared).then_some(prioritizer)
+    let braked = || cx.outage.brake_is_on() && cx.cache.cluster(cluster).is_some_and(|it| it.accepted);
+    absent(cx, cluster).next().is_some() && cx.is_published(cluster) && (braked() || in_grace())
+}
+
+fn absent<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = usize> + 'a {
+    let required = cx.policy.prioritizers.iter().take_while(|_| cx.policy.require_scores).enumerate();
+    required.filter_map(move |(index, weighted)| match weighted.prioritizer {
+        Prioritizer::AddOn(column) if !cx.cache.columns[column].present.contains(cluster) => Some(index),
+        _ => None,
+    })
 }

@@ -33,7 +33,11 @@ impl Filter for Taints {
 
 /// The first taint that keeps the placement off the cluster.
 pub fn blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Taint> {
-    untolerated(cx, cluster).find(|taint| match taint.effect {
+    all_blocking(cx, cluster).next()
+}
+
+pub fn all_blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> impl Iterator<Item = &'a Taint> {
+    untolerated(cx, cluster).filter(move |taint| match taint.effect {
         Effect::NoSelect => !(cx.outage.spares(taint, cx.now) && cx.is_published(cluster)),
         Effect::NoSelectIfNew => !cx.is_published(cluster),
         Effect::PreferNoSelect => false,
@@ -43,6 +47,10 @@ pub fn blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Taint> {
 /// Whether, of a published cluster, only the outage brake or a grace can prevent the removal.
 pub fn needs_sparing(cx: &Context, cluster: ClusterId) -> bool {
     untolerated(cx, cluster).any(|taint| taint.may_be_spared && taint.effect == Effect::NoSelect)
+}
+
+pub fn is_drained(cx: &Context, cluster: ClusterId) -> bool {
+    untolerated(cx, cluster).any(Taint::is_drain)
 }
 
 /// Whether an untolerated `PreferNoSelect` taint ranks the cluster last, unless it is published.

@@ -151,8 +151,9 @@ impl Referee {
         let Some(id) = engine.next_turn() else { return false };
         let key = engine.model.placements[id].key.clone();
         let was_writing = engine.model.placements[id].active().is_some_and(|active| active.update.is_some());
+        let had_edit = engine.model.placements[id].moves.edit.is_some();
         if engine.take_turn(id, &Untimed) {
-            self.check_evaluation(&key, was_writing);
+            self.check_evaluation(&key, was_writing, had_edit);
             self.observe();
         }
         self.forget_written();

@@ -82,6 +82,15 @@ impl<'a> Question<'a> {
             && toleration.toleration_seconds.is_none_or(lasts)
     }
 
+    /// Whether it would be rejected, were it not for the brake or a grace.
+    pub fn is_spared(&self, name: &str) -> bool {
+        let nothing = Names::new();
+        let as_new = Question { published: &nothing, ..*self };
+        self.published.contains(name)
+            && (self.untolerated(name).any(|taint| taint.effect == "NoSelect")
+                || as_new.required_scores(name).is_some())
+    }
+
     fn in_grace(&self, taint: &Taint) -> bool {
         let grace = self.hub.settings.outage.grace;
         is_unreachable(taint) && taint.time_added.is_some_and(|added| self.hub.now < added + grace)

@@ -29,6 +29,20 @@ pub struct Question<'a> {
     pub published: &'a Names,
     pub balance: &'a Balance,
     pub rebalance: bool,
+    pub holds: Holds<'a>,
+}
+
+/// What makes the answer other than what the placement would choose.
+#[derive(Clone, Copy, Default)]
+pub struct Holds<'a> {
+    /// It goes on with the requests and keys that it was granted.
+    pub recorded_terms: bool,
+    /// In place of `numberOfClusters`.
+    pub number: Option<usize>,
+    /// The published clusters come first.
+    pub pins: bool,
+    /// Those that this has keep their scores and the names of their groups.
+    pub entries: Option<&'a Decision>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -44,6 +58,9 @@ pub struct Answer {
     pub decision: Decision,
     /// The clusters that it preempts, each with its victims.
     pub claims: BTreeMap<String, BTreeSet<Key>>,
+    /// The terms on which it holds its clusters, and on which it claims more.
+    pub granted: Option<Grant>,
+    pub claimed_for: Option<Grant>,
 }
 
 impl<'a> Question<'a> {
@@ -52,7 +69,7 @@ impl<'a> Question<'a> {
     }
 
     pub fn number(&self) -> Option<usize> {
-        self.spec().number_of_clusters.and_then(|number| number.try_into().ok())
+        self.holds.number.or(self.spec().number_of_clusters.and_then(|number| number.try_into().ok()))
     }
 
     pub fn answer(&self) -> Answer {
@@ -60,6 +77,14 @@ impl<'a> Question<'a> {
         if self.is_misconfigured(&candidates) {
             return self.answer_if_misconfigured();
         }
+        if self.asks_for_more() && !self.published.is_empty() {
+            self.answer_growth(candidates)
+        } else {
+            self.answer_among(candidates)
+        }
+    }
+
+    fn answer_among(&self, candidates: Names) -> Answer {
         let rejection =
             |name: &String| Some((name.clone(), self.unresolvable(name).or_else(|| self.resolvable(name))?));
         let rejected: BTreeMap<_, _> = candidates.iter().filter_map(rejection).collect();
@@ -67,7 +92,17 @@ impl<'a> Question<'a> {
         let selected = self.select(&eligible);
         let decision = self.decision(&eligible, &selected);
         let claims = self.preempt(&candidates, &eligible, &selected);
-        Answer { misconfigured: false, candidates, eligible, rejected, selected, decision, claims }
+        Answer {
+            misconfigured: false,
+            candidates,
+            eligible,
+            rejected,
+            selected,
+            decision,
+            claims,
+            granted: self.terms(),
+            claimed_for: self.terms(),
+        }
     }
 
     pub fn answer_if_misconfigured(&self) -> Answer {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Names, Question};
+use super::{Answer, Holds, Names, Question};
 use crate::api::{PlacementSpec, Quantity};
 use crate::engine::Key;
 use crate::schedule::PreemptionScope;
@@ -43,6 +43,7 @@ pub struct Holdings {
     pub granted: Option<Grant>,
     /// The clusters where it waits for its victims to leave.
     pub reserved: Names,
+    pub reserved_for: Option<Grant>,
     /// What it held earlier, until the update that gives it up is written.
     pub unwritten: Vec<(String, Grant)>,
     pub misconfigured: bool,
@@ -50,8 +51,13 @@ pub struct Holdings {
 
 impl Holdings {
     pub fn holds(&self) -> impl Iterator<Item = (String, Grant)> {
-        let clusters = self.published.union(&self.reserved);
-        clusters.filter_map(|name| Some((name.clone(), self.granted.clone()?)))
+        let published = self.published.iter().filter_map(|name| Some((name.clone(), self.granted.clone()?)));
+        published.chain(self.reserved.iter().filter_map(|name| Some((name.clone(), self.reserved_for.clone()?))))
+    }
+
+    fn lasting_on(&self, cluster: &str) -> impl Iterator<Item = &Grant> {
+        let published = self.granted.iter().filter(move |_| self.published.contains(cluster));
+        published.chain(self.reserved_for.iter().filter(move |_| self.reserved.contains(cluster)))
     }
 
     fn stays_on(&self, cluster: &str) -> bool {
@@ -60,13 +66,47 @@ impl Holdings {
 
     fn grants_on(&self, cluster: &str) -> impl Iterator<Item = &Grant> {
         let earlier = self.unwritten.iter().filter(move |(name, _)| name == cluster).map(|(_, grant)| grant);
-        earlier.chain(self.granted.as_ref().filter(|_| self.stays_on(cluster)))
+        earlier.chain(self.lasting_on(cluster))
     }
 }
 
 impl<'a> Question<'a> {
+    pub(super) fn terms(&self) -> Option<Grant> {
+        if self.holds.recorded_terms { self.holdings[self.key].granted.clone() } else { Grant::wanted(self.spec()) }
+    }
+
+    pub fn asks_for_more(&self) -> bool {
+        let granted = self.holdings[self.key].granted.as_ref();
+        self.terms().is_some_and(|wanted| granted.is_none_or(|granted| !granted.covers(&wanted)))
+    }
+
+    pub(super) fn answer_growth(&self, candidates: Names) -> Answer {
+        let with = |holds| Question { holds, ..*self };
+        let free = Holds { pins: false, ..self.holds };
+        let old = with(Holds { recorded_terms: true, ..free }).answer_among(candidates.clone());
+        let new = with(free).answer_among(candidates.clone());
+        let kept: Names = old.selected.iter().filter(|name| self.published.contains(*name)).cloned().collect();
+        let (sticky, mut needed) = (self.spec().sticky == Some(true), self.published.len().min(old.selected.len()));
+        let fits =
+            if sticky { kept.iter().all(|name| new.selected.contains(name)) } else { new.selected.len() >= needed };
+        if fits || self.rebalance {
+            return new;
+        }
+        let mut trial = new;
+        if sticky || self.number().is_none() {
+            needed = kept.len();
+            trial = with(Holds { number: Some(needed), ..free }).answer_among(kept);
+        }
+        let old = with(Holds { recorded_terms: true, ..self.holds }).answer_among(candidates);
+        if trial.claims.is_empty() || trial.selected.len() + trial.claims.len() < needed {
+            return old;
+        }
+        trial.claims.extend(trial.selected.into_iter().map(|name| (name, BTreeSet::new())));
+        Answer { claims: trial.claims, claimed_for: trial.granted, ..old }
+    }
+
     pub(super) fn resolvable(&self, name: &str) -> Option<String> {
-        let wanted = Grant::wanted(self.spec())?;
+        let wanted = self.terms()?;
         let granted = self.holdings[self.key].granted.as_ref();
         if self.published.contains(name) && granted.is_some_and(|granted| granted.covers(&wanted)) {
             return None;
@@ -98,7 +138,7 @@ impl<'a> Question<'a> {
 
     /// `holders` has each other placement's grants on the cluster, of which the largest counts.
     fn conflict(&self, name: &str, holders: Vec<Vec<&Grant>>) -> Option<String> {
-        let wanted = Grant::wanted(self.spec())?;
+        let wanted = self.terms()?;
         if let Some(key) = wanted.keys.iter().find(|key| holders.iter().flatten().any(|had| had.keys.contains(*key))) {
             return Some(format!("have the key {key} taken"));
         }
@@ -170,7 +210,7 @@ impl<'a> Question<'a> {
             let in_scope = self.hub.settings.preemption == PreemptionScope::Hub || key.namespace == self.key.namespace;
             in_scope && !self.hub.is_left_alone(key) && self.priority(key) < self.priority(self.key)
         };
-        let lasting = |key: &Key| self.holdings[key].granted.iter().collect();
+        let lasting = |key: &Key| self.holdings[key].lasting_on(name).collect();
         let fits = |holders: &[&Key]| self.conflict(name, holders.iter().map(|key| lasting(key)).collect()).is_none();
         let staying = self.others().filter(|key| self.holdings[*key].stays_on(name));
         let (mut aside, mut kept): (Vec<_>, Vec<_>) = staying.partition(may_go);

@@ -83,10 +83,21 @@ impl Question<'_> {
 
         let (strategy, size) = (&spec.decision_strategy.group_strategy, self.group_size(selected.len()));
         let names = strategy.decision_groups.iter().map(|group| group.group_name.clone()).chain([String::new()]);
+        let kept = |name: &String| {
+            let mut all = self.holds.entries?.0.iter().flat_map(|it| it.1.iter().map(move |entry| (&it.0, entry)));
+            all.find(|(_, entry)| entry.0 == *name)
+        };
+        let names: Vec<_> = names.collect();
+        let group_of = |name: &String| match kept(name).filter(|(group, _)| **group != names[self.group(name)]) {
+            Some((group, _)) => names.iter().position(|other| other == group).unwrap(),
+            None => self.group(name),
+        };
         let mut groups = Vec::new();
-        for (index, group) in names.enumerate() {
-            let members = selected.iter().filter(|name| self.group(name) == index);
-            let mut entries: Vec<_> = members.map(|name| (name.clone(), written.then(|| score(name)))).collect();
+        for (index, group) in names.iter().enumerate() {
+            let members = selected.iter().filter(|name| group_of(name) == index);
+            let entry =
+                |name| kept(name).map_or_else(|| (name.clone(), written.then(|| score(name))), |it| it.1.clone());
+            let mut entries: Vec<_> = members.map(entry).collect();
             entries.sort_by_key(|(name, score)| (Reverse(score.filter(|_| by_score)), name.clone()));
             entries.chunks(size).for_each(|entries| groups.push((group.clone(), entries.to_vec(), groups.len())));
         }

@@ -181,8 +181,12 @@ impl<'a> Question<'a> {
     }
 
     pub(super) fn select(&self, eligible: &Names) -> Vec<String> {
+        let pinned: Vec<_> = self.published.intersection(eligible).filter(|_| self.holds.pins).cloned().collect();
+        if self.number().is_none() && !pinned.is_empty() {
+            return pinned;
+        }
         let mut prioritizers = self.prioritizers();
-        let sticks = |name: &str| self.sticks(name);
+        let sticks = |name: &str| self.sticks(name) || (self.holds.pins && self.published.contains(name));
         let mut contest = self.contest(eligible, &prioritizers, &sticks);
         let counted = self.counted(eligible);
         let contenders = contest.entrants.iter().filter(|entrant| counted.contains(&entrant.name));

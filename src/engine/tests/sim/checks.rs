@@ -6,11 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::moving::selected;
 use super::view::{self, Needs};
 use super::{Names, Sim, Watch, placement_of};
 use crate::api::{self, Kind};
 use crate::cache::{PlacementId, Requests, Tenure};
-use crate::engine::placements::PlacementState;
+use crate::engine::placements::{PlacementState, Published};
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
 use crate::layout::{Groups, Layout, split_object_name};
 use crate::publish::observed_layout;
@@ -40,8 +41,7 @@ pub struct Intent {
 }
 
 struct Before {
-    layout: Arc<Layout>,
-    granted: Option<Arc<Requests>>,
+    published: Published,
     keeps_groups: bool,
 }
 
@@ -93,10 +93,15 @@ impl Sim {
         self.engine.mirror_stale();
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
-            let (layout, granted) = (placement.published.layout.clone(), placement.published.granted.clone());
             let groups =
                 placement.published.grouping.groups(&placement.policy, placement.pending_rebalance().is_some());
-            (id, Before { layout, granted, keeps_groups: placement.policy.stable_groups && groups == Groups::Keep })
+            (
+                id,
+                Before {
+                    published: placement.published.clone(),
+                    keeps_groups: placement.policy.stable_groups && groups == Groups::Keep,
+                },
+            )
         });
         let before: BTreeMap<_, _> = snapshot.collect();
         let more = self.engine.step_by(1, self.now(), &Untimed);
@@ -114,11 +119,13 @@ impl Sim {
             told.map(|notice| model.placements.id(&notice.placement).unwrap()).collect()
         };
         let victims = told("Preempted");
-        for (&id, old) in before.iter().filter(|(id, old)| old.layout != model.placements[**id].published.layout) {
-            let (was, is) = (names(&old.layout), names(&model.placements[id].published.layout));
+        for (&id, old) in
+            before.iter().filter(|(id, old)| old.published.layout != model.placements[**id].published.layout)
+        {
+            let (was, is) = (names(&old.published.layout), names(&model.placements[id].published.layout));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
             if old.keeps_groups && model.placements[id].active().is_some_and(|active| !active.names_taken) {
-                assert_same_waves(&old.layout, &model.placements[id].published.layout);
+                assert_same_waves(&old.published.layout, &model.placements[id].published.layout);
             }
             if victims.contains(&id) {
                 self.check_eviction(id, told("Preempting")[0], &(&was - &is));
@@ -133,6 +140,12 @@ impl Sim {
             }
         }
         self.notices.extend(notices);
+        before
+            .iter()
+            .filter(|(id, _)| !victims.contains(id))
+            .for_each(|(&id, old)| self.check_move(id, &old.published));
+        self.note_holds();
+        let model = &self.engine.model;
         self.excuses.lost.retain(|key, _| {
             let placement = model.placements.id(&placement_of(key)).map(|id| &model.placements[id]);
             let position = split_object_name(&key.name).unwrap().1;
@@ -162,9 +175,12 @@ impl Sim {
             return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
         }
         let spec = api::effective_spec(&placement.object).unwrap();
-        let is_full = spec.number_of_clusters.is_some_and(|number| is.len() == number as usize);
-        let passes_again = placement.published.granted.is_some() && placement.published.granted != old.granted;
-        if !(is_full || passes_again) && spec.affinity == api::Affinity::default() {
+        let (was, is) = (selected(&old.published), selected(&placement.published));
+        let mut dropped = was.difference(&is);
+        let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize);
+        let passes_again =
+            placement.published.granted.is_some() && placement.published.granted != old.published.granted;
+        if !(is_full || passes_again) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
             let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster));
             assert_eq!(gone, None, "{key} drops a cluster that is eligible");
         }
@@ -183,6 +199,7 @@ impl Sim {
             PreemptionScope::Namespace => assert_eq!(victim.key.namespace, preemptor.key.namespace, "{what}"),
             PreemptionScope::Hub => {}
         }
+        let terms = needs(preemptor.active().unwrap().reserved_for.as_ref().unwrap());
         for cluster in lost {
             let room = &cache.info(cache.id(cluster).unwrap()).room;
             // Whoever can write counts with what it is going to hold.
@@ -191,15 +208,15 @@ impl Sim {
                 match hold.tenure {
                     _ if !cache.placements[holder].evictable => Some(&hold.requests),
                     Tenure::Published => other.published.granted.as_ref(),
-                    Tenure::Reserved => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.requests)),
+                    Tenure::Reserved | Tenure::Growing => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.requests)),
                     Tenure::Releasing => None,
                 }
             });
             let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
-            let fits = |others: &[Needs]| Needs::of(&spec).unwrap().fits(self.seen.allocatable(cluster), others);
+            let fits = |others: &[Needs]| terms.fits(self.seen.allocatable(cluster), others);
             assert!(self.seen.passes(&preemptor.key.namespace, &spec, cluster), "{what} from a cluster it can't use");
             assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
-            others.extend(victim.published.granted.as_deref().map(needs));
+            others.extend(room.allocation(id).map(|it| needs(&it.requests)));
             assert!(!fits(&others), "{what} from {cluster}, where both fit");
         }
     }
@@ -256,6 +273,9 @@ impl Sim {
             let overtaken =
                 self.writes[intent.writes..].iter().any(|(_, it)| it != key && placement_of(it) == placement);
             let informed = informed && !overtaken;
+            if view::hold(view.placement(key).unwrap()).is_some_and(|hold| hold.reason == "WriteRefused") {
+                return reply;
+            }
             let count = status.number_of_selected_clusters.unwrap() as usize;
             assert!(
                 !informed || intent.names_taken || count == union.len(),

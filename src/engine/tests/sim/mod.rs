@@ -2,6 +2,7 @@
 
 mod checks;
 mod hub;
+mod moving;
 mod random;
 mod rest;
 mod user;
@@ -73,6 +74,7 @@ pub struct Sim {
     flights: Vec<Flight>,
     jobs: Vec<(Lane, Job)>,
     excuses: checks::Excuses,
+    moves: moving::MoveLog,
     traces: bool,
 }
 
@@ -98,6 +100,7 @@ impl Sim {
             flights: Vec::new(),
             jobs: Vec::new(),
             excuses: checks::Excuses::default(),
+            moves: moving::MoveLog::default(),
             traces: std::env::var_os("PLACEWRIGHT_TRACE").is_some(),
         };
         sim.elect();
@@ -236,6 +239,7 @@ impl Sim {
 
     fn elect(&mut self) {
         self.role = Role::Elected;
+        self.moves.guarded.clear();
         Kind::ALL.into_iter().for_each(|kind| self.end_watch(kind));
     }
 
@@ -286,6 +290,8 @@ impl Sim {
         if self.role == Role::Elected && self.watches.values().all(|watch| matches!(watch, Watch::At(_))) {
             self.trace(format_args!("lead"));
             self.role = Role::Leader;
+            // A new leader can't tell a restore from a placement whose room was given away before it was made again.
+            self.excuses.forged.extend(self.hub.view.left_behind().chain(self.seen.left_behind()));
             self.handle(Event::Lead);
         }
         true

@@ -1,6 +1,7 @@
 //! Random runs: users, a faulty server, lagging watches and crashes, all interleaved.
 
 use std::num::NonZeroU32;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use rand::Rng;
@@ -10,6 +11,8 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::api;
+use crate::moves::FreezeSettings;
+use crate::policy::MaxRemovals;
 use crate::schedule::PreemptionScope;
 use crate::seeds::for_each_seed;
 
@@ -232,6 +235,21 @@ impl Run<'_> {
         self.sim.hub.now += Duration::from_millis(millis);
     }
 
+    fn operate(&mut self) {
+        let (name, cluster, choice) = (self.pick(self.placements), self.cluster(), self.rng.random_range(0..20));
+        let (namespaces, rate) = (self.pick(&["", "", "red", "*,!red"]), self.pick(&[6, 600]));
+        let until = self.rng.random_bool(0.5).then(|| self.sim.hub.now + Duration::from_secs(20));
+        self.sim.trace(format_args!("{name} or {cluster} gets operation {choice}: {namespaces} {until:?}"));
+        match choice {
+            0..5 => self.sim.drain(&cluster, rate),
+            5..8 => {
+                self.sim.configure(|it| it.freeze = FreezeSettings { namespaces: namespaces.parse().unwrap(), until })
+            }
+            8 if self.sim.role == Role::Leader => self.sim.assert_lost_at_once(&cluster, self.placements),
+            _ => self.sim.approve(name),
+        }
+    }
+
     fn change_leader(&mut self) {
         self.has_relisted = true;
         if self.sim.role == Role::Leader && self.rng.random_bool(0.3) {
@@ -242,12 +260,19 @@ impl Run<'_> {
     }
 }
 
-fn run(rng: &mut StdRng, neighbourly: f64) {
-    let settings = Settings {
+/// Returns how often each hold, and each way out of one, was met.
+fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static str, usize> {
+    let mut settings = Settings {
         preemption: *[PreemptionScope::Namespace, PreemptionScope::Hub].choose(rng).unwrap(),
         hub_updates_per_minute: NonZeroU32::new(*[0, 0, 30].choose(rng).unwrap()),
         ..Settings::default()
     };
+    if moving {
+        let mut some_seconds = || Duration::from_secs(*[1, 3, 60].choose(rng).unwrap());
+        (settings.moves.overlap, settings.moves.settle_for) = (some_seconds(), some_seconds());
+        settings.binding_grace = some_seconds();
+        settings.moves.max_removals = MaxRemovals::Clusters(rng.random_range(0..3));
+    }
     let clusters = if neighbourly > 0.5 { rng.random_range(1..=4) } else { rng.random_range(3..=7) };
     let placements = &PLACEMENTS[if neighbourly > 0.5 { 0..6 } else { 2..5 }];
     let mut sim = Sim::with_clusters(clusters, settings);
@@ -259,7 +284,7 @@ fn run(rng: &mut StdRng, neighbourly: f64) {
     placements.iter().for_each(|name| run.place(name));
 
     // Each move, and the weights of which a run takes one.
-    let moves: [(Move, &[u32]); 13] = [
+    let moves: [(Move, &[u32]); 14] = [
         (|run| run.work(), &[200]),
         (|run| run.transmit(), &[150, 400]),
         (|run| run.deliver(), &[100, 300]),
@@ -267,17 +292,18 @@ fn run(rng: &mut StdRng, neighbourly: f64) {
         (|run| run.pass_time(), &[50]),
         (|run| run.change_placement(), &[5, 20]),
         (|run| run.change_fleet(), &[5, 20]),
-        (|run| run.meddle(), &[0, 0, 5, 20]),
+        (|run| run.meddle(), if moving { &[0] } else { &[0, 0, 5, 20] }),
         (|run| run.collect_garbage(), &[0, 5, 50]),
         (|run| run.stall(), &[0, 10]),
         (|run| run.relist(), &[0, 3, 15]),
         (|run| run.change_leader(), &[0, 8]),
-        (|run| run.sim.restart(), &[0, 1, 4]),
+        (|run| run.sim.restart(), if moving { &[1, 4, 20] } else { &[0, 1, 4] }),
+        (|run| run.operate(), if moving { &[5, 20] } else { &[0] }),
     ];
     let moves = moves.map(|(action, weights)| (action, run.pick(weights)));
     let mut bag: Vec<Move> = Vec::new();
     moves.into_iter().for_each(|(action, weight)| bag.extend(std::iter::repeat_n(action, weight as usize)));
-    for round in 0..3 {
+    for round in 0..if moving { 1 } else { 3 } {
         (0..MOVES / 3).for_each(|_| run.pick(&bag)(&mut run));
         run.sim.trace(format_args!("round {round} comes to rest"));
         run.sim.stalled_kinds.clear();
@@ -286,21 +312,43 @@ fn run(rng: &mut StdRng, neighbourly: f64) {
         }
         run.sim.assert_right_at_rest();
     }
-    assert!(!run.sim.writes.is_empty());
+    if moving {
+        run.sim.configure(|it| (it.freeze, it.moves.max_removals) = Default::default());
+        run.sim.assert_right_at_rest();
+    }
+    assert!(!run.sim.writes.is_empty() || moving);
     // An echo that a relist swallowed is expected until the next one.
     if run.has_relisted || moves[12].1 > 0 {
         run.sim.end_watch(Kind::PlacementDecision);
         run.sim.settle();
     }
     run.sim.assert_nothing_is_left();
+    run.sim.moves.tally
 }
 
 #[test]
 fn decisions_are_safe_under_any_faults_and_come_to_rest() {
-    for_each_seed(30, |rng| run(rng, 0.1));
+    for_each_seed(30, |rng| drop(run(rng, 0.1, false)));
 }
 
 #[test]
 fn room_and_keys_are_never_granted_twice_under_any_faults() {
-    for_each_seed(30, |rng| run(rng, 0.9));
+    for_each_seed(30, |rng| drop(run(rng, 0.9, false)));
+}
+
+#[test]
+fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
+    let seen = Mutex::new(BTreeMap::<_, usize>::new());
+    for_each_seed(60, |rng| {
+        let neighbourly = *[0.1, 0.9].choose(rng).unwrap();
+        for (what, times) in run(rng, neighbourly, true) {
+            *seen.lock().unwrap().entry(what).or_default() += times;
+        }
+    });
+    let seen = seen.into_inner().unwrap();
+    println!("{seen:?}");
+    let expected =
+        ["overlaps", "Frozen", "TooManyRemovals", "RequestsNotGranted", "BindingGrace", "DrainBlocked", "Settling"];
+    let is_sample = std::env::var_os("PLACEWRIGHT_SEEDS").is_some();
+    assert!(is_sample || expected.iter().all(|what| seen.get(what) > Some(&0)), "the runs have lost their aim");
 }

@@ -36,8 +36,24 @@ impl Sim {
             match api::effective_spec(placement) {
                 Err(_) => assert_eq!(misconfigured.status, "True", "{key}"),
                 Ok(spec) if misconfigured.status == "False" => {
-                    self.assert_objects(&key, &spec);
-                    self.assert_selection(&key, &spec, &priorities);
+                    let held_for = view::hold(placement).map_or("", |hold| &hold.reason);
+                    assert_eq!(view.leaving(&key).filter(|_| held_for != "Unreachable"), None, "{key} still overlaps");
+                    match held_for {
+                        "Frozen" => assert!(
+                            spec.moves.freeze.is_some()
+                                || self.settings.freeze.of(&key.namespace, self.hub.now).is_some()
+                        ),
+                        "TooManyRemovals" => {
+                            assert!(spec.moves.max_removals.is_some() || self.settings.moves != Default::default())
+                        }
+                        "" | "RequestsNotGranted" | "Unreachable" | "DrainBlocked" => {
+                            let is_granted = held_for != "RequestsNotGranted";
+                            assert_eq!(view.record(&key) == Needs::of(&spec), is_granted, "the record of {key}");
+                            self.assert_objects(&key, &spec);
+                            self.assert_selection(&key, &spec, &priorities);
+                        }
+                        _ => panic!("{key} is held for {held_for}, which time should have ended"),
+                    }
                 }
                 Ok(_) => {
                     assert!(
@@ -145,15 +161,22 @@ impl Sim {
             let hidden = surplus.metadata.deletion_timestamp.is_some() && !view::is_labelled(surplus);
             assert!(hidden, "{} is left over", surplus.metadata.name);
         }
-        assert_eq!(view.record(key), Needs::of(spec), "the record of {key}");
     }
 
     fn assert_selection(&self, key: &Key, spec: &PlacementSpec, priorities: &BTreeMap<Key, i32>) {
         let (view, namespace) = (&self.hub.view, &*key.namespace);
         let all = view.keys(Kind::ManagedCluster).into_iter().map(|cluster| cluster.name.to_string());
+        let (selected, needs) = (view.union(key), view.record(key));
+        let all = all.filter(|it| !view.is_drained(it) || selected.contains(it));
         let passing: Names =
             all.filter(|it| view.passes(namespace, spec, it) && view.passes_affinity(namespace, spec, it)).collect();
-        let (selected, needs) = (view.union(key), Needs::of(spec));
+        if let Some(wanted) = Needs::of(spec).filter(|wanted| needs.as_ref() != Some(wanted) && spec.sticky.is_none()) {
+            let others = |it: &str| {
+                view.holders(it).into_iter().filter(|(holder, _)| holder != key).map(|it| it.1).collect::<Vec<_>>()
+            };
+            let fitting = passing.iter().filter(|it| wanted.fits(view.allocatable(it), &others(it))).count();
+            assert!(fitting < selected.len() || self.a_record_is_only_in_memory(), "{key} could have its new terms");
+        }
         let number = spec.number_of_clusters.map(|number| number as usize);
         assert!(selected.is_subset(&passing), "{key} has {selected:?}, of which only {passing:?} pass");
         assert!(number.is_none_or(|number| selected.len() <= number), "{key} has too many: {selected:?}");
@@ -168,8 +191,9 @@ impl Sim {
             };
             let preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
             (preempts && in_reach && selected.len() < number.unwrap_or(1))
+                && view.placement(holder).is_some_and(|it| !view::is_left_alone(it))
                 && priorities[holder] < priorities[key]
-                && !view::is_left_alone(view.placement(holder).unwrap())
+                && self.settings.freeze.of(&holder.namespace, self.hub.now).is_none()
         };
         for cluster in passing.difference(&selected).filter(|_| needs.is_none() || !self.a_record_is_only_in_memory()) {
             let fits = needs.as_ref().is_none_or(|needs| {
@@ -177,6 +201,13 @@ impl Sim {
                 needs.fits(view.allocatable(cluster), holders.iter().filter(|it| !yields(it.0)).map(|it| it.1))
             });
             assert!(!fits || number == Some(selected.len()), "{key} has {selected:?}, and could have {cluster}");
+            assert!(
+                !fits
+                    || selected.iter().all(|it| !view.is_drained(it))
+                    || spec.sticky.is_some()
+                    || !spec.tolerations.is_empty(),
+                "{key} could leave for {cluster}"
+            );
             let rank = |cluster| (Reverse(view.score(cluster)), cluster);
             let is_better = selected.iter().any(|other| rank(cluster.as_str()) < rank(other));
             assert!(!(fits && is_better && spec.prioritizer_policy.mode == "Exact"), "{key} passes over {cluster}");
@@ -198,6 +229,7 @@ impl Sim {
         assert!(engine.decisions.is_empty(), "decisions are left");
         assert!(engine.writer.is_empty() && engine.affinities.is_empty() && engine.waiting.is_empty());
         assert!(engine.queue.is_at_rest() && engine.limits.is_empty());
+        assert!(engine.drains.is_empty() && engine.orphans.is_empty());
         let cache = format!("{:?}", engine.model.cache);
         assert!(!cache.replace("\"\"", "").contains('"'), "the fleet still has a name: {cache}");
         assert_eq!(engine.model.cache.usage.highest(), 0);

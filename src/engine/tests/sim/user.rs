@@ -140,6 +140,33 @@ impl Sim {
         view::condition(self.hub.view.placement(&key(name)).unwrap(), api::SATISFIED_CONDITION)
     }
 
+    /// The condition `PlacementHeld`, if it is true.
+    pub fn hold(&self, name: &str) -> Option<&api::Condition> {
+        view::hold(self.hub.view.placement(&key(name))?)
+    }
+
+    pub fn held_for(&self, name: &str) -> &str {
+        self.hold(name).map_or("", |hold| &hold.reason)
+    }
+
+    /// Does as the condition's message says, if it has a token.
+    pub fn approve(&mut self, name: &str) {
+        let Some((_, rest)) = self.hold(name).and_then(|hold| hold.message.split_once("placewright/approve=")) else {
+            return;
+        };
+        let token = rest.split(' ').next().unwrap().to_owned();
+        self.annotate(name, api::APPROVE_ANNOTATION, Some(&token));
+    }
+
+    pub fn drain(&mut self, cluster: &str, per_minute: u32) {
+        let taint = json!({"key": api::DRAIN_TAINT, "value": per_minute.to_string(), "effect": "NoSelectIfNew"});
+        self.hub.edit(Kind::ManagedCluster, &Key::new("", cluster), |it| it["spec"]["taints"] = json!([taint]));
+    }
+
+    pub fn unbind(&mut self, namespace: &str, set: &str) {
+        self.hub.delete(Kind::ManagedClusterSetBinding, &Key::new(namespace, set));
+    }
+
     /// The message, if the placement is misconfigured.
     pub fn problem(&self, name: &str) -> Option<&str> {
         let condition = view::condition(self.hub.view.placement(&key(name)).unwrap(), api::MISCONFIGURED_CONDITION);

@@ -79,6 +79,11 @@ pub fn condition<'a>(placement: &'a Placement, type_: &str) -> &'a api::Conditio
     conditions.find(|it| it.type_ == type_).unwrap_or_else(|| panic!("{} has no {type_}", placement.metadata.name))
 }
 
+pub fn hold(placement: &Placement) -> Option<&api::Condition> {
+    let mut conditions = placement.status.iter().flat_map(|status| &status.conditions);
+    conditions.find(|it| it.type_ == api::HELD_CONDITION && it.status == "True")
+}
+
 impl View {
     pub fn get(&self, kind: Kind, key: &Key) -> Option<&Rc<Stored>> {
         self.0.get(&kind)?.get(key)
@@ -151,16 +156,33 @@ impl View {
         groups.collect::<BTreeSet<_>>().iter().enumerate().all(|(position, (index, _))| *index == Some(position))
     }
 
-    /// A record counts only while the placement that it was written for exists.
+    fn first_object(&self, placement: &Key) -> Option<&PlacementDecision> {
+        self.decision(&placement.sibling(&format!("{}-decision-1", placement.name).into()))
+            .filter(|it| !is_anothers(it))
+    }
+
+    pub fn leaving(&self, placement: &Key) -> Option<&String> {
+        self.first_object(placement)?.metadata.annotations.get(api::LEAVING_ANNOTATION)
+    }
+
     pub fn record(&self, placement: &Key) -> Option<Needs> {
-        let first = self.decision(&placement.sibling(&format!("{}-decision-1", placement.name).into()))?;
-        let text = first.metadata.annotations.get(api::GRANTED_ANNOTATION)?;
-        let is_own = owner(first)?.uid == self.placement(placement)?.metadata.uid;
-        Needs::parse(&serde_json::from_str(text).unwrap()).filter(|_| is_own)
+        let text = self.first_object(placement)?.metadata.annotations.get(api::GRANTED_ANNOTATION)?;
+        Needs::parse(&serde_json::from_str(text).unwrap())
+    }
+
+    /// Whether the first object's owner is a placement that has been deleted, and has given up its room.
+    pub fn is_left_behind(&self, placement: &Key) -> bool {
+        let owner = self.first_object(placement).and_then(owner);
+        owner.is_some_and(|owner| self.placement(placement).is_none_or(|it| it.metadata.uid != owner.uid))
+    }
+
+    pub fn left_behind(&self) -> impl Iterator<Item = Key> {
+        self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key)).filter(|key| self.is_left_behind(key))
     }
 
     pub fn holders(&self, cluster: &str) -> BTreeMap<Key, Needs> {
-        let present = self.keys(Kind::Placement).into_iter().filter(|key| self.written(key).contains(cluster));
+        let present = self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key));
+        let present = present.filter(|key| !self.is_left_behind(key) && self.written(key).contains(cluster));
         present.filter_map(|key| self.record(&key).map(|needs| (key, needs))).collect()
     }
 
@@ -188,18 +210,32 @@ impl View {
         })
     }
 
-    /// Leaves out affinity and room. Every predicate here, in CEL or not, asks for the label `tier: gold`.
+    pub fn is_tainted(&self, cluster: &str) -> bool {
+        self.cluster(cluster)["spec"]["taints"][0]["effect"] == "NoSelect"
+    }
+
+    pub fn is_drained(&self, cluster: &str) -> bool {
+        self.cluster(cluster)["spec"]["taints"][0]["key"] == api::DRAIN_TAINT
+    }
+
+    /// Every predicate here, in CEL or not, asks for a value of the label `tier`: `gold`, unless it says otherwise.
+    pub fn matches(&self, spec: &PlacementSpec, cluster: &str) -> bool {
+        let Some(predicate) = spec.predicates.first() else { return true };
+        let tier = predicate.required_cluster_selector.label_selector.match_labels.get("tier");
+        self.label(cluster, "tier") == Some(tier.map_or("gold", String::as_str))
+    }
+
+    /// Leaves out affinity, room and drains.
     pub fn passes(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {
-        self.is_candidate(namespace, cluster)
-            && self.cluster(cluster)["spec"]["taints"][0].is_null()
-            && (spec.predicates.is_empty() || self.label(cluster, "tier") == Some("gold"))
+        self.is_candidate(namespace, cluster) && !self.is_tainted(cluster) && self.matches(spec, cluster)
     }
 
     pub fn passes_affinity(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {
         let shares = |term: &api::AffinityTerm| {
             let domain = |name| if term.topology_key.is_empty() { Some(name) } else { self.label(name, "zone") };
             let leader = Key::new(namespace, &term.placement);
-            let theirs = self.placement(&leader).map(|_| self.written(&leader)).unwrap_or_default();
+            let mut theirs = self.placement(&leader).map(|_| self.written(&leader)).unwrap_or_default();
+            theirs.retain(|cluster| self.leaving(&leader).is_none_or(|text| !text.contains(&format!("\"{cluster}\""))));
             theirs.iter().any(|other| domain(other) == domain(cluster))
         };
         spec.affinity.with.iter().all(shares) && !spec.affinity.away_from.iter().any(shares)

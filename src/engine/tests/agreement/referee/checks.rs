@@ -8,7 +8,7 @@ use crate::cache::{PlacementId, Tenure};
 use crate::clock::Now;
 use crate::engine::placements::{ActiveState, PlacementState};
 use crate::engine::tests::agreement::properties;
-use crate::engine::tests::reference::{Answer, Balance, Decision, Grant, Names, Question, Satisfied, View};
+use crate::engine::tests::reference::{Answer, Balance, Decision, Grant, Holds, Names, Question, Satisfied, View};
 use crate::engine::{Key, UpdateKind};
 
 /// What the reference has made of one placement so far.
@@ -16,6 +16,7 @@ use crate::engine::{Key, UpdateKind};
 pub struct Record {
     /// Its spec or annotations changed since its last evaluation.
     pub edited: bool,
+    preempted: bool,
     /// Something has happened since then that allows another.
     pub stirred: bool,
     decision: Decision,
@@ -54,7 +55,15 @@ impl Referee {
 
     fn question<'a>(&'a self, key: &'a Key, balance: &'a Balance) -> Question<'a> {
         let published = &self.holdings[key].published;
-        Question { hub: &self.hub, holdings: &self.holdings, key, published, balance, rebalance: false }
+        Question {
+            hub: &self.hub,
+            holdings: &self.holdings,
+            key,
+            published,
+            balance,
+            rebalance: false,
+            holds: Holds::default(),
+        }
     }
 
     fn decided(&self) -> Vec<Key> {
@@ -77,6 +86,7 @@ impl Referee {
             && spec.tolerations.is_empty()
             && spec.require_scores != Some(true)
             && self.hub.settings.outage.grace.is_zero()
+            && self.dry_run.engine.model.cache.unreachable.is_empty()
     }
 
     /// Returns whether that set or lifted the brake.
@@ -118,6 +128,7 @@ impl Referee {
             let record = &self.records[&key];
             let stirred = record.stirred
                 || record.edited
+                || record.preempted
                 || !self.moves_only_with_its_view(&key)
                 || self.view(&key) != record.view;
             let balance = Balance::of(&self.hub, &self.holdings, &key);
@@ -129,7 +140,7 @@ impl Referee {
         }
     }
 
-    pub(super) fn check_evaluation(&mut self, key: &Key, was_writing: bool) {
+    pub(super) fn check_evaluation(&mut self, key: &Key, was_writing: bool, had_edit: bool) {
         let balance = Balance::of(&self.hub, &self.holdings, key);
         let (record, active) = (&self.records[key], self.active(key));
         let asked = self.hub.placements[key].metadata.annotations.get(api::REBALANCE_ANNOTATION).cloned();
@@ -144,13 +155,28 @@ impl Referee {
         let story = format!("  evaluate {key} from {:?}: {answer:?}", question.published);
         assert_eq!(report.problem.is_some(), answer.misconfigured, "{story}: {report:?}");
 
-        let result = self.result(&question, &answer);
-        let update = self.update_kind(&question, &answer, &result);
+        let whole = self.result(&question, &answer);
+        let update = self.update_kind(&question, &answer, &whole);
         let held = self.dry_run.engine.limits.holds_update(self.id(key));
-        let may_hold =
-            update.is_some_and(|kind| self.must_wait(key, kind) || was_writing && kind != UpdateKind::Required);
-        assert_eq!(held, may_hold, "whether {update:?} is held: {story}");
-        let decision = if held { record.decision.clone() } else { result };
+        let waits = |kind| self.must_wait(key, kind) || was_writing && kind != UpdateKind::Required;
+        let narrow = self.is_narrow(&question, &answer) && !had_edit && waits(UpdateKind::Score);
+        let (decision, done) = if narrow {
+            // An update that can't wait changes only what it must.
+            let holds =
+                Holds { pins: waits(UpdateKind::Membership), entries: Some(&record.decision), ..Holds::default() };
+            let pinned = Question { holds, ..question }.answer();
+            let decision = self.result(&question, &pinned);
+            assert_eq!(held, decision != whole, "whether the rest waits after {decision:?}: {story}");
+            (decision, pinned)
+        } else {
+            assert_eq!(held, update.is_some_and(waits), "whether {update:?} is held: {story}");
+            (if held { record.decision.clone() } else { whole }, answer.clone())
+        };
+        let is_granted = answer.misconfigured || answer.granted == Grant::wanted(question.spec());
+        let holds: Vec<_> = report.holds.iter().map(|hold| hold.reason.name()).collect();
+        assert_eq!(holds.contains(&"RequestsNotGranted"), !is_granted, "{story}");
+        let spared = done.selected.iter().any(|name| !answer.misconfigured && question.is_spared(name));
+        assert_eq!(holds.contains(&"Unreachable"), spared, "{story}");
         let moved = decision != record.decision;
         assert!(!moved || record.stirred, "it moved although only Balance had changed: {story}");
         let satisfied = question.satisfied(&answer, decision.clusters().len());
@@ -166,7 +192,7 @@ impl Referee {
         let rebalanced = asked.filter(|_| !answer.misconfigured).or(record.rebalanced.clone());
         let strategy = if answer.misconfigured { record.strategy.clone() } else { strategy(&question) };
         self.log.push(story);
-        self.publish(key, &answer, decision.clone());
+        self.publish(key, &done, decision.clone());
         let again = self.question(key, &balance);
         let mut next = again.answer();
         if self.hub.settings.stable_groups && !next.misconfigured {
@@ -174,6 +200,7 @@ impl Referee {
         }
         let record = Record {
             edited: false,
+            preempted: false,
             stirred,
             strategy,
             rebalanced,
@@ -189,6 +216,8 @@ impl Referee {
 
         self.count("evaluations", 1);
         self.count("moves", moved.into());
+        self.count("updates that did only what they must", (narrow && held).into());
+        self.count("requests that were not granted", (!is_granted).into());
         self.count("held updates", held.into());
         self.count("misconfigurations", answer.misconfigured.into());
         self.count("victims", answer.claims.values().flatten().count());
@@ -197,6 +226,18 @@ impl Referee {
             "selections that skew stopped short",
             (explains && answer.selected.len() < answer.eligible.len()).into(),
         );
+    }
+
+    /// Whether it is Required because of a cluster, and for no other reason.
+    fn is_narrow(&self, question: &Question, answer: &Answer) -> bool {
+        let (record, published) = (&self.records[question.key], question.published);
+        let grows = question.asks_for_more() && answer.granted != self.holdings[question.key].granted;
+        let is_short = published.len() < question.number().unwrap_or(1);
+        let gains = answer.selected.iter().any(|name| !published.contains(name));
+        !(answer.misconfigured || record.edited || question.rebalance || grows)
+            && (record.preempted
+                || !published.is_subset(&answer.eligible)
+                || (Grant::wanted(question.spec()).is_some() && is_short && gains))
     }
 
     fn awaits_verdicts(&self, key: &Key) -> bool {
@@ -221,8 +262,9 @@ impl Referee {
         let is_short = published.len() < question.number().unwrap_or(1);
         let required = answer.misconfigured
             || record.edited
+            || record.preempted
             || question.rebalance
-            || wanted != self.holdings[question.key].granted
+            || answer.granted != self.holdings[question.key].granted
             || published.is_empty()
             || !published.is_subset(&answer.eligible)
             || (wanted.is_some() && is_short && !result.clusters().is_subset(published));
@@ -266,15 +308,16 @@ impl Referee {
         }
         holding.published = decision.clusters();
         holding.reserved = answer.claims.keys().cloned().collect();
+        holding.reserved_for = answer.claimed_for.clone();
         holding.misconfigured = answer.misconfigured;
         if !answer.misconfigured {
-            holding.granted = Grant::wanted(&self.hub.placements[key].spec);
+            holding.granted = answer.granted.clone();
         }
         for (cluster, victim) in answer.claims.iter().flat_map(|(name, all)| all.iter().map(move |one| (name, one))) {
             let (holding, record) = (self.holdings.get_mut(victim).unwrap(), self.records.get_mut(victim).unwrap());
             holding.unwritten.extend(holding.holds().collect::<Vec<_>>());
             holding.reserved.remove(cluster);
-            record.edited |= holding.published.remove(cluster);
+            record.preempted |= holding.published.remove(cluster);
             record.decision =
                 record.decision.retaining(&Vec::from_iter(holding.published.clone()), self.hub.settings.stable_groups);
         }
@@ -293,7 +336,7 @@ impl Referee {
             let actual = Decision(groups.filter(|_| layout.cluster_count() > 0).collect());
             assert_eq!(actual, record.decision, "the decision of {key}");
             let mut holds: BTreeMap<_, _> = model.cache.allocations_of(model.placements.id(key).unwrap());
-            holds.retain(|_, hold| hold.tenure == Tenure::Reserved);
+            holds.retain(|_, hold| matches!(hold.tenure, Tenure::Reserved | Tenure::Growing));
             let reserved: Names = holds.keys().map(|&cluster| model.cache.name(cluster).to_string()).collect();
             assert_eq!(reserved, self.holdings[key].reserved, "the reservations of {key}");
         }
@@ -302,9 +345,10 @@ impl Referee {
     /// With nothing left to do, an evaluation of any placement would, Balance aside, change nothing.
     pub(super) fn check_skips(&mut self) {
         self.check_published();
-        for key in self.decided() {
+        // A placement that is held looks at new scores within a second, and is checked then.
+        for key in self.decided().into_iter().filter(|_| !self.dry_run.engine.queue.has_put_off()).collect::<Vec<_>>() {
             let record = &self.records[&key];
-            assert!(!record.edited, "{key} was edited or preempted, and not evaluated");
+            assert!(!record.edited && !record.preempted, "{key} was edited or preempted, and not evaluated");
             let view = self.view(&key);
             let last = self.question(&key, &record.balances[0]);
             // Balance moves without notice, so each skip may have been judged by another state of it.
@@ -335,7 +379,12 @@ impl Referee {
         if update.is_some_and(is_due) {
             return Err(format!("{update:?} is due: {answer:?}, not {:?}", record.decision));
         }
-        if answer.misconfigured != holding.misconfigured || !answer.claims.is_empty() || !holding.reserved.is_empty() {
+        let is_regranted = !answer.misconfigured && answer.granted != holding.granted && !record.restless;
+        if answer.misconfigured != holding.misconfigured
+            || is_regranted
+            || !answer.claims.is_empty()
+            || !holding.reserved.is_empty()
+        {
             return Err(format!("{answer:?}, not {holding:?}"));
         }
         let satisfied = question.satisfied(&answer, holding.published.len());

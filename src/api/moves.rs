@@ -1,0 +1,28 @@
+//! The part of a Placement that says how a workload gets from one cluster to another.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::IntOrString;
+use super::wire::is_default;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Moves {
+    /// How long an old cluster stays in the decision after its replacement was added, such as `5m`. Defaults to the
+    /// controller's `--overlap`, or to `0s` for a `sticky` placement.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overlap: Option<String>,
+    /// How long other clusters must have been better before an eligible one is removed for them, such as `2m`. Defaults
+    /// to the controller's `--settle-for`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub settle_for: Option<String>,
+    /// How many clusters, or which percentage of them, edits and label changes may remove in ten minutes. Removing
+    /// more, or all, waits for the annotation `placewright/approve`. Defaults to the controller's `--max-removals`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub max_removals: Option<IntOrString>,
+    /// Keeps the decision as it is, except that lost clusters are replaced and missing ones are added. `false` doesn't
+    /// lift the controller's `--freeze`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub freeze: Option<bool>,
+}

@@ -1,0 +1,22 @@
+//! Names in messages.
+
+use super::Name;
+use crate::api::text::printable;
+
+/// As many of the names as fit in `bytes`, and the number of the rest.
+pub fn list_names(names: &[&Name], bytes: usize) -> String {
+    let room = bytes.saturating_sub(" and 1000000 more".len());
+    let mut list = String::new();
+    for (index, name) in names.iter().enumerate() {
+        let (separator, name) = (if index == 0 { "" } else { ", " }, printable(name));
+        if list.len() + separator.len() + name.len() > room {
+            return if index == 0 {
+                format!("{} cluster{}", names.len(), if names.len() == 1 { "" } else { "s" })
+            } else {
+                format!("{list} and {} more", names.len() - index)
+            };
+        }
+        list.extend([separator, &name]);
+    }
+    list
+}

@@ -1,0 +1,117 @@
+//! The invariants of overlap, the removal guard and a freeze, for runs whose settings turn them on.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::view::{self, Names};
+use super::{Sim, key};
+use crate::api::{self, Kind};
+use crate::cache::PlacementId;
+use crate::engine::Key;
+use crate::engine::placements::Published;
+use crate::policy::MaxRemovals;
+
+#[derive(Default)]
+pub struct MoveLog {
+    /// When each leaving cluster was told that it could go.
+    stamps: BTreeMap<(Key, String), Timestamp>,
+    /// By the placement's UID, this process's unapproved removals of clusters that fail the predicate.
+    pub guarded: BTreeMap<String, Vec<Timestamp>>,
+    /// The clusters that each token was shown for.
+    tokens: BTreeMap<String, Names>,
+    pub tally: BTreeMap<&'static str, usize>,
+}
+
+pub fn selected(published: &Published) -> Names {
+    let clusters = published.layout.clusters().filter(|name| !published.record.leaving.contains_key(*name));
+    clusters.map(|name| name.to_string()).collect()
+}
+
+impl Sim {
+    /// For each placement, after an evaluation.
+    pub(super) fn check_move(&mut self, id: PlacementId, old: &Published) {
+        let (placement, now, log) = (&self.engine.model.placements[id], self.hub.now, &mut self.moves);
+        let (key, new, overlap) = (&placement.key, &placement.published, self.settings.moves.overlap);
+        if Arc::ptr_eq(&old.layout, &new.layout) {
+            return;
+        }
+        let Some(spec) = api::effective_spec(&placement.object).ok().filter(|_| !placement.was_misconfigured()) else {
+            return;
+        };
+        let is_lost = |cluster: &str| !self.seen.is_candidate(&key.namespace, cluster) || self.seen.is_tainted(cluster);
+
+        for (cluster, time) in new.record.leaving.iter().filter_map(|(cluster, time)| Some((cluster, (*time)?))) {
+            if old.record.leaving.get(cluster) != Some(&Some(time)) {
+                let is_whole =
+                    selected(new).is_subset(&self.hub.view.union(key)) || self.excuses.meddled.contains_key(key);
+                assert!(is_whole && time >= now + overlap, "the overlap of {cluster} in {key} begins early");
+                log.stamps.insert((key.clone(), cluster.to_string()), time);
+            }
+        }
+        let stays: Names = new.layout.clusters().map(|name| name.to_string()).collect();
+        for cluster in old.layout.clusters().filter(|it| !stays.contains(&***it) && !is_lost(it)) {
+            let is_over = log.stamps.get(&(key.clone(), cluster.to_string())).is_some_and(|&time| time <= now);
+            let passed_again = new.granted != old.granted;
+            assert!(
+                is_over || passed_again || overlap.is_zero() || spec.sticky.is_some(),
+                "{key} leaves {cluster} without its overlap"
+            );
+            *log.tally.entry("overlaps").or_default() += usize::from(is_over);
+        }
+
+        let mut dropped = &selected(old) - &selected(new);
+        dropped.retain(|cluster| !is_lost(cluster) && !old.passes_again);
+        if spec.affinity == api::Affinity::default() {
+            let is_frozen = self.settings.freeze.of(&key.namespace, now).is_some();
+            assert!(!is_frozen || dropped.is_empty(), "{key} drops {dropped:?} under a freeze");
+        }
+        let MaxRemovals::Clusters(most) = self.settings.moves.max_removals else { return };
+        let approval = placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION);
+        let approved = approval.and_then(|token| log.tokens.get(token)).cloned().unwrap_or_default();
+        dropped.retain(|cluster| !self.seen.matches(&spec, cluster));
+        *log.tally.entry("approvals").or_default() += dropped.intersection(&approved).count();
+        let unapproved = dropped.difference(&approved).count();
+        let recent = log.guarded.entry(placement.uid.to_string()).or_default();
+        recent.retain(|&time| now < time + Duration::from_secs(600));
+        recent.extend(std::iter::repeat_n(now, unapproved));
+        assert!(recent.len() <= most, "the guard lets {key} drop {dropped:?}, which makes {} of {most}", recent.len());
+    }
+
+    /// After every evaluation.
+    pub(super) fn note_holds(&mut self) {
+        let (model, view) = (&self.engine.model, &self.hub.view);
+        for hold in model.placements.iter().filter_map(|(_, it)| it.report()).flat_map(|report| &report.holds) {
+            self.moves.tally.insert(hold.reason.name(), 1);
+            if let Some(token) = &hold.token {
+                self.moves
+                    .tokens
+                    .entry(token.clone())
+                    .or_default()
+                    .extend(hold.clusters.iter().map(|it| it.to_string()));
+            }
+        }
+        self.moves.stamps.retain(|(key, cluster), _| {
+            let record = model.placements.id(key).map(|id| &model.placements[id].published.record);
+            record.is_some_and(|record| record.leaving.contains_key(&**cluster))
+                || view.leaving(key).is_some_and(|text| text.contains(&format!("\"{cluster}\"")))
+        });
+    }
+
+    /// Whatever holds there are, a cluster that is tainted now is gone from every sound decision a moment later.
+    pub(super) fn assert_lost_at_once(&mut self, cluster: &str, names: &[&str]) {
+        self.stalled_kinds.clear();
+        self.wait(5.0);
+        self.taint(cluster, Some("maintenance"));
+        self.wait(0.02);
+        for name in names {
+            let is_sound = self.hub.view.get(Kind::Placement, &key(name)).is_some()
+                && !view::is_left_alone(self.hub.view.placement(&key(name)).unwrap())
+                && self.problem(name).is_none();
+            assert!(!is_sound || !self.hub.view.written(&key(name)).contains(cluster), "{name} keeps {cluster}");
+        }
+        self.taint(cluster, None);
+    }
+}

@@ -1,0 +1,61 @@
+//! The taint `placewright/drain` empties a cluster one placement at a time. The engine hands out the turns.
+
+use std::time::Duration;
+
+use super::draft::Draft;
+use super::hold::{Hold, HoldReason, names};
+use super::memory::Memory;
+use crate::cache::{Bits, Cache, ClusterId};
+use crate::schedule::filters::taints;
+use crate::schedule::{self, Context, Pins};
+
+const DEFAULT_PER_MINUTE: f64 = 10.0;
+
+/// The time between two turns on the cluster.
+pub fn interval(cache: &Cache, cluster: ClusterId) -> Duration {
+    let taint = cache.taints(cluster).iter().find(|taint| taint.is_drain());
+    let rate = taint.and_then(|taint| taint.value.parse().ok()).filter(|rate: &f64| rate.is_finite() && *rate > 0.0);
+    Duration::try_from_secs_f64(60.0 / rate.unwrap_or(DEFAULT_PER_MINUTE)).unwrap_or(Duration::MAX)
+}
+
+/// The drained clusters that the placement ranks behind all others.
+pub(super) fn with_turn(memory: &Memory, cx: &Context) -> Bits {
+    let placement = cx.placement();
+    let has_turn = |&cluster: &_| cx.rebalance || placement.is_leaving(cluster) || memory.drain_turns.contains(cluster);
+    placement.published.iter().copied().filter(|&cluster| taints::is_drained(cx, cluster)).filter(has_turn).collect()
+}
+
+pub(super) fn apply(draft: &mut Draft) {
+    let (cx, situation) = (draft.cx, draft.situation);
+    let drained: Bits = cx.placement().published.iter().copied().filter(|&it| taints::is_drained(&cx, it)).collect();
+    draft.next.drain_turns = situation.memory.drain_turns.and(&drained);
+    let is_wanted = |cluster: &ClusterId| draft.wanted.selected.binary_search(cluster).is_ok();
+    let remaining: Vec<_> = drained.iter().filter(is_wanted).collect();
+    if remaining.is_empty() {
+        return;
+    }
+
+    // What it would do once it has had all its turns.
+    let pins = Pins { drained, ..cx.pins.clone() };
+    let (afterwards, _) = schedule::evaluate(&Context { pins: &pins, ..cx }, situation.candidates, situation.stopwatch);
+    let mut blocked = Vec::new();
+    for cluster in remaining {
+        let would_leave = afterwards.selected.binary_search(&cluster).is_err();
+        if would_leave && !cx.policy.sticky {
+            draft.next.drain_waits.extend((!cx.pins.drained.contains(cluster)).then_some(cluster));
+            continue;
+        }
+        draft.next.drain_turns.set(cluster, false);
+        // One that takes every eligible cluster stays, like a DaemonSet.
+        blocked.extend((would_leave || cx.number.is_some()).then_some(cluster));
+    }
+    let way_out = match cx.policy.sticky {
+        true => "the placement is sticky, and moves only in a rebalance, to an eligible cluster",
+        false => "it moves as soon as another cluster is eligible",
+    };
+    let words = |list: &str| format!("Staying on {list} in spite of the drain: {way_out}");
+    draft
+        .next
+        .holds
+        .extend((!blocked.is_empty()).then(|| Hold::new(HoldReason::DrainBlocked, names(cx.cache, blocked), words)));
+}

@@ -1,0 +1,41 @@
+//! What the rules remember of a placement from one evaluation to the next. A new process starts without it.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::edit::Edit;
+use crate::cache::{Bits, ClusterId, Name};
+use crate::clock::{Monotonic, Now};
+use crate::schedule::Pins;
+
+#[derive(Clone, Debug)]
+pub struct PastRemoval {
+    pub time: Monotonic,
+    pub cluster: Name,
+    pub counts: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Memory {
+    /// The edits since the last result that was assumed.
+    pub edit: Option<Edit>,
+    /// A placement that its affinity names has moved since the last evaluation.
+    pub leader_moved: bool,
+    /// What was taken out since then, without an evaluation.
+    pub just_lost: Vec<Name>,
+    /// The drained clusters on which it has had its turn.
+    pub drain_turns: Bits,
+    /// What ranking is to make of the published clusters.
+    pub pins: Pins,
+    /// Since when every evaluation has wanted each of these out.
+    pub(super) unwanted: BTreeMap<ClusterId, Now>,
+    /// Since when each of these has been in no bound set.
+    pub(super) unbound: BTreeMap<ClusterId, Now>,
+    /// For the removal guard, oldest first.
+    pub(super) removals: VecDeque<PastRemoval>,
+}
+
+impl Memory {
+    pub fn forget_all_but_edits(&mut self) {
+        *self = Self { edit: self.edit.take(), ..Self::default() };
+    }
+}

@@ -1,0 +1,53 @@
+//! All that the rules read of one placement.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::memory::Memory;
+use super::record::Record;
+use crate::cache::Bits;
+use crate::clock::Now;
+use crate::schedule::{Context, Stopwatch};
+
+/// What is being asked of this evaluation, whatever it finds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Demand {
+    #[default]
+    None,
+    /// An update, which is to change only what it must.
+    Narrow,
+    /// The whole result, at once.
+    Whole,
+}
+
+/// Which kinds of update a rate limit would hold now.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wait {
+    pub membership: bool,
+    pub scores: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freeze {
+    ByPlacement,
+    BySetting { until: Option<Timestamp> },
+}
+
+#[derive(Clone, Copy)]
+pub struct Situation<'a> {
+    pub cx: Context<'a>,
+    pub candidates: &'a Bits,
+    pub record: &'a Record,
+    pub memory: &'a Memory,
+    pub now: Now,
+    pub binding_grace: Duration,
+    pub freeze: Option<Freeze>,
+    /// The annotation `placewright/approve`.
+    pub approval: Option<&'a str>,
+    pub demand: Demand,
+    pub wait: Wait,
+    /// Whether the objects hold the published decision, all of it.
+    pub is_written: bool,
+    pub stopwatch: &'a dyn Stopwatch,
+}
