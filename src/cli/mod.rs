@@ -6,6 +6,7 @@ mod controller;
 mod crds;
 mod debug;
 mod explain;
+mod frozen;
 mod help;
 mod lookup;
 mod membership;
@@ -52,6 +53,10 @@ enum Command {
     /// Open clusters to new workloads again, and stop their drain
     Uncordon(operate::cordon::Args),
     Status(Box<status::Args>),
+    Drain(operate::drain::Args),
+    Approve(operate::approve::Args),
+    Freeze(operate::freeze::Freeze),
+    Unfreeze(operate::freeze::Unfreeze),
     Rebalance(operate::rebalance::Args),
     /// Stop the controller from writing anything, as for a restore
     Pause(operate::pause::Args),
@@ -74,6 +79,10 @@ impl Command {
             Self::Cordon(args) => operate::cordon::cordon(&args),
             Self::Uncordon(args) => operate::cordon::uncordon(&args),
             Self::Status(args) => status::run(&args),
+            Self::Drain(args) => operate::drain::run(&args),
+            Self::Approve(args) => operate::approve::run(&args),
+            Self::Freeze(args) => operate::freeze::freeze(&args),
+            Self::Unfreeze(args) => operate::freeze::unfreeze(&args),
             Self::Rebalance(args) => operate::rebalance::run(&args),
             Self::Pause(args) => operate::pause::pause(&args),
             Self::Resume(args) => operate::pause::resume(&args),

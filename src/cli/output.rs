@@ -71,6 +71,11 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Re
     }
 }
 
+/// For `serialize_with`.
+pub fn as_text<S: serde::Serializer>(value: &impl Display, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(value)
+}
+
 /// One line on standard output.
 pub fn say(line: impl Display) -> anyhow::Result<()> {
     print(|out| writeln!(out, "{}", printable(&line.to_string())))

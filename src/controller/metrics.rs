@@ -139,6 +139,7 @@ fn register_engine(registry: &mut Registry, gauges: &Gauges) {
         ("placements_misconfigured", "Placements that are misconfigured", gauges.misconfigured),
         ("placements_waiting_for_room", "Placements that wait for resources or keys", gauges.waiting_for_room),
         ("leaving_clusters", "Clusters that stay in a decision only for an overlap", gauges.leaving),
+        ("freeze", "1 while the settings freeze a namespace", gauges.freeze.is_on(jiff::Timestamp::now()).into()),
         ("outage_brake", "1 while the outage brake is on", gauges.outage_brake.into()),
     ] {
         registry.register(name, help, ConstGauge::new(value as i64));

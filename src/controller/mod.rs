@@ -27,7 +27,7 @@ use tokio::task::JoinSet;
 pub use bucket::Cap;
 pub use election::Election;
 pub use jobs::SideJobs;
-pub use kinds::list;
+pub use kinds::{Decoded, collection, list};
 
 use crate::engine::Engine;
 use crate::hub::{Client, History};

@@ -12,7 +12,7 @@ use super::queue::SchedulingQueue;
 use super::writer::Writer;
 use crate::cache::{Name, PlacementId};
 use crate::layout::Layout;
-use crate::moves::{Hold, HoldReason};
+use crate::moves::{FreezeSettings, Hold, HoldReason};
 use crate::publish::Report;
 
 pub struct PlacementSummary {
@@ -53,7 +53,7 @@ impl PlacementSummary {
 }
 
 /// The engine's state in numbers, for metrics.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Gauges {
     pub placements: usize,
     pub unsatisfied: usize,
@@ -67,6 +67,8 @@ pub struct Gauges {
     /// Placements that wait to be evaluated or to be written.
     pub queue_depth: usize,
     pub outage_brake: bool,
+    /// The setting that freezes namespaces.
+    pub freeze: FreezeSettings,
     /// Victims evicted since the start, one for each cluster that they lost.
     pub preemptions: u64,
 }
@@ -75,6 +77,7 @@ impl Gauges {
     pub(super) fn of(model: &Model, queue: &SchedulingQueue, limits: &RateLimits, writer: &Writer) -> Self {
         let mut gauges =
             Self { outage_brake: model.outage.brake_is_on(), preemptions: model.preemptions, ..Self::default() };
+        gauges.freeze.clone_from(&model.settings.freeze);
         for (id, placement) in model.placements.iter().filter(|(_, placement)| placement.is_ours()) {
             gauges.placements += 1;
             gauges.unsatisfied += usize::from(placement.report().is_some_and(|report| !report.is_satisfied()));

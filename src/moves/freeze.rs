@@ -64,6 +64,12 @@ pub struct FreezeSettings {
 }
 
 impl FreezeSettings {
+    /// Whether any namespace is frozen.
+    pub fn is_on(&self, now: Timestamp) -> bool {
+        let Namespaces { all, named, excepted } = &self.namespaces;
+        (*all || !named.is_subset(excepted)) && self.until.is_none_or(|until| now < until)
+    }
+
     pub fn of(&self, namespace: &str, now: Timestamp) -> Option<Freeze> {
         let is_on = self.namespaces.contains(namespace) && self.until.is_none_or(|until| now < until);
         is_on.then_some(Freeze::BySetting { until: self.until })

@@ -159,6 +159,6 @@ fn alerts_watch_their_own_release_and_are_documented() {
     for rule in rules {
         let (name, severity) = (rule["alert"].as_str().unwrap(), rule["labels"]["severity"].as_str().unwrap());
         assert!(manual.contains(&format!("| `{name}` | {severity} |")), "{name} is not in docs/operating.md");
-        assert!(rule["expr"].as_str().unwrap().contains(r#"{job="placewright",namespace="hub"}"#), "{rule}");
+        assert!(rule["expr"].as_str().unwrap().contains(r#"{job="placewright",namespace="hub""#), "{rule}");
     }
 }

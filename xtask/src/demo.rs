@@ -1,13 +1,14 @@
 //! `cargo xtask demo`: a short story on a real hub. Each figure in it is read from the API server, and each claim is
 //! checked before it is printed.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use testhub::kind::{CLUSTER, GROUP, PLACEMENT, SCORE, key_of};
+use testhub::kind::{CLUSTER, CONFIG_MAP, GROUP, PLACEMENT, SCORE, key_of};
+use testhub::objects::object;
 use testhub::tools::Tool;
 use testhub::{DecisionState, DecisionWatcher, Hub, Process, read_manifests};
 
@@ -17,6 +18,7 @@ const TRAINING: &str = "ml/gpu-training";
 const SCORE_OBJECT: &str = "resource-usage-score";
 const FREE_GPUS: &str = "gpuClusterAvailable";
 const FLAP_PAUSE: Duration = Duration::from_millis(150);
+const OVERLAP: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,8 +45,8 @@ pub fn run(args: &Args) -> Result<()> {
 
     let (watcher, limit) = (hub.watch_decisions(TRAINING), score_rate_limit(&hub)?);
     let started = Instant::now();
-    let controller = hub.controller(&binary).try_start()?;
-    let story = Story { hub: &hub, controller: &controller, watcher, limit, started };
+    let controller = hub.controller(&binary).elect().try_start()?;
+    let story = Story { hub: &hub, binary: &binary, controller: &controller, watcher, limit, started };
     story.tell().map_err(|error| anyhow!("{error:#}\n\nThe controller's log:\n{}", controller.log()))?;
 
     if !args.keep {
@@ -72,6 +74,7 @@ type Ranking = Vec<(String, i64)>;
 
 struct Story<'a> {
     hub: &'a Hub,
+    binary: &'a Path,
     controller: &'a Process,
     watcher: DecisionWatcher<'a>,
     limit: Duration,
@@ -89,6 +92,7 @@ impl Story<'_> {
 
         let second = self.flap(&ranking, &first)?;
         self.lose_the_best(&second)?;
+        self.drain()?;
 
         println!("\nAll placements:");
         for placement in self.hub.list(PLACEMENT, "").iter().map(key_of) {
@@ -142,6 +146,28 @@ impl Story<'_> {
         ensure!(took < self.limit / 2, "replacing {lost} took {took:?}, as if it had waited for the rate limit");
         watcher.states().iter().try_for_each(|state| state.check(staying))?;
         println!("   A lost cluster does not wait. It is replaced after {}, and the others never leave:", span(took));
+        show(&after);
+        Ok(())
+    }
+
+    fn drain(&self) -> Result<()> {
+        let held = self.hub.selected(TRAINING);
+        let drained = held.last().context("the decision is empty")?;
+        println!("\n4. {drained} needs an upgrade. The settings ask for an overlap of {OVERLAP:?}, with no restart.");
+        let overlap = json!({"data": {"overlap": format!("{OVERLAP:?}")}});
+        self.hub.try_create(object(CONFIG_MAP, "default/placewright-settings").with(overlap))?;
+        self.controller.wait_until("the settings apply", || {
+            self.controller.log().contains(r#""overlap":"2s""#).then_some(()).context("not yet")
+        })?;
+
+        println!("   $ placewright drain {drained}");
+        let (watcher, started) = (self.hub.watch_decisions(TRAINING), Instant::now());
+        self.hub.run(self.binary, ["drain", drained], "").result()?.lines().for_each(|line| println!("   {line}"));
+        let after = self.decision_becomes(&self.best_three()?)?;
+        let both = watcher.updates().into_iter().find(|state| state.clusters().len() == held.len() + 1);
+        let both = both.context("the new cluster didn't come before the old one went")?;
+        ensure!(after.at - started >= OVERLAP, "the overlap was cut short");
+        println!("   For {} the decision had the old cluster and the new one. Now it is:", span(after.at - both.at));
         show(&after);
         Ok(())
     }

@@ -38,6 +38,36 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $value }} keys of the ConfigMap placewright-settings are unknown or bad."
+      - alert: PlacewrightFreezeLeftOn
+        expr: max by (namespace, job) (placewright_freeze{job="placewright"}) == 1
+        for: 4d
+        labels:
+          severity: warning
+        annotations:
+          summary: A freeze has been on for four days.
+      - alert: PlacewrightRemovalsAwaitApproval
+        expr: max by (namespace, job) (placewright_holds{job="placewright",reason="TooManyRemovals"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} placements would lose too many clusters, and wait for approval."
+      - alert: PlacewrightPlacementsHeld
+        expr: >-
+          max by (namespace, job, reason)
+          (placewright_holds{job="placewright",reason=~"WriteRefused|RequestsNotGranted|BindingGrace|DrainBlocked"}) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} placements are held, with the reason {{ $labels.reason }}."
+      - alert: PlacewrightOverlapsNotEnding
+        expr: max by (namespace, job) (placewright_leaving_clusters{job="placewright"}) > 0
+        for: 6h
+        labels:
+          severity: info
+        annotations:
+          summary: For six hours some workload has been running on a cluster that it is leaving.
       - alert: PlacewrightWatchStale
         expr: max by (namespace, job, kind) (placewright_watch_staleness_seconds{job="placewright"}) > 120
         for: 2m

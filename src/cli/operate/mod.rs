@@ -1,6 +1,9 @@
 //! The commands that change a hub. Each only sets a taint, an annotation or a setting: the controller does the rest.
 
+pub mod approve;
 pub mod cordon;
+pub mod drain;
+pub mod freeze;
 pub mod pause;
 mod placements;
 pub mod rebalance;

@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use crate::api::{Condition, HELD_CONDITION, MISCONFIGURED_CONDITION, Placement, SATISFIED_CONDITION};
 use crate::engine::Key;
+use crate::moves::HoldReason;
 
 /// Holds that end by themselves soon, or that an operator has asked for.
-const ROUTINE_HOLDS: [&str; 3] = ["Overlapping", "Settling", "Frozen"];
-pub const AWAITS_APPROVAL: &str = "TooManyRemovals";
+const ROUTINE_HOLDS: [HoldReason; 3] = [HoldReason::Overlapping, HoldReason::Settling, HoldReason::Frozen];
 
 /// The most pressing comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -33,7 +33,10 @@ impl Concern {
         let with = |type_, status: &str| placement.condition(type_).filter(|condition| condition.status == status);
         let states = [
             (State::Misconfigured, with(MISCONFIGURED_CONDITION, "True")),
-            (State::Held, with(HELD_CONDITION, "True").filter(|held| !ROUTINE_HOLDS.contains(&held.reason.as_str()))),
+            (
+                State::Held,
+                with(HELD_CONDITION, "True").filter(|held| ROUTINE_HOLDS.iter().all(|it| it.name() != held.reason)),
+            ),
             (State::Unsatisfied, with(SATISFIED_CONDITION, "False")),
         ];
         let (state, condition) = states.into_iter().find_map(|(state, condition)| Some((state, condition?)))?;

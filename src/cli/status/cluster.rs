@@ -92,7 +92,7 @@ fn if_lost(forecast: &Forecast, key: &Key, cluster: &Name) -> IfLost {
     else {
         return IfLost::Stuck;
     };
-    match (forecast.gains(key), after.layout.cluster_count()) {
+    match (forecast.gains(key), after.layout.cluster_count() - after.leaving.len()) {
         (gains, _) if !gains.is_empty() => IfLost::Moves { to: gains.into_iter().cloned().collect() },
         (_, others) if others >= after.wanted.unwrap_or(1) => IfLost::Shrinks { others },
         _ => IfLost::NowhereToGo,

@@ -9,6 +9,7 @@ use crate::api::text::{quote, suggest};
 use crate::api::{Amount, CORDON_TAINT, DRAIN_TAINT};
 use crate::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
 use crate::cli::lookup::did_you_mean;
+use crate::cli::output::as_text;
 use crate::engine::Key;
 
 #[derive(Serialize)]
@@ -72,10 +73,6 @@ impl Use {
         let limit = self.limit.filter(|limit| *limit > Amount::ZERO)?;
         Some(self.requested.nanos() as f64 / limit.nanos() as f64)
     }
-}
-
-fn as_text<S: Serializer>(amount: &Amount, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(amount)
 }
 
 fn as_optional_text<S: Serializer>(amount: &Option<Amount>, to: S) -> Result<S::Ok, S::Error> {

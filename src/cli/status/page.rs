@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use jiff::Timestamp;
 
-use super::attention::{AWAITS_APPROVAL, Concern, State};
+use super::attention::{Concern, State};
 use super::cluster::{ClusterStatus, IfLost};
 use super::groups::{By, Group, Use};
 use super::whole::{Leader, Whole};
@@ -14,6 +14,7 @@ use crate::cache::Name;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Table, WIDTH, age, shorten, shown, write_rest};
 use crate::explain::{counted, some_of};
+use crate::moves::HoldReason;
 
 const BAR: usize = 6;
 
@@ -56,6 +57,9 @@ impl Page {
         }
         if hub.outage_brake {
             self.line(out, Tone::Bad, "The outage brake is on: unreachable clusters keep their workloads.")?;
+        }
+        if !hub.freeze.is_empty() {
+            self.line(out, Tone::Warning, &format!("{}.", hub.freeze))?;
         }
         let drains = &hub.drains[..if self.all { hub.drains.len() } else { hub.drains.len().min(5) }];
         for drain in drains {
@@ -102,7 +106,7 @@ impl Page {
                 State::Unsatisfied => (Tone::Warning, "unsatisfied"),
             };
             let approve = || format!("removals await: placewright approve {placement}");
-            let message = if reason == AWAITS_APPROVAL { approve() } else { message.clone() };
+            let message = if reason == HoldReason::TooManyRemovals.name() { approve() } else { message.clone() };
             let age = since.map(|since| age(since, self.now)).unwrap_or_default();
             table.push(tone, [format!("  {placement}"), format!("{word} {age}").trim_end().into(), message]);
         }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::api::DRAIN_TAINT;
+use crate::cli::frozen::Frozen;
 use crate::cli::source::Loaded;
 use crate::controller::settings::Values;
 use crate::engine::Engine;
@@ -16,6 +17,7 @@ pub struct Whole {
     pub settings: Values,
     pub paused: bool,
     pub outage_brake: bool,
+    pub freeze: Frozen,
     pub drains: Vec<Drain>,
 }
 
@@ -41,7 +43,7 @@ pub struct Drain {
 }
 
 impl Whole {
-    pub fn new(Loaded { settings, controller, .. }: &Loaded, engine: &Engine, reads_hub: bool) -> Self {
+    pub fn new(Loaded { settings, controller, now, .. }: &Loaded, engine: &Engine, reads_hub: bool) -> Self {
         let leader = match controller.as_ref().and_then(|it| Some((it, it.announcement.as_ref()?))) {
             Some((it, says)) if it.is_alive => {
                 Leader::Running { identity: says.holder.clone(), namespace: it.namespace.clone() }
@@ -59,6 +61,7 @@ impl Whole {
             settings: settings.values.clone(),
             paused: settings.paused,
             outage_brake: engine.outage_brake(),
+            freeze: Frozen::of(&settings.engine.freeze, *now),
             drains,
         }
     }

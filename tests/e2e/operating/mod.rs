@@ -1,8 +1,12 @@
 //! The operators' commands, with a controller that acts on them.
 
+mod approve;
 mod cordon;
+mod drain;
+mod freeze;
 mod pause;
 mod rebalance;
+mod settling;
 
 use crate::support::*;
 

@@ -12,6 +12,7 @@ pub use testhub::*;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_placewright");
 
 pub const SATISFIED: &str = "PlacementSatisfied";
+pub const HELD: &str = "PlacementHeld";
 pub const MISCONFIGURED: &str = "PlacementMisconfigured";
 
 /// A path in the repository.

@@ -68,6 +68,15 @@ fn a_bad_key_is_named_and_the_others_apply() {
 }
 
 #[test]
+fn a_bad_freeze_freezes_all_and_an_empty_value_lifts_a_flag() {
+    let flags = [("freeze", "ml"), ("freeze-until", "2030-01-01T00:00:00Z")];
+    assert!(of(&flags, &[("freeze", "true")]).engine.freeze.namespaces.all);
+    assert_eq!(of(&flags, &[("freeze", ""), ("freeze-until", "")]).engine.freeze, Default::default());
+    let effective = of(&[("profile", "safe")], &[("max-removals", "150%")]);
+    assert!(effective.values["max-removals"] == "25%" && problems(&effective)[0].starts_with("max-removals can't be"));
+}
+
+#[test]
 fn a_bad_value_keeps_the_last_good_one_until_its_key_goes() {
     let mut last_good = Values::new();
     let mut paused = |keys: &[(&str, &str)]| {

@@ -1,0 +1,186 @@
+//! `placewright drain`
+
+mod outlook;
+mod progress;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU32;
+use std::pin::pin;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+use super::Acting;
+use super::placements::annotate;
+use super::rebalance::{interval, request};
+use super::taints::{Clusters, Edit};
+use crate::api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
+use crate::cli::controller::stop_signal;
+use crate::cli::output::say;
+use crate::cli::session::Session;
+use crate::cli::source::with_deep_stack;
+use crate::engine::{Key, Object};
+use crate::explain::{counted, some_of};
+use crate::offline::World;
+use outlook::{Fate, Outlook, Seat};
+use progress::Progress;
+
+/// After this long without a move, the hub is read again: what was to move may be blocked by now.
+const STALL: Duration = Duration::from_secs(30);
+/// The least time between two readings of the hub.
+const REST: Duration = Duration::from_secs(1);
+/// As a shell reports a program that SIGINT has ended.
+const INTERRUPTED: u8 = 130;
+
+/// Move workloads off clusters, a few at a time, and keep new ones away
+///
+/// It says what will move and what is blocked, taints the clusters, and follows the moves. The controller does the
+/// moving, so the drain goes on if this command ends. `uncordon` stops it.
+///
+/// The exit code is 0 when only placements that take every cluster are left, 1 if others are, and 2 after an error.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    clusters: Clusters,
+
+    /// How many placements a minute leave each cluster [default: that of a drain under way, else 10]
+    #[arg(long, value_name = "N")]
+    rate: Option<NonZeroU32>,
+
+    /// Stop waiting after this long; 0s for never
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    timeout: Duration,
+
+    /// Rebalance the sticky placements too, at the same rate, once the others have had their turn
+    #[arg(long)]
+    include_sticky: bool,
+
+    #[command(flatten)]
+    acting: Acting,
+}
+
+const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(10).unwrap();
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    with_deep_stack(|| drain(args))
+}
+
+fn drain(args: &Args) -> Result<ExitCode> {
+    let session = args.acting.session()?;
+    let (mut world, settings, now) = args.acting.survey(&session)?;
+    let clusters = args.clusters.among(&world)?;
+    let rates: Vec<_> = clusters.iter().map(|cluster| args.rate.unwrap_or_else(|| rate_of(&world, cluster))).collect();
+    let rate = rates.iter().copied().min().unwrap_or(DEFAULT_RATE);
+    let values: Vec<_> = rates.iter().map(ToString::to_string).collect();
+    let edits = || clusters.iter().zip(values.iter().map(|value| Edit::Set { key: DRAIN_TAINT, value }));
+    edits().try_for_each(|(cluster, edit)| suppose(&mut world, cluster, edit, now))?;
+    let outlook = Outlook::new(world, &settings, now, &clusters, args.include_sticky)?;
+    outlook.announce(rate)?;
+    for (cluster, edit) in edits() {
+        let already = if edit.write(&session, cluster, args.acting.dry_run)? { "" } else { "already " };
+        args.acting.done(format_args!("{cluster} {already}draining"))?;
+    }
+    if args.acting.dry_run {
+        return Ok(ExitCode::from(u8::from(outlook.has_blocked())));
+    }
+    Drain { args, session: &session, clusters: &clusters, rate }.follow(outlook)
+}
+
+fn rate_of(world: &World, cluster: &Key) -> NonZeroU32 {
+    drain_value(world, cluster).and_then(|value| value.parse().ok()).unwrap_or(DEFAULT_RATE)
+}
+
+fn drain_value<'a>(world: &'a World, cluster: &Key) -> Option<&'a str> {
+    let Object::Cluster(cluster, _) = world.get(Kind::ManagedCluster, cluster)? else { return None };
+    cluster.spec.taints.iter().find(|taint| taint.key == DRAIN_TAINT).map(|taint| taint.value.as_str())
+}
+
+fn suppose(world: &mut World, cluster: &Key, edit: Edit, now: Timestamp) -> Result<()> {
+    let Some(Object::Cluster(_, json)) = world.get(Kind::ManagedCluster, cluster) else { return Ok(()) };
+    let mut object = serde_json::from_str(json)?;
+    if let Some(taints) = edit.applied(&object, Some(now)) {
+        json_patch::merge(&mut object, &serde_json::json!({"spec": {"taints": taints}}));
+        world.edit(
+            Kind::ManagedCluster,
+            cluster.clone(),
+            Some(Object::decode(Kind::ManagedCluster, &object.to_string())?),
+        );
+    }
+    Ok(())
+}
+
+struct Drain<'a> {
+    args: &'a Args,
+    session: &'a Session,
+    clusters: &'a [Key],
+    rate: NonZeroU32,
+}
+
+impl Drain<'_> {
+    fn follow(&self, mut outlook: Outlook) -> Result<ExitCode> {
+        let runtime = &self.session.runtime;
+        let mut interrupt = pin!(runtime.block_on(async { stop_signal() }).context("can't listen for signals")?);
+        let mut progress = Progress::new(self.session, self.clusters);
+        let (start, mut rebalanced) = (Instant::now(), BTreeSet::new());
+        let (mut read_at, mut moved_at) = (start, start);
+        while outlook.moving().next().is_some() {
+            let is_interrupted = runtime.block_on(async {
+                tokio::select! {
+                    () = &mut interrupt => true,
+                    () = progress.listen() => false,
+                }
+            });
+            if is_interrupted {
+                drop(progress);
+                return self.say_how_to_stop("Interrupted").map(|()| ExitCode::from(INTERRUPTED));
+            }
+            if progress.show(outlook.moving().map(|(seat, _)| seat))? {
+                moved_at = Instant::now();
+            }
+            let waiting = outlook.moving().filter(|(seat, _)| progress.awaits_turn(seat));
+            let (sticky, others): (Vec<_>, Vec<_>) = waiting.partition(|(_, fate)| **fate == Fate::Rebalances);
+            if others.is_empty()
+                && moved_at.elapsed() >= interval(self.rate)
+                && let Some(((key, _), _)) = sticky.into_iter().find(|((key, _), _)| rebalanced.insert(key.clone()))
+            {
+                annotate(self.session, key, REBALANCE_ANNOTATION, &request())?;
+                moved_at = Instant::now();
+            }
+
+            let left: Vec<&Seat> =
+                outlook.moving().map(|(seat, _)| seat).filter(|seat| progress.is_taken(seat)).collect();
+            if !left.is_empty() && !self.args.timeout.is_zero() && start.elapsed() >= self.args.timeout {
+                drop(progress);
+                let names = some_of(left.iter().map(|(key, _)| key.to_string()), 10);
+                say(format_args!("{} yet to move: {names}", counted(left.len(), "placement")))?;
+                outlook.list_blocked()?;
+                return self.say_how_to_stop("Timed out").map(|()| ExitCode::FAILURE);
+            }
+            if read_at.elapsed() >= if left.is_empty() { REST } else { STALL }
+                && (left.is_empty() || moved_at.elapsed() >= STALL)
+            {
+                let (world, settings, now) = progress.suspend(|| self.args.acting.survey(self.session))?;
+                if let Some(cluster) = self.clusters.iter().find(|cluster| is_uncordoned(&world, cluster)) {
+                    drop(progress);
+                    return say(format_args!("Someone has stopped the drain of {cluster}")).map(|()| ExitCode::FAILURE);
+                }
+                outlook = Outlook::new(world, &settings, now, self.clusters, self.args.include_sticky)?;
+                read_at = Instant::now();
+            }
+        }
+        drop(progress);
+        outlook.conclude()?;
+        Ok(ExitCode::from(u8::from(outlook.has_blocked())))
+    }
+
+    fn say_how_to_stop(&self, why: &str) -> Result<()> {
+        let names: Vec<_> = self.clusters.iter().map(|cluster| &*cluster.name).collect();
+        say(format_args!("{why}. The drain goes on. To stop it: placewright uncordon {}", names.join(" ")))
+    }
+}
+
+fn is_uncordoned(world: &World, cluster: &Key) -> bool {
+    world.get(Kind::ManagedCluster, cluster).is_some() && drain_value(world, cluster).is_none()
+}

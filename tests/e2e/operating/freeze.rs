@@ -1,0 +1,48 @@
+use super::*;
+use crate::settings::{SETTINGS, expect_metric, set_settings};
+
+#[test]
+fn a_freeze_holds_an_edit_but_replaces_a_lost_cluster() {
+    let hub = hub();
+    bind_all(&hub, &["shop"]);
+    hub.create_all([cluster("a"), cluster("b"), cluster("c"), placement("shop/web", json!({"numberOfClusters": 2}))]);
+    let leader = leader(&hub, &[]);
+    hub.expect_selected("shop/web", &["a", "b"]);
+
+    set_settings(&hub, json!({"freeze": "shop"}));
+    expect_metric(&hub, &leader, "placewright_freeze 1");
+    hub.taint("a", "maintenance");
+    hub.expect_selected("shop/web", &["b", "c"]);
+    hub.patch(PLACEMENT, "shop/web", json!({"spec": {"numberOfClusters": 1}}));
+    eventually_eq("the hold", || hub.verdict("shop/web", HELD), "True/Frozen");
+    assert_eq!(hub.selected("shop/web"), ["b", "c"]);
+
+    hub.create(cluster("d"));
+    let drain = run(&hub, "drain b --dry-run");
+    assert!(drain.code == Some(1) && drain.stdout.contains("on b is held (Frozen)"), "{drain:?}");
+    assert!(run(&hub, "status").success().contains("\nshop is frozen.\n"));
+    let thaw = run(&hub, "plan --live --freeze=");
+    assert!(thaw.code == Some(1) && thaw.stdout.contains("  - c"), "{thaw:?}");
+    assert_eq!(run(&hub, "unfreeze shop").success(), "No namespace is frozen\n");
+    hub.expect_selected("shop/web", &["b"]);
+    expect_metric(&hub, &leader, "placewright_freeze 0");
+}
+
+#[test]
+fn the_commands_add_to_the_flag_and_never_change_another_s_end() {
+    let hub = hub();
+    let _leader = leader(&hub, &["--freeze=ml"]);
+    let keys = || hub.get(CONFIG_MAP, SETTINGS)["data"].clone();
+    assert_eq!(run(&hub, "freeze shop").success(), "ml, shop are frozen\n");
+    assert_eq!(keys(), json!({"freeze": "ml,shop"}));
+    assert!(run(&hub, "freeze shop --until 2h").failure().contains("one end, and ml is frozen"));
+    assert!(run(&hub, "freeze -A --until 2020-01-01T00:00:00Z").failure().contains("has passed"));
+
+    run(&hub, "freeze -A --until 2999-01-01T00:00:00Z").success();
+    let said = run(&hub, "unfreeze -n ml").success();
+    assert_eq!(said, "Every namespace but ml is frozen until 2999-01-01T00:00:00Z\n");
+    run(&hub, "unfreeze -A --dry-run").success();
+    assert_eq!(keys(), json!({"freeze": "*,!ml", "freeze-until": "2999-01-01T00:00:00Z"}));
+    run(&hub, "unfreeze -A").success();
+    assert_eq!(keys(), json!({"freeze": ""}));
+}
