@@ -57,6 +57,7 @@ controller:
   listen: 0.0.0.0:8443
   tlsMinVersion: VersionTLS12
   tlsCipherSuites: []
+  detailedMetrics: null
   logFormat: text
   # -v
   verbosity: 0
@@ -135,3 +136,10 @@ prometheusRule:
   labels: {}
   # Names of alerts to leave out.
   disabledAlerts: []
+
+# A ConfigMap with a dashboard, for Grafana's sidecar to load.
+grafanaDashboard:
+  enabled: false
+  # What the sidecar selects ConfigMaps by.
+  labels:
+    grafana_dashboard: "1"

@@ -103,6 +103,12 @@ struct Serving {
     /// The cipher suites for TLS 1.2, by their IANA names and with commas between [default: all that are supported]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     tls_cipher_suites: Vec<CipherSuite>,
+
+    /// Also serve a series for each cluster, namespace and unhappy placement
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    detailed_metrics: bool,
 }
 
 fn finite(text: &str) -> Result<f64, &'static str> {
@@ -124,11 +130,12 @@ pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
         let stop = stop_signal().context("can't listen for signals")?;
         let jobs = args.other_systems.jobs(&args.gates);
         let settings = Sources { namespace: args.namespace()?, flags: args.flags.values.clone(), resolve };
-        let options = Options { settings, role, cap: args.cap(), jobs };
+        let options =
+            Options { settings, role, cap: args.cap(), jobs, detailed_metrics: args.serving.detailed_metrics };
         let Args { connection, serving, .. } = args;
         let hub = connection.client()?;
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
-        let Serving { listen, cert_dir, tls_min_version: min_version, tls_cipher_suites: cipher_suites } = serving;
+        let Serving { listen, cert_dir, tls_min_version: min_version, tls_cipher_suites: cipher_suites, .. } = serving;
         let listener = Listener::bind(&listen, &Tls { cert_dir, min_version, cipher_suites }).await?;
         let (controller, handle) = Controller::start(hub.clone(), options);
         tokio::spawn(listener.serve(server::routes(handle, hub)));

@@ -1,4 +1,4 @@
-//! What `/metrics` shows. No metric has a label for a cluster or a placement.
+//! What `/metrics` shows. No metric here has a label for a cluster or a placement.
 
 use std::fmt;
 use std::sync::atomic::AtomicU64;
@@ -13,7 +13,7 @@ use prometheus_client::registry::Registry;
 
 use super::settings::Effective;
 use crate::api::Kind;
-use crate::engine::{Gauges, UpdateKind};
+use crate::engine::{Census, Gauges, UpdateKind};
 use crate::hub::WatchHealth;
 use crate::moves::HoldReason;
 use crate::schedule::{Stage, Stopwatch};
@@ -91,12 +91,13 @@ impl Metrics {
         self.latency.observe(latency.as_secs_f64());
     }
 
-    pub fn encode(&self, gauges: &Gauges) -> Result<String, fmt::Error> {
+    pub fn encode(&self, gauges: &Gauges, census: Option<Census>) -> Result<String, fmt::Error> {
         let mut registry = Registry::default();
         self.register_scheduling(registry.sub_registry_with_prefix("scheduling"));
         let ours = registry.sub_registry_with_prefix("placewright");
         self.register_process(ours);
         register_engine(ours, gauges);
+        census.into_iter().for_each(|census| super::series::register(ours, census));
         let mut page = String::new();
         text::encode(&mut page, &registry)?;
         Ok(page)

@@ -12,6 +12,7 @@ mod message;
 mod metrics;
 mod outbox;
 mod request;
+mod series;
 pub mod settings;
 mod slots;
 mod tenure;
@@ -45,6 +46,7 @@ pub struct Options {
     pub role: Role,
     pub cap: Option<Cap>,
     pub jobs: SideJobs,
+    pub detailed_metrics: bool,
 }
 
 pub enum Role {
@@ -62,6 +64,7 @@ pub struct Handle {
     inbox: mpsc::Sender<Message>,
     ready: signal::Receiver<bool>,
     metrics: Arc<Metrics>,
+    detailed_metrics: bool,
 }
 
 impl Handle {
@@ -79,7 +82,9 @@ impl Handle {
 
     /// All metrics in the OpenMetrics text format. `None` once the controller has stopped.
     pub async fn metrics(&self) -> Option<String> {
-        self.metrics.encode(&self.inspect(Engine::gauges).await?).ok()
+        let detailed = self.detailed_metrics;
+        let (gauges, census) = self.inspect(move |engine| (engine.gauges(), detailed.then(|| engine.census()))).await?;
+        self.metrics.encode(&gauges, census).ok()
     }
 }
 
@@ -117,7 +122,10 @@ impl Controller {
         let outbox = Outbox::new(caller, options.cap, inbox.clone(), Arc::clone(&metrics));
         let lanes = lanes::Lanes::new(inbox.clone());
         let driver = Driver::new(engine, messages, outbox, lanes, jobs, fence, set_ready, Arc::clone(&metrics));
-        (Self { driver, elector, watches }, Handle { inbox, ready, metrics })
+        (
+            Self { driver, elector, watches },
+            Handle { inbox, ready, metrics, detailed_metrics: options.detailed_metrics },
+        )
     }
 
     /// Works until `stop`, then finishes its writes and gives up the Lease.

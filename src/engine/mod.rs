@@ -5,6 +5,7 @@
 mod affinity;
 mod assume;
 mod cel;
+mod census;
 mod changes;
 mod decisions;
 mod drains;
@@ -31,6 +32,7 @@ mod update;
 mod writer;
 
 pub use cel::{Job, Lane, subject};
+pub use census::Census;
 pub use inspect::{Due, Inspection, Inspector, Uninspected};
 pub use placements::is_ours;
 pub use protocol::*;

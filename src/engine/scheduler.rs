@@ -7,6 +7,7 @@ use foldhash::HashSet;
 
 use super::affinity::AffinityGraph;
 use super::cel::{self, CelJobs, Computed, Job, Lane};
+use super::census::Census;
 use super::decisions::{DecisionCache, Fate, ObjectChange};
 use super::drains::Drains;
 use super::limits::RateLimits;
@@ -187,6 +188,10 @@ impl Engine {
 
     pub fn gauges(&self) -> Gauges {
         Gauges::of(&self.model, &self.queue, &self.limits, &self.writer)
+    }
+
+    pub fn census(&self) -> Census {
+        Census::of(&self.model)
     }
 
     pub fn summaries(&self) -> BTreeMap<Key, PlacementSummary> {

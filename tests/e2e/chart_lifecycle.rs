@@ -129,7 +129,7 @@ fn every_flag_has_a_value_and_a_line_in_the_manual() {
         "controller.featureGates={SIGPlacementDecision=true},controller.healthyFirst=true,controller.stableGroups=true",
         "tlsSecret=tls,kubeconfigSecret=hub,replicas=1,controller.context=hub,controller.namespace=locks",
         "controller.claimedOnly=true,controller.publishScores=true,controller.disableLeaderElection=true",
-        "controller.kubeApiBurst=100,controller.verbosity=2,controller.tlsMinVersion=VersionTLS12",
+        "controller.kubeApiBurst=100,controller.verbosity=2,controller.detailedMetrics=true,controller.tlsMinVersion=VersionTLS12",
         "controller.tlsCipherSuites={TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256}",
     ];
     let numbers = "--set-json=controller.hubUpdatesPerMinute=1000000,controller.kubeApiQps=2.5";

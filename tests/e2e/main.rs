@@ -10,6 +10,7 @@ mod chart_lifecycle;
 mod chart_tenants;
 mod compatibility;
 mod crds;
+mod dashboard;
 mod debug;
 mod explain;
 mod faults;
