@@ -104,6 +104,14 @@ fn the_chart_s_defaults_leave_the_profile_alone_and_it_makes_no_settings() {
     assert!(["--profile=safe", "--paused=false"].iter().all(|flag| safe.contains(&flag.to_string())), "{safe:?}");
     let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
     let profile = manual.split("changes these defaults:\n\n```text\n").nth(1).unwrap().split("```").next().unwrap();
+    let settings = |flags: &str| {
+        let mut status = std::process::Command::new(BINARY);
+        status.args(["status", "-o=json", "-f"]).arg(repository("examples")).args(flags.split_whitespace());
+        let mut status: Value = serde_json::from_str(&Output::of(&mut status, "").unwrap().success()).unwrap();
+        status["hub"]["settings"]["profile"].take();
+        status["hub"]["settings"].take()
+    };
+    assert_eq!(settings(profile), settings("--profile=safe"), "docs/operating.md has another profile");
     for (name, _) in profile.split_whitespace().map(|flag| flag.split_once('=').unwrap_or((flag, ""))) {
         assert!(!safe.iter().any(|flag| flag.starts_with(name)), "the chart overrides {name}");
     }

@@ -49,7 +49,7 @@ impl Acting {
         let (settings, running) = self.hub.settings(session, &Values::new());
         if settings.paused {
             warn("the controller is paused, so nothing moves before `placewright resume`");
-        } else if running.is_some_and(|running| running.announcement.is_some() && !running.is_alive) {
+        } else if !self.dry_run && running.is_some_and(|it| it.announcement.is_some() && !it.is_alive) {
             warn("no controller holds the Lease, so nothing moves until one does");
         }
         Ok((world, settings.engine, Timestamp::now()))
