@@ -6,6 +6,7 @@ mod api;
 #[doc(hidden)]
 pub mod bench;
 mod cache;
+mod causes;
 mod cli;
 mod clock;
 mod controller;

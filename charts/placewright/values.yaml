@@ -22,6 +22,7 @@ controller:
   publishScores: false
   stableGroups: null
   healthyFirst: null
+  record: null
   # 0s leaves it to the profile. For no grace under safe, write 0m.
   unreachableGrace: 0s
   outageThreshold: 55

@@ -33,6 +33,10 @@ pub const APPROVE_ANNOTATION: &str = "placewright/approve";
 pub const LEAVING_ANNOTATION: &str = "placewright/leaving";
 /// On a first decision object: what a hold must remember across a restart.
 pub const HELD_ANNOTATION: &str = "placewright/held";
+/// On a first decision object: the last updates that changed the clusters, with their causes.
+pub const HISTORY_ANNOTATION: &str = "placewright/history";
+/// On a decision object: its clusters, for a backup that drops the status.
+pub const CLUSTERS_ANNOTATION: &str = "placewright/clusters";
 /// On a first decision object: a fingerprint of the `decisionStrategy` that its stable groups were cut by.
 pub const STRATEGY_ANNOTATION: &str = "placewright/strategy";
 

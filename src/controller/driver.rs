@@ -19,9 +19,13 @@ use super::outbox::Outbox;
 use super::settings::{Effective, Values};
 use super::tenure::{Fence, Term, sleep_until_some};
 use crate::api::Kind;
+use crate::cache::list_names;
+use crate::causes::Change;
 use crate::clock::Now;
 use crate::engine::{Admit, Engine, Event, News, Notice};
 
+/// Container runtimes split a log line at 16 KiB, and an update has two lists.
+const LOGGED_LIST_BYTES: usize = 7 * 1024;
 /// After a signal, requests still start for this long. The next leader completes what is left.
 const WIND_DOWN: Duration = Duration::from_millis(400);
 /// After a signal, replies are awaited for this long.
@@ -178,11 +182,22 @@ impl Driver {
         while let Some(Notice { placement, uid, news }) = self.engine.next_notice() {
             let time = Timestamp::now();
             match news {
-                News::Updated { kind, cause, added, removed, selected, since } => {
+                News::Updated { kind, cause, changes, selected, since } => {
                     let latency = Duration::try_from(time.duration_since(since)).unwrap_or_default();
                     self.jobs.note_update(&placement);
-                    self.metrics.updated(kind, removed, latency);
-                    tracing::info!(%placement, kind = kind.name(), cause, added, removed, selected, "updated");
+                    self.metrics.updated(kind, &changes, latency);
+                    let lists = [&changes.added, &changes.removed];
+                    let [added, removed] = lists.map(|it| Change::count(it));
+                    let [added_clusters, removed_clusters] =
+                        lists.map(|it| (!it.is_empty()).then(|| Change::list(it, LOGGED_LIST_BYTES)));
+                    let kind = kind.name();
+                    tracing::info!(
+                        %placement, kind, cause, added, removed, selected, added_clusters, removed_clusters, "updated"
+                    );
+                }
+                News::Deleted { clusters } => {
+                    let removed_clusters = list_names(&clusters.iter().collect::<Vec<_>>(), LOGGED_LIST_BYTES);
+                    tracing::info!(%placement, removed = clusters.len(), removed_clusters, "deleted");
                 }
                 News::Preempted { by, clusters } => {
                     tracing::info!(%placement, %by, clusters = clusters.len(), "preempted");

@@ -13,6 +13,7 @@ use prometheus_client::registry::Registry;
 
 use super::settings::Effective;
 use crate::api::Kind;
+use crate::causes::{Change, Changes, Code};
 use crate::engine::{Census, Gauges, UpdateKind};
 use crate::hub::WatchHealth;
 use crate::moves::HoldReason;
@@ -33,6 +34,7 @@ pub struct Metrics {
     updates: Family<Labels<1>, Counter>,
     write_errors: Counter,
     clusters_removed: Counter,
+    cluster_changes: Family<[(&'static str, String); 2], Counter>,
     leader: Gauge,
     paused: Gauge,
     bad_settings: Gauge,
@@ -47,6 +49,12 @@ impl Metrics {
         for kind in [UpdateKind::Required, UpdateKind::Membership, UpdateKind::Score] {
             updates.get_or_create(&[("kind", kind.name())]).inc_by(0);
         }
+        let cluster_changes = Family::<_, Counter>::default();
+        for (change, codes) in [("added", Code::OF_ADDITIONS), ("removed", Code::OF_REMOVALS)] {
+            for &code in codes {
+                cluster_changes.get_or_create(&change_labels(change, code)).inc_by(0);
+            }
+        }
         Self {
             evaluations: durations(),
             writes: durations(),
@@ -56,6 +64,7 @@ impl Metrics {
             updates,
             write_errors: Counter::default(),
             clusters_removed: Counter::default(),
+            cluster_changes,
             leader: Gauge::default(),
             paused: Gauge::default(),
             bad_settings: Gauge::default(),
@@ -85,9 +94,14 @@ impl Metrics {
         self.write_errors.inc_by((!answered).into());
     }
 
-    pub fn updated(&self, kind: UpdateKind, removed: usize, latency: Duration) {
+    pub fn updated(&self, kind: UpdateKind, changes: &Changes, latency: Duration) {
         self.updates.get_or_create(&[("kind", kind.name())]).inc();
-        self.clusters_removed.inc_by(removed as u64);
+        self.clusters_removed.inc_by(Change::count(&changes.removed) as u64);
+        for (change, all) in [("added", &changes.added), ("removed", &changes.removed)] {
+            for Change { clusters, why } in all {
+                self.cluster_changes.get_or_create(&change_labels(change, why.code)).inc_by(clusters.len() as u64);
+            }
+        }
         self.latency.observe(latency.as_secs_f64());
     }
 
@@ -128,7 +142,12 @@ impl Metrics {
         registry.register("updates", "Updates written", self.updates.clone());
         registry.register("write_errors", "Writes that failed, conflicts aside", self.write_errors.clone());
         registry.register("clusters_removed", "Clusters removed from decisions", self.clusters_removed.clone());
+        registry.register("cluster_changes", "Clusters added and removed, by cause", self.cluster_changes.clone());
     }
+}
+
+fn change_labels(change: &str, code: Code) -> [(&'static str, String); 2] {
+    [("change", change.into()), ("cause", format!("{code:?}"))]
 }
 
 fn register_engine(registry: &mut Registry, gauges: &Gauges) {

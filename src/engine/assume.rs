@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
+use super::announce;
 use super::model::Model;
 use super::placements::Published;
 use super::proposal::Proposal;
@@ -14,9 +15,8 @@ use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use super::update::{Trigger, Update};
 use crate::cache::{Allocation, ClusterId, Name, PlacementId, Requests, Tenure, list_names};
-use crate::layout::Layout;
 use crate::moves::overlap;
-use crate::publish::{Report, describe_change};
+use crate::publish::Report;
 
 /// Leaves room in an Event for the words around a list of names, or for two lists.
 const LIST_BYTES: usize = 440;
@@ -37,6 +37,7 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
         since: queue.since(id),
         before,
         lost: BTreeSet::new(),
+        causes: HashMap::default(),
         refusal: None,
         recut: false,
         wrote: false,
@@ -47,15 +48,7 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
 }
 
 /// Makes this the published decision, with these clusters to be taken out before anything else.
-fn set(
-    model: &mut Model,
-    queue: &mut SchedulingQueue,
-    id: PlacementId,
-    trigger: Trigger,
-    published: Published,
-    lost: Vec<Name>,
-) {
-    begin_update(model, queue, id, trigger);
+fn set(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, published: Published, lost: Vec<Name>) {
     if let Some(update) = model.placements[id].update_mut() {
         update.lost.extend(lost);
         published.layout.clusters().for_each(|name| _ = update.lost.remove(name));
@@ -65,12 +58,14 @@ fn set(
 
 /// The caller goes on to [`allocate`].
 pub fn assume(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, trigger: Trigger, proposal: &Proposal) {
+    begin_update(model, queue, id, trigger);
+    announce::note_causes(model, id, trigger, proposal);
     if proposal.result.is_ok() {
         let mut memory = std::mem::take(&mut model.placements[id].moves);
         memory.note_assumed(&model.context(id), &proposal.next, model.now);
         model.placements[id].moves = memory;
     }
-    set(model, queue, id, trigger, proposal.published.clone(), proposal.lost.clone());
+    set(model, queue, id, proposal.published.clone(), proposal.lost.clone());
     if let Some(active) = model.placements[id].active_mut() {
         (active.required, active.names_taken) = (None, proposal.names_taken);
         active.update.iter_mut().for_each(|update| update.recut |= proposal.recut);
@@ -97,6 +92,8 @@ pub fn conclude(model: &mut Model, id: PlacementId, proposal: &Proposal) -> Repo
 
 /// Takes lost clusters out of the published decision, and leaves their replacement to the next evaluation.
 pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, lost: &[ClusterId], trigger: Trigger) {
+    begin_update(model, queue, id, trigger);
+    announce::note_losses(model, id, trigger, lost);
     let (cache, placement) = (&model.cache, &mut model.placements[id]);
     let stays = |name: &str| cache.id(name).is_none_or(|cluster| !lost.contains(&cluster));
     let published =
@@ -105,7 +102,7 @@ pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, l
     let selected = names.iter().filter(|name| !placement.published.record.leaving.contains_key(*name));
     placement.moves.just_lost.extend(selected.cloned());
     placement.require(trigger);
-    set(model, queue, id, trigger, published, names);
+    set(model, queue, id, published, names);
 }
 
 pub fn set_published(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, published: Published) {
@@ -116,24 +113,6 @@ pub fn set_published(model: &mut Model, queue: &mut SchedulingQueue, id: Placeme
         model.placements[follower].moves.leader_moved = true;
         queue.mark(model, follower);
     }
-}
-
-/// Tells of an update whose decisions are all written.
-pub fn announce(model: &mut Model, id: PlacementId, update: &Update) {
-    let layout = model.placements[id].published.layout.clone();
-    let (added, removed) = (only_in(&layout, &update.before), only_in(&update.before, &layout));
-    let (kind, cause, since) = (update.trigger.kind(), update.trigger.words(), update.since);
-    let selected = layout.cluster_count();
-    model.notify(id, News::Updated { kind, cause, added: added.len(), removed: removed.len(), selected, since });
-    let changed = !added.is_empty() || !removed.is_empty();
-    let Some(active) = model.placements[id].active_mut().filter(|_| changed) else { return };
-    let reason = if std::mem::replace(&mut active.announced, true) { "DecisionUpdate" } else { "DecisionCreate" };
-    model.notify(id, News::Event { warning: false, reason, message: describe_change(&added, &removed) });
-}
-
-fn only_in<'a>(layout: &'a Layout, other: &Layout) -> Vec<&'a Name> {
-    let others: HashSet<&Name> = other.clusters().collect();
-    layout.clusters().filter(|name| !others.contains(name)).collect()
 }
 
 /// Leaves in `clusters` those that the victim had published, rather than reserved.

@@ -3,6 +3,7 @@
 //! `scheduler.rs` is the engine itself. The other files are its parts, and know nothing of it.
 
 mod affinity;
+mod announce;
 mod assume;
 mod cel;
 mod census;

@@ -12,6 +12,7 @@ use super::settings::Settings;
 use super::update::{Trigger, Update};
 use crate::api::{self, FieldError, Metadata};
 use crate::cache::{ClusterId, Name, PlacementId, Requests, Scope, Slab};
+use crate::causes::Why;
 use crate::layout::Layout;
 use crate::moves::{Edit, Hold, HoldReason, Memory, Record};
 use crate::policy::Policy;
@@ -51,6 +52,8 @@ pub struct ActiveState {
     pub announced: bool,
     /// The clusters that it wants and a hold keeps it from.
     pub deferred: Vec<Name>,
+    /// Why each leaving cluster goes, as far as this process knows.
+    pub leaving_causes: HashMap<Name, Why>,
     /// Where it waits for its victims to leave, and on which terms.
     pub reserved: Vec<ClusterId>,
     pub reserved_for: Option<Arc<Requests>>,

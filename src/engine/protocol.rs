@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use super::update::UpdateKind;
 use crate::api::{self, Kind, Metadata};
+use crate::causes::Changes;
 
 /// An object's place within its kind. The namespace of a cluster-scoped one is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -157,12 +158,13 @@ pub enum News {
     Updated {
         kind: UpdateKind,
         cause: &'static str,
-        added: usize,
-        removed: usize,
+        changes: Changes,
         selected: usize,
         /// When the event behind it arrived, or when its wait ended if it was held.
         since: Timestamp,
     },
+    /// The placement was deleted while it had these clusters.
+    Deleted { clusters: Vec<Arc<str>> },
     /// The placement is losing these clusters to another, which may be in a namespace that no Event may name.
     Preempted { by: Key, clusters: Vec<Arc<str>> },
     /// A Kubernetes Event. The message is printable and at most 1,024 bytes.

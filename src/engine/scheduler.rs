@@ -23,9 +23,10 @@ use super::summary::{Gauges, PlacementSummary};
 use super::timers::Timer;
 use super::update::{Trigger, UpdateKind, Urgency};
 use super::writer::{Failure, Flight, Progress, Writer};
-use super::{assume, changes, hints, lost};
+use super::{announce, assume, changes, hints, lost};
 use crate::api::{self, Kind};
 use crate::cache::{Cache, PlacementId};
+use crate::causes::Changes;
 use crate::clock::Now;
 use crate::invalidate::LastEvaluation;
 use crate::lints::Audience;
@@ -379,7 +380,8 @@ impl Engine {
                 let awaits_its_time = published.record.leaving.values().any(Option::is_none);
                 if update.wrote && !(update.trigger == Trigger::Recorded && update.before == published.layout) {
                     self.limits.note_update(id, self.model.now.monotonic);
-                    assume::announce(&mut self.model, id, &update);
+                    let changes = announce::tell_of_update(&mut self.model, id, &update);
+                    self.writer.record(&self.model, &self.decisions, id, &changes);
                 }
                 if awaits_its_time || self.limits.holds_anything(id) {
                     self.queue.mark(&self.model, id);
@@ -388,7 +390,7 @@ impl Engine {
                 assume::allocate(&mut self.model, &mut self.queue, id);
             }
         }
-        self.writer.enqueue(&mut self.model, id);
+        self.writer.enqueue(&mut self.model, &self.decisions, id);
     }
 
     /// Queues those whose turn has come under the hub-wide cap, or in a drain.
@@ -549,7 +551,7 @@ impl Engine {
         };
         let answered = answer.map(|wire| self.decisions.replied(&mut self.model, key, wire));
         self.take_object_changes();
-        let answer = answered.map(|()| self.decisions.get(key).map(|object| &object.content));
+        let answer = answered.map(|()| self.decisions.get(key));
         let id = self.model.placements.id(&flight.placement);
         let succeeded = id.is_some_and(|id| self.writer.note_decision(id, &key.name, flight.writes, answer));
         self.decisions.stop_awaiting(&mut self.model, key.clone());
@@ -593,6 +595,9 @@ impl Engine {
             id
         });
         let edit = self.model.placements[id].replace(wire, &self.model.settings);
+        if edit.changed_hands && self.model.placements[id].object.metadata.deletion_timestamp.is_some() {
+            announce::tell_of_deletion(&mut self.model, id);
+        }
         let starts_afresh = known.is_none() || edit.changed_hands;
         if starts_afresh || edit.intent {
             match self.model.placements[id].active_mut() {
@@ -620,6 +625,9 @@ impl Engine {
     }
 
     fn remove_placement(&mut self, key: &Key) {
+        if let Some(id) = self.model.placements.id(key).filter(|&id| self.model.placements[id].is_ours()) {
+            announce::tell_of_deletion(&mut self.model, id);
+        }
         let Some(id) = self.model.placements.unlist(key) else { return };
         let placement = &self.model.placements[id];
         let is_orphaning = placement.object.metadata.finalizers.iter().any(|finalizer| finalizer == "orphan");
@@ -652,6 +660,7 @@ impl Engine {
         self.model.set_thaw_timer();
         for id in self.model.placements.listed() {
             self.compile(id, false);
+            self.writer.record(&self.model, &self.decisions, id, &Changes::default());
             assume::set_stuck(&mut self.model, &mut self.queue, id, false);
         }
     }

@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::cache::Name;
+use crate::causes::Why;
 use crate::layout::Layout;
 use crate::moves::{Demand, Hold, HoldReason};
 
@@ -33,6 +35,8 @@ pub enum Urgency {
     Required,
     #[default]
     Paced,
+    /// Only `--record` has something to write.
+    Journal,
 }
 
 /// Why there is an update.
@@ -113,6 +117,8 @@ pub struct Update {
     pub before: Arc<Layout>,
     /// The lost clusters that an object may still have.
     pub lost: BTreeSet<Name>,
+    /// Why each cluster comes or goes. A first decision needs none.
+    pub causes: HashMap<Name, Why>,
     /// What the hub said, if it refused the last write.
     pub refusal: Option<String>,
     /// Whether it cuts stable groups anew.

@@ -143,12 +143,13 @@ impl<'a> Draft<'a> {
     }
 
     pub fn holds_exactly(&self, position: usize, entries: &Arc<[Entry]>) -> bool {
-        self.content(position).is_some_and(|it| !it.has_reasons && it.status.as_ref() == Some(entries))
+        self.content(position)
+            .is_some_and(|it| !it.has_reasons && !it.is_restored && it.status.as_ref() == Some(entries))
     }
 
     pub fn fill(&mut self, position: usize, entries: Arc<[Entry]>) {
         if let Some(content) = self.content(position).filter(|_| !self.holds_exactly(position, &entries)) {
-            let after = Content { status: Some(entries), has_reasons: false, ..content.clone() };
+            let after = content.with_status(entries);
             self.write(position, Change::Status, Some(after));
         }
     }

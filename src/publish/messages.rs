@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::api::text::{cut, printable};
-use crate::cache::{Bits, Name, list_names};
+use crate::cache::Bits;
 use crate::policy::Policy;
 use crate::schedule::{Context, Outcome, Rejection};
 
@@ -19,8 +19,10 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
     let mut rejections: Vec<_> =
         outcome.rejected.iter().map(|(rejection, clusters)| (clusters.len(), rejection)).collect();
     rejections.sort_by_key(|&(count, rejection)| (Reverse(count), rejection));
-    let mut reasons: Vec<_> =
-        rejections.into_iter().map(|(count, why)| describe_rejection(policy, why, count)).collect();
+    let mut reasons: Vec<_> = rejections
+        .into_iter()
+        .map(|(count, why)| format!("{count} {}", describe_rejection(policy, why, count)))
+        .collect();
     let passed_over = outcome.eligible.len() - outcome.selected.len();
     if policy.number == Some(0) {
         reasons.insert(0, "numberOfClusters is 0".into());
@@ -49,8 +51,8 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
     message
 }
 
-/// Such as `7 have the taint maintenance`.
-fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> String {
+/// What so many clusters do or lack, such as `have the taint maintenance`.
+pub fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> String {
     let verb = |one: &'static str, many: &'static str| if count == 1 { one } else { many };
     let (has, lacks, is) = (verb("has", "have"), verb("lacks", "lack"), verb("is", "are"));
     let words = match rejection {
@@ -68,17 +70,7 @@ fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> S
         Rejection::KeyTaken { key } => format!("{has} the key {key} taken"),
         Rejection::Lacks { resource } => format!("{lacks} free {resource}"),
     };
-    format!("{count} {}", printable(&words))
-}
-
-/// Says which clusters came and went. A long list of one doesn't crowd out the other.
-pub fn describe_change(added: &[&Name], removed: &[&Name]) -> String {
-    let share = LONGEST_MESSAGE / if added.is_empty() || removed.is_empty() { 1 } else { 2 } - "; removed ".len();
-    bounded(match (added, removed) {
-        (_, []) => format!("Added {}", list_names(added, share)),
-        ([], _) => format!("Removed {}", list_names(removed, share)),
-        _ => format!("Added {}; removed {}", list_names(added, share), list_names(removed, share)),
-    })
+    printable(&words).into_owned()
 }
 
 fn counted(count: usize, noun: &str) -> String {

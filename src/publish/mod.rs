@@ -3,6 +3,7 @@
 mod draft;
 mod handover;
 mod indexes;
+mod journal;
 mod messages;
 mod object;
 mod plan;
@@ -14,7 +15,8 @@ mod status;
 mod tests;
 
 pub use draft::{Change, Step, Target};
-pub use messages::describe_change;
+pub use journal::Journal;
+pub use messages::describe_rejection;
 pub use object::{Content, Marks, Observed, observed_layout};
 pub use plan::plan;
 pub use record::{decode_requests, encode_requests};

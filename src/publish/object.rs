@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
+use super::journal::Journal;
 use crate::api::{self, Kind, OwnerReference};
 use crate::cache::{Cache, Name};
 use crate::layout::{Entry, Layout, Slice, split_object_name};
@@ -48,6 +49,8 @@ pub struct Content {
     pub status: Option<Arc<[Entry]>>,
     /// Someone else has put a `reason` in an entry.
     pub has_reasons: bool,
+    /// It has no status, and `status` is what its journal says that it had.
+    pub is_restored: bool,
     /// It is deleted, and a finalizer keeps it.
     pub terminating: bool,
 }
@@ -55,6 +58,11 @@ pub struct Content {
 impl Content {
     pub fn entries(&self) -> &[Entry] {
         self.status.as_deref().unwrap_or_default()
+    }
+
+    /// What it is once these are written as its status.
+    pub fn with_status(&self, entries: Arc<[Entry]>) -> Self {
+        Self { status: Some(entries), has_reasons: false, is_restored: false, ..self.clone() }
     }
 
     pub fn group_index(&self) -> Option<usize> {
@@ -69,12 +77,15 @@ pub struct Observed {
     pub version: String,
     pub owners: Vec<OwnerReference>,
     pub content: Content,
+    pub journal: Journal,
 }
 
 impl Observed {
     /// Shares the cache's copy of each cluster name that it knows.
     pub fn new(wire: api::PlacementDecision, cache: &Cache) -> Self {
         let api::PlacementDecision { mut metadata, status } = wire;
+        let restored = status.is_none().then(|| Journal::status(&metadata)).flatten();
+        let (is_restored, status) = (restored.is_some(), status.or(restored));
         let label = |key: &str| metadata.labels.get(key).map(|value| Name::from(value.as_str()));
         let annotation = |key: &str| metadata.annotations.get(key).map(|value| Name::from(value.as_str()));
         let marks = Marks {
@@ -101,10 +112,12 @@ impl Observed {
             marks,
             has_reasons: status.iter().flat_map(|status| &status.decisions).any(|entry| !entry.reason.is_empty()),
             status: status.map(|status| status.decisions.iter().map(entry).collect()),
+            is_restored,
             terminating: metadata.deletion_timestamp.is_some(),
         };
         metadata.owner_references.shrink_to_fit();
         Self {
+            journal: Journal::of(&metadata, content.entries()),
             name: metadata.name.into(),
             uid: metadata.uid,
             version: metadata.resource_version,

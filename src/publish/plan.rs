@@ -17,6 +17,7 @@ const RECUTTING: &str = "recutting";
 
 pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     let mut draft = Draft::new(objects, target);
+    restore_statuses(&mut draft);
     if target.names_taken {
         trim(&mut draft);
         return draft.steps;
@@ -31,6 +32,17 @@ pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     let (rebalanced, strategy) = (target.rebalanced.clone(), target.strategy.clone());
     draft.mark(0, Marks { rebalanced, strategy, moves: MoveMarks::of(target.record), ..draft.marks(0) });
     draft.steps
+}
+
+/// Consumers see no cluster in an object that a restore has left without its status.
+fn restore_statuses(draft: &mut Draft) {
+    let is_restored = |&position: &usize| draft.content(position).is_some_and(|content| content.is_restored);
+    let restored: Vec<_> = (0..draft.objects.len()).filter(is_restored).collect();
+    for position in restored {
+        let had: HashSet<&Name> = draft.entries(position).iter().map(|entry| &entry.cluster).collect();
+        let all = draft.target.layout.slices().iter().flat_map(|slice| slice.entries.iter());
+        draft.fill(position, all.filter(|entry| had.contains(&entry.cluster)).cloned().collect());
+    }
 }
 
 fn lay_out(draft: &mut Draft) {

@@ -17,7 +17,7 @@ pub fn removals_first(plan: Vec<Step>, objects: &[&Observed], lost: &BTreeSet<Na
     }
     let without_lost = |object: &&Observed| {
         let staying = object.content.entries().iter().filter(|entry| !lost.contains(&entry.cluster));
-        let after = Content { status: Some(staying.cloned().collect()), has_reasons: false, ..object.content.clone() };
+        let after = object.content.with_status(staying.cloned().collect());
         Step { name: object.name.clone(), change: Change::Status, after }
     };
     affected.into_iter().map(without_lost).collect()

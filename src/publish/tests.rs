@@ -54,7 +54,14 @@ fn under(entries: &[Entry], name: Name) -> impl Iterator<Item = (Name, Name)> {
 }
 
 fn observed(name: Name, content: Content) -> Observed {
-    Observed { name, uid: String::new(), version: String::new(), owners: Vec::new(), content }
+    Observed {
+        journal: Journal::default(),
+        name,
+        uid: String::new(),
+        version: String::new(),
+        owners: Vec::new(),
+        content,
+    }
 }
 
 /// A large one has groups of several objects.

@@ -43,12 +43,18 @@ pub struct RankedCluster {
     kept: bool,
 }
 
+pub struct Verdict {
+    pub rule: Rule,
+    pub total: i64,
+    pub rival_total: i64,
+}
+
 /// The selected clusters, and then the others, each from first to last.
 pub fn ranked_clusters(cx: &Context, eligible: &Bits) -> Vec<RankedCluster> {
     let ranges = Ranges::among(cx, eligible);
     let ranking = Ranking::new(cx, eligible, &ranges, &Untimed);
     let choice = ranking.select(cx.incumbents());
-    let all = score(cx, &ranges, &ranking, &choice);
+    let all = score(cx, &ranges, &ranking, &choice, 0..ranking.clusters.len());
     let place =
         |ranked: &RankedCluster| (Reverse((class(ranked.level), ranked.total)), cx.cache.name_ranks()[ranked.cluster]);
 
@@ -78,16 +84,42 @@ pub fn ranked_clusters(cx: &Context, eligible: &Bits) -> Vec<RankedCluster> {
     selected
 }
 
-/// By position. Only the rules that need no rival are filled in.
-fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> Vec<RankedCluster> {
+/// Why each of these eligible clusters is passed over, in favour of its rival if it has one.
+pub fn verdicts(cx: &Context, eligible: &Bits, contests: &[(ClusterId, Option<ClusterId>)]) -> Vec<Verdict> {
+    if contests.is_empty() {
+        return Vec::new();
+    }
+    let ranges = Ranges::among(cx, eligible);
+    let ranking = Ranking::new(cx, eligible, &ranges, &Untimed);
+    let involved = contests.iter().flat_map(|&(loser, rival)| rival.into_iter().chain([loser]));
+    let positions = ranking.positions(&involved.collect::<Bits>().to_vec());
+    let all = score(cx, &ranges, &ranking, &ranking.select(cx.incumbents()), positions.into_iter());
+    let find = |cluster| all.binary_search_by_key(&cluster, |ranked| ranked.cluster).ok().map(|index| &all[index]);
+    let verdict = |&(loser, rival): &(ClusterId, Option<ClusterId>)| {
+        let (loser, rival) = (find(loser), rival.and_then(find));
+        let rule = loser.and_then(|loser| loser.rule.or(rival.map(|rival| decider(cx, rival, loser))));
+        let total = |ranked: Option<&RankedCluster>| ranked.map_or(0, |ranked| ranked.total);
+        Verdict { rule: rule.unwrap_or(Rule::Count), total: total(loser), rival_total: total(rival) }
+    };
+    contests.iter().map(verdict).collect()
+}
+
+/// The clusters at these positions. Only the rules that need no rival are filled in.
+fn score(
+    cx: &Context,
+    ranges: &Ranges,
+    ranking: &Ranking,
+    choice: &Choice,
+    positions: impl Iterator<Item = usize>,
+) -> Vec<RankedCluster> {
     let published = ranking.positions(cx.incumbents());
     let levels = ranking.levels(&published);
     let has_default_balance = prioritizers::in_use(cx, Prioritizer::Balance).is_some_and(|balance| !balance.listed);
     let kept = |position: usize| has_default_balance && choice.kept.binary_search(&position).is_ok();
     let spread = spread_scores(cx, ranking, choice, &published);
     let balance = Balance::new(cx);
-    let ranked = |(position, &cluster): (usize, &ClusterId)| {
-        let (spread, allowed) = spread[position];
+    let ranked = |position: usize| {
+        let (cluster, (spread, allowed)) = (ranking.clusters[position], spread[position]);
         let scores = cx.policy.prioritizers.iter().map(|weighted| match weighted.prioritizer {
             Prioritizer::Steady => i32::from(published.binary_search(&position).is_ok()) * TOP_SCORE,
             Prioritizer::Balance => balance.score(cluster),
@@ -110,7 +142,7 @@ fn score(cx: &Context, ranges: &Ranges, ranking: &Ranking, choice: &Choice) -> V
             kept: kept(position),
         }
     };
-    ranking.clusters.iter().enumerate().map(ranked).collect()
+    positions.map(ranked).collect()
 }
 
 /// By position: Spread's score, and whether the skew allowed the cluster.

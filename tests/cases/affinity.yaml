@@ -30,7 +30,7 @@ placements:
   primary: {numberOfClusters: 1, preferences: [labelSelector: {matchLabels: {region: west}}]}
   backup: {numberOfClusters: 1, affinity: {awayFrom: [{placement: primary, topologyKey: region}]}}
   agent: {affinity: {with: [placement: backup]}}
-expect: {primary: b, backup: {events: ["DecisionCreate: Added a"]}, agent: {events: ["DecisionCreate: Added a"]}}
+expect: {primary: b, backup: {events: ["DecisionCreate: Added a (the first decision)"]}, agent: {events: ["DecisionCreate: Added a (the first decision)"]}}
 then:
 - {clusters: {b: {taints: [drain:NoSelect]}, d: {labels: {region: north}}}, expect: {primary: a, backup: d, agent: d}}
 - {clusters: {a: {labels: {region: north}}}, expect: {primary: a, backup: c, agent: c}}

@@ -8,8 +8,8 @@ then:
     p: {priority: 3, resourceRequests: {cpu: "3"}, exclusiveKeys: [nodeport/30080], preemptionPolicy: PreemptLowerPriority}
   expect:
     big: a
-    port: {decision: "", events: ["Preempted: Preempted on a by p, which has a higher priority", "DecisionUpdate: Removed a"]}
-    p: {decision: a, events: ["Preempting: Preempting placements of lower priority on a: port", "DecisionCreate: Added a"]}
+    port: {decision: "", events: ["Preempted: Preempted on a by p, which has a higher priority", "DecisionUpdate: Removed a (preempted)"]}
+    p: {decision: a, events: ["Preempting: Preempting placements of lower priority on a: port", "DecisionCreate: Added a (has room for it)"]}
 ---
 case: no one is evicted in vain, by an equal, or by a placement that doesn't ask to
 clusters: {a: {allocatable: {cpu: "4"}}}
@@ -98,8 +98,8 @@ placements: {other/far: {exclusiveKeys: [dns]}}
 then:
 - placements: {p: {priority: 1, exclusiveKeys: [dns], preemptionPolicy: PreemptLowerPriority}}
   expect:
-    other/far: {events: ["Preempted: Preempted on a by a placement in another namespace, which has a higher priority", "DecisionUpdate: Removed a"]}
-    p: {events: ["Preempting: Preempting placements of lower priority on a: 1 in other namespaces", "DecisionCreate: Added a"]}
+    other/far: {events: ["Preempted: Preempted on a by a placement in another namespace, which has a higher priority", "DecisionUpdate: Removed a (preempted)"]}
+    p: {events: ["Preempting: Preempting placements of lower priority on a: 1 in other namespaces", "DecisionCreate: Added a (has room for it)"]}
 ---
 case: preemption can be turned off
 flags: {preemption: "off"}

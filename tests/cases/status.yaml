@@ -57,9 +57,9 @@ then:
 case: Events say which clusters came and went
 clusters: {a: {}, b: {}}
 placements: {p: {}}
-expect: {p: {events: ["DecisionCreate: Added a, b"]}}
+expect: {p: {events: ["DecisionCreate: Added a, b (the first decision)"]}}
 then:
-- {clusters: {a: null, c: {}}, expect: {p: {events: ["DecisionUpdate: Added c; removed a"]}}}
+- {clusters: {a: null, c: {}}, expect: {p: {events: ["DecisionUpdate: Added c (became eligible); removed a (was deleted)"]}}}
 - {placements: {p: {publishScores: true}}, expect: {p: {decision: b=0 c=0, events: []}}}
 - {placements: {p: {numberOfClusters: -1}}, expect: {p: {events: ["Misconfigured: spec.numberOfClusters: must not be negative"]}}}
 - {restart: true, placements: {p: {numberOfClusters: -2}}, expect: {p: {events: []}}}

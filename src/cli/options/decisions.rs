@@ -53,6 +53,12 @@ pub struct Decisions {
     #[arg(hide_possible_values = true)]
     stable_groups: bool,
 
+    /// Keep each placement's last moves, and a copy of its clusters for backups, in annotations of its decisions
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    record: bool,
+
     /// How long a cluster stays in its decisions after it becomes unreachable
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     unreachable_grace: Duration,
@@ -113,6 +119,7 @@ impl Decisions {
             publish_scores: self.publish_scores,
             healthy_first: self.healthy_first,
             stable_groups: self.stable_groups,
+            record: self.record,
             outage: OutageSettings {
                 grace: self.unreachable_grace,
                 threshold_percent: self.outage_threshold,

@@ -39,6 +39,7 @@ impl Profile {
                 ("max-removals", "25%"),
                 ("healthy-first", "true"),
                 ("stable-groups", "true"),
+                ("record", "true"),
             ],
         }
     }

@@ -63,7 +63,7 @@ fn a_verdict_that_is_out_of_date_drops_nothing_and_keeps_no_lost_cluster() {
     assert_eq!(sim.decision("web"), "c0");
     sim.stalled_lanes.clear();
     sim.assert_right_at_rest();
-    assert_eq!(sim.events("web", "DecisionUpdate"), ["Removed c1"]);
+    assert_eq!(sim.events("web", "DecisionUpdate"), ["Removed c1 (has the taint maintenance)"]);
 }
 
 #[test]
@@ -108,7 +108,7 @@ fn a_follower_waits_for_the_verdicts_of_the_placement_that_it_names() {
     sim.settle();
     sim.stalled_lanes.clear();
     sim.wait(2.0);
-    assert_eq!(sim.events("app", "DecisionUpdate"), ["Removed c0"]);
+    assert_eq!(sim.events("app", "DecisionUpdate"), ["Removed c0 (is not with db by the label region)"]);
 }
 
 #[test]

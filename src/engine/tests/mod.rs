@@ -2,6 +2,7 @@
 
 mod agreement;
 mod cases;
+mod causes;
 mod fairness;
 mod holds;
 mod lanes;
@@ -11,6 +12,7 @@ mod outage;
 mod ownership;
 mod pacing;
 mod parts;
+mod record;
 mod reference;
 mod sim;
 mod waves;

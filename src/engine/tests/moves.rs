@@ -14,14 +14,6 @@ fn moving(moves: Value, spec: Value) -> Value {
     with(spec, json!({"moves": moves}))
 }
 
-fn best(number: usize) -> Value {
-    with(by_score(), json!({"numberOfClusters": number}))
-}
-
-fn of_tier(tier: &str) -> Value {
-    json!({"predicates": [{"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": tier}}}}]})
-}
-
 fn hub_with(clusters: usize, spec: Value) -> Sim {
     let mut sim = Sim::with_clusters(clusters, Settings::default());
     sim.place("web", spec);

@@ -262,7 +262,7 @@ fn a_chain_of_affinities_moves_as_one_with_no_detour() {
     assert_decisions(&mut sim, &[("z", "c0"), ("b", "c1"), ("a", "c1")]);
     sim.label("c0", "tier", "tin");
     assert_decisions(&mut sim, &[("z", "c1"), ("b", "c0"), ("a", "c0")]);
-    assert_eq!(sim.events("a", "DecisionUpdate"), ["Added c0; removed c1"]);
+    assert_eq!(sim.events("a", "DecisionUpdate"), ["Added c0 (replaces c1); removed c1 (is not with b)"]);
 }
 
 #[test]

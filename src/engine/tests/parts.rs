@@ -166,7 +166,7 @@ fn the_writer_has_one_request_out_for_a_placement() {
     assert_eq!(queue.pop(&model).map(Id::index), Some(0));
 
     assert!(matches!(writer.plan(&mut model, &decisions, id), Progress::Writing));
-    writer.enqueue(&mut model, id);
+    writer.enqueue(&mut model, &decisions, id);
     let request = writer.next_request(&mut model, &mut decisions, &queue, Admit::Any).unwrap();
     assert!(matches!((request.kind, request.verb), (Kind::PlacementDecision, Verb::Create(_))));
     assert!(matches!(writer.plan(&mut model, &decisions, id), Progress::Idle));

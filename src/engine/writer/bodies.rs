@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use crate::api::{self, Kind, OwnerReference, PlacementStatus};
 use crate::cache::Name;
 use crate::engine::protocol::Verb;
-use crate::publish::{Change, Marks, Observed, Step};
+use crate::publish::{Change, Journal, Marks, Observed, Step};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -95,6 +95,14 @@ pub fn for_step(placement: &api::Placement, current: Option<&Observed>, step: &S
         }
         (Change::Delete, Some(current)) => Verb::Delete { uid: current.uid.clone(), version: current.version.clone() },
     }
+}
+
+pub fn for_journal(current: &Observed, wanted: &Journal) -> Verb {
+    let clusters = wanted.lists_clusters.map(|_| Journal::encode_clusters(current.content.entries()));
+    let mut annotations = changes(&[(api::HISTORY_ANNOTATION, &current.journal.history, &wanted.history)]);
+    annotations.insert(api::CLUSTERS_ANNOTATION, clusters.as_deref());
+    let metadata = Metadata { resource_version: Some(&current.version), annotations, ..Metadata::default() };
+    Verb::Patch(json(&Patch { metadata, status: None::<()> }))
 }
 
 pub fn for_status(placement: &api::Placement, status: &PlacementStatus) -> Verb {

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod bodies;
+mod journal;
 mod outbox;
 mod queue;
 mod requests;

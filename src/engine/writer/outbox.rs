@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::backoff::{Backoff, Repairs};
 use super::bodies;
+use super::journal::JournalDue;
 use super::queue::Class;
 use crate::api::PlacementStatus;
 use crate::cache::{Name, PlacementId};
@@ -15,7 +16,7 @@ use crate::engine::placements::PlacementState;
 use crate::engine::protocol::Verb;
 use crate::engine::update::Urgency;
 use crate::layout::split_object_name;
-use crate::publish::{self, Change, Content, Step, Target};
+use crate::publish::{self, Change, Content, Observed, Step, Target};
 
 #[derive(Clone, Default)]
 pub struct Outbox {
@@ -27,6 +28,7 @@ pub struct Outbox {
     pub rereads: BTreeSet<Name>,
     pub reread_placement: bool,
     pub status_stale: bool,
+    pub journal: Option<JournalDue>,
     /// How many objects consumers may have read.
     pub established: usize,
     pub scores_updated: Option<Timestamp>,
@@ -50,6 +52,11 @@ impl Outbox {
         !self.rereads.is_empty() || (self.reread_placement && !is_removing(placement))
     }
 
+    /// The journal aside.
+    pub fn is_done(&self, placement: &PlacementState) -> bool {
+        !self.must_read(placement) && placement.update().is_none() && !self.status_stale
+    }
+
     /// Between two tries of a write that the hub refuses, the status is to say so.
     fn tells_of_refusal(&self, placement: &PlacementState, now: Monotonic) -> bool {
         self.status_stale && placement.update().is_some() && self.decision_backoff.not_before() > Some(now)
@@ -60,6 +67,10 @@ impl Outbox {
         let (decisions, status) = (&self.decision_backoff, &self.status_backoff);
         if self.tells_of_refusal(placement, now) {
             return (status.not_before().min(decisions.not_before()), Class { urgency: self.urgency, is_retry: true });
+        }
+        if let Some(journal) = self.journal.as_ref().filter(|_| self.is_done(placement)) {
+            let class = Class { urgency: journal.urgency(now).0, is_retry: decisions.is_retrying() };
+            return (decisions.not_before().max(Some(journal.not_before())), class);
         }
         if is_removing(placement) {
             return (decisions.not_before(), Class { urgency: Urgency::Lost, is_retry: decisions.is_retrying() });
@@ -124,6 +135,7 @@ impl Outbox {
     pub fn next_call(
         &mut self,
         placement: &mut PlacementState,
+        id: PlacementId,
         decisions: &DecisionCache,
         now: Now,
     ) -> Option<(Option<Name>, Verb)> {
@@ -133,6 +145,10 @@ impl Outbox {
         }
         if let Some(name) = self.rereads.first().filter(|_| !tells_of_refusal) {
             return Some((Some(name.clone()), Verb::Get));
+        }
+        if let Some(journal) = self.journal.as_ref().filter(|_| self.is_done(placement)) {
+            let (object, wanted) = journal.next(&decisions.of(&placement.key, id))?;
+            return Some((Some(object.name.clone()), bodies::for_journal(object, &wanted)));
         }
         let Some(update) = placement.update_mut().filter(|_| !tells_of_refusal) else {
             return Some((None, bodies::for_status(&placement.object, &self.status_to_write(placement, now.wall)?)));
@@ -160,8 +176,8 @@ impl Outbox {
         true
     }
 
-    /// Takes in an answer about a decision, which now has this content. Returns whether the request did its job.
-    pub fn note_answer(&mut self, name: &Name, content: Option<&Content>, wrote: bool) -> bool {
+    /// Takes in an answer about a decision, which is now this object. Returns whether the request did its job.
+    pub fn note_answer(&mut self, name: &Name, object: Option<&Observed>, wrote: bool) -> bool {
         if !wrote {
             self.rereads.remove(name);
             // The next plan starts from this, so a write that lands even later must upset it as another's would.
@@ -169,6 +185,9 @@ impl Outbox {
             return true;
         }
         // If the server stored something other than what was sent, sending it again at once would not help.
-        self.sent.take().is_none_or(|step| content == (step.change != Change::Delete).then_some(&step.after))
+        match self.sent.take() {
+            Some(step) => object.map(|it| &it.content) == (step.change != Change::Delete).then_some(&step.after),
+            None => self.journal.as_ref().zip(object).is_none_or(|(journal, it)| journal.wanted(it).is_none()),
+        }
     }
 }

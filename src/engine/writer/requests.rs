@@ -4,10 +4,12 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::backoff::Failure;
+use super::journal::JournalDue;
 use super::outbox::{Outbox, is_removing};
 use super::queue::WriteQueue;
 use crate::api::Kind;
 use crate::cache::{Name, PlacementId};
+use crate::causes::{Changes, HistoryEntry};
 use crate::engine::decisions::DecisionCache;
 use crate::engine::hints;
 use crate::engine::model::Model;
@@ -16,7 +18,7 @@ use crate::engine::protocol::{Admit, Key, News, Request, RequestId, Verb};
 use crate::engine::queue::SchedulingQueue;
 use crate::engine::timers::Timer;
 use crate::engine::update::{Trigger, Update, Urgency};
-use crate::publish::{self, Content};
+use crate::publish::{self, Content, Observed};
 
 /// A request that is out.
 #[derive(Clone)]
@@ -76,6 +78,7 @@ impl Writer {
             None
         };
         self.outboxes.insert(id, Box::new(outbox));
+        self.record(model, decisions, id, &Changes::default());
         ActiveState { required, announced: object.status.is_some() && layout.cluster_count() > 0, ..Default::default() }
     }
 
@@ -100,6 +103,16 @@ impl Writer {
         if trigger != Trigger::Repair {
             outbox.repairs.lift();
             outbox.lift_backoff();
+        }
+    }
+
+    /// Has the journal brought up to date, with these changes added to the history.
+    pub fn record(&mut self, model: &Model, decisions: &DecisionCache, id: PlacementId, changes: &Changes) {
+        let (Some(outbox), is_on) = (self.outboxes.get_mut(&id), model.settings.record) else { return };
+        let journal = outbox.journal.get_or_insert_with(|| JournalDue::new(model.now.monotonic, is_on));
+        journal.is_on = is_on;
+        if is_on && !changes.is_empty() {
+            journal.append(HistoryEntry::new(model.now.wall, changes), &decisions.of(&model.placements[id].key, id));
         }
     }
 
@@ -178,6 +191,7 @@ impl Writer {
         let Some(update) = active.update.take() else { return Progress::Writing };
         outbox.established = if active.names_taken { 0 } else { objects };
         (outbox.sent, outbox.status_stale) = (None, true);
+        outbox.journal.get_or_insert_with(|| JournalDue::new(model.now.monotonic, model.settings.record));
         if update.wrote && writes_scores {
             outbox.scores_updated = Timestamp::from_second(model.now.wall.as_second()).ok();
         }
@@ -185,7 +199,7 @@ impl Writer {
     }
 
     /// Puts the placement in line if it has something to send, or sets the time for that.
-    pub fn enqueue(&mut self, model: &mut Model, id: PlacementId) {
+    pub fn enqueue(&mut self, model: &mut Model, decisions: &DecisionCache, id: PlacementId) {
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         if outbox.status_stale {
             hints::refresh(model, id, outbox.status_to_write(&model.placements[id], model.now.wall).is_some());
@@ -193,17 +207,25 @@ impl Writer {
         let placement = &model.placements[id];
         let is_asking = self.busy[1].contains(&placement.key);
         outbox.status_stale = !is_asking && outbox.status_to_write(placement, model.now.wall).is_some();
-        let (not_before, class) = outbox.turn(placement, model.now.monotonic);
-        if !outbox.must_read(placement) && placement.update().is_none() && !outbox.status_stale {
+        let is_done = outbox.is_done(placement);
+        if is_done {
             (outbox.urgency, outbox.serial) = (Urgency::Paced, None);
             outbox.repairs.note_rest();
+            outbox.journal.take_if(|journal| journal.next(&decisions.of(&placement.key, id)).is_none());
+        }
+        let (not_before, class) = outbox.turn(placement, model.now.monotonic);
+        if is_done && outbox.journal.is_none() {
             (outbox.decision_backoff, outbox.status_backoff) = Default::default();
+            model.timers.waits.set(Timer::Retry(id), None);
         } else if let Some(time) = not_before.filter(|&time| time > model.now.monotonic) {
             outbox.serial = None;
             model.timers.waits.set(Timer::Retry(id), Some(time));
         } else {
             let serial = *outbox.serial.get_or_insert_with(|| next(&mut self.serial));
             self.queue.push(id, &placement.key.namespace, class, serial);
+            if let Some(journal) = outbox.journal.as_ref().filter(|_| is_done) {
+                model.timers.waits.set(Timer::Retry(id), journal.urgency(model.now.monotonic).1);
+            }
         }
     }
 
@@ -219,7 +241,7 @@ impl Writer {
             let state = &mut model.placements[id];
             // A placement that is about to be evaluated comes back here afterwards, with its newest result.
             let outbox = self.outboxes.get_mut(&id).filter(|_| !turns.is_queued(id));
-            let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, decisions, model.now)) else {
+            let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, id, decisions, model.now)) else {
                 continue;
             };
             let placement = state.key.clone();
@@ -242,19 +264,19 @@ impl Writer {
         Some(flight)
     }
 
-    /// `answer` is the decision's content by the reply, if there was one. Returns whether the request did its job.
+    /// `answer` is the decision by the reply, if there was one. Returns whether the request did its job.
     pub fn note_decision(
         &mut self,
         id: PlacementId,
         name: &Name,
         writes: bool,
-        answer: Option<Option<&Content>>,
+        answer: Option<Option<&Observed>>,
     ) -> bool {
         let Some(outbox) = self.outboxes.get_mut(&id) else { return answer.is_some() };
         if answer.is_none() {
             outbox.rereads.insert(name.clone());
         }
-        answer.is_some_and(|content| outbox.note_answer(name, content, writes))
+        answer.is_some_and(|object| outbox.note_answer(name, object, writes))
     }
 
     pub fn note_placement(&mut self, id: PlacementId, writes: bool, answered: bool) {

@@ -91,7 +91,11 @@ fn a_standby_and_a_sidecar_move_when_their_primary_does() {
     respecify(&hub, "app/primary", in_region("us"));
     hub.expect_selected("app/standby", &["eu-1", "eu-2"]);
     hub.expect_selected("app/sidecar", &["us-1"]);
-    expect_event(&hub, "app/standby", "Normal DecisionUpdate: Added eu-1, eu-2; removed us-1, us-2");
+    expect_event(
+        &hub,
+        "app/standby",
+        "Normal DecisionUpdate: Added eu-1, eu-2 (became eligible); removed us-1, us-2 (is not away from",
+    );
 
     hub.delete(PLACEMENT, "app/primary");
     hub.expect_selected("app/standby", &["eu-1", "eu-2", "us-1", "us-2"]);

@@ -40,6 +40,10 @@ fn the_status_says_what_is_missing_at_each_step() {
     respecify(&hub, WEB, json!({"predicates": [cel_predicate("managedCluster.metadata.labels.zone == 'z'")]}));
     let message = expect("False/NoManagedClusterMatched");
     assert!(message.ends_with(r#"fails on every candidate: no such key: "zone""#), "{message}");
-    let told = ["DecisionCreate: Added a", "DecisionUpdate: Added b", "DecisionUpdate: Removed a, b"];
+    let told = [
+        "DecisionCreate: Added a (became eligible)",
+        "DecisionUpdate: Added b (became eligible)",
+        "DecisionUpdate: Removed a, b (edited (generation 3))",
+    ];
     eventually_eq("the Events", || events(&hub, WEB), told.map(|event| format!("Normal {event}")));
 }

@@ -271,6 +271,7 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static st
         let mut some_seconds = || Duration::from_secs(*[1, 3, 60].choose(rng).unwrap());
         (settings.moves.overlap, settings.moves.settle_for) = (some_seconds(), some_seconds());
         settings.binding_grace = some_seconds();
+        settings.record = rng.random_bool(0.3);
         settings.moves.max_removals = MaxRemovals::Clusters(rng.random_range(0..3));
     }
     let clusters = if neighbourly > 0.5 { rng.random_range(1..=4) } else { rng.random_range(3..=7) };

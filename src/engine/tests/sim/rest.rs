@@ -29,6 +29,10 @@ impl Sim {
             if view::is_left_alone(placement) {
                 continue;
             }
+            for object in view.objects_of(&key).into_iter().filter(|it| it.metadata.deletion_timestamp.is_none()) {
+                let copy = self.settings.record.then(|| json!(Names::from_iter(view::clusters_in(object))).to_string());
+                assert_eq!(object.metadata.annotations.get(api::CLUSTERS_ANNOTATION), copy.as_ref(), "{key}");
+            }
             let written = view.written(&key);
             assert!(written.iter().all(|cluster| view.is_candidate(&key.namespace, cluster)), "{key}: {written:?}");
             let misconfigured = view::condition(placement, api::MISCONFIGURED_CONDITION);

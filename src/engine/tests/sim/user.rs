@@ -24,6 +24,14 @@ pub fn by_score() -> Value {
     json!({"prioritizerPolicy": {"mode": "Exact", "configurations": [{"scoreCoordinate": coordinate}]}})
 }
 
+pub fn best(number: usize) -> Value {
+    with(by_score(), json!({"numberOfClusters": number}))
+}
+
+pub fn of_tier(tier: &str) -> Value {
+    json!({"predicates": [{"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": tier}}}}]})
+}
+
 pub fn in_groups_of(size: usize) -> Value {
     json!({"decisionStrategy": {"groupStrategy": {"clustersPerDecisionGroup": size}}})
 }
