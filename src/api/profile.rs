@@ -62,6 +62,10 @@ impl ClusterProfile {
         if found.is_some_and(|cluster| cluster.metadata.labels.get(IMPORTED_LABEL) != Some(namespace)) {
             return Err("a ManagedCluster has its name, and was not imported from its namespace");
         }
+        // OCM's hub would take it for unreachable as often as we said otherwise.
+        if found.is_some_and(|cluster| cluster.condition(super::HUB_ACCEPTED_CONDITION).is_some()) {
+            return Err("OCM's hub has registered its cluster, and decides whether that is available");
+        }
         let mut cluster = found.cloned().unwrap_or_default();
         let metadata = &mut cluster.metadata;
         metadata.name.clone_from(name);

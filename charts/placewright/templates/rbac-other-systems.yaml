@@ -26,13 +26,6 @@ rules:
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclusters]
     verbs: [create, delete]
-  # On OCM's hubs, its webhook asks for these before a cluster may be accepted or put in a set.
-  - apiGroups: [register.open-cluster-management.io]
-    resources: [managedclusters/accept]
-    verbs: [update]
-  - apiGroups: [cluster.open-cluster-management.io]
-    resources: [managedclustersets/join]
-    verbs: [create]
   # To tell a profile's deletion from that of its CRD.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

@@ -89,6 +89,7 @@ fn a_controller_that_is_cut_off_or_frozen_declares_nobody_dead() {
     while_renewing(&hub, "east", is_alive);
     let outage = proxy.inject(Rule::any(), Fault::Hang);
     six_periods();
+    renew(&hub, "east");
     outage.lift();
     while_renewing(&hub, "east", || {
         controller.freeze();

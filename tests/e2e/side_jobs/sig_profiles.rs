@@ -62,6 +62,13 @@ fn a_placement_selects_by_their_labels_and_properties_and_fails_over() {
     let explained = hub.run(BINARY, ["explain", "shop/checkout", "--live", "-f", "-"], &edit.to_string()).success();
     assert!(explained.contains("· ohio") || explained.contains("✓ ohio"), "{explained}");
 
+    let accepted = json!({
+        "type": "HubAcceptedManagedCluster", "status": "True", "reason": "Accepted", "message": "",
+        "lastTransitionTime": seconds_from_now(0),
+    });
+    hub.patch_status(CLUSTER, "ohio", json!({"conditions": [accepted]}));
+    pod.wait_for_log("ClusterProfile ohio is not imported: OCM's hub has registered");
+
     hub.delete(PROFILE, "fleet/own");
     hub.delete(PROFILE, "fleet/lab");
     eventually("its cluster goes", || hub.find(CLUSTER, "lab").is_none());
