@@ -52,8 +52,12 @@ impl<'a> Terms<'a> {
             draft.cx = draft.situation.cx;
         }
         draft.select();
-        let Some(nominations) = pending else { return };
+        let Some(mut nominations) = pending else { return };
         let (cx, grown) = (draft.cx, draft.cx.grown());
+        // No one is evicted for terms that may have to wait for an approval.
+        if draft.next.is_halted {
+            nominations.retain(|it| it.victims.is_empty() && preemption::is_reserved(&cx, it.cluster));
+        }
         if !nominations.is_empty() {
             (draft.next.nominations, draft.next.nominated_for) = (nominations, cx.policy.requests.clone());
         }

@@ -108,7 +108,10 @@ fn a_neighbour_is_a_cause_but_is_named_only_within_the_namespace() {
     let mut sim = hub_with(with(best(1), json!({"resourceRequests": {"cpu": "8"}})));
     sim.configure(|settings| settings.preemption = PreemptionScope::Hub);
     sim.taint("c1", Some("maintenance"));
-    sim.place("blue-db", json!({"resourceRequests": {"cpu": "8"}, "priority": 5, "numberOfClusters": 1}));
+    sim.place(
+        "blue-db",
+        json!({"resourceRequests": {"cpu": "8"}, "priority": 5, "preemptionPolicy": "PreemptLowerPriority"}),
+    );
     sim.wait(10.0);
     sim.delete("blue-db");
     sim.wait(10.0);

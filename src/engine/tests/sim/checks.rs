@@ -214,7 +214,9 @@ impl Sim {
             });
             let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
             let fits = |others: &[Needs]| terms.fits(self.seen.allocatable(cluster), others);
-            assert!(self.seen.passes(&preemptor.key.namespace, &spec, cluster), "{what} from a cluster it can't use");
+            let is_usable = self.seen.passes(&preemptor.key.namespace, &spec, cluster)
+                || preemptor.moves.pins.graced.contains(cache.id(cluster).unwrap());
+            assert!(is_usable, "{what} from {cluster}, which it can't use");
             assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
             others.extend(room.allocation(id).map(|it| needs(&it.requests)));
             assert!(!fits(&others), "{what} from {cluster}, where both fit");

@@ -72,10 +72,16 @@ impl Sim {
         if self.a_record_is_only_in_memory() {
             return;
         }
-        let (veteran, writes) = (self.engine.clone(), self.writes.len());
+        let decisions =
+            |sim: &Self| Vec::from_iter(sim.hub.view.all(Kind::PlacementDecision).map(|it| it.1.json.clone()));
+        let (veteran, writes, before) = (self.engine.clone(), self.writes.len(), decisions(self));
+        // Waits for scores and drains begin anew, which changes what a freeze is said to hold.
+        let is_frozen =
+            |key: &Key| veteran.model.placements.id(key).is_some_and(|id| veteran.model.freeze(id).is_some());
         self.restart();
         self.rest();
-        assert_eq!(self.writes[writes..], [], "a restart at rest writes");
+        let written: Vec<_> = self.writes[writes..].iter().filter(|(_, key)| !is_frozen(key)).collect();
+        assert!(written.is_empty() && decisions(self) == before, "a restart at rest writes {written:?}");
         self.engine = veteran;
     }
 
