@@ -16,8 +16,6 @@ use crate::policy::MaxRemovals;
 
 #[derive(Default)]
 pub struct MoveLog {
-    /// When each leaving cluster was told that it could go.
-    stamps: BTreeMap<(Key, String), Timestamp>,
     /// By the placement's UID, this process's unapproved removals of clusters that fail the predicate.
     pub guarded: BTreeMap<String, Vec<Timestamp>>,
     /// The clusters that each token was shown for.
@@ -48,12 +46,11 @@ impl Sim {
                 let is_whole =
                     selected(new).is_subset(&self.hub.view.union(key)) || self.excuses.meddled.contains_key(key);
                 assert!(is_whole && time >= now + overlap, "the overlap of {cluster} in {key} begins early");
-                log.stamps.insert((key.clone(), cluster.to_string()), time);
             }
         }
         let stays: Names = new.layout.clusters().map(|name| name.to_string()).collect();
         for cluster in old.layout.clusters().filter(|it| !stays.contains(&***it) && !is_lost(it)) {
-            let is_over = log.stamps.get(&(key.clone(), cluster.to_string())).is_some_and(|&time| time <= now);
+            let is_over = old.record.leaving.get(cluster).copied().flatten().is_some_and(|time| time <= now);
             let passed_again = new.granted != old.granted;
             assert!(
                 is_over || passed_again || overlap.is_zero() || spec.sticky.is_some(),
@@ -93,11 +90,6 @@ impl Sim {
                     .extend(hold.clusters.iter().map(|it| it.to_string()));
             }
         }
-        self.moves.stamps.retain(|(key, cluster), _| {
-            let record = model.placements.id(key).map(|id| &model.placements[id].published.record);
-            record.is_some_and(|record| record.leaving.contains_key(&**cluster))
-                || view.leaving(key).is_some_and(|text| text.contains(&format!("\"{cluster}\"")))
-        });
     }
 
     /// Whatever holds there are, a cluster that is tainted now is gone from every sound decision a moment later.
