@@ -8,6 +8,7 @@ mod debug;
 mod explain;
 mod frozen;
 mod help;
+mod history;
 mod lookup;
 mod membership;
 mod operate;
@@ -57,6 +58,7 @@ enum Command {
     Approve(operate::approve::Args),
     Freeze(operate::freeze::Freeze),
     Unfreeze(operate::freeze::Unfreeze),
+    History(history::Args),
     Rebalance(operate::rebalance::Args),
     /// Stop the controller from writing anything, as for a restore
     Pause(operate::pause::Args),
@@ -83,6 +85,7 @@ impl Command {
             Self::Approve(args) => operate::approve::run(&args),
             Self::Freeze(args) => operate::freeze::freeze(&args),
             Self::Unfreeze(args) => operate::freeze::unfreeze(&args),
+            Self::History(args) => history::run(&args),
             Self::Rebalance(args) => operate::rebalance::run(&args),
             Self::Pause(args) => operate::pause::pause(&args),
             Self::Resume(args) => operate::pause::resume(&args),

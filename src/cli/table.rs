@@ -17,11 +17,12 @@ const NARROWEST: usize = 12;
 
 pub struct Table {
     rows: Vec<(Tone, Vec<String>)>,
+    wraps: bool,
 }
 
 impl Table {
     pub fn new(headings: impl IntoIterator<Item = impl ToString>) -> Self {
-        let mut table = Self { rows: Vec::new() };
+        let mut table = Self { rows: Vec::new(), wraps: false };
         table.push(Tone::Plain, headings);
         table.rows.retain(|(_, headings)| !headings.is_empty());
         table
@@ -31,12 +32,22 @@ impl Table {
         self.rows.push((tone, cells.into_iter().map(|cell| printable(&cell.to_string()).into_owned()).collect()));
     }
 
+    /// A row's last cell goes on in further lines instead of being cut.
+    pub fn wrapping(self) -> Self {
+        Self { wraps: true, ..self }
+    }
+
+    /// A row's last cell may run into the columns that the row doesn't use.
     fn widths(&self) -> Vec<usize> {
-        let columns = self.rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0);
-        let width = |column| {
-            self.rows.iter().filter_map(|(_, cells)| cells.get(column)).map(|it: &String| it.chars().count()).max()
-        };
-        (0..columns).map(|column| width(column).unwrap_or(0)).collect()
+        let mut widths = vec![0; self.rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0)];
+        for (_, cells) in &self.rows {
+            let counted = cells.len().saturating_sub(usize::from(cells.len() < widths.len()));
+            widths
+                .iter_mut()
+                .zip(&cells[..counted])
+                .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+        }
+        widths
     }
 
     pub fn fits(&self) -> bool {
@@ -52,11 +63,32 @@ impl Table {
             *widest -= 1;
         }
         for (tone, cells) in &self.rows {
-            let cells = cells.iter().zip(&widths).map(|(cell, &width)| format!("{:width$}", shorten(cell, width)));
-            writeln!(out, "{}", palette.paint(*tone, cells.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end()))?;
+            let Some((last, others)) = cells.split_last() else { continue };
+            let padded =
+                others.iter().zip(&widths).map(|(cell, &width)| format!("{:1$}", shorten(cell, width), width + GAP));
+            let mut start: String = padded.collect();
+            let indent = start.chars().count();
+            let room = WIDTH.saturating_sub(indent).max(1);
+            for part in if self.wraps { wrap(last, room) } else { vec![shorten(last, room)] } {
+                let line = std::mem::replace(&mut start, " ".repeat(indent)) + &part;
+                writeln!(out, "{}", palette.paint(*tone, line.trim_end()))?;
+            }
         }
         Ok(())
     }
+}
+
+/// Breaks between words where it can.
+fn wrap(mut text: &str, width: usize) -> Vec<String> {
+    let mut lines = Vec::new();
+    while let Some((limit, next)) = text.char_indices().nth(width) {
+        let space = text[..limit + next.len_utf8()].rfind(' ').filter(|at| *at > 0);
+        let (line, rest) = text.split_at(space.unwrap_or(limit));
+        lines.push(line.to_owned());
+        text = rest.trim_start();
+    }
+    lines.push(text.to_owned());
+    lines
 }
 
 fn total(widths: &[usize]) -> usize {
@@ -91,5 +123,16 @@ pub fn age(since: Timestamp, now: Timestamp) -> String {
         seconds @ ..7200 => format!("{}m", seconds / 60),
         seconds @ ..172_800 => format!("{}h", seconds / 3600),
         seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapping_loses_no_character() {
+        assert_eq!(wrap("has the taint ééééééééé x", 7), ["has the", "taint", "ééééééé", "éé x"]);
+        assert_eq!(wrap("", 1), [""]);
     }
 }

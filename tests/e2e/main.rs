@@ -4,6 +4,7 @@
 
 mod agent;
 mod agent_manual;
+mod backup;
 mod chart;
 mod chart_guards;
 mod chart_lifecycle;
@@ -15,6 +16,7 @@ mod debug;
 mod explain;
 mod faults;
 mod harness;
+mod history;
 mod join;
 mod kubeconfigs;
 mod leadership;

@@ -76,7 +76,7 @@ fn refresh(page: &str, mark: &str, mut replay: impl FnMut(&str) -> String) -> St
 }
 
 /// A shell in a scratch folder that has a copy of `examples/`, with the programs on its path.
-fn shell(hub: &Hub) -> Command {
+pub fn shell(hub: &Hub) -> Command {
     let folder = hub.unique_path("sample");
     let programs = folder.join(".bin");
     fs::create_dir_all(&programs).unwrap();

@@ -1,12 +1,10 @@
 //! Signs that a hub was restored from a backup without `status`, and has not caught up yet.
 
 use super::count;
-use crate::api::{Kind, effective_spec};
+use crate::api::{CLUSTERS_ANNOTATION, Kind, effective_spec};
 use crate::engine::{Key, Object};
 use crate::explain::some_of;
 use crate::offline::World;
-
-const RECORD_ANNOTATION: &str = "placewright/clusters";
 
 pub fn warnings(world: &World) -> Vec<String> {
     let (mut recorded, mut forgotten, mut empty) = (Vec::new(), Vec::new(), Vec::new());
@@ -14,7 +12,7 @@ pub fn warnings(world: &World) -> Vec<String> {
         let metadata = object.metadata();
         let list = match object {
             Object::Decision(it) if it.status.is_some() => continue,
-            Object::Decision(_) if metadata.annotations.contains_key(RECORD_ANNOTATION) => &mut recorded,
+            Object::Decision(_) if metadata.annotations.contains_key(CLUSTERS_ANNOTATION) => &mut recorded,
             Object::Decision(_) => &mut forgotten,
             Object::Cluster(it, _) if it.status.allocatable.is_empty() => &mut empty,
             _ => continue,

@@ -14,7 +14,7 @@ pub fn write_short<'a>(
     keys: impl Iterator<Item = &'a Key>,
     palette: Palette,
 ) -> io::Result<usize> {
-    let (mut table, mut rows) = (Table::new(["LEFT SHORT", "WHY"]), 0);
+    let (mut table, mut rows) = (Table::new(["LEFT SHORT", "WHY"]).wrapping(), 0);
     for key in keys {
         let report = forecast.after.get(key).and_then(|after| after.report.as_ref());
         if let Some(report) = report.filter(|report| !report.is_satisfied()) {

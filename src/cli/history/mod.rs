@@ -1,0 +1,178 @@
+//! `placewright history`
+
+mod sources;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::options::{Connection, dns_name};
+use super::output::{Output, Palette, Tone, as_text, print, warn};
+use super::table::{Table, shown};
+use crate::api::parse_duration;
+use crate::causes::{Change, HistoryEntry};
+use crate::engine::Key;
+use crate::explain::{counted, some_of};
+use crate::input::Files;
+use sources::Scope;
+
+/// Show which clusters came and went, when and why
+///
+/// It reads the record that a controller with --record keeps on the decisions, from the hub or with -f from files. For
+/// a placement without one it shows the hub's Events, which are kept only for a while.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The placement, as NAME or NAMESPACE/NAME [default: all]
+    name: Option<String>,
+
+    /// Only where this cluster came or went
+    #[arg(long, value_name = "NAME")]
+    cluster: Option<String>,
+
+    /// Only what is this recent, as in 24h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    since: Option<Duration>,
+
+    /// List every update and cluster, however many there are
+    #[arg(long)]
+    all: bool,
+
+    /// The placement's namespace [default: the context's]. Without a placement, only this namespace [default: all]
+    #[arg(short = 'n', long, value_name = "NAMESPACE", value_parser = dns_name)]
+    namespace: Option<String>,
+
+    #[command(flatten)]
+    files: Files,
+
+    #[command(flatten)]
+    connection: Connection,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Serialize)]
+struct History {
+    /// Oldest first.
+    updates: Vec<Update>,
+}
+
+#[derive(Serialize)]
+struct Update {
+    #[serde(serialize_with = "as_text")]
+    placement: Key,
+    #[serde(flatten)]
+    account: Account,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Account {
+    Recorded(HistoryEntry),
+    Event { time: Timestamp, event: String },
+}
+
+impl Update {
+    fn time(&self) -> Timestamp {
+        match self.account {
+            Account::Recorded(HistoryEntry { time, .. }) | Account::Event { time, .. } => time,
+        }
+    }
+
+    fn names(&self, cluster: &str) -> bool {
+        match &self.account {
+            Account::Recorded(HistoryEntry { changes, .. }) => {
+                changes.added.iter().chain(&changes.removed).flat_map(|it| &it.clusters).any(|name| **name == *cluster)
+            }
+            Account::Event { event, .. } => event.split([' ', ',', ';', '(', ')']).any(|word| word == cluster),
+        }
+    }
+
+    /// It changed more clusters than its account names.
+    fn is_cut(&self) -> bool {
+        matches!(self.account, Account::Recorded(HistoryEntry { more: 1.., .. }))
+    }
+}
+
+pub fn run(args: &Args) -> Result<ExitCode> {
+    let names_a_hub = args.connection.kubeconfig.is_some() || args.connection.context.is_some();
+    ensure!(args.files.is_empty() || !names_a_hub, "with -f or -k no hub is read; drop --kubeconfig and --context");
+    let mut updates = match args.files.is_empty() {
+        true => sources::on_hub(&args.connection, &scope(args)?)?,
+        false => sources::in_files(&args.files, &scope(args)?)?,
+    };
+    let start = args.since.and_then(|age| Timestamp::now().checked_sub(age).ok());
+    updates.retain(|update| start.is_none_or(|start| update.time() >= start));
+    if let Some(cluster) = &args.cluster {
+        let unsure = updates.extract_if(.., |update| !update.names(cluster)).filter(Update::is_cut).count();
+        if unsure > 0 {
+            warn(format_args!(
+                "the record of {} is too long to name every cluster; the controller's log has more",
+                counted(unsure, "other update")
+            ));
+        }
+    }
+    updates.sort_by_key(Update::time);
+    match args.output.format {
+        Some(format) => print(|out| format.write(out, &History { updates }))?,
+        None => print(|out| write(out, args, &updates))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn scope(args: &Args) -> Result<Scope> {
+    let Some(text) = &args.name else { return Ok(Scope { namespace: args.namespace.clone(), name: None }) };
+    let (namespace, name) = match (text.split_once('/'), &args.namespace) {
+        (Some((namespace, name)), _) => (Some(dns_name(namespace).map_err(anyhow::Error::msg)?), name),
+        (None, None) if args.files.is_empty() => (Some(args.connection.config()?.default_namespace), text.as_str()),
+        (None, namespace) => (namespace.clone(), text.as_str()),
+    };
+    Ok(Scope { namespace, name: Some(name.into()) })
+}
+
+fn write(out: &mut dyn Write, args: &Args, updates: &[Update]) -> io::Result<()> {
+    let (palette, earlier) = (Palette::for_stdout(), updates.len() - shown(updates.len(), args.all));
+    match (updates.len(), earlier) {
+        (0, _) => return writeln!(out, "No update is on record."),
+        (_, 0) => {}
+        _ => writeln!(out, "{}", palette.paint(Tone::Faint, &format!("… after {earlier} earlier, which --all lists")))?,
+    }
+    let mut table = Table::new([""; 0]).wrapping();
+    for update in &updates[earlier..] {
+        let mut start = update.time().strftime("%Y-%m-%d %H:%M:%SZ").to_string();
+        if args.name.is_none() {
+            table.push(Tone::Strong, [format!("{}  {}", std::mem::take(&mut start), update.placement)]);
+        }
+        for (tone, mut cells) in rows(&update.account, args) {
+            cells.insert(0, std::mem::take(&mut start));
+            table.push(tone, cells);
+        }
+    }
+    table.write(out, palette)
+}
+
+fn rows(account: &Account, args: &Args) -> Vec<(Tone, Vec<String>)> {
+    let HistoryEntry { changes, more, .. } = match account {
+        Account::Recorded(entry) => entry,
+        Account::Event { event, .. } => return vec![(Tone::Plain, vec![event.clone()])],
+    };
+    let mut rows = Vec::new();
+    for (tone, sign, changes) in [(Tone::Bad, '-', &changes.removed), (Tone::Good, '+', &changes.added)] {
+        for Change { clusters, why } in changes {
+            let names = match args.all || clusters.len() <= 3 {
+                true => clusters.iter().map(ToString::to_string).collect(),
+                false => {
+                    let asked_for = clusters.iter().filter(|name| args.cluster.as_deref() == Some(name));
+                    vec![some_of(asked_for.chain(clusters).take(clusters.len()), 1)]
+                }
+            };
+            rows.extend(names.into_iter().map(|name| (tone, vec![format!("{sign} {name}"), why.words.to_string()])));
+        }
+    }
+    rows.extend((*more > 0).then(|| (Tone::Faint, vec![format!("and {more} more, which the record has no room for")])));
+    rows
+}

@@ -1,0 +1,121 @@
+//! Where updates are found: in the decisions' record, and else in Events. A tenant may read both.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail};
+use k8s_openapi::api::core::v1::Event;
+
+use super::{Account, Update};
+use crate::api::text::{quote, suggest};
+use crate::api::{GROUP, HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
+use crate::causes::HistoryEntry;
+use crate::cli::lookup::did_you_mean;
+use crate::cli::options::Connection;
+use crate::cli::output::warn;
+use crate::cli::session::Session;
+use crate::engine::Key;
+use crate::explain::some_of;
+use crate::hub::{Collection, Identified, Identity, Typed};
+use crate::input::{self, Files};
+
+const EVENT_REASONS: [&str; 2] = ["DecisionCreate", "DecisionUpdate"];
+
+/// None stands for any.
+pub struct Scope {
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}
+
+impl Scope {
+    fn has(&self, key: &Key) -> bool {
+        let fits = |wanted: &Option<String>, found: &str| wanted.as_ref().is_none_or(|wanted| wanted == found);
+        fits(&self.namespace, &key.namespace) && fits(&self.name, &key.name)
+    }
+
+    fn path(&self, api: &str, plural: &str) -> String {
+        let within = self.namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
+        format!("{api}{within}/{plural}")
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    updates: Vec<Update>,
+    /// Every placement that has a decision, in or out of scope.
+    decided: BTreeSet<Key>,
+    recorded: BTreeSet<Key>,
+}
+
+impl Found {
+    fn in_decisions<'a>(decisions: impl Iterator<Item = &'a Metadata>, scope: &Scope) -> Self {
+        let mut found = Self::default();
+        for Metadata { namespace, labels, annotations, .. } in decisions {
+            let Some(key) = labels.get(PLACEMENT_LABEL).map(|name| Key::new(namespace, name)) else { continue };
+            if let Some(history) = annotations.get(HISTORY_ANNOTATION).filter(|_| scope.has(&key)) {
+                let update = |entry| Update { placement: key.clone(), account: Account::Recorded(entry) };
+                found.updates.extend(HistoryEntry::read(history).into_iter().map(update));
+                found.recorded.insert(key.clone());
+            }
+            found.decided.insert(key);
+        }
+        found
+    }
+
+    /// `instead` is what is shown of a placement that has no record.
+    fn finish(self, scope: &Scope, instead: &str) -> Result<Vec<Update>> {
+        let in_scope = self.decided.iter().filter(|key| scope.has(key));
+        let known: BTreeSet<_> = in_scope.chain(self.updates.iter().map(|update| &update.placement)).collect();
+        if let Some(name) = scope.name.as_ref().filter(|_| known.is_empty()) {
+            let likely = suggest(name, self.decided.iter().map(|key| &*key.name));
+            let place = scope.namespace.as_ref().map(|it| format!(" in the namespace {it}")).unwrap_or_default();
+            bail!("no placement {} has a decision{place}{}", quote(name), did_you_mean(likely));
+        }
+        let unrecorded: Vec<_> =
+            known.into_iter().filter(|key| !self.recorded.contains(key)).map(Key::to_string).collect();
+        if !unrecorded.is_empty() {
+            warn(format_args!("no record of {}, {instead}", some_of(unrecorded, 2)));
+        }
+        Ok(self.updates)
+    }
+}
+
+pub fn in_files(files: &Files, scope: &Scope) -> Result<Vec<Update>> {
+    let files = input::read(files, scope.namespace.as_deref().unwrap_or("default"))?;
+    files.warnings.iter().for_each(warn);
+    let decisions = files.documents.iter().filter(|document| document.kind == Kind::PlacementDecision);
+    let found = Found::in_decisions(decisions.map(|document| document.object.metadata()), scope);
+    found.finish(scope, "and Events are read only from a hub; the controller keeps one with --record")
+}
+
+pub fn on_hub(connection: &Connection, scope: &Scope) -> Result<Vec<Update>> {
+    let (session, kind) = (Session::open(connection)?, Kind::PlacementDecision);
+    let path = scope.path(&format!("/apis/{GROUP}/{}", kind.version()), kind.plural());
+    let decisions = session.runtime.block_on(Collection { path, field_selector: None }.list(&session.client, &kind));
+    let decisions = decisions.context("can't list the decisions")?;
+    let mut found = Found::in_decisions(decisions.iter().flatten().map(|decision| decision.metadata()), scope);
+
+    // A placement that was deleted has only its Events, so they are read even if all others have a record.
+    let selector = format!("involvedObject.kind={}", Kind::Placement);
+    let events = Collection { path: scope.path("/api/v1", "events"), field_selector: Some(selector) };
+    match session.runtime.block_on(events.list(&session.client, &Typed::default())) {
+        Ok(events) => {
+            let is_wanted = |it: &Update| scope.has(&it.placement) && !found.recorded.contains(&it.placement);
+            found.updates.extend(events.into_iter().filter_map(of_event).filter(is_wanted));
+        }
+        Err(failure) => warn(format_args!("can't list Events: {failure}")),
+    }
+    found.finish(scope, "so these are Events, which the hub soon drops; the controller keeps one with --record")
+}
+
+fn of_event(event: Event) -> Option<Update> {
+    EVENT_REASONS.contains(&event.reason.as_deref()?).then_some(())?;
+    let placement = Key::new(event.metadata.namespace.as_deref()?, event.involved_object.name.as_deref()?);
+    let time = event.last_timestamp.or(event.metadata.creation_timestamp)?.0;
+    Some(Update { placement, account: Account::Event { time, event: event.message? } })
+}
+
+impl Identified for Event {
+    fn identity(&self) -> Identity<'_> {
+        Identity::of(&self.metadata)
+    }
+}

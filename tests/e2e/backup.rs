@@ -1,0 +1,124 @@
+//! The commands of docs/back-up-and-restore.md, on a hub that collects garbage.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+
+use crate::samples::shell;
+use crate::support::*;
+
+const PLACEMENTS: usize = 400;
+
+type Decided = BTreeMap<String, Value>;
+
+fn decided(hub: &Hub) -> Decided {
+    hub.list(DECISION, "").iter().map(|it| (key_of(it), it["status"]["decisions"].clone())).collect()
+}
+
+fn resources() -> Value {
+    json!({"allocatable": {"cpu": "32"}, "capacity": {"cpu": "32"}})
+}
+
+/// Sticky databases and others, which fill nine tenths of the fleet.
+fn fill(hub: &Hub) {
+    bind_all(hub, &["app"]);
+    hub.create_all(cluster_names(0..60).iter().map(|name| cluster(name).with(json!({"status": resources()}))));
+    hub.create_all((0..PLACEMENTS).map(|number| {
+        let requests = json!({"cpu": (2 + number % 3).to_string()});
+        let spec = json!({"numberOfClusters": 1 + number % 2, "sticky": number % 4 < 2, "resourceRequests": requests});
+        placement(&format!("app/p{number:03}"), spec)
+    }));
+}
+
+fn start(hub: &Hub) -> Process {
+    let controller = hub.controller(BINARY).args(["--profile=safe", "--namespace=placewright"]).elect().start();
+    controller.wait_for_log("leading");
+    controller
+}
+
+fn wait_for_statuses(hub: &Hub) {
+    let is_satisfied = |it: &&Value| it["status"]["conditions"].to_string().contains("AllDecisionsScheduled");
+    eventually_eq(
+        "the satisfied placements",
+        || hub.list(PLACEMENT, "app").iter().filter(is_satisfied).count(),
+        PLACEMENTS,
+    );
+}
+
+fn wipe(hub: &Hub, controller: &Process) {
+    controller.kill();
+    controller.wait();
+    let namespaced =
+        [(DECISION, "app"), (PLACEMENT, "app"), (BINDING, "app"), (LEASE, "placewright"), (CONFIG_MAP, "placewright")];
+    for (kind, namespace) in namespaced.into_iter().chain([(SET, ""), (CLUSTER, "")]) {
+        hub.call("DELETE", &kind.collection(namespace), None).unwrap();
+    }
+}
+
+#[test]
+fn a_restore_by_the_manual_moves_nothing_in_any_order() {
+    let page = fs::read_to_string(repository("docs/back-up-and-restore.md")).unwrap();
+    let blocks: Vec<_> = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
+    let [back_up, pause, create, plan, resume] = blocks[..] else { panic!("the page has other steps: {blocks:?}") };
+    let hub = collecting_hub();
+    let folder = hub.unique_path("backup");
+    fs::create_dir(&folder).unwrap();
+    let run = |script| Output::of(shell(&hub).current_dir(&folder).args(["-ec", script]), "").unwrap();
+
+    hub.namespace("placewright");
+    fill(&hub);
+    let mut controller = start(&hub);
+    wait_for_statuses(&hub);
+    let is_recorded = |it: &Value| it["metadata"]["annotations"]["placewright/clusters"].is_string();
+    eventually("the record", || hub.list(DECISION, "app").iter().all(is_recorded));
+    let before = decided(&hub);
+    run(back_up).success();
+    let as_json = run("kubectl patch --local -f backup.yaml --type merge -p {} -o json").success();
+    let mut objects: Vec<Value> =
+        serde_json::Deserializer::from_str(&as_json).into_iter().map(Result::unwrap).collect();
+
+    for seed in 0..5 {
+        wipe(&hub, &controller);
+        if seed == 0 {
+            let mut owned = objects.iter().find(|it| it["kind"] == DECISION.name).unwrap().clone();
+            owned["metadata"]["resourceVersion"].take();
+            hub.call("POST", &DECISION.collection("app"), Some(&owned)).unwrap();
+            eventually("a decision with its old owner to be collected", || hub.list(DECISION, "app").is_empty());
+        }
+        objects.shuffle(&mut StdRng::seed_from_u64(seed));
+        fs::write(
+            folder.join("backup.yaml"),
+            json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+        )
+        .unwrap();
+        let (moves, expected) = (Arc::new(Mutex::new(Vec::new())), before.clone());
+        let seen = Arc::clone(&moves);
+        let _watch = hub.watch(&DECISION.collection(""), move |change: Change<Value>, _| match change {
+            Change::Applied(it) if it["status"].is_null() => {}
+            Change::Applied(it) if expected.get(&key_of(&it)) == Some(&it["status"]["decisions"]) => {}
+            Change::Applied(it) | Change::Deleted(it) => seen.lock().unwrap().push(it),
+            Change::Listed(_) => {}
+        });
+
+        controller = start(&hub);
+        run(pause).success();
+        run(create).success();
+        let Output { stdout, stderr, .. } = run(plan);
+        assert!(
+            stderr.contains("no status on 400 decisions") && stderr.contains("reported by 60 clusters"),
+            "{stderr}"
+        );
+        assert!(!stdout.contains("\n  - ") && !stdout.contains("\n  + "), "{stdout}");
+        run(resume).success();
+        wait_for_statuses(&hub);
+
+        cluster_names(0..60).iter().for_each(|name| drop(hub.patch_status(CLUSTER, name, resources())));
+        let last = run(plan);
+        assert_eq!((last.code, last.stderr.as_str()), (Some(0), ""), "{}", last.stdout);
+        assert_eq!((decided(&hub), &*moves.lock().unwrap()), (before.clone(), &Vec::new()), "seed {seed}");
+    }
+}
