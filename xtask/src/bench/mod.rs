@@ -60,6 +60,8 @@ pub struct Args {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Variant {
     Placewright,
+    /// Placewright with --profile=safe, which runs only if it is listed
+    Safe,
     /// The peer as shipped
     Peer,
     /// The peer with --kube-api-qps and --kube-api-burst at 5000
@@ -81,14 +83,15 @@ impl Args {
             Ok(Contender { name: format!("{}, {label}", self.peer_name), binary, flags })
         };
         let chosen = Variant::value_variants().iter().filter(|variant| match self.variants.as_slice() {
-            [] => **variant == Variant::Placewright || self.peer.is_some(),
+            [] => **variant == Variant::Placewright || (self.peer.is_some() && **variant != Variant::Safe),
             listed => listed.contains(variant),
         });
+        let ours = |name: &str, flags| {
+            Ok(Contender { name: name.into(), binary: workspace::binary(self.binary.as_deref(), "release")?, flags })
+        };
         let contender = |variant: &Variant| match variant {
-            Variant::Placewright => {
-                let binary = workspace::binary(self.binary.as_deref(), "release")?;
-                Ok(Contender { name: "Placewright".into(), binary, flags: &[] })
-            }
+            Variant::Placewright => ours("Placewright", &[]),
+            Variant::Safe => ours("Placewright, safe", &["--profile=safe"]),
             Variant::Peer => peer("as shipped", &[]),
             Variant::PeerRaised => peer("limits raised", &["--kube-api-qps=5000", "--kube-api-burst=5000"]),
         };
