@@ -2,7 +2,7 @@
 # The four notebooks need one GPU each. MostAllocated puts them on one cluster: spread out, as by default, they would
 # leave no cluster with 32 free. Every job is sticky, so that no score moves it once it runs.
 # Three jobs need 32 GPUs each, and only two production clusters have that many. release and research run, and nightly
-# waits: if it was there first, release preempts it. It runs as soon as another job is done:
+# waits: if it was there first, it is preempted. It runs as soon as another job is done:
 #   kubectl -n ml delete placement release
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
@@ -78,6 +78,7 @@ spec:
   resourceRequests: {nvidia.com/gpu: "32"}
   sticky: true
   priority: 10
+  preemptionPolicy: PreemptLowerPriority
 ---
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement

@@ -49,6 +49,8 @@ fn assert_monitored(hub: &Hub, port: &Port) {
     let metrics = https.get(endpoint["path"].as_str().unwrap()).unwrap().success().unwrap().text;
 
     let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
+    let (before, rest) = manual.split_once("### Detailed metrics").unwrap();
+    let manual = format!("{before}{}", rest.split_once("\n## ").unwrap().1);
     let names = |text: &str| -> BTreeSet<String> {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         words
@@ -128,7 +130,7 @@ fn every_flag_has_a_value_and_a_line_in_the_manual() {
         "controller.monitorClusters=true,controller.clusterProfiles=fleet,controller.refreshArgocd=true",
         "controller.featureGates={SIGPlacementDecision=true},controller.healthyFirst=true,controller.stableGroups=true",
         "controller.bindingGrace=1m,controller.overlap=1m,controller.settleFor=1m,controller.maxRemovals=25%",
-        "controller.freeze=shop,controller.freezeUntil=2030-01-01T00:00:00Z",
+        "controller.record=true,controller.freeze=shop,controller.freezeUntil=2030-01-01T00:00:00Z",
         "tlsSecret=tls,kubeconfigSecret=hub,replicas=1,controller.context=hub,controller.namespace=locks",
         "controller.claimedOnly=true,controller.publishScores=true,controller.disableLeaderElection=true",
         "controller.kubeApiBurst=100,controller.verbosity=2,controller.detailedMetrics=true,controller.tlsMinVersion=VersionTLS12",

@@ -125,7 +125,7 @@ fn the_decision_flags_apply() {
 #[test]
 fn errors_exit_with_2_and_print_no_result() {
     let cases: [(&[&str], &str); 4] = [
-        (&["-f", "examples", "--without", "prod-eu1"], r#"there is no cluster "prod-eu1"; did you mean "prod-eu-1"?"#),
+        (&["-f", "examples", "--livut", "prod-eu1"], r#"there is no cluster "prod-eu1"; did you mean "prod-eu-1"?"#),
         (&["-f", "examples", "--context", "hub"], "add --live"),
         (&["-f", "-"], "<stdin>: has no objects"),
         (&["--live", "--kubeconfig", "/no/such/file"], "can't use the kubeconfig /no/such/file"),
@@ -149,10 +149,10 @@ fn a_closed_pipe_is_quiet() {
 #[test]
 fn bash_completes_a_flag() {
     let script = r#"eval "$("$0" completions bash)"
-        COMP_WORDS=(placewright plan --witho) COMP_CWORD=2
-        _placewright placewright --witho plan
+        COMP_WORDS=(placewright plan --liv) COMP_CWORD=2
+        _placewright placewright --liv plan
         echo "${COMPREPLY[@]}""#;
-    assert_eq!(Output::of(offline("bash").args(["-c", script, BINARY]), "").unwrap().success(), "--without\n");
+    assert_eq!(Output::of(offline("bash").args(["-c", script, BINARY]), "").unwrap().success(), "--live\n");
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn a_watcher_of_250_clusters_never_sees_a_bad_state() {
     expect_event(&hub, BIG, "Normal DecisionCreate: Added c000, c001,");
     let events = events(&hub, BIG);
     let message = events[0].split_once(": ").unwrap().1;
-    assert!(message.len() <= 1024 && message.ends_with(" more"), "{message}");
+    assert!(message.len() <= 1024 && message.ends_with(" more (the first decision)"), "{message}");
 }
 
 #[test]

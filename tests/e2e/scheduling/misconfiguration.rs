@@ -86,7 +86,7 @@ fn a_mistake_keeps_the_clusters_that_are_still_candidates() {
     annotate(&hub, WEB, json!({SPEC: r#"{"numberOfClusters": 3}"#}));
     expect_entries(&hub, WEB, &["c", "d"]);
     expect_verdict(&hub, WEB, MISCONFIGURED, "False/Succeedconfigured");
-    expect_event(&hub, WEB, "Normal DecisionUpdate: Added d (edited");
+    expect_event(&hub, WEB, "Normal DecisionUpdate: Added d (replaces a); removed a (has the taint maintenance)");
     let warnings = || events(&hub, WEB).iter().filter(|event| event.starts_with("Warning Misconfigured")).count();
     eventually_eq("the Warnings", warnings, 1);
 

@@ -43,7 +43,7 @@ fn the_status_says_what_is_missing_at_each_step() {
     let told = [
         "DecisionCreate: Added a (became eligible)",
         "DecisionUpdate: Added b (became eligible)",
-        "DecisionUpdate: Removed a, b (edited (generation 3))",
+        "DecisionUpdate: Removed a, b (edited (generation 2))",
     ];
     eventually_eq("the Events", || events(&hub, WEB), told.map(|event| format!("Normal {event}")));
 }
