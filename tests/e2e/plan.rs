@@ -125,7 +125,7 @@ fn the_decision_flags_apply() {
 #[test]
 fn errors_exit_with_2_and_print_no_result() {
     let cases: [(&[&str], &str); 4] = [
-        (&["-f", "examples", "--livut", "prod-eu1"], r#"there is no cluster "prod-eu1"; did you mean "prod-eu-1"?"#),
+        (&["-f", "examples", "--without", "prod-eu1"], r#"there is no cluster "prod-eu1"; did you mean "prod-eu-1"?"#),
         (&["-f", "examples", "--context", "hub"], "add --live"),
         (&["-f", "-"], "<stdin>: has no objects"),
         (&["--live", "--kubeconfig", "/no/such/file"], "can't use the kubeconfig /no/such/file"),
