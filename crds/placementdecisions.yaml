@@ -58,7 +58,9 @@ spec:
                       description: The name of the ManagedCluster.
                       type: string
                     reason:
-                      description: Always empty. `placewright explain` tells why a cluster was selected.
+                      description: >-
+                        Empty, or with the placement's `replicas` or `values`, a JSON object that has
+                        the cluster's own. `placewright explain` tells why a cluster was selected.
                       type: string
                     score:
                       description: "The weighted sum of the placement's score expressions and listed prioritizers, without Steady and Spread. Present only with `sortBy: Score` or `publishScores`."

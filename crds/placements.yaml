@@ -25,6 +25,9 @@ spec:
     - jsonPath: .spec.numberOfClusters
       name: Wanted
       type: integer
+    - jsonPath: .spec.replicas.total
+      name: Replicas
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="PlacementMisconfigured")].status
       name: Misconfigured
       type: string
@@ -537,6 +540,40 @@ spec:
                   before 3.3.9 cannot read such a decision. Defaults to the controller's
                   `--publish-scores`. A Placewright extension.
                 type: boolean
+              replicas:
+                description: >-
+                  Divides a number of replicas among the selected clusters. Each entry's `reason`
+                  is then a JSON object with the cluster's share as `replicas`. A Placewright
+                  extension.
+                properties:
+                  max:
+                    description: >-
+                      A CEL expression over the variable `managedCluster` that gives the most
+                      replicas that the cluster may get. No limit by default. On an error the cluster keeps
+                      its share.
+                    type: string
+                  min:
+                    default: 1
+                    description: What each cluster gets before weights count, as far as `total` reaches.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  total:
+                    description: >-
+                      How many replicas to divide among the selected clusters. `kubectl scale` sets
+                      it.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  weight:
+                    description: >-
+                      A CEL expression over the variable `managedCluster` that gives the cluster's
+                      weight, which is rounded to three decimal places. 1 by default. On an error the
+                      cluster keeps its share.
+                    type: string
+                required:
+                - total
+                type: object
               requireScores:
                 description: >-
                   Rejects a cluster whose score for an `AddOn` prioritizer in use is missing or
@@ -693,6 +730,34 @@ spec:
                       type: string
                   type: object
                 type: array
+              values:
+                description: >-
+                  Settings for each cluster, at most 64, written in CEL. Each entry's `reason` is
+                  then a JSON object of at most 1 KiB that has them by name. A Placewright
+                  extension.
+                items:
+                  properties:
+                    expression:
+                      description: >-
+                        A CEL expression over the variables `managedCluster` and `group`, which has
+                        `index` and `name`. It gives a string, a number or a boolean. On an error the
+                        cluster keeps its last value.
+                      minLength: 1
+                      type: string
+                    name:
+                      description: >-
+                        The value's key in each entry's `reason`. Unique within the placement, and
+                        neither `replicas` nor `leaving`.
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - expression
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
             type: object
           status:
             description: What is published, and whether it meets the request.
@@ -778,6 +843,12 @@ spec:
                 description: How many clusters the published decision holds.
                 format: int32
                 type: integer
+              replicas:
+                description: >-
+                  How many of `spec.replicas.total` the published decision gives to its selected
+                  clusters.
+                format: int32
+                type: integer
             type: object
         required:
         - spec
@@ -785,4 +856,7 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.replicas.total
+        statusReplicasPath: .status.replicas
       status: {}

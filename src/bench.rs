@@ -11,6 +11,7 @@ pub mod agent {
 pub mod engine {
     pub use crate::api::Kind;
     pub use crate::engine::{Engine, Event, Key, Lane, News, Settings};
+    pub use crate::layout::webster::{Claim, divide};
     pub use crate::offline::Store;
     pub use crate::schedule::{Stage, Stopwatch};
     pub use crate::select::cel::STACK_BYTES;

@@ -32,7 +32,7 @@ fn main() -> anyhow::Result<()> {
     thread.join().map_err(|_| anyhow!("the benchmark panicked"))?
 }
 
-/// An argument such as `10000x1000`, `spread` or `room` runs only that part, which suits a profiler.
+/// An argument such as `10000x1000`, `spread`, `room` or `shares` runs only that part, which suits a profiler.
 fn run() -> anyhow::Result<()> {
     let parts: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|other| other == part);
@@ -60,7 +60,30 @@ fn run() -> anyhow::Result<()> {
     if wanted("room") {
         println!("Freeing one of 1,000 full clusters while 5,000 placements wait: {:.1?}", freeing()?);
     }
+    if wanted("shares") {
+        println!("Dividing 1,000,000,000 replicas among 5,000 clusters: {:.1?}", dividing()?);
+    }
     Ok(())
+}
+
+/// The median. Weights differ widely, and one cluster in ten has a cap.
+fn dividing() -> anyhow::Result<Duration> {
+    const TOTAL: u32 = 1_000_000_000;
+    let mut rng = StdRng::seed_from_u64(1);
+    let claim = |_| {
+        let max = if rng.random_bool(0.1) { rng.random_range(0..200_000) } else { u32::MAX };
+        Claim { weight: rng.random_range(1..1_000_000), keeps: 0, max, published: 0 }
+    };
+    let claims: Vec<Claim> = (0..5_000).map(claim).collect();
+    let mut times = Vec::new();
+    for _ in 0..SAMPLES {
+        let start = Instant::now();
+        let shares = divide(TOTAL, 1, std::hint::black_box(&claims));
+        times.push(start.elapsed());
+        ensure!(shares.iter().sum::<u32>() == TOTAL, "the shares don't add up");
+    }
+    times.sort();
+    Ok(times[SAMPLES / 2])
 }
 
 fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]> {

@@ -11,6 +11,8 @@ use super::{
     PlacementDecision, SATISFIED_CONDITION,
 };
 
+const TOTAL_REPLICAS: &str = ".spec.replicas.total";
+
 /// One CustomResourceDefinition for each of `Kind::ALL`, in that order.
 pub fn crds() -> Vec<Value> {
     Kind::ALL.into_iter().map(crd).collect()
@@ -26,6 +28,10 @@ fn crd(kind: Kind) -> Value {
     if !short_names(kind).is_empty() {
         names["shortNames"] = short_names(kind).into();
     }
+    let mut subresources = json!({"status": {}});
+    if kind == Kind::Placement {
+        subresources["scale"] = json!({"specReplicasPath": TOTAL_REPLICAS, "statusReplicasPath": ".status.replicas"});
+    }
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -38,7 +44,7 @@ fn crd(kind: Kind) -> Value {
                 "name": kind.version(),
                 "served": true,
                 "storage": true,
-                "subresources": {"status": {}},
+                "subresources": subresources,
                 "additionalPrinterColumns": columns(kind),
                 "schema": {"openAPIV3Schema": open_api_schema(kind)},
             }],
@@ -83,6 +89,7 @@ fn columns(kind: Kind) -> Vec<Value> {
             condition("Reason", SATISFIED_CONDITION, "reason"),
             column("Selected", "integer", ".status.numberOfSelectedClusters"),
             column("Wanted", "integer", ".spec.numberOfClusters"),
+            column("Replicas", "integer", TOTAL_REPLICAS),
             condition("Misconfigured", MISCONFIGURED_CONDITION, "status"),
             condition("Held", HELD_CONDITION, "reason"),
         ],

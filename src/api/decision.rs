@@ -36,7 +36,8 @@ pub struct ClusterDecision {
     #[serde(default, deserialize_with = "wire::nullable")]
     #[schemars(!default)]
     pub cluster_name: String,
-    /// Always empty. `placewright explain` tells why a cluster was selected.
+    /// Empty, or with the placement's `replicas` or `values`, a JSON object that has the cluster's own. `placewright
+    /// explain` tells why a cluster was selected.
     #[serde(default, deserialize_with = "wire::nullable")]
     #[schemars(!default)]
     pub reason: String,
@@ -52,6 +53,9 @@ pub struct PlacementStatus {
     /// How many clusters the published decision holds.
     #[serde(default, deserialize_with = "wire::optional_integer", skip_serializing_if = "is_default")]
     pub number_of_selected_clusters: Option<i32>,
+    /// How many of `spec.replicas.total` the published decision gives to its selected clusters.
+    #[serde(default, deserialize_with = "wire::optional_integer", skip_serializing_if = "is_default")]
+    pub replicas: Option<i32>,
     /// The groups of the published decision, in order.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub decision_groups: Vec<DecisionGroupStatus>,

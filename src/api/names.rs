@@ -40,6 +40,11 @@ pub const CLUSTERS_ANNOTATION: &str = "placewright/clusters";
 /// On a first decision object: a fingerprint of the `decisionStrategy` that its stable groups were cut by.
 pub const STRATEGY_ANNOTATION: &str = "placewright/strategy";
 
+/// In an entry's `reason`: the cluster's share of the replicas.
+pub const REPLICAS_KEY: &str = "replicas";
+/// In an entry's `reason`: `true` while the cluster stays only for an overlap.
+pub const LEAVING_KEY: &str = "leaving";
+
 /// The taint that empties a cluster gently. Its value is the number of placements a minute.
 pub const DRAIN_TAINT: &str = "placewright/drain";
 /// The taint on a cluster that the hub has lost touch with.

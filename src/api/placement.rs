@@ -9,8 +9,8 @@ use super::wire::{
     self, GROUP_NAME, GROUP_SIZE, QUALIFIED_NAME, SCORE_RATE_LIMIT, TAINT_EFFECTS, is_default, keyed_by,
 };
 use super::{
-    Affinity, IntOrString, LabelSelector, Metadata, Moves, PlacementStatus, PrioritizerPolicy, Quantity, Requirement,
-    ScoreExpression, SpreadPolicy,
+    Affinity, IntOrString, LabelSelector, Metadata, Moves, NamedValue, PlacementStatus, PrioritizerPolicy, Quantity,
+    Replicas, Requirement, ScoreExpression, SpreadPolicy,
 };
 
 /// A request for clusters. Placewright takes the clusters of the sets bound to the namespace, filters and ranks them,
@@ -130,6 +130,15 @@ pub struct PlacementSpec {
     /// a required score or preempted goes at once, whatever this says. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub moves: Moves,
+    /// Divides a number of replicas among the selected clusters. Each entry's `reason` is then a JSON object with the
+    /// cluster's share as `replicas`. A Placewright extension.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replicas: Option<Replicas>,
+    /// Settings for each cluster, at most 64, written in CEL. Each entry's `reason` is then a JSON object of at most
+    /// 1 KiB that has them by name. A Placewright extension.
+    #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
+    #[schemars(transform = keyed_by("name"))]
+    pub values: Vec<NamedValue>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

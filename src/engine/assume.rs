@@ -16,7 +16,7 @@ use super::timers::Timer;
 use super::update::{Trigger, Update};
 use crate::cache::{Allocation, ClusterId, Name, PlacementId, Requests, Tenure, list_names};
 use crate::moves::overlap;
-use crate::publish::Report;
+use crate::publish::{Report, describe_failures};
 
 /// Leaves room in an Event for the words around a list of names, or for two lists.
 const LIST_BYTES: usize = 440;
@@ -74,20 +74,29 @@ pub fn assume(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, t
 
 /// Keeps what any evaluation leaves behind, assumed or not, and says what the status is to be.
 pub fn conclude(model: &mut Model, id: PlacementId, proposal: &Proposal) -> Report {
-    let Proposal { candidates, result, next, .. } = proposal;
+    let Proposal { candidates, result, next, account, .. } = proposal;
     model.timers.wall.set(Timer::Expiry(id), next.expires);
     next.wakes.into_iter().for_each(|time| model.timers.waits.set_no_later_than(Timer::Hold(id), time));
     let wanted = result.iter().flat_map(|outcome| &outcome.selected);
-    let deferred = wanted.filter(|it| next.selected.binary_search(it).is_err()).map(|&it| model.cache.name(it).clone());
+    let deferred = wanted
+        .filter(|&&it| next.selected.binary_search(&it).is_err() && !next.shed.contains(it))
+        .map(|&it| model.cache.name(it).clone());
     if let Some(active) = model.placements[id].active_mut() {
         active.deferred = deferred.collect();
         active.reserved = next.nominations.iter().map(|nomination| nomination.cluster).collect();
         active.reserved_for = next.nominated_for.clone();
     }
+    if result.is_ok() {
+        let failures = model.outputs.conclude(id, &next.selected, &account.failures);
+        for message in describe_failures(&model.context(id), failures.into_iter()) {
+            model.notify(id, News::Event { warning: true, reason: "ExpressionFailed", message });
+        }
+    }
     let placement = &model.placements[id];
     let overlap = overlap::hold(&placement.published.record).filter(|_| result.is_ok());
     let holds = next.holds.iter().cloned().chain(overlap).collect();
     Report::new(&model.context(id), placement.object.metadata.generation, candidates, result.as_ref(), holds)
+        .with_replicas(placement.policy.outputs.replicas, &placement.published.layout)
 }
 
 /// Takes lost clusters out of the published decision, and leaves their replacement to the next evaluation.

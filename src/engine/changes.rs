@@ -14,7 +14,9 @@ use crate::schedule::filters::{self, Input, taints};
 pub fn put_cluster(model: &mut Model, queue: &mut SchedulingQueue, wire: api::ManagedCluster, json: Arc<str>) {
     let id = model.cache.intern(&wire.metadata.name);
     set_cluster(model, queue, id, Some(wire.into()));
-    model.cache.set_json(id, json);
+    if model.cache.set_json(id, json) {
+        model.outputs.invalidate(&model.cache, id, None);
+    }
 }
 
 pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: ClusterId, new: Option<Cluster>) {
@@ -27,6 +29,7 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
     let unmarked = model.placements.ids().take_while(|_| model.leading).filter(|&id| !queue.is_marked(id));
     let digests: Vec<_> = unmarked.map(|id| (id, ClusterDigest::of(&model.context(id), cluster))).collect();
     model.cache.set_cluster(cluster, new);
+    model.outputs.invalidate(&model.cache, cluster, None);
 
     for (id, before) in digests {
         let cx = model.context(id);
@@ -69,6 +72,7 @@ fn mark_with_leaders(model: &Model, queue: &mut SchedulingQueue, id: PlacementId
 pub fn set_scores(model: &mut Model, queue: &mut SchedulingQueue, key: &Key, scores: Option<ScoreSet>) {
     let cluster = model.cache.intern(&key.namespace);
     model.cache.set_scores(cluster, &key.name, scores);
+    model.outputs.invalidate(&model.cache, cluster, Some(&key.name));
     refresh_scores(model, queue, cluster);
 }
 

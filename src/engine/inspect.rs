@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::cel::{self, Lane, subject};
+use super::cel;
+use super::model::Model;
 use super::proposal::Proposal;
 use super::protocol::Key;
 use super::readiness::{Readiness, awaits_leader};
 use super::scheduler::{Engine, Event};
 use super::settings::Settings;
 use super::update::UpdateKind;
+use super::worker::{Lane, subject};
 use crate::api::{self, FieldError};
 use crate::cache::{Bits, ClusterId, PlacementId, Verdict};
 use crate::clock::Now;
-use crate::layout::Layout;
+use crate::layout::{Account, Layout};
 use crate::moves::{Hold, Wait, overlap};
 use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome, Untimed};
@@ -30,6 +32,8 @@ pub struct Inspection<'a> {
     pub candidates: Bits,
     /// Where it should be, and the layout that is to be published now.
     pub result: Result<(Outcome, Layout), FieldError>,
+    /// Of that layout's shares and values.
+    pub account: Account,
     /// Why the two differ.
     pub holds: Vec<Hold>,
     /// The drained clusters that it leaves in its turn.
@@ -109,10 +113,11 @@ impl Inspector {
         engine.activate(id);
         engine.model.prepare(id);
         self.run_expressions(id, go_on).ok_or(Uninspected::Interrupted)?;
+        self.run_outputs(id, go_on).ok_or(Uninspected::Interrupted)?;
         let readiness = self.cel_problem(id).map_or(Readiness::Ready, Readiness::Misconfigured);
 
         let Engine { model, decisions, limits, .. } = &self.engine;
-        let (cx, Proposal { candidates, result, next, published, trigger, .. }) =
+        let (cx, Proposal { candidates, result, next, published, trigger, account, .. }) =
             self.engine.propose(id, &readiness, Wait::default(), &Untimed);
         let due = trigger.filter(|_| result.is_ok()).map(|trigger| {
             let kind = trigger.kind();
@@ -130,11 +135,44 @@ impl Inspector {
         let overlap = overlap::hold(&published.record).filter(|_| result.is_ok());
         let holds = model.placements[id].shown_refusal().into_iter().chain(next.holds).chain(overlap).collect();
         let drain_waits = next.drain_waits;
-        Ok(Inspection { cx, placement, settings, left_alone, candidates, result, holds, drain_waits, written, due })
+        Ok(Inspection {
+            cx,
+            placement,
+            settings,
+            left_alone,
+            candidates,
+            result,
+            account,
+            holds,
+            drain_waits,
+            written,
+            due,
+        })
     }
 
     fn cel_problem(&mut self, id: PlacementId) -> Option<FieldError> {
-        cel::gaps(&self.engine.model.context(id), &mut self.engine.cel).err()
+        let Engine { model, cel, .. } = &mut self.engine;
+        cel::gaps(&model.context(id), model.outputs.sheet(id), cel).err()
+    }
+
+    /// Finds the answers that the placement's shares and values need, a cluster at a time.
+    fn run_outputs(&mut self, id: PlacementId, go_on: &dyn Fn() -> bool) -> Option<()> {
+        while !self.engine.model.placements[id].policy.outputs.expressions.is_empty() {
+            let Model { outputs, cache, placements, .. } = &mut self.engine.model;
+            if outputs.sheet(id).problem(|| cache.sets.candidates(&placements[id].scope)).is_some() {
+                break;
+            }
+            if let Some(batch) = outputs.batch(cache, id, 1) {
+                go_on().then_some(())?;
+                outputs.finish(cache, batch.run(outputs.sheet(id).lane()));
+                continue;
+            }
+            let unanswered = self.engine.propose(id, &Readiness::Ready, Wait::default(), &Untimed).1.account.unanswered;
+            if !self.engine.model.outputs.ask(id, unanswered) {
+                break;
+            }
+        }
+        Some(())
     }
 
     /// Makes the placement's verdicts current. The jobs that were out when the copy was taken never come back to it,

@@ -26,6 +26,7 @@ pub fn watch(model: &mut Model, id: PlacementId) {
 pub fn for_sure(model: &Model, id: PlacementId) -> Vec<ClusterId> {
     let (cx, placement) = (model.context(id), &model.placements[id]);
     let compiles = cx.policy.expressions.iter().all(|used| cx.cache.expressions[used.id].runnable().is_some());
+    let compiles = compiles && model.outputs.sheet(id).compiles();
     let is_sound = compiles && placement.problem().is_none() && !placement.was_misconfigured();
     let edit = Edit::merged(placement.published.record.edit.as_ref(), placement.moves.edit.as_ref());
     let is_lost = |&cluster: &_| {

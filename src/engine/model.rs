@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::outputs::OutputCache;
 use super::placements::{PlacementState, PlacementStore};
 use super::protocol::{Key, News, Notice};
 use super::settings::Settings;
@@ -24,6 +25,7 @@ pub struct Model {
     pub cache: Cache,
     pub outage: Outage,
     pub placements: PlacementStore,
+    pub outputs: OutputCache,
     pub notices: VecDeque<Notice>,
     /// Victims evicted since the start, one for each cluster that they lost.
     pub preemptions: u64,
@@ -39,6 +41,7 @@ impl Model {
             leading: false,
             cache: Cache::default(),
             placements: PlacementStore::default(),
+            outputs: OutputCache::default(),
             notices: VecDeque::new(),
             preemptions: 0,
         }
@@ -79,6 +82,7 @@ impl Model {
             placement.moves.edit =
                 Edit::merged(placement.moves.edit.as_ref(), Some(&Edit::between(&placement.policy, &policy)));
         }
+        self.outputs.set(id, &policy.outputs);
         // The old policy goes last, so that what both use is not computed again.
         self.placements.set_policy(id, policy).release(&mut self.cache, id);
     }
@@ -155,6 +159,7 @@ impl Model {
             demand: required.map(Trigger::demand).unwrap_or_default(),
             wait,
             is_written: required.is_none() && placement.update().is_none(),
+            capacity: self.outputs.sheet(cx.id),
             stopwatch,
         }
     }

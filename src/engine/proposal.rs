@@ -10,7 +10,7 @@ use crate::api::FieldError;
 use crate::api::text::quote;
 use crate::cache::{Bits, ClusterId, Effect, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
-use crate::layout::{self, Groups, Layout};
+use crate::layout::{self, Account, Answers, Groups, Keep, Layout, Shares};
 use crate::moves::{HoldReason, Next, Situation};
 use crate::policy::{MaxRemovals, Policy};
 use crate::publish::observed_layout;
@@ -27,6 +27,8 @@ pub struct Proposal {
     pub lost: Vec<Name>,
     /// Whether the layout cuts stable groups anew.
     pub recut: bool,
+    /// Of its shares and values.
+    pub account: Account,
     pub names_taken: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
@@ -42,8 +44,9 @@ pub fn lay_out(
     situation: &Situation,
     placement: &PlacementState,
     decisions: &DecisionCache,
+    answers: &dyn Answers,
     next: &mut Next,
-) -> Result<(Layout, bool), FieldError> {
+) -> Result<(Layout, bool, Account), FieldError> {
     let Situation { cx, .. } = situation;
     let (previous, grouping) = (&*placement.published.layout, &placement.published.grouping);
     let leaving: Vec<_> = next.record.leaving.keys().filter_map(|name| cx.cache.id(name)).collect();
@@ -60,6 +63,15 @@ pub fn lay_out(
     let stands_still = is_halted && selected == cx.placement().selected() && next.departed.is_empty();
     let layout = if stands_still { previous.clone() } else { input.layout() };
     let recut = policy.stable_groups && !stands_still && input.cuts_anew();
+    let shares = Shares { outputs: &policy.outputs, cache, answers, previous, leaving: &leaving, keep: Keep::Nothing };
+    let keep = match next.keeps_entries {
+        // A restore drops the status of the placement, and with that of its objects, their shares and values.
+        _ if placement.object.status.is_none() && previous.entries().all(|it| it.reason.is_none()) => Keep::Nothing,
+        _ if is_halted => Keep::Everything,
+        true => Keep::WhatCanWait,
+        false => Keep::Nothing,
+    };
+    let (layout, account) = Shares { keep, ..shares }.apply(layout);
 
     // No one is evicted for a decision that could never be written.
     let nominated = (!next.nominations.is_empty()).then(|| {
@@ -74,14 +86,14 @@ pub fn lay_out(
     if next.keeps_entries
         && !next.is_paced
         && !next.holds.iter().any(|hold| hold.reason.halts())
-        && whole.layout() != layout
+        && shares.apply(whole.layout()).0 != layout
     {
         match situation.freeze {
             Some(freeze) => next.holds.insert(0, freeze.hold(Vec::new(), &[])),
             None => next.is_paced = true,
         }
     }
-    Ok((layout, recut))
+    Ok((layout, recut, account))
 }
 
 impl Proposal {
@@ -90,7 +102,7 @@ impl Proposal {
         placement: &PlacementState,
         (outcome, mut last_evaluation): (Outcome, LastEvaluation),
         next: Next,
-        (layout, recut): (Layout, bool),
+        (layout, recut, account): (Layout, bool, Account),
     ) -> Self {
         let (cx, old) = (&situation.cx, &placement.published);
         let is_halted = next.holds.iter().any(|hold| hold.reason.halts());
@@ -138,6 +150,7 @@ impl Proposal {
             published,
             lost,
             recut,
+            account,
             names_taken: false,
             trigger,
             rest,
@@ -181,6 +194,7 @@ impl Proposal {
             published: placement.published.with_layout(layout),
             lost: names(cx, lost.into_iter()),
             recut: false,
+            account: Account::default(),
             names_taken,
             trigger,
             rest: None,

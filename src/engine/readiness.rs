@@ -135,7 +135,7 @@ impl WaitList {
 }
 
 fn is_new(model: &Model, id: PlacementId) -> bool {
-    model.placements[id].active().is_none() && model.cache.placements[id].published.is_empty()
+    model.placements[id].report().is_none() && model.cache.placements[id].published.is_empty()
 }
 
 pub fn awaits_leader(model: &Model, queue: &SchedulingQueue, id: PlacementId) -> bool {

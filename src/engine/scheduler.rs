@@ -6,7 +6,7 @@ use std::time::Duration;
 use foldhash::HashSet;
 
 use super::affinity::AffinityGraph;
-use super::cel::{self, CelJobs, Computed, Job, Lane};
+use super::cel::{self, CelJobs, Computed, Job};
 use super::census::Census;
 use super::decisions::{DecisionCache, Fate, ObjectChange};
 use super::drains::Drains;
@@ -22,6 +22,7 @@ use super::settings::Settings;
 use super::summary::{Gauges, PlacementSummary};
 use super::timers::Timer;
 use super::update::{Trigger, UpdateKind, Urgency};
+use super::worker::Lane;
 use super::writer::{Failure, Flight, Progress, Writer};
 use super::{announce, assume, changes, hints, lost};
 use crate::api::{self, Kind};
@@ -162,7 +163,7 @@ impl Engine {
 
     /// A lane has one job out at a time.
     pub fn next_job(&mut self, lane: Lane) -> Option<Job> {
-        self.cel.next(&mut self.model.cache, lane)
+        self.cel.next(&mut self.model, lane)
     }
 
     pub fn next_notice(&mut self) -> Option<Notice> {
@@ -228,9 +229,9 @@ impl Engine {
     /// Returns whether the placement was evaluated.
     pub(super) fn take_turn(&mut self, id: PlacementId, stopwatch: &dyn Stopwatch) -> bool {
         let readiness = self.readiness(id);
-        let evaluates = readiness.is_some() && self.queue.take_work(&self.model, id);
+        let mut evaluates = readiness.is_some() && self.queue.take_work(&self.model, id);
         if let Some(readiness) = readiness.as_ref().filter(|_| evaluates) {
-            stopwatch.time(Stage::Evaluation, &mut || self.evaluate(id, readiness, stopwatch));
+            stopwatch.time(Stage::Evaluation, &mut || evaluates = self.evaluate(id, readiness, stopwatch));
         }
         if readiness == Some(Readiness::Provisional) {
             self.queue.keep_work(id);
@@ -244,7 +245,8 @@ impl Engine {
 
     /// None if it has nothing to do, or must wait.
     fn readiness(&mut self, id: PlacementId) -> Option<Readiness> {
-        let gaps = self.model.decides(id).then(|| cel::gaps(&self.model.context(id), &mut self.cel));
+        let sheet = self.model.outputs.sheet(id);
+        let gaps = self.model.decides(id).then(|| cel::gaps(&self.model.context(id), sheet, &mut self.cel));
         let gaps = gaps.filter(|_| self.queue.has_work(id));
         let readiness = gaps.map(|gaps| self.waiting.readiness(&mut self.model, &mut self.queue, id, gaps));
         self.queue.set_blocked(id, readiness.as_ref().and_then(|it| it.as_ref().err().copied()));
@@ -293,18 +295,24 @@ impl Engine {
         // 2. Moves: how far to go now, and what holds the rest.
         let mut next = moves::decide(&situation, terms, &outcome);
 
-        // 3. Layout: in which groups and objects.
-        match proposal::lay_out(&situation, placement, &self.decisions, &mut next) {
+        // 3. Layout: in which groups and objects, and with what shares and values.
+        match proposal::lay_out(&situation, placement, &self.decisions, self.model.outputs.sheet(id), &mut next) {
             Ok(layout) => (on_terms, Proposal::sound(&situation, placement, (outcome, last_evaluation), next, layout)),
             Err(problem) => misconfigured(problem),
         }
     }
 
-    fn evaluate(&mut self, id: PlacementId, readiness: &Readiness, stopwatch: &dyn Stopwatch) {
+    /// Returns false if it must first wait for answers, to be evaluated again when they come.
+    fn evaluate(&mut self, id: PlacementId, readiness: &Readiness, stopwatch: &dyn Stopwatch) -> bool {
         self.activate(id);
         self.model.prepare(id);
         self.limits.begin_evaluation(&mut self.model, id);
         let (_, mut proposal) = self.propose(id, readiness, self.limits.wait(&self.model, id), stopwatch);
+        if self.model.outputs.ask(id, std::mem::take(&mut proposal.account.unanswered)) {
+            self.queue.keep_work(id);
+            self.readiness(id);
+            return false;
+        }
         let is_doubtful = proposal.drop_doubtful_nominations(&self.model, id);
         self.model.placements[id].moves.note_evaluation(&mut proposal.next);
         self.drains.set_waiting(id, &proposal.next.drain_waits);
@@ -332,6 +340,7 @@ impl Engine {
         self.report(id, report, proposal.trigger.is_some());
         self.preempt(id, proposal.next.nominations);
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
+        true
     }
 
     /// Takes on the new conditions, unless all that changed is a message and that must wait.

@@ -102,7 +102,7 @@ impl Trigger {
             Self::OverlapEnded => "an overlap has ended",
             Self::Recorded => "its moves are recorded",
             Self::Membership => "other clusters are selected",
-            Self::Scores => "scores or their order changed",
+            Self::Scores => "scores, their order, shares or values changed",
         }
     }
 }

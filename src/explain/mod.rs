@@ -4,11 +4,13 @@ mod clusters;
 mod notes;
 mod published;
 mod rejections;
+mod shares;
 mod trace;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use shares::{Replicas, Share};
 pub use trace::Trace;
 
 use crate::api::text::printable;
@@ -34,6 +36,10 @@ pub struct Explanation {
     pub prioritizers: Vec<Weight>,
     /// In the order of [`Verdict`], then by rank or by name.
     pub clusters: Vec<Cluster>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<Replicas>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shares: Vec<Share>,
     pub published: Published,
     /// Why the decision is not, or not yet, the selection.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -172,7 +178,7 @@ impl Explanation {
         funnel.push(Step { name: "Selected", clusters: selected });
         let mut hints = lints::find(cx, &placement.metadata, result.is_ok(), Audience::Administrator);
         hints.extend(lints::scheduler(&placement.metadata, &inspection.settings.scheduler_name));
-        hints.extend(notes::find(inspection).iter().map(|note| safe(note)));
+        hints.extend(notes::find(inspection).iter().chain(&shares::hints(inspection)).map(|note| safe(note)));
         Self {
             namespace: safe(&placement.metadata.namespace),
             name: safe(&placement.metadata.name),
@@ -184,6 +190,8 @@ impl Explanation {
             published: published::compare(inspection, &clusters),
             clusters,
             holds: inspection.holds.iter().map(Hold::from).collect(),
+            replicas: shares::replicas(inspection),
+            shares: shares::describe(inspection),
             hints,
         }
     }

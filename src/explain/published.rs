@@ -40,10 +40,22 @@ pub fn suppose(published: &mut Published, clusters: &[Cluster]) {
 
 fn against(inspection: &Inspection, clusters: &[Cluster], written: &Layout, layout: &Layout) -> (State, String) {
     let has_scores = written.slices().iter().any(|slice| slice.entries.iter().any(|entry| entry.score.is_some()));
+    let reasons = |layout: &Layout| -> BTreeSet<_> {
+        layout
+            .entries()
+            .filter_map(|entry| Some((entry.cluster.clone(), entry.reason.as_ref()?.text.clone())))
+            .collect()
+    };
+    let same_reasons = reasons(layout) == reasons(written);
     let same_members = layout.same_membership(written);
     // Scores that nothing here asks for come from the controller's flag --publish-scores.
-    let same = layout == written || (same_members && has_scores && !inspection.cx.policy.publishes_scores);
-    let regroup = if same_members { "change scores or their order" } else { "move clusters between groups" };
+    let same =
+        layout == written || (same_members && same_reasons && has_scores && !inspection.cx.policy.publishes_scores);
+    let regroup = match same_members {
+        true if same_reasons => "change scores or their order",
+        true => "change shares or values",
+        false => "move clusters between groups",
+    };
     let (end, is_held) = (change(clusters), !inspection.holds.is_empty());
     let change = if is_held { next_step(written, layout) } else { end.clone() }.unwrap_or(regroup.into());
     let (state, mut message) = match (unseen(inspection.placement), inspection.due) {

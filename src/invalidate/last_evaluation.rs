@@ -14,6 +14,8 @@ pub enum ClusterChange {
     Score,
     /// What is held on it, or what it has to give.
     Room,
+    /// What an expression in `replicas` or `values` gives for it.
+    Output,
     /// Anything else.
     Facts,
 }
@@ -114,6 +116,7 @@ impl LastEvaluation {
         match change {
             ClusterChange::Score => self.is_upset_by_score(cx, cluster),
             ClusterChange::Room => self.is_upset_by_room(cx, cluster),
+            ClusterChange::Output => true,
             ClusterChange::Facts => self.is_upset_by_facts(cx, cluster),
         }
     }

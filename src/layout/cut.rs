@@ -98,7 +98,7 @@ impl Input<'_> {
                 }
                 None => {
                     let score = score.filter(|_| policy.writes_scores());
-                    (policy.group(cache, cluster), Entry { cluster: name.clone(), score })
+                    (policy.group(cache, cluster), Entry::new(name.clone(), score))
                 }
             };
             let order = (Reverse(entry.score.or(score).filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);

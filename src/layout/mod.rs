@@ -1,10 +1,15 @@
-//! A decision, cut into groups and objects.
+//! A decision, cut into groups and objects, with each cluster's share and values.
 
 mod cut;
+mod reason;
+mod shares;
 mod slices;
 mod stable;
 #[cfg(test)]
 mod tests;
+pub mod webster;
 
 pub use cut::{Groups, Input};
+pub use reason::Reason;
+pub use shares::{Account, Answers, Failure, Keep, Shares, capacity};
 pub use slices::{Entry, Layout, Slice, object_name, split_object_name};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::reason::Reason;
 use crate::cache::Name;
 
 pub const CLUSTERS_PER_OBJECT: usize = 100;
@@ -25,6 +26,22 @@ pub fn split_object_name(name: &str) -> Option<(&str, usize)> {
 pub struct Entry {
     pub cluster: Name,
     pub score: Option<i64>,
+    pub reason: Option<Arc<Reason>>,
+}
+
+impl Entry {
+    pub fn new(cluster: Name, score: Option<i64>) -> Self {
+        Self { cluster, score, reason: None }
+    }
+
+    pub fn replicas(&self) -> Option<u32> {
+        self.reason.as_ref()?.replicas
+    }
+
+    /// Whether its reason says so.
+    pub fn is_leaving(&self) -> bool {
+        self.reason.as_ref().is_some_and(|reason| reason.leaving)
+    }
 }
 
 /// What one PlacementDecision is to hold.
@@ -119,8 +136,25 @@ impl Layout {
         self.positions_by_group().into_iter().map(slices)
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.slices.iter().flat_map(|slice| slice.entries.iter())
+    }
+
     pub fn clusters(&self) -> impl Iterator<Item = &Name> {
-        self.slices.iter().flat_map(|slice| slice.entries.iter().map(|entry| &entry.cluster))
+        self.entries().map(|entry| &entry.cluster)
+    }
+
+    /// The shares of the clusters that are not leaving, if any has one.
+    pub fn replicas(&self) -> Option<u32> {
+        self.entries().filter(|entry| !entry.is_leaving()).filter_map(Entry::replicas).reduce(u32::saturating_add)
+    }
+
+    pub(super) fn with_reasons(mut self, reason: impl Fn(&Name) -> Option<Arc<Reason>>) -> Self {
+        for slice in &mut self.slices {
+            slice.entries =
+                slice.entries.iter().map(|it| Entry { reason: reason(&it.cluster), ..it.clone() }).collect();
+        }
+        self
     }
 
     pub fn cluster_count(&self) -> usize {

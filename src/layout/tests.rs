@@ -9,7 +9,7 @@ fn parse(text: &str) -> Layout {
         let ((index, name), clusters) = text.split_once(':').map(|(group, rest)| (group.split_at(1), rest)).unwrap();
         let entries = clusters.split_whitespace().map(|text| {
             let (name, score) = text.split_once('=').unwrap_or((text, ""));
-            Entry { cluster: name.into(), score: score.parse().ok() }
+            Entry::new(name.into(), score.parse().ok())
         });
         Slice { group_index: index.parse().unwrap(), group_name: name.trim().into(), entries: entries.collect() }
     };

@@ -55,6 +55,8 @@ pub struct Next {
     pub is_paced: bool,
     /// The drained clusters that it would leave, once it has its turn.
     pub drain_waits: Vec<ClusterId>,
+    /// The drained clusters that it gives up although `schedule` wants them, as the others take their replicas.
+    pub shed: Bits,
     /// When time alone next changes something, on each clock.
     pub expires: Option<Timestamp>,
     pub wakes: Option<Monotonic>,
@@ -158,12 +160,15 @@ impl<'a> Draft<'a> {
             schedule::evaluate(&cx, self.situation.candidates, self.situation.stopwatch).0
         });
         let (outcome, placement) = (rescheduled.as_ref().unwrap_or(self.wanted), self.cx.placement());
+        self.next.shed.subtract(&self.staying().collect());
         let is_allowed = |cluster: &ClusterId| {
-            placement.has_published(*cluster) || self.may_gain.as_ref().is_none_or(|may| may.contains(*cluster))
+            let may_gain = || self.may_gain.as_ref().is_none_or(|may| may.contains(*cluster));
+            !self.next.shed.contains(*cluster) && (placement.has_published(*cluster) || may_gain())
         };
         let scored = outcome.selected.iter().zip(&outcome.scores).filter(|(cluster, _)| is_allowed(cluster));
-        self.next.scores = scored.map(|(_, &score)| score).collect();
-        self.next.selected = outcome.selected.iter().copied().filter(is_allowed).collect();
+        let scores = scored.map(|(_, &score)| score).collect();
+        (self.next.selected, self.next.scores) =
+            (outcome.selected.iter().copied().filter(is_allowed).collect(), scores);
         self.next.gains = self.next.selected.iter().any(|it| placement.selected().binary_search(it).is_err());
         self.next.nominations = outcome.nominations.clone();
         self.next.requests = self.cx.requests.cloned();

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::draft::Draft;
+use super::cause::Cause;
+use super::draft::{Draft, Removal};
 use super::hold::{Hold, HoldReason, names};
 use super::memory::Memory;
 use crate::cache::{Bits, Cache, ClusterId};
@@ -38,9 +39,14 @@ pub(super) fn apply(draft: &mut Draft) {
     // What it would do once it has had all its turns.
     let pins = Pins { drained, ..cx.pins.clone() };
     let (afterwards, _) = schedule::evaluate(&Context { pins: &pins, ..cx }, situation.candidates, situation.stopwatch);
+    let spare = spare(draft, &afterwards.selected, &pins.drained);
     let mut blocked = Vec::new();
     for cluster in remaining {
-        let would_leave = afterwards.selected.binary_search(&cluster).is_err();
+        let would_leave = afterwards.selected.binary_search(&cluster).is_err() || spare.contains(cluster);
+        if spare.contains(cluster) && cx.pins.drained.contains(cluster) {
+            shed(draft, cluster);
+            continue;
+        }
         if would_leave && !cx.policy.sticky {
             draft.next.drain_waits.extend((!cx.pins.drained.contains(cluster)).then_some(cluster));
             continue;
@@ -58,4 +64,29 @@ pub(super) fn apply(draft: &mut Draft) {
         .next
         .holds
         .extend((!blocked.is_empty()).then(|| Hold::new(HoldReason::DrainBlocked, names(cx.cache, blocked), words)));
+}
+
+/// The drained clusters that a placement without `numberOfClusters` can do without, as the others take its replicas.
+fn spare(draft: &Draft, selected: &[ClusterId], drained: &Bits) -> Bits {
+    let (cx, outputs) = (&draft.cx, &draft.cx.policy.outputs);
+    let has_others = selected.iter().any(|&cluster| !drained.contains(cluster));
+    let Some(replicas) = outputs.replicas.filter(|_| cx.number.is_none() && has_others) else { return Bits::default() };
+    let capacity = |cluster| draft.situation.capacity.of(outputs, cluster);
+    let mut left: u64 = selected.iter().copied().map(capacity).sum();
+    let mut line: Vec<_> = selected.iter().copied().filter(|&cluster| drained.contains(cluster)).collect();
+    line.sort_by_key(|&it| (!cx.placement().is_leaving(it), !cx.pins.drained.contains(it), cx.cache.name(it)));
+    let can_go = |&cluster: &ClusterId| {
+        let fits = left - capacity(cluster) >= replicas.total.into();
+        left -= if fits { capacity(cluster) } else { 0 };
+        fits
+    };
+    line.into_iter().filter(can_go).collect()
+}
+
+fn shed(draft: &mut Draft, cluster: ClusterId) {
+    draft.next.shed.set(cluster, true);
+    draft.coming.retain(|&other| other != cluster);
+    if !draft.cx.placement().is_leaving(cluster) {
+        draft.going.insert(cluster, Removal { cluster, cause: Cause::Drained, is_eligible: true, counts: false });
+    }
 }

@@ -77,10 +77,10 @@ impl FreezeSettings {
 }
 
 impl Freeze {
-    /// With no cluster to keep or to add, what waits is a change of groups, order or scores.
+    /// With no cluster to keep or to add, what waits is a change of the entries.
     pub fn hold(self, kept: Vec<Name>, deferred: &[Name]) -> Hold {
         let words = |kept: &str| match (kept, &*list(deferred)) {
-            ("", "") => "The freeze holds a change of groups, order or scores".to_owned(),
+            ("", "") => "The freeze holds a change of groups, order, scores, shares or values".to_owned(),
             (kept, "") => format!("The freeze holds the removal of {kept}"),
             ("", deferred) => format!("The freeze holds the addition of {deferred}"),
             (kept, deferred) => format!("The freeze holds the removal of {kept}, and the addition of {deferred}"),

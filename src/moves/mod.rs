@@ -30,4 +30,4 @@ pub use hold::{Hold, HoldReason};
 pub use memory::Memory;
 pub use record::Record;
 pub use requests::Terms;
-pub use situation::{Demand, Freeze, Situation, Wait};
+pub use situation::{Capacity, Demand, Freeze, Situation, Wait};

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 
 use super::memory::Memory;
 use super::record::Record;
-use crate::cache::Bits;
+use crate::cache::{Bits, ClusterId};
 use crate::clock::Now;
+use crate::policy::Outputs;
 use crate::schedule::{Context, Stopwatch};
 
 /// What is being asked of this evaluation, whatever it finds.
@@ -34,6 +35,11 @@ pub enum Freeze {
     BySetting { until: Option<Timestamp> },
 }
 
+/// How many of a placement's replicas a cluster can be counted on to take.
+pub trait Capacity {
+    fn of(&self, outputs: &Outputs, cluster: ClusterId) -> u64;
+}
+
 #[derive(Clone, Copy)]
 pub struct Situation<'a> {
     pub cx: Context<'a>,
@@ -49,5 +55,6 @@ pub struct Situation<'a> {
     pub wait: Wait,
     /// Whether the objects hold the published decision, all of it.
     pub is_written: bool,
+    pub capacity: &'a dyn Capacity,
     pub stopwatch: &'a dyn Stopwatch,
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, Moves, NamedGroup, Policy, Tier, Toleration};
+use super::{
+    AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, Moves, NamedGroup, Outputs, Policy, Tier, Toleration,
+};
 use crate::api::text::quote;
 use crate::api::{self, Amount, FieldError, IntOrString};
 use crate::cache::{Cache, ColumnId, ExpressionId, Name, PlacementId, Requests, ScoreName, SelectorId};
@@ -111,6 +113,7 @@ impl Compiler<'_> {
         self.policy.moves = Moves::compile(spec, defaults.moves)?;
         self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;
+        self.policy.outputs = Outputs::compile(spec)?;
         self.publishing(spec, defaults)
     }
 

@@ -2,6 +2,7 @@
 
 mod compile;
 mod moves;
+mod outputs;
 mod prioritizers;
 mod toleration;
 
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 pub use compile::Defaults;
 pub use moves::{MaxRemovals, Moves};
+pub use outputs::{OutputExpression, Outputs, Replicas, Role};
 pub use prioritizers::{Prioritizer, Weighted};
 pub use toleration::Toleration;
 
@@ -119,6 +121,7 @@ pub struct Policy {
     pub publishes_scores: bool,
     /// False under CRDs that would drop `score` and `lastScoreUpdateTime`.
     pub hub_keeps_scores: bool,
+    pub outputs: Outputs,
 
     pub moves: Moves,
     pub membership_wait: Duration,

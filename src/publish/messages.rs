@@ -3,14 +3,29 @@
 use std::cmp::Reverse;
 
 use crate::api::text::{cut, printable};
-use crate::cache::Bits;
-use crate::policy::Policy;
+use crate::cache::{Bits, list_names};
+use crate::layout::Failure;
+use crate::policy::{Policy, Role};
 use crate::schedule::{Context, Outcome, Rejection};
 
 const LONGEST_MESSAGE: usize = 1024;
 
 pub(super) fn bounded(message: String) -> String {
     cut(printable(&message).into_owned(), LONGEST_MESSAGE)
+}
+
+/// One message for each expression that fails.
+pub fn describe_failures<'a>(cx: &Context, failures: impl Iterator<Item = &'a Failure>) -> Vec<String> {
+    let mut failures: Vec<_> = failures.collect();
+    failures.sort_by_key(|failure| failure.expression);
+    let describe = |failures: &[&Failure]| {
+        let used = &cx.policy.outputs.expressions[failures[0].expression];
+        let names: Vec<_> = failures.iter().map(|failure| cx.cache.name(failure.cluster)).collect();
+        let kept = if matches!(used.role, Role::Value(_)) { "value" } else { "share" };
+        let (list, error) = (list_names(&names, LONGEST_MESSAGE / 3), &failures[0].message);
+        bounded(format!("{} fails on {list}, where the last {kept} stands: {error}", used.path))
+    };
+    failures.chunk_by(|a, b| a.expression == b.expression).map(describe).collect()
 }
 
 /// Such as `1 of 3 selected from 9 candidates: 6 match no predicate, 2 have the taint upgrade`.

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::journal::Journal;
 use crate::api::{self, Kind, OwnerReference};
 use crate::cache::{Cache, Name};
-use crate::layout::{Entry, Layout, Slice, split_object_name};
+use crate::layout::{Entry, Layout, Reason, Slice, split_object_name};
 use crate::moves::Record;
 
 /// The controller's own labels and annotations, and the owner. Whatever else is in the metadata belongs to others.
@@ -47,7 +47,7 @@ pub struct Content {
     pub marks: Marks,
     /// None until a status is written.
     pub status: Option<Arc<[Entry]>>,
-    /// Someone else has put a `reason` in an entry.
+    /// Someone else has put a `reason` in an entry that is none of ours.
     pub has_reasons: bool,
     /// It has no status, and `status` is what its journal says that it had.
     pub is_restored: bool,
@@ -107,11 +107,15 @@ impl Observed {
                 .id(&wire.cluster_name)
                 .map_or_else(|| wire.cluster_name.as_str().into(), |id| cache.name(id).clone()),
             score: wire.score,
+            reason: Reason::parse(&wire.reason).map(Arc::new),
         };
+        let decisions = status.map(|status| status.decisions);
+        let entries: Option<Arc<[Entry]>> = decisions.as_ref().map(|all| all.iter().map(entry).collect());
+        let mut pairs = decisions.iter().flatten().zip(entries.as_deref().unwrap_or_default());
         let content = Content {
             marks,
-            has_reasons: status.iter().flat_map(|status| &status.decisions).any(|entry| !entry.reason.is_empty()),
-            status: status.map(|status| status.decisions.iter().map(entry).collect()),
+            has_reasons: pairs.any(|(wire, entry)| !wire.reason.is_empty() && entry.reason.is_none()),
+            status: entries,
             is_restored,
             terminating: metadata.deletion_timestamp.is_some(),
         };

@@ -7,6 +7,7 @@ use crate::api::{self, Condition, DecisionGroupStatus, FieldError, PlacementStat
 use crate::cache::Bits;
 use crate::layout::{Layout, object_name};
 use crate::moves::{Hold, HoldReason};
+use crate::policy::Replicas;
 use crate::schedule::{Context, Outcome};
 
 const SATISFIED: &str = "AllDecisionsScheduled";
@@ -56,6 +57,16 @@ impl Report {
         Self { generation, problem, reason, message: bounded(message), holds }
     }
 
+    /// The last reason to be unsatisfied: the published decision has fewer replicas than the placement asks for.
+    pub fn with_replicas(self, replicas: Option<Replicas>, layout: &Layout) -> Self {
+        let scheduled = layout.replicas().unwrap_or(0);
+        let Some(Replicas { total, .. }) = replicas.filter(|it| self.is_satisfied() && scheduled < it.total) else {
+            return self;
+        };
+        let message = format!("{scheduled} of {total} replicas scheduled: no selected cluster can take more");
+        Self { reason: "NotAllReplicasScheduled", message, ..self }
+    }
+
     pub fn is_satisfied(&self) -> bool {
         self.reason == SATISFIED
     }
@@ -76,6 +87,8 @@ impl Report {
     ) -> PlacementStatus {
         let mut status = placement.status.clone().unwrap_or_default();
         status.number_of_selected_clusters = Some(count(layout.cluster_count()));
+        // Only a CRD that keeps the one field keeps the other.
+        status.replicas = placement.spec.replicas.as_ref().map(|_| count(layout.replicas().unwrap_or(0) as usize));
         status.decision_groups = if names_taken { Vec::new() } else { groups(&placement.metadata.name, layout) };
         let (reason, message) = match &self.problem {
             Some(problem) => ("Misconfigured", problem.as_str()),

@@ -37,7 +37,7 @@ impl Goal {
         let slice = |text: &&str| {
             let ((index, name), clusters) =
                 text.split_once(':').map(|(group, rest)| (group.split_at(1), rest)).unwrap();
-            let entries = clusters.split_whitespace().map(|name| Entry { cluster: name.into(), score: None });
+            let entries = clusters.split_whitespace().map(|name| Entry::new(name.into(), None));
             Slice { group_index: index.parse().unwrap(), group_name: name.trim().into(), entries: entries.collect() }
         };
         let layout = Layout::from_slices(objects.iter().map(slice).collect());
@@ -76,7 +76,7 @@ fn random_goal(rng: &mut StdRng, large: bool) -> Goal {
     let mut groups = Vec::new();
     while !clusters.is_empty() {
         let size = rng.random_range(1..=largest_group).min(clusters.len());
-        let entries = clusters.drain(..size).map(|cluster| Entry { cluster: format!("c{cluster}").into(), score });
+        let entries = clusters.drain(..size).map(|cluster| Entry::new(format!("c{cluster}").into(), score));
         groups.push((Name::from(*["", "", "canary", "prod"].choose(rng).unwrap()), entries.collect()));
     }
     let mut record = || [None, None, Some("a"), Some("b")].choose(rng).unwrap().map(Name::from);
@@ -238,7 +238,7 @@ impl Objects {
             3 => content.marks.placement = None,
             4 => content.marks.group_index = Some(rng.random_range(0..6).to_string().into()),
             5 => content.has_reasons = content.status.is_some(),
-            6 => content.status = Some([Entry { cluster: "c1".into(), score: None }].into()),
+            6 => content.status = Some([Entry::new("c1".into(), None)].into()),
             7 => {
                 let copy = Content { terminating: false, ..content.clone() };
                 self.contents.entry("stray".into()).or_insert(copy);

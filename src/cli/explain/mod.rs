@@ -1,6 +1,7 @@
 //! `placewright explain`
 
 mod page;
+mod shares;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -48,6 +48,7 @@ impl Page<'_> {
                 self.write_lines(out, &self.lines())?;
             }
         }
+        super::shares::write(out, explanation, (self.cluster, self.all), self.palette)?;
         self.write_foot(out)
     }
 

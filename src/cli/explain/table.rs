@@ -27,9 +27,9 @@ pub struct Table<'a> {
 }
 
 /// The heading comes first among the cells.
-struct Column {
-    cells: Vec<String>,
-    is_number: bool,
+pub struct Column {
+    pub cells: Vec<String>,
+    pub is_number: bool,
 }
 
 impl<'a> Table<'a> {
@@ -186,7 +186,7 @@ fn short_name(weights: &[Weight], index: usize) -> &str {
     if is_clear && !shorten(name).is_empty() { shorten(name) } else { name }
 }
 
-fn align(columns: &[Column]) -> Vec<String> {
+pub fn align(columns: &[Column]) -> Vec<String> {
     let mut lines = vec![String::new(); columns.first().map_or(0, |column| column.cells.len())];
     for (index, Column { cells, is_number }) in columns.iter().enumerate() {
         let width = cells.iter().map(|cell| cell.trim_end().chars().count()).max().unwrap_or(0);

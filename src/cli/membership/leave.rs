@@ -95,7 +95,7 @@ fn holders<'a>(world: &'a World, cluster: &str) -> impl Iterator<Item = (Key, &'
 
 /// One that takes every cluster has nowhere to go, unless it divides replicas among them.
 fn could_move(placement: &api::Placement) -> bool {
-    api::effective_spec(placement).map_or(true, |spec| spec.number_of_clusters.is_some())
+    api::effective_spec(placement).map_or(true, |spec| spec.number_of_clusters.is_some() || spec.replicas.is_some())
 }
 
 fn list(placements: &[(Key, &api::Placement)]) -> String {

@@ -44,6 +44,7 @@ impl Change {
             let (old, new) = (seats(&before.layout), seats(&after.layout));
             change.membership(&old, &new, after.layout.groups().count() > 1, forecast.preemptors.get(key));
             change.arrangement(&before.layout, &after.layout, &old, &new);
+            change.reasons(&old, &new);
         }
         let overlaps = change.overlaps(before, after);
         let turned = change.verdict(report, |type_| Some(condition(world, key, type_)?.status == "True"));
@@ -112,6 +113,21 @@ impl Change {
             "scores",
             rescored.map(|((_, from), (_, to))| format!("{} from {} to {}", to.cluster, score(from), score(to))),
         );
+    }
+
+    /// The shares and values of the clusters that stay. Every new share is named.
+    fn reasons(&mut self, old: &Seats, new: &Seats) {
+        let staying = || new.iter().filter_map(|(name, (_, to))| Some((name, old.get(name)?.1, *to)));
+        let share = |entry: &Entry| entry.replicas().map_or_else(|| "none".into(), |share| share.to_string());
+        for (name, from, to) in staying().filter(|(_, from, to)| from.replicas() != to.replicas()) {
+            self.lines.push((Tone::Warning, format!("~ {name}: {} → {}", share(from), share(to))));
+        }
+        let values = |entry: &Entry| {
+            let values = entry.reason.as_ref().map(|reason| reason.values()).unwrap_or_default();
+            serde_json::to_string(&values).unwrap_or_default()
+        };
+        let changed = staying().filter(|(_, from, to)| values(from) != values(to));
+        self.list("values", changed.map(|(name, from, to)| format!("{name} from {} to {}", values(from), values(to))));
     }
 
     fn list(&mut self, title: &str, items: impl Iterator<Item = impl ToString>) {

@@ -29,6 +29,8 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
         ("preemptionPolicy", spec.preemption_policy.as_ref().is_some_and(|policy| policy != "Never")),
         ("affinity", !spec.affinity.with.is_empty() || !spec.affinity.away_from.is_empty()),
         ("moves", spec.moves != api::Moves::default()),
+        ("replicas", spec.replicas.is_some()),
+        ("values", !spec.values.is_empty()),
         annotation(api::SPEC_ANNOTATION),
         annotation(api::REBALANCE_ANNOTATION),
     ];

@@ -70,6 +70,9 @@ pub fn group(slice: &Slice) -> String {
     }
 }
 
-pub fn with_score(Entry { cluster, score }: &Entry) -> String {
-    score.map_or_else(|| cluster.to_string(), |score| format!("{cluster} ({score})"))
+/// Such as `prod-eu-1 (80): 12`, with a score and a share.
+pub fn with_score(entry: &Entry) -> String {
+    let score = entry.score.map(|score| format!(" ({score})")).unwrap_or_default();
+    let share = entry.replicas().map(|replicas| format!(": {replicas}")).unwrap_or_default();
+    format!("{}{score}{share}", entry.cluster)
 }

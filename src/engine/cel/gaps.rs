@@ -1,13 +1,11 @@
 //! What a placement lacks of its CEL verdicts, and whether those that it has show a misconfiguration.
 
-use super::job::Lane;
 use super::jobs::CelJobs;
 use crate::api::FieldError;
 use crate::cache::{Bits, ClusterId, Expression};
+use crate::engine::outputs::Sheet;
+use crate::engine::worker::{Lane, MOST_OVER_COST, over_cost};
 use crate::schedule::Context;
-
-/// On this many candidates, exceeding the cost limit is a misconfiguration.
-const MOST_OVER_COST: usize = 10;
 
 #[derive(Default)]
 pub struct Gaps {
@@ -18,7 +16,16 @@ pub struct Gaps {
 }
 
 /// Also asks the slow lane for what the placement needs next.
-pub fn gaps(cx: &Context, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
+pub fn gaps(cx: &Context, sheet: &Sheet, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
+    if let Some(problem) = sheet.problem(|| cx.candidates()) {
+        return Err(problem);
+    }
+    let gaps = in_verdicts(cx, jobs)?;
+    let waits = sheet.is_awaited() && cx.scope.problem.is_none();
+    Ok(Gaps { unknown: gaps.unknown || waits, slow: gaps.slow || (waits && sheet.lane() == Lane::Slow), ..gaps })
+}
+
+fn in_verdicts(cx: &Context, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
     let uses = || cx.policy.expressions.iter().map(|used| (used, &cx.cache.expressions[used.id]));
     let mut gaps = Gaps::default();
     if cx.policy.expressions.is_empty() || cx.scope.problem.is_some() {
@@ -60,8 +67,7 @@ pub fn gaps(cx: &Context, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
 fn fatal_errors(expression: &Expression, candidates: &Bits, name_ranks: &[u32]) -> Option<(Bits, String)> {
     let count = candidates.len().max(1);
     if expression.over_cost.shared_count(candidates) >= count.min(MOST_OVER_COST) {
-        let problem = format!("exceeds the cost limit of 1,000,000 steps on {MOST_OVER_COST} candidates, or on all");
-        return Some((expression.over_cost.and(candidates), problem));
+        return Some((expression.over_cost.and(candidates), over_cost()));
     }
     if expression.mistyped.shared_count(candidates) < count {
         return None;

@@ -3,22 +3,9 @@
 use std::sync::Arc;
 
 use crate::cache::{ClusterId, ExpressionId, ScoreSet, Verdict};
-use crate::select::cel::{CompileError, Program, Subject};
-
-const QUICK_STEPS: u64 = 10_000;
-const QUICK_TEXT_BYTES: usize = 1024;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
-    Quick,
-    Slow,
-}
-
-impl Lane {
-    pub(super) fn to_compile(text: &str) -> Self {
-        if text.len() <= QUICK_TEXT_BYTES { Self::Quick } else { Self::Slow }
-    }
-}
+use crate::engine::outputs::{Batch, Done};
+use crate::engine::worker::{Lane, subject};
+use crate::select::cel::{CompileError, Program};
 
 /// An expression may be gone, and its id reused, by the time that a result comes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +29,7 @@ pub struct Job {
     pub(super) revision: u64,
     pub(super) texts: Vec<(Handle, String)>,
     pub(super) tasks: Vec<Task>,
+    pub(super) batches: Vec<Batch>,
 }
 
 #[derive(Debug)]
@@ -51,17 +39,12 @@ pub struct Computed {
     pub(super) compiled: Vec<(Handle, Result<Arc<Program>, CompileError>)>,
     pub(super) verdicts: Vec<(Handle, ClusterId, Verdict)>,
     pub(super) costly: Vec<Handle>,
-}
-
-/// What CEL sees of a cluster.
-pub fn subject(json: &str, scores: &[ScoreSet]) -> Subject {
-    let scores: Vec<_> = scores.iter().map(|set| (set.resource.as_str(), &set.values[..])).collect();
-    Subject::new(json, &scores)
+    pub(super) outputs: Vec<Done>,
 }
 
 impl Job {
     pub fn run(self) -> Computed {
-        let Self { lane, revision, texts, tasks } = self;
+        let Self { lane, revision, texts, tasks, batches } = self;
         let compiled =
             texts.into_iter().map(|(handle, text)| (handle, Program::compile(&text).map(Arc::new))).collect();
         let (mut verdicts, mut costly) = (Vec::new(), Vec::new());
@@ -71,7 +54,7 @@ impl Job {
                 let result = match lane {
                     Lane::Slow => Some(program.eval(&subject)),
                     Lane::Quick if costly.contains(&handle) => continue,
-                    Lane::Quick => program.eval_within(&subject, QUICK_STEPS),
+                    Lane::Quick => program.eval_within(&subject, lane.steps()),
                 };
                 match result {
                     Some(result) => verdicts.push((handle, task.cluster, result.into())),
@@ -79,6 +62,7 @@ impl Job {
                 }
             }
         }
-        Computed { lane, revision, compiled, verdicts, costly }
+        let outputs = batches.into_iter().map(|batch| batch.run(lane)).collect();
+        Computed { lane, revision, compiled, verdicts, costly, outputs }
     }
 }

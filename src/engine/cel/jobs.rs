@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::job::{Computed, Handle, Job, Lane, Task};
+use super::job::{Computed, Handle, Job, Task};
 use crate::cache::{Bits, Cache, ClusterId, Expression, ExpressionId, Id, PlacementId, Verdict};
 use crate::engine::model::Model;
 use crate::engine::queue::SchedulingQueue;
+use crate::engine::worker::Lane;
 use crate::invalidate::ClusterChange;
 use crate::select::cel::Program;
 
@@ -37,7 +38,7 @@ impl CelJobs {
     }
 
     /// A lane has one job out at a time.
-    pub fn next(&mut self, cache: &mut Cache, lane: Lane) -> Option<Job> {
+    pub fn next(&mut self, Model { cache, outputs, .. }: &mut Model, lane: Lane) -> Option<Job> {
         if self.busy[lane as usize] {
             return None;
         }
@@ -47,11 +48,12 @@ impl CelJobs {
             Lane::Quick => self.quick_tasks(cache),
             Lane::Slow => self.slow_task(cache).into_iter().collect(),
         };
-        if texts.is_empty() && tasks.is_empty() {
+        let batches = outputs.batches(cache, lane);
+        if texts.is_empty() && tasks.is_empty() && batches.is_empty() {
             return None;
         }
         self.busy[lane as usize] = true;
-        Some(Job { lane, revision: cache.revision(), texts, tasks })
+        Some(Job { lane, revision: cache.revision(), texts, tasks, batches })
     }
 
     fn quick_tasks(&mut self, cache: &mut Cache) -> Vec<Task> {
@@ -104,6 +106,13 @@ impl CelJobs {
         is_waiting: impl Fn(PlacementId) -> bool,
     ) {
         self.busy[computed.lane as usize] = false;
+        for done in computed.outputs {
+            let (id, learned) = model.outputs.finish(&model.cache, done);
+            learned.changed.into_iter().for_each(|cluster| queue.suspect(model, id, cluster, ClusterChange::Output));
+            if learned.wakes {
+                queue.enqueue(id);
+            }
+        }
         let cache = &mut model.cache;
         for (handle, program) in computed.compiled {
             if is_current(cache, handle) {

@@ -8,5 +8,5 @@ mod job;
 mod jobs;
 
 pub use gaps::{Gaps, gaps};
-pub use job::{Computed, Job, Lane, subject};
+pub use job::{Computed, Job};
 pub use jobs::CelJobs;

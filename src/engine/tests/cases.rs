@@ -161,6 +161,10 @@ fn observe(hub: &DryRun, key: &Key) -> Value {
     json!({
         "decision": groups.join(" | "),
         "objects": objects.iter().map(|object| entries(object).len()).collect::<Vec<_>>(),
+        "reasons": objects.iter().flat_map(entries).map(|it| (it.cluster_name, it.reason)).collect::<BTreeMap<_, _>>(),
+        "shares": objects.iter().flat_map(entries).map(share).collect::<Vec<_>>().join(" "),
+        "replicas": status.replicas,
+        "held": condition(api::HELD_CONDITION).map(verdict),
         "satisfied": satisfied.map(verdict),
         "message": satisfied.map(|condition| &condition.message),
         "misconfigured": misconfigured.map(verdict),
@@ -168,6 +172,13 @@ fn observe(hub: &DryRun, key: &Key) -> Value {
         "warning": condition(api::WARNING_CONDITION).map(|it| if it.status == "True" { &it.message } else { &it.reason }),
         "events": events.collect::<Vec<_>>(),
     })
+}
+
+/// Such as `a:3`, or `(a:3)` while it is leaving.
+fn share(entry: api::ClusterDecision) -> String {
+    let reason: Value = serde_json::from_str(&entry.reason).unwrap_or_default();
+    let share = format!("{}:{}", entry.cluster_name, reason["replicas"]);
+    if reason["leaving"] == true { format!("({share})") } else { share }
 }
 
 /// The objects that carry the placement's label, which must be numbered from 1, in the order of their groups.

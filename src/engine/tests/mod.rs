@@ -14,6 +14,7 @@ mod pacing;
 mod parts;
 mod record;
 mod reference;
+mod shares;
 mod sim;
 mod waves;
 mod writes;

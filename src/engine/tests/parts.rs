@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 
 use crate::api::{self, Kind};
 use crate::cache::{Id, PlacementId, Verdict};
+use crate::engine::Lane;
 use crate::engine::affinity::AffinityGraph;
-use crate::engine::cel::{self, CelJobs, Gaps, Lane};
+use crate::engine::cel::{self, CelJobs, Gaps};
 use crate::engine::decisions::{DecisionCache, ObjectChange};
 use crate::engine::limits::RateLimits;
 use crate::engine::model::Model;
@@ -104,12 +105,12 @@ fn cel_jobs_compile_and_then_evaluate_one_at_a_time() {
     let (mut model, mut queue, [id]) = model_with([json!({"predicates": [{"requiredClusterSelector": selector}]})]);
     let mut jobs = CelJobs::default();
     for _ in ["compile", "evaluate"] {
-        assert!(cel::gaps(&model.context(id), &mut jobs).unwrap().unknown);
-        let job = jobs.next(&mut model.cache, Lane::Quick).unwrap();
-        assert!(jobs.next(&mut model.cache, Lane::Quick).is_none());
+        assert!(cel::gaps(&model.context(id), model.outputs.sheet(id), &mut jobs).unwrap().unknown);
+        let job = jobs.next(&mut model, Lane::Quick).unwrap();
+        assert!(jobs.next(&mut model, Lane::Quick).is_none());
         jobs.finish(&mut model, &mut queue, job.run(), |_| false);
     }
-    assert!(!cel::gaps(&model.context(id), &mut jobs).unwrap().outdated);
+    assert!(!cel::gaps(&model.context(id), model.outputs.sheet(id), &mut jobs).unwrap().outdated);
     let expression = &model.cache.expressions[model.placements[id].policy.expressions[0].id];
     assert_eq!(expression.verdict(model.cache.id("c").unwrap()), Verdict::True);
 }

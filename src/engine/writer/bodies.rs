@@ -66,6 +66,8 @@ struct Status<'a> {
     /// The null that removes the groups, where the status has none.
     #[serde(rename = "decisionGroups", skip_serializing_if = "Option::is_none")]
     no_groups: Option<()>,
+    #[serde(rename = "replicas", skip_serializing_if = "Option::is_none")]
+    no_replicas: Option<()>,
 }
 
 pub fn for_step(placement: &api::Placement, current: Option<&Observed>, step: &Step) -> Verb {
@@ -89,7 +91,11 @@ pub fn for_step(placement: &api::Placement, current: Option<&Observed>, step: &S
         (Change::Status, Some(current)) => {
             let entries = step.after.entries().iter();
             let decisions = entries
-                .map(|entry| Decision { cluster_name: &entry.cluster, reason: "", score: entry.score })
+                .map(|entry| Decision {
+                    cluster_name: &entry.cluster,
+                    reason: entry.reason.as_ref().map_or("", |reason| &reason.text),
+                    score: entry.score,
+                })
                 .collect();
             status_patch(&current.version, Decisions { decisions })
         }
@@ -107,7 +113,9 @@ pub fn for_journal(current: &Observed, wanted: &Journal) -> Verb {
 
 pub fn for_status(placement: &api::Placement, status: &PlacementStatus) -> Verb {
     let no_groups = status.decision_groups.is_empty().then_some(());
-    status_patch(&placement.metadata.resource_version, Status { status, no_groups })
+    let had_replicas = placement.status.as_ref().is_some_and(|old| old.replicas.is_some());
+    let no_replicas = (had_replicas && status.replicas.is_none()).then_some(());
+    status_patch(&placement.metadata.resource_version, Status { status, no_groups, no_replicas })
 }
 
 fn status_patch(version: &str, status: impl Serialize) -> Verb {

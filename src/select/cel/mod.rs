@@ -8,10 +8,16 @@ mod typed;
 
 use std::sync::Arc;
 
-pub use placewright_cel::{CompileError, ErrorKind, EvalError, STACK_BYTES};
-use placewright_cel::{Read, Value};
-pub use subject::Subject;
+pub use placewright_cel::{CompileError, ErrorKind, EvalError, STACK_BYTES, STEP_LIMIT};
+use placewright_cel::{Environment, Read, Value};
+pub use subject::{Group, Subject};
 use typed::ImpossibleField;
+
+/// No longer string is of use as a [`Scalar`].
+const LONGEST_STRING: usize = 1024;
+
+/// A string, a number or a boolean.
+pub type Scalar = Result<serde_json::Value, EvalError>;
 
 /// A compiled expression.
 #[derive(Debug)]
@@ -20,6 +26,7 @@ pub struct Program {
     /// The argument of each `scores()` call; `None` where it is computed.
     score_names: Vec<Option<String>>,
     impossible_field: Option<ImpossibleField>,
+    reads_group: bool,
 }
 
 /// What an expression gave, as far as a placement can use it.
@@ -45,7 +52,18 @@ impl From<Value> for Answer {
 impl Program {
     /// Safe on any thread.
     pub fn compile(text: &str) -> Result<Program, CompileError> {
-        let compiled = placewright_cel::Program::compile(text, &subject::ENVIRONMENT)?;
+        Self::compile_in(text, &subject::ENVIRONMENT)
+    }
+
+    /// It may also read the variable `group`.
+    pub fn compile_with_group(text: &str) -> Result<Program, CompileError> {
+        Self::compile_in(text, &subject::WITH_GROUP)
+    }
+
+    fn compile_in(text: &str, environment: &Environment) -> Result<Program, CompileError> {
+        let compiled = placewright_cel::Program::compile(text, environment)?;
+        let reads_group =
+            compiled.reads().iter().any(|read| matches!(read, Read::Field { variable: subject::GROUP, .. }));
         let score_name = |read| match read {
             Read::Call(name) => Some(name.map(str::to_owned)),
             Read::Field { .. } => None,
@@ -57,7 +75,11 @@ impl Program {
             }
             _ => None,
         });
-        Ok(Program { compiled, score_names, impossible_field })
+        Ok(Program { compiled, score_names, impossible_field, reads_group })
+    }
+
+    pub fn reads_group(&self) -> bool {
+        self.reads_group
     }
 
     /// The first, if it reads any.
@@ -77,6 +99,21 @@ impl Program {
     /// What [`Program::eval`] gives, or `None` if that takes more than `steps`.
     pub fn eval_within(&self, subject: &Subject, steps: u64) -> Option<Result<Answer, EvalError>> {
         Some(self.compiled.eval_within(subject, steps)?.map(Answer::from))
+    }
+
+    /// The result as JSON, or `None` if that takes more than `steps`.
+    pub fn scalar_within(&self, subject: &Subject, steps: u64) -> Option<Scalar> {
+        let error = |message: String| Err(EvalError { kind: ErrorKind::Other, message: message.into() });
+        Some(self.compiled.eval_within(subject, steps)?.and_then(|value| match value {
+            Value::Bool(answer) => Ok(answer.into()),
+            Value::Int(number) => Ok(number.into()),
+            Value::Uint(number) => Ok(number.into()),
+            Value::Double(number) if number.is_finite() => Ok(number.into()),
+            Value::Double(number) => error(format!("the result is {number}")),
+            Value::String(text) if text.len() <= LONGEST_STRING => Ok((*text).into()),
+            Value::String(_) => error("the result is over 1 KiB".into()),
+            other => error(format!("the result is of the type {}, not a string, number or boolean", other.type_name())),
+        }))
     }
 
     /// The fields and scores that the expression names, each with a short form of its value or `missing`.

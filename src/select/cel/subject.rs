@@ -1,6 +1,7 @@
 //! The cluster that expressions are evaluated on.
 
 use std::cell::OnceCell;
+use std::sync::Arc;
 
 use placewright_cel::{Activation, Environment, Fault, Map, Meter, Method, Outcome, Receiver, Value};
 
@@ -15,11 +16,28 @@ pub(super) const ENVIRONMENT: Environment = Environment {
     method: Some(Method { name: "scores", form: "managedCluster.scores(name)" }),
 };
 
+/// For a placement's `values`.
+pub(super) const WITH_GROUP: Environment = Environment {
+    variables: &[CLUSTER, "group"],
+    hint: r#"the cluster is "managedCluster", and its decision group is "group""#,
+    ..ENVIRONMENT
+};
+/// Its position among the variables.
+pub(super) const GROUP: usize = 1;
+
+/// A cluster's decision group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Group {
+    pub index: usize,
+    pub name: Arc<str>,
+}
+
 /// One cluster with its scores. Each part is turned into CEL values when a program first reads it.
 pub struct Subject {
     json: Box<str>,
     cluster: OnceCell<Outcome>,
     scores: Vec<Scores>,
+    group: Outcome,
 }
 
 /// One AddOnPlacementScore.
@@ -37,7 +55,17 @@ impl Subject {
             values: values.to_vec(),
             list: OnceCell::new(),
         });
-        Subject { json: cluster_json.into(), cluster: OnceCell::new(), scores: scores.collect() }
+        Subject {
+            json: cluster_json.into(),
+            cluster: OnceCell::new(),
+            scores: scores.collect(),
+            group: Ok(Value::Null),
+        }
+    }
+
+    pub fn in_group(self, Group { index, name }: &Group) -> Subject {
+        let fields = vec![("index".into(), Value::Int(*index as i64)), ("name".into(), Value::String(name.clone()))];
+        Subject { group: Map::new(fields).map(Value::Map), ..self }
     }
 
     pub(super) fn cluster(&self) -> Outcome<&Value> {
@@ -57,15 +85,17 @@ impl Subject {
 }
 
 impl Activation for Subject {
-    fn variable(&self, _: usize) -> Outcome<&Value> {
-        self.cluster()
+    fn variable(&self, index: usize) -> Outcome<&Value> {
+        if index == GROUP { self.group.as_ref().map_err(Fault::clone) } else { self.cluster() }
     }
 
     fn call(&self, receiver: Receiver, name: &Value, meter: &mut Meter) -> Outcome {
         // OCM takes any map that names a cluster. Another cluster's scores may be another tenant's.
-        if let Receiver::Computed(receiver) = &receiver
-            && (cluster_name(receiver).is_none() || cluster_name(receiver) != cluster_name(self.cluster()?))
-        {
+        let is_own = match &receiver {
+            Receiver::Variable(index) => *index != GROUP,
+            Receiver::Computed(it) => cluster_name(it).is_some() && cluster_name(it) == cluster_name(self.cluster()?),
+        };
+        if !is_own {
             return Err(Fault::Type("no such overload: scores is a function of managedCluster".into()));
         }
         let name = name.as_text().ok_or_else(|| Fault::no_overload("scores", std::slice::from_ref(name)))?;

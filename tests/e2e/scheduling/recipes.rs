@@ -8,13 +8,14 @@ use super::*;
 /// Gets the hub, and a way to run the header's nth command.
 type Story = fn(&Hub, &dyn Fn(usize));
 
-const STORIES: [(&str, Story); 9] = [
+const STORIES: [(&str, Story); 10] = [
     ("drain.yaml", drain),
     ("failover-on-request.yaml", failover_on_request),
     ("failover.yaml", failover),
     ("gpu-queue.yaml", gpu_queue),
     ("most-free-gpus.yaml", most_free_gpus),
     ("primary-and-standby.yaml", primary_and_standby),
+    ("replicas.yaml", replicas),
     ("spread.yaml", spread),
     ("wait-for-its-cluster.yaml", wait_for_its_cluster),
     ("waves.yaml", waves),
@@ -68,6 +69,29 @@ fn drain(hub: &Hub, run: &dyn Fn(usize)) {
     run(2);
     hub.expect_selected("shop/search", &["prod-us-1"]);
     tolerant.assert_safe(&["prod-us-1", "prod-us-2"]);
+}
+
+fn replicas(hub: &Hub, run: &dyn Fn(usize)) {
+    let expect = |shares: &[(&str, u32)]| {
+        let reason = |&(region, share): &(&str, u32)| json!(format!(r#"{{"region":"{region}","replicas":{share}}}"#));
+        let reasons = || {
+            let entries = hub.decisions("shop/catalog").pop()?["status"]["decisions"].take();
+            Some(entries.as_array()?.iter().map(|entry| entry["reason"].clone()).collect::<Vec<_>>())
+        };
+        eventually_eq("the shares", reasons, Some(shares.iter().map(reason).collect()));
+    };
+    expect(&[("eu-west", 9), ("eu-west", 7), ("us-east", 14)]);
+    run(0);
+    expect(&[("eu-west", 12), ("eu-west", 9), ("us-east", 19)]);
+    let scale = "/apis/cluster.open-cluster-management.io/v1beta1/namespaces/shop/placements/catalog/scale";
+    eventually_eq(
+        "the scale",
+        || hub.kubectl(["get", "--raw", scale]).success().contains(r#""status":{"replicas":40}"#),
+        true,
+    );
+    hub.taint("prod-us-1", "down");
+    expect(&[("eu-west", 18), ("eu-west", 13), ("us-east", 9)]);
+    recover(hub, &["prod-us-1"]);
 }
 
 fn failover(hub: &Hub, _: &dyn Fn(usize)) {

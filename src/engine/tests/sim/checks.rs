@@ -181,7 +181,8 @@ impl Sim {
         let passes_again =
             placement.published.granted.is_some() && placement.published.granted != old.published.granted;
         if !(is_full || passes_again) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
-            let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster));
+            let is_shed = |cluster: &str| spec.replicas.is_some() && self.seen.is_drained(cluster);
+            let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster) && !is_shed(cluster));
             assert_eq!(gone, None, "{key} drops a cluster that is eligible");
         }
     }

@@ -5,6 +5,7 @@ mod hub;
 mod moving;
 mod random;
 mod rest;
+mod shares;
 mod user;
 mod view;
 

@@ -63,6 +63,10 @@ impl Run<'_> {
             spec["decisionStrategy"]["groupStrategy"]["decisionGroups"] = json!([group]);
         }
         spec["stableGroups"] = json!(self.rng.random_bool(0.4));
+        let draw = self.sim.hub.version as usize;
+        if draw.is_multiple_of(3) {
+            spec = with(spec, shares::outputs([0, 3, 7, 20][draw % 4], [0, 1, 1, 1, 2][draw % 5]));
+        }
         let by_label = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "gold"}}}});
         spec = match self.rng.random_range(0..20) {
             0..3 => with(spec, json!({"predicates": [by_label]})),

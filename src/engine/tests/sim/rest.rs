@@ -162,7 +162,7 @@ impl Sim {
             let score = |entry: &api::ClusterDecision| by_score.then(|| view.score(&entry.cluster_name));
             assert!(entries.is_sorted_by_key(|entry| (Reverse(score(entry)), &entry.cluster_name)), "{name}");
             for entry in entries {
-                assert_eq!((entry.score, &*entry.reason), (score(entry).filter(|_| !self.hub.old_crds), ""), "{name}");
+                assert_eq!(entry.score, score(entry).filter(|_| !self.hub.old_crds), "{name}");
             }
             count += entries.len();
         }
@@ -191,7 +191,8 @@ impl Sim {
         assert!(selected.is_subset(&passing), "{key} has {selected:?}, of which only {passing:?} pass");
         assert!(number.is_none_or(|number| selected.len() <= number), "{key} has too many: {selected:?}");
         let satisfied = view::condition(view.placement(key).unwrap(), api::SATISFIED_CONDITION);
-        assert_eq!(satisfied.status == "True", selected.len() >= number.unwrap_or(1), "{key}: {satisfied:?}");
+        let has_all = self.assert_reasons(key, spec) && selected.len() >= number.unwrap_or(1);
+        assert_eq!(satisfied.status == "True", has_all, "{key}: {satisfied:?}");
 
         let yields = |holder: &Key| {
             let in_reach = match self.settings.preemption {

@@ -1,0 +1,105 @@
+//! Every placement's answers, and the order in which they get their work done.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use super::batch::{Batch, Done};
+use super::sheet::{Learned, Sheet};
+use crate::cache::{Cache, ClusterId, PlacementId};
+use crate::engine::worker::Lane;
+use crate::layout::Failure;
+use crate::policy::Outputs;
+use crate::select::cel::Group;
+
+const EVALUATIONS_PER_JOB: usize = 1024;
+/// In evaluations.
+const COST_OF_COMPILING: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct OutputCache {
+    /// For the placements that have expressions.
+    sheets: BTreeMap<PlacementId, Sheet>,
+    /// For all others.
+    blank: Sheet,
+    /// By lane. Placements take turns, a batch each.
+    lines: [VecDeque<PlacementId>; 2],
+    /// Those that are in line, or have a batch out.
+    busy: BTreeSet<PlacementId>,
+}
+
+impl OutputCache {
+    pub fn sheet(&self, id: PlacementId) -> &Sheet {
+        self.sheets.get(&id).unwrap_or(&self.blank)
+    }
+
+    /// An edit that leaves the expressions as they are, such as a new total, keeps their answers.
+    pub fn set(&mut self, id: PlacementId, outputs: &Outputs) {
+        if outputs.expressions.is_empty() {
+            self.sheets.remove(&id);
+        } else if *self.sheet(id).expressions() != outputs.expressions {
+            self.sheets.insert(id, Sheet::new(outputs.expressions.clone()));
+            self.line_up(id);
+        }
+    }
+
+    /// Replaces what the placement waits for. Returns whether that is anything.
+    pub fn ask(&mut self, id: PlacementId, unanswered: Vec<(ClusterId, Group)>) -> bool {
+        let waits = !unanswered.is_empty();
+        self.sheets.entry(id).and_modify(|sheet| sheet.ask(unanswered));
+        self.line_up(id);
+        waits
+    }
+
+    /// Takes in an evaluation that had all its answers. Returns the failures that are news.
+    pub fn conclude<'a>(&mut self, id: PlacementId, selected: &[ClusterId], all: &'a [Failure]) -> Vec<&'a Failure> {
+        self.sheets.get_mut(&id).map(|sheet| sheet.conclude(selected, all)).unwrap_or_default()
+    }
+
+    /// The cluster has changed or gone, or with `scores`, that AddOnPlacementScore of it.
+    pub fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, scores: Option<&str>) {
+        for (&id, sheet) in &mut self.sheets {
+            sheet.invalidate(cache, cluster, scores);
+            if sheet.has_work() && self.busy.insert(id) {
+                self.lines[sheet.lane() as usize].push_back(id);
+            }
+        }
+    }
+
+    fn line_up(&mut self, id: PlacementId) {
+        if self.sheet(id).has_work() && self.busy.insert(id) {
+            self.lines[self.sheet(id).lane() as usize].push_back(id);
+        }
+    }
+
+    /// The work for one job.
+    pub fn batches(&mut self, cache: &Cache, lane: Lane) -> Vec<Batch> {
+        let (mut batches, mut budget) = (Vec::new(), if lane == Lane::Quick { EVALUATIONS_PER_JOB } else { 1 });
+        while budget > 0
+            && let Some(id) = self.lines[lane as usize].pop_front()
+        {
+            let Some(batch) = self.batch(cache, id, budget).filter(|_| self.sheet(id).lane() == lane) else {
+                self.busy.remove(&id);
+                self.line_up(id);
+                continue;
+            };
+            let clusters = if batch.programs.is_none() { COST_OF_COMPILING } else { batch.questions.len() };
+            budget = budget.saturating_sub(clusters * batch.expressions.len());
+            batches.push(batch);
+        }
+        batches
+    }
+
+    /// Out of turn, and whether or not one is out already.
+    pub fn batch(&self, cache: &Cache, id: PlacementId, evaluations: usize) -> Option<Batch> {
+        Some(self.sheet(id)).filter(|sheet| sheet.has_work()).map(|sheet| sheet.batch(cache, id, evaluations))
+    }
+
+    pub fn finish(&mut self, cache: &Cache, done: Done) -> (PlacementId, Learned) {
+        let id = done.placement;
+        let sheet = self.sheets.get_mut(&id).filter(|sheet| Arc::ptr_eq(sheet.expressions(), &done.expressions));
+        let learned = sheet.map(|sheet| sheet.take_in(cache, done)).unwrap_or_default();
+        self.busy.remove(&id);
+        self.line_up(id);
+        (id, learned)
+    }
+}
