@@ -1,7 +1,11 @@
 //! Argo CD's ApplicationSets. Argo CD itself doesn't run here.
 
-use super::*;
+use std::fs;
 
+use super::*;
+use crate::agent_manual::blocks;
+
+const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 const APPLICATION_SET: Kind = Kind::new("argoproj.io/v1alpha1", "ApplicationSet");
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
@@ -89,4 +93,67 @@ fn a_failed_refresh_is_repeated_and_delays_no_decision() {
         || hub.get(APPLICATION_SET, "argocd/web")["metadata"]["annotations"][REFRESH].take(),
         "true",
     );
+}
+
+/// What the generator and Go's templates make of the decision. Helm has the same `fromJson` as Argo CD.
+fn applications(hub: &Hub) -> Vec<Value> {
+    let (set, duck) =
+        (hub.get(APPLICATION_SET, "argocd/shop"), hub.get(CONFIG_MAP, "argocd/placewright")["data"].take());
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let selector = &set["spec"]["generators"][0]["clusterDecisionResource"]["labelSelector"]["matchLabels"];
+    let (key, value) = selector.as_object().unwrap().iter().next().unwrap();
+    let (version, plural, value) = (text(&duck["apiVersion"]), text(&duck["kind"]), text(value));
+    let argo_cd = hub.https().with_token(&hub.service_account_token("argocd/argocd-applicationset-controller"));
+    let path = format!("/apis/{version}/namespaces/argocd/{plural}?labelSelector={key}={value}");
+    let list = eventually("Argo CD may read decisions", || argo_cd.get(&path)?.success()).json();
+    let objects = list["items"].as_array().unwrap().iter();
+    let entries = objects.flat_map(|object| object["status"][text(&duck["statusListKey"])].as_array().unwrap().clone());
+    let with_server = |mut entry: Value| {
+        entry["server"] = format!("https://{}.invalid", text(&entry[text(&duck["matchKey"])])).into();
+        entry
+    };
+    let values =
+        json!({"template": set["spec"]["template"].to_string(), "entries": Vec::from_iter(entries.map(with_server))});
+
+    let chart = hub.unique_path("chart");
+    fs::create_dir_all(chart.join("templates")).unwrap();
+    let each =
+        "{{ range .Values.entries }}\n---\n{{ tpl $.Values.template (set . \"Template\" $.Template) }}\n{{ end }}";
+    fs::write(chart.join("Chart.yaml"), "{apiVersion: v2, name: render, version: 1.0.0}").unwrap();
+    fs::write(chart.join("values.yaml"), values.to_string()).unwrap();
+    fs::write(chart.join("templates/applications.yaml"), each).unwrap();
+    serde_saphyr::from_multiple(&hub.helm(["template".as_ref(), chart.as_os_str()]).success()).unwrap()
+}
+
+#[test]
+fn the_manual_s_template_gets_each_cluster_s_share_even_of_millions() {
+    let hub = hub_with_argo_cd();
+    let member = |name, region| cluster(name).in_set("production").label("region", region);
+    hub.create_all([
+        set("production"),
+        member("a", "eu"),
+        member("b", "us").label("canary", "true"),
+        member("c", "ap"),
+    ]);
+    blocks("docs/argo-cd.md", "yaml").iter().for_each(|block| hub.apply_yaml(block));
+    let _controller = controller(&hub, &[]);
+
+    for (total, share) in [(30, "10"), (3_000_000, "1000000"), (2_100_000_000, "700000000")] {
+        hub.patch(PLACEMENT, "argocd/shop", json!({"spec": {"replicas": {"total": total}}}));
+        let written =
+            || json!(hub.decisions("argocd/shop")).to_string().matches(&format!(r#"replicas\":{share},"#)).count();
+        eventually_eq("the shares are written", written, 3);
+        let summary = |it: &Value| {
+            let parameters = &it["spec"]["source"]["helm"]["parameters"];
+            json!([
+                it["metadata"]["name"],
+                it["metadata"]["labels"]["wave"],
+                parameters[0]["value"],
+                parameters[1]["value"]
+            ])
+        };
+        let expected =
+            [["shop-b", "canary", share, "us"], ["shop-a", "rest", share, "eu"], ["shop-c", "rest", share, "ap"]];
+        assert_eq!(json!(Vec::from_iter(applications(&hub).iter().map(summary))), json!(expected));
+    }
 }
