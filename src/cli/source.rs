@@ -1,6 +1,7 @@
 //! Where the commands that only look get their objects: files, the hub, or files laid over the hub.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -14,7 +15,7 @@ use crate::api::Kind;
 use crate::controller::settings::{Effective, Values};
 use crate::engine::Key;
 use crate::input;
-use crate::offline::World;
+use crate::offline::{DryRun, World};
 use crate::select::cel::STACK_BYTES;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -40,6 +41,10 @@ pub struct Source {
 
 pub struct Loaded {
     pub world: World,
+    /// The hub with the base's files over it, if there are both.
+    pub base: Option<World>,
+    /// About the files, except those that the base has too.
+    pub new_warnings: Vec<input::Message>,
     /// That of `-n`, or the default.
     pub namespace: String,
     pub now: Timestamp,
@@ -55,6 +60,11 @@ impl Source {
 
     /// Warnings go to standard error.
     pub fn load(&self, flags: &Given) -> Result<Loaded> {
+        self.load_since(&[], flags)
+    }
+
+    /// The files count as a change of those in `base`, unless that is empty.
+    pub fn load_since(&self, base: &[PathBuf], flags: &Given) -> Result<Loaded> {
         let connection = &self.hub.connection;
         let names_a_hub = connection.kubeconfig.is_some() || connection.context.is_some();
         ensure!(
@@ -68,11 +78,15 @@ impl Source {
         };
         // The files come first, so that a slip in one doesn't wait for a large hub.
         let mut files = input::read(&self.files, &namespace)?;
+        let base = (!base.is_empty()).then(|| input::read(&self.files.counterpart(base), &namespace));
+        let mut base = base.transpose().context("can't read --base")?;
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
         let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
-        files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
-        if !self.reads_hub() {
-            files.assume_built_in_sets(self.assume_bound)?;
+        for files in base.iter_mut().chain([&mut files]) {
+            files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
+            if !self.reads_hub() {
+                files.assume_built_in_sets(self.assume_bound)?;
+            }
         }
         files.warnings.iter().for_each(warn);
         files.skipped.iter().for_each(warn);
@@ -88,18 +102,35 @@ impl Source {
             let bound: HashSet<_> = bindings.map(|binding| binding.metadata().namespace.as_str()).collect();
             files.unbound_placements(|namespace| bound.contains(namespace)).iter().for_each(warn);
         }
+        let mut new_warnings = files.warnings;
+        new_warnings.retain(|new| !base.iter().flat_map(|base| &base.warnings).any(|old| old.text == new.text));
+
         let now = Timestamp::now();
-        let mut world = match hub {
-            Some(mut world) => {
-                world.apply(files.documents, now).context("can't lay the files over the hub")?.iter().for_each(warn);
-                world
+        let bound = |mut world: World| {
+            if self.assume_bound {
+                world.bind_everything()?;
             }
-            None => World::of_files(files.documents, now),
+            anyhow::Ok(world)
         };
-        if self.assume_bound {
-            world.bind_everything()?;
-        }
-        Ok(Loaded { world, namespace, now, settings, controller })
+        let over = |mut hub: World, base: &[input::Document], documents| {
+            let warnings = hub.apply(base, documents, now).context("can't lay the files over the hub")?;
+            anyhow::Ok((bound(hub)?, warnings))
+        };
+        let (world, base) = match (hub, base.map(|base| base.documents)) {
+            (Some(hub), base) => {
+                let unchanged = base.as_ref().map(|base| over(hub.clone(), base, base.clone())).transpose()?;
+                let (world, warnings) = over(hub, &base.unwrap_or_default(), files.documents)?;
+                warnings.iter().for_each(warn);
+                (world, unchanged.map(|(world, _)| world))
+            }
+            (None, Some(base)) => {
+                let mut world = DryRun::outcome(&bound(World::of_files(base, now))?, settings.engine.clone(), now)?;
+                world.replace(files.documents, now);
+                (bound(world)?, None)
+            }
+            (None, None) => (bound(World::of_files(files.documents, now))?, None),
+        };
+        Ok(Loaded { world, base, new_warnings, namespace, now, settings, controller })
     }
 }
 

@@ -35,6 +35,16 @@ impl Files {
     pub fn is_empty(&self) -> bool {
         self.paths.is_empty() && self.kustomizations.is_empty()
     }
+
+    /// Another version of these files, to be read in the same way. With `-k`, a kustomization among them is built.
+    pub fn counterpart(&self, paths: &[PathBuf]) -> Self {
+        let is_built = |path: &PathBuf| {
+            let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+            !self.kustomizations.is_empty() && names.iter().any(|name| path.join(name).is_file())
+        };
+        let (kustomizations, paths) = paths.iter().cloned().partition(is_built);
+        Self { paths, recursive: self.recursive, kustomizations }
+    }
 }
 
 impl From<Vec<PathBuf>> for Files {

@@ -28,19 +28,24 @@ pub fn to_value(object: &Object) -> serde_json::Result<Value> {
 
 /// A manifest is merged in as by `kubectl apply`. A copy from a hub, known by its `resourceVersion`, replaces the
 /// labels, annotations and spec as in `kubectl edit`. Unlike with kubectl, a status counts, except a Placement's.
-pub fn apply(kind: Kind, live: &Object, written: &str) -> serde_json::Result<Applied> {
+///
+/// `base` is the manifest before the change: the fields that only it has go, as in a server-side apply.
+pub fn apply(kind: Kind, live: &Object, base: Option<&str>, written: &str) -> serde_json::Result<Applied> {
     let written: Value = serde_json::from_str(written)?;
     let mut object = with_defaults(kind, to_value(live)?);
     let old_spec = object["spec"].clone();
     let mut patch = editable(&written);
     let mut removed = Vec::new();
+    let base: Value = base.map(serde_json::from_str).transpose()?.unwrap_or_default();
+    prune(&mut object, &editable(&base), &patch);
     if written["metadata"]["resourceVersion"].is_string() {
         json_patch::merge(&mut object, &json!({"metadata": {"labels": null, "annotations": null}, "spec": null}));
     } else if let Some(Ok(last)) = live.metadata().annotations.get(LAST_APPLIED).map(|text| serde_json::from_str(text))
     {
         remove_dropped(&mut object, &editable(&last), &patch, &mut Vec::new(), &mut removed);
     }
-    if let Some(status) = written.get("status").filter(|_| kind != Kind::Placement) {
+    // A status that the change leaves as it was is nothing to try out, and the hub's is newer.
+    if let Some(status) = written.get("status").filter(|&status| kind != Kind::Placement && *status != base["status"]) {
         json_patch::merge(&mut object, &json!({"status": null}));
         patch["status"] = status.clone();
     }
@@ -75,6 +80,18 @@ fn editable(manifest: &Value) -> Value {
         parts["spec"] = spec.clone();
     }
     parts
+}
+
+/// Unlike [`remove_dropped`], it leaves what others have put in a map that the manifest drops.
+fn prune(object: &mut Value, base: &Value, manifest: &Value) {
+    let (Some(object), Some(base)) = (object.as_object_mut(), base.as_object()) else { return };
+    for (key, base) in base {
+        let Some(field) = object.get_mut(key) else { continue };
+        prune(field, base, &manifest[key]);
+        if manifest.get(key).is_none() && field.as_object().is_none_or(|rest| rest.is_empty()) {
+            object.remove(key);
+        }
+    }
 }
 
 fn remove_dropped(object: &mut Value, last: &Value, patch: &Value, path: &mut Vec<Step>, removed: &mut Vec<FieldPath>) {

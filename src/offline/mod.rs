@@ -4,6 +4,8 @@ mod apply;
 mod store;
 mod world;
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 pub use store::Store;
@@ -53,6 +55,29 @@ impl DryRun {
         }
         dry_run.settle();
         Ok(dry_run)
+    }
+
+    /// The world as a controller would leave it, with no edits.
+    pub fn outcome(world: &World, settings: Settings, now: Timestamp) -> serde_json::Result<World> {
+        let mut dry_run = Self::of(world, settings, now)?;
+        dry_run.decide();
+        // The store's UIDs are made up, and must not be taken for a server's.
+        let real: BTreeSet<_> = world.placements().map(|placement| &placement.metadata.uid).collect();
+        let mut outcome = World::default();
+        for kind in Kind::ALL {
+            if !matches!(kind, Kind::Placement | Kind::PlacementDecision) {
+                world.list(kind).for_each(|object| outcome.insert(kind, object.clone()));
+            }
+            for mut object in dry_run.store.list(kind) {
+                match &mut object {
+                    Object::Placement(it) if !real.contains(&it.metadata.uid) => it.metadata.uid.clear(),
+                    Object::Decision(it) => it.metadata.owner_references.retain(|owner| real.contains(&owner.uid)),
+                    _ => {}
+                }
+                outcome.insert(kind, object);
+            }
+        }
+        Ok(outcome)
     }
 
     /// Only the kinds that the engine writes go into the store.

@@ -41,7 +41,6 @@ impl Store {
     }
 
     /// By namespace, then name.
-    #[cfg(any(test, feature = "bench"))]
     pub fn list(&self, kind: Kind) -> impl Iterator<Item = Object> {
         let stored = self.objects.iter().filter(move |((other, _), _)| *other == kind);
         stored.filter_map(move |(_, text)| Object::decode(kind, text).ok())

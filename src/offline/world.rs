@@ -1,6 +1,7 @@
 //! The objects that a rehearsal starts from, and the edits that the user wants to try on them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -17,7 +18,7 @@ const GLOBAL_SET: &str = "global";
 type Shelves<T> = [BTreeMap<Key, T>; Kind::ALL.len()];
 
 /// Everything is kept by namespace and name, so the order of the input has no bearing on the result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct World {
     objects: Shelves<Object>,
     /// For each object that was edited, what there was before.
@@ -89,7 +90,15 @@ impl World {
     }
 
     /// Applies files to a hub's objects, and warns where the result may not be what their author meant.
-    pub fn apply(&mut self, documents: Vec<Document>, now: Timestamp) -> serde_json::Result<Vec<Message>> {
+    /// `base` is the files before the change, if they are known: what only they have is deleted.
+    pub fn apply(
+        &mut self,
+        base: &[Document],
+        documents: Vec<Document>,
+        now: Timestamp,
+    ) -> serde_json::Result<Vec<Message>> {
+        let mut base: BTreeMap<_, _> =
+            base.iter().map(|it| ((it.kind, Key::of(it.object.metadata())), &*it.written)).collect();
         let created = after_all(self.list(Kind::Placement), now);
         let mut warnings = Report::default();
         let mut has_decisions = false;
@@ -105,8 +114,9 @@ impl World {
                 }
                 continue;
             }
+            let earlier = base.remove(&(kind, key.clone()));
             if let Some(live) = self.get(kind, &key) {
-                let applied = apply(kind, live, &written)?;
+                let applied = apply(kind, live, earlier, &written)?;
                 if let Some(surprise) = surprise(kind, &applied) {
                     warnings.add(origin, format!("{kind} {}: {surprise}", quote(&key.name)));
                 }
@@ -121,7 +131,51 @@ impl World {
             }
             self.edit(kind, key, Some(object));
         }
+        self.delete(base.into_keys());
         Ok(warnings.into_messages())
+    }
+
+    /// Edits a world of files until it has these objects and no others. Decisions, and what a server would have given
+    /// a placement, stay.
+    pub fn replace(&mut self, documents: Vec<Document>, now: Timestamp) {
+        let created = after_all(self.list(Kind::Placement), now);
+        let keys = |kind: Kind| self.objects[kind as usize].keys().map(move |key| (kind, key.clone()));
+        let mut gone: BTreeSet<_> = Kind::ALL.into_iter().flat_map(keys).collect();
+        for Document { kind, mut object, .. } in documents.into_iter().filter(|it| it.kind != Kind::PlacementDecision) {
+            let key = Key::of(object.metadata());
+            match (&mut object, self.get(kind, &key)) {
+                (Object::Placement(new), Some(Object::Placement(old))) => {
+                    let (labels, annotations) = (take(&mut new.metadata.labels), take(&mut new.metadata.annotations));
+                    let generation = old.metadata.generation.saturating_add((new.spec != old.spec).into());
+                    new.metadata = api::Metadata { labels, annotations, generation, ..old.metadata.clone() };
+                    new.status.clone_from(&old.status);
+                }
+                (Object::Placement(new), _) => (new.status, new.metadata.creation_timestamp) = (None, Some(created)),
+                _ => {}
+            }
+            gone.remove(&(kind, key.clone()));
+            self.edit(kind, key, Some(object));
+        }
+        self.delete(gone);
+    }
+
+    /// A placement's decisions go with it, as the garbage collector sees to, and in no other way.
+    fn delete(&mut self, objects: impl IntoIterator<Item = (Kind, Key)>) {
+        let mut placements = BTreeSet::new();
+        for (kind, key) in objects.into_iter().filter(|(kind, _)| *kind != Kind::PlacementDecision) {
+            if kind == Kind::Placement && self.get(kind, &key).is_some() {
+                placements.insert(key.clone());
+            }
+            self.edit(kind, key, None);
+        }
+        let is_garbage = |decision: &&api::Metadata| {
+            let owner = decision.labels.get(api::PLACEMENT_LABEL);
+            owner.is_some_and(|name| placements.contains(&Key::new(&decision.namespace, name)))
+        };
+        let decisions = self.list(Kind::PlacementDecision).map(Object::metadata);
+        for key in decisions.filter(is_garbage).map(Key::of).collect::<Vec<_>>() {
+            self.edit(Kind::PlacementDecision, key, None);
+        }
     }
 
     /// Binds every set to every namespace that has a placement.

@@ -19,7 +19,7 @@ pub fn settle(hub: &Hub, objects: &[Value]) {
 }
 
 /// All that a consumer can see of the decisions, by namespace and name.
-fn essence(decisions: &[Value]) -> Vec<Value> {
+pub fn essence(decisions: &[Value]) -> Vec<Value> {
     let essence = |decision: &Value| {
         let metadata = ["namespace", "name", "labels", "annotations"].map(|field| &decision["metadata"][field]);
         json!([metadata, decision["status"]])
@@ -29,7 +29,7 @@ fn essence(decisions: &[Value]) -> Vec<Value> {
     essences
 }
 
-fn planned(output: &Output) -> Vec<Value> {
+pub fn planned(output: &Output) -> Vec<Value> {
     essence(serde_json::from_str::<Value>(&output.stdout).unwrap()["items"].as_array().unwrap())
 }
 

@@ -16,6 +16,7 @@ use crate::publish::Report;
 #[derive(Default)]
 pub struct Change {
     pub is_first: bool,
+    pub is_deleted: bool,
     /// It would be unsatisfied.
     pub is_short: bool,
     pub before: usize,
@@ -55,6 +56,11 @@ impl Change {
         }
         let is_newly_held = change.holds(after, shown.map(|it| it.reason.as_str()));
         (differs || change.is_first || overlaps || turned || is_newly_held).then_some(change)
+    }
+
+    pub fn deletion(before: &PlacementSummary) -> Self {
+        let lines: Vec<_> = before.layout.clusters().map(|name| (Tone::Bad, format!("- {name}"))).collect();
+        Self { is_deleted: true, before: lines.len(), lost: lines.len(), lines, ..Self::default() }
     }
 
     /// Every gain and loss is named, however many there are.

@@ -2,21 +2,19 @@
 
 use std::io::{self, Write};
 
-use anyhow::Result;
-
 use super::change::Change;
 use super::summary::write_short;
 use super::table::LEFT_ALONE;
 use super::{Forecast, count, holds, ignored};
 use crate::api::Kind;
 use crate::cli::output::{Palette, Tone};
-use crate::engine::{Key, Object, PlacementSummary, Settings};
-use crate::offline::{DryRun, World};
+use crate::engine::{Key, Object, PlacementSummary};
+use crate::offline::World;
 
 #[derive(Default)]
 pub struct Diff {
     /// With whether the same would come about without the user's edits.
-    changes: Vec<(Key, Change, bool)>,
+    pub changes: Vec<(Key, Change, bool)>,
     /// Hints, and about placements that would not change where the user may expect them to.
     notes: Vec<(Tone, String)>,
     ignored_by_ocm: Vec<(Key, Vec<&'static str>)>,
@@ -25,8 +23,9 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn new(world: &World, forecast: &Forecast, settings: &Settings, is_takeover: bool) -> Result<Self> {
+    pub fn new(world: &World, forecast: &Forecast, is_takeover: bool) -> Self {
         let mut diff = Self::default();
+        let takes_over_from_ocm = is_takeover && ignored::ocm_runs(world);
         for (key, after) in &forecast.after {
             *if after.ours { &mut diff.handled } else { &mut diff.left_alone } += 1;
             let is_edited = world.is_edited(Kind::Placement, key);
@@ -44,7 +43,7 @@ impl Diff {
             if is_edited || is_takeover {
                 diff.notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
             }
-            if is_takeover
+            if takes_over_from_ocm
                 && after.ours
                 && let Some(Object::Placement(placement)) = world.get(Kind::Placement, key)
             {
@@ -52,14 +51,20 @@ impl Diff {
                 diff.ignored_by_ocm.extend((!uses.is_empty()).then(|| (key.clone(), uses)));
             }
         }
-        if !is_takeover && diff.has_changes() {
-            let unedited = Forecast::of(DryRun::before_edits(world, settings.clone(), forecast.dry_run.now)?)?;
-            for (key, _, regardless) in &mut diff.changes {
-                *regardless = unedited.after.get(key).zip(forecast.after.get(key)).is_some_and(|(a, b)| same(a, b));
-            }
+        diff.changes.sort_by_key(|(_, change, _)| !change.is_short);
+        diff
+    }
+
+    /// Given what would happen without the edits, marks the changes that come anyway and adds the deleted placements.
+    pub fn compare(&mut self, forecast: &Forecast, baseline: &Forecast) {
+        for (key, _, regardless) in &mut self.changes {
+            *regardless = baseline.after.get(key).zip(forecast.after.get(key)).is_some_and(|(a, b)| same(a, b));
         }
-        diff.changes.sort_by_key(|(_, change, regardless)| (*regardless, !change.is_short));
-        Ok(diff)
+        for (key, before) in baseline.before.iter().filter(|(key, _)| !forecast.after.contains_key(key)) {
+            self.changes.push((key.clone(), Change::deletion(before), false));
+            self.handled += 1;
+        }
+        self.changes.sort_by_key(|(_, change, regardless)| (*regardless, !change.is_deleted, !change.is_short));
     }
 
     pub fn has_changes(&self) -> bool {
@@ -69,6 +74,7 @@ impl Diff {
     pub fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
         for (key, change, regardless) in &self.changes {
             let size = match change {
+                Change { is_deleted: true, before, .. } => format!("deleted, with {}", count(*before, "cluster")),
                 Change { is_first: true, after, .. } => format!("a first decision, of {}", count(*after, "cluster")),
                 Change { before, after, .. } if before == after => count(*after, "cluster"),
                 Change { before, after, .. } => format!("from {before} to {}", count(*after, "cluster")),
@@ -94,7 +100,7 @@ impl Diff {
         writeln!(out, "{}", self.summary())
     }
 
-    fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let placements = count(self.handled, "placement");
         let total = |part: fn(&Change) -> usize| self.changes.iter().map(|(_, change, _)| part(change)).sum::<usize>();
         let mut summary = match (self.changes.len(), total(|change| change.gained), total(|change| change.lost)) {
@@ -107,6 +113,9 @@ impl Diff {
                 )
             }
         };
+        if let deleted @ 1.. = total(|change| change.is_deleted.into()) {
+            summary += &format!(" {deleted} would be deleted.");
+        }
         if let short @ 1.. = total(|change| change.is_short.into()) {
             summary += &format!(" {short} would be left short.");
         }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use crate::cache::Name;
+use crate::causes::Why;
 use crate::engine::{Key, News, PlacementSummary, Settings};
 use crate::explain::some_of;
 use crate::offline::{DryRun, World};
@@ -16,6 +17,8 @@ pub struct Forecast {
     pub after: BTreeMap<Key, PlacementSummary>,
     /// By victim and cluster.
     pub preemptors: BTreeMap<Key, BTreeMap<Name, Key>>,
+    /// Why each cluster was last added or removed, by placement.
+    pub causes: BTreeMap<Key, BTreeMap<Name, Why>>,
 }
 
 impl Forecast {
@@ -31,15 +34,23 @@ impl Forecast {
             bail!("no decision was reached for {key}");
         }
         let mut preemptors = BTreeMap::<_, BTreeMap<_, _>>::new();
+        let mut causes = BTreeMap::<_, BTreeMap<_, _>>::new();
         for notice in std::mem::take(&mut dry_run.notices) {
-            if let News::Preempted { by, clusters } = notice.news {
-                preemptors
-                    .entry(notice.placement)
-                    .or_default()
-                    .extend(clusters.into_iter().map(|name| (name, by.clone())));
+            match notice.news {
+                News::Preempted { by, clusters } => {
+                    let victim = preemptors.entry(notice.placement).or_default();
+                    victim.extend(clusters.into_iter().map(|name| (name, by.clone())));
+                }
+                News::Updated { changes, .. } => {
+                    let causes = causes.entry(notice.placement).or_default();
+                    for change in changes.added.into_iter().chain(changes.removed) {
+                        causes.extend(change.clusters.into_iter().map(|name| (name, change.why.clone())));
+                    }
+                }
+                _ => {}
             }
         }
-        Ok(Self { dry_run, before, after, preemptors })
+        Ok(Self { dry_run, before, after, preemptors, causes })
     }
 
     pub fn hints(&self, key: &Key) -> impl Iterator<Item = String> {

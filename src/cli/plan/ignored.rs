@@ -2,8 +2,18 @@
 
 use crate::api::{self, Placement};
 use crate::engine::{Engine, Key};
+use crate::offline::World;
 use crate::schedule::Context;
 use crate::schedule::filters::taints;
+
+/// OCM's controller writes conditions without a generation, and Placewright replaces them when it takes over.
+pub fn ocm_runs(world: &World) -> bool {
+    let is_switched_off = |it: &Placement| {
+        it.metadata.annotations.get(api::DISABLE_ANNOTATION).is_some_and(|it| it.eq_ignore_ascii_case("true"))
+    };
+    let conditions = world.placements().filter(|it| !is_switched_off(it));
+    conditions.filter_map(|it| it.condition(api::SATISFIED_CONDITION)).any(|it| it.observed_generation.is_none())
+}
 
 /// These would start to work after a takeover, and stop after a return.
 pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {

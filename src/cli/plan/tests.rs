@@ -64,14 +64,18 @@ fn check(case: &str) -> String {
 
     let mut text = String::new();
     world
-        .apply(documents(files), NOW)
+        .apply(&[], documents(files), NOW)
         .unwrap()
         .iter()
         .for_each(|warning| writeln!(text, "warning: {}", warning.text).unwrap());
     leave_out(&mut world, &without.lines().map(String::from).collect::<Vec<_>>()).unwrap();
     let settings = Settings::default();
     let forecast = Forecast::new(&world, &settings, NOW).unwrap();
-    let diff = Diff::new(&world, &forecast, &settings, files.is_empty() && without.is_empty()).unwrap();
+    let is_takeover = files.is_empty() && without.is_empty();
+    let mut diff = Diff::new(&world, &forecast, is_takeover);
+    if !is_takeover {
+        diff.compare(&forecast, &Forecast::of(DryRun::before_edits(&world, settings, NOW).unwrap()).unwrap());
+    }
     let mut output = Vec::new();
     diff.write(&mut output, Palette::default()).unwrap();
     format!("{text}{}", String::from_utf8(output).unwrap())

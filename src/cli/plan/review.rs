@@ -1,0 +1,215 @@
+//! What an edit does to each placement in the end, why, and whether the edit is to blame.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Forecast;
+use super::diff::Diff;
+use crate::cache::Name;
+use crate::cli::output::as_text;
+use crate::engine::{Key, PlacementSummary};
+use crate::moves::{Hold, HoldReason};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    #[serde(serialize_with = "as_text")]
+    pub placement: Key,
+    pub action: Action,
+    pub caused_by_edit: bool,
+    pub clusters_before: usize,
+    pub clusters_after: usize,
+    pub added: Vec<Move>,
+    pub removed: Vec<Move>,
+    /// Of the clusters that stay, and problems that end.
+    pub other_changes: Vec<String>,
+    /// The worst first.
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+    None,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Move {
+    pub cluster: Name,
+    pub reason: String,
+    pub message: String,
+    /// It waits for a hold or an overlap, which `reason` names.
+    pub delayed: bool,
+    pub caused_by_edit: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Problem {
+    #[serde(rename = "type", serialize_with = "as_text")]
+    pub kind: ProblemKind,
+    pub message: String,
+    pub caused_by_edit: bool,
+}
+
+/// The worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum ProblemKind {
+    Emptied,
+    Misconfigured,
+    Unsatisfied,
+    Held,
+    Warnings,
+}
+
+impl std::fmt::Display for ProblemKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One for each placement that would change or have a problem. `baseline` is what would happen without the edit: with
+/// none, the edit is to blame for everything.
+pub fn all(diff: &Diff, forecast: &Forecast, baseline: Option<&Forecast>) -> Vec<Review> {
+    let changes: BTreeMap<_, _> = diff.changes.iter().map(|(key, change, anyway)| (key, (change, *anyway))).collect();
+    let keys: BTreeSet<_> = forecast.after.keys().chain(changes.keys().copied()).collect();
+    let reviews = keys.into_iter().map(|key| {
+        let mut review = Review::of(key, forecast, baseline);
+        if let Some((change, anyway)) = changes.get(key) {
+            review.action = match change {
+                _ if change.is_deleted => Action::Delete,
+                _ if change.is_first => Action::Create,
+                _ => Action::Update,
+            };
+            review.caused_by_edit |= !anyway;
+            let lines = change.lines.iter().filter_map(|(_, line)| line.strip_prefix("~ "));
+            review.other_changes = lines.map(String::from).collect();
+        }
+        review
+    });
+    reviews.filter(|review| review.action != Action::None || !review.problems.is_empty()).collect()
+}
+
+impl Review {
+    fn of(key: &Key, forecast: &Forecast, baseline: Option<&Forecast>) -> Self {
+        let (after, otherwise) = (forecast.after.get(key), baseline.and_then(|it| it.after.get(key)));
+        // Only the baseline still knows a placement that the edit deletes.
+        let before = forecast.before.get(key).or_else(|| baseline?.before.get(key));
+        let had: BTreeSet<_> = before.into_iter().flat_map(staying).collect();
+        let (has, would_have) = (after.map(end_state).unwrap_or_default(), otherwise.map(end_state));
+        let anyway = |name| would_have.as_ref().is_some_and(|other| other.contains(name) == has.contains(name));
+        let describe = |name| Move::of(name, key, forecast, !anyway(name));
+        let added: Vec<_> = has.difference(&had).copied().map(describe).collect();
+        let removed: Vec<_> = had.difference(&has).copied().map(describe).collect();
+
+        let mut problems = Vec::new();
+        let mut add = |kind, message, caused_by_edit| problems.push(Problem { kind, message, caused_by_edit });
+        if has.is_empty() && !had.is_empty() {
+            let message = if after.is_some() { "it loses every cluster" } else { "it is deleted, with its decisions" };
+            add(ProblemKind::Emptied, message.to_owned(), would_have.as_ref().is_none_or(|other| !other.is_empty()));
+        }
+        if let Some(problem) = after.and_then(misconfiguration) {
+            add(ProblemKind::Misconfigured, problem.clone(), otherwise.and_then(misconfiguration) != Some(problem));
+        }
+        if let Some((missing, message)) = after.and_then(shortfall) {
+            let is_worse = otherwise.and_then(shortfall).is_none_or(|(other, _)| other < missing);
+            add(ProblemKind::Unsatisfied, message, is_worse);
+        }
+        for hold in after.iter().flat_map(|it| &it.holds).filter(|hold| hold.reason != HoldReason::Overlapping) {
+            let covers = |other: &Hold| {
+                let kept: BTreeSet<_> = other.clusters.iter().collect();
+                other.reason == hold.reason && hold.clusters.iter().all(|name| kept.contains(name))
+            };
+            let is_new = !otherwise.is_some_and(|it| it.holds.iter().any(covers));
+            add(ProblemKind::Held, format!("{}: {}", hold.reason.name(), hold.message), is_new);
+        }
+        for hint in forecast.dry_run.engine.hints(key) {
+            let is_new = baseline.is_none_or(|it| !it.dry_run.engine.hints(key).contains(&hint));
+            add(ProblemKind::Warnings, hint, is_new);
+        }
+        let moves = added.iter().chain(&removed).map(|it| it.caused_by_edit);
+        let caused_by_edit = moves.chain(problems.iter().map(|it| it.caused_by_edit)).any(|caused| caused);
+        Self {
+            placement: key.clone(),
+            action: if had == has { Action::None } else { Action::Update },
+            caused_by_edit,
+            clusters_before: had.len(),
+            clusters_after: has.len(),
+            added,
+            removed,
+            other_changes: Vec::new(),
+            problems,
+        }
+    }
+
+    pub fn caused_problems(&self) -> impl Iterator<Item = &Problem> {
+        self.problems.iter().filter(|problem| problem.caused_by_edit)
+    }
+
+    pub fn caused_removals(&self) -> usize {
+        self.removed.iter().filter(|removal| removal.caused_by_edit).count()
+    }
+}
+
+impl Move {
+    fn of(cluster: &Name, key: &Key, forecast: &Forecast, caused_by_edit: bool) -> Self {
+        let new = |reason: &str, message: &str, delayed| Self {
+            cluster: cluster.clone(),
+            reason: reason.into(),
+            message: message.into(),
+            delayed,
+            caused_by_edit,
+        };
+        let Some(after) = forecast.after.get(key) else {
+            return new("PlacementDeleted", "the placement is deleted", false);
+        };
+        let hold = postponing(after).find(|hold| hold.clusters.contains(cluster));
+        let hold = hold.or_else(|| after.holds.first().filter(|_| after.deferred.contains(cluster)));
+        if after.leaving.contains_key(cluster) {
+            new(HoldReason::Overlapping.name(), "after an overlap", true)
+        } else if let Some(hold) = hold {
+            new(hold.reason.name(), &format!("once the hold {} ends", hold.reason.name()), true)
+        } else if let Some(by) = forecast.preemptors.get(key).and_then(|by| by.get(cluster)) {
+            new("Preempted", &format!("preempted by {by}"), false)
+        } else if let Some(why) = forecast.causes.get(key).and_then(|causes| causes.get(cluster)) {
+            new(&format!("{:?}", why.code), &why.words, false)
+        } else {
+            new("Other", "the placement is evaluated again", false)
+        }
+    }
+}
+
+fn staying(summary: &PlacementSummary) -> impl Iterator<Item = &Name> {
+    summary.layout.clusters().filter(|name| !summary.leaving.contains_key(*name))
+}
+
+/// The holds that end in a removal, with time or at someone's word. The others keep a cluster until there is room.
+fn postponing(summary: &PlacementSummary) -> impl Iterator<Item = &Hold> {
+    use HoldReason::{BindingGrace, Settling, Unreachable};
+    summary.holds.iter().filter(|it| it.reason.halts() || matches!(it.reason, BindingGrace | Settling | Unreachable))
+}
+
+/// A grace period must not get a fatal edit past the gate, so what is only postponed counts as done.
+fn end_state(summary: &PlacementSummary) -> BTreeSet<&Name> {
+    let doomed: BTreeSet<_> = postponing(summary).flat_map(|hold| &hold.clusters).collect();
+    staying(summary).filter(|name| !doomed.contains(name)).chain(&summary.deferred).collect()
+}
+
+fn misconfiguration(summary: &PlacementSummary) -> Option<&String> {
+    summary.report.as_ref()?.problem.as_ref()
+}
+
+/// If it is unsatisfied, now or in the end: how many clusters it lacks in the end, and why.
+fn shortfall(summary: &PlacementSummary) -> Option<(usize, String)> {
+    let report = summary.report.as_ref()?;
+    let missing = summary.wanted.unwrap_or(1).saturating_sub(end_state(summary).len());
+    match report.is_satisfied() {
+        true => (missing > 0).then(|| (missing, "it has too few clusters once its holds end".into())),
+        false => Some((missing, report.message.clone())),
+    }
+}
