@@ -114,18 +114,16 @@ impl Cache {
         }
     }
 
-    /// Returns whether the selected clusters are other than before.
     pub fn set_published(
         &mut self,
         placement: PlacementId,
         mut clusters: Vec<ClusterId>,
         is_leaving: impl Fn(&Name) -> bool,
-    ) -> bool {
+    ) {
         clusters.sort_unstable();
         let (leaving, staying): (Vec<_>, Vec<_>) =
             clusters.iter().partition(|&&cluster| is_leaving(self.name(cluster)));
         let info = &mut self.placements[placement];
-        let changed = info.selected() != staying;
         (info.staying, info.leaving) = (if leaving.is_empty() { Vec::new() } else { staying }, leaving);
         let old = std::mem::take(&mut info.published);
         let only_in = |these: &[ClusterId], those: &[ClusterId]| -> Vec<ClusterId> {
@@ -141,6 +139,5 @@ impl Cache {
         }
         self.recount(&gone, &come);
         self.placements[placement].published = clusters;
-        changed
     }
 }

@@ -74,9 +74,12 @@ impl Why {
         Self { code, words: cut(printable(words).into_owned(), LONGEST_WORDS).into() }
     }
 
-    /// For a cluster that is lost, or else is no longer a candidate.
+    /// For a cluster that goes without an evaluation, or from a misconfigured placement.
     pub fn lost(cx: &Context, cluster: ClusterId) -> Self {
-        removal(cx, cluster, &moves::lost(cx, cluster, None).unwrap_or(Cause::OtherSet), 0)
+        match moves::lost(cx, cluster, None).or((!cx.is_candidate(cluster)).then_some(Cause::OtherSet)) {
+            Some(cause) => removal(cx, cluster, &cause, 0),
+            None => Self::new(Code::NoRoom, "was given up when the earlier placement of this name was deleted"),
+        }
     }
 }
 

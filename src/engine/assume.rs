@@ -14,8 +14,8 @@ use super::protocol::News;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use super::update::{Trigger, Update};
-use crate::cache::{Allocation, ClusterId, Name, PlacementId, Requests, Tenure, list_names};
-use crate::moves::overlap;
+use crate::cache::{Allocation, Bits, ClusterId, Name, PlacementId, Requests, Tenure, list_names};
+use crate::moves::{LeaderMoves, overlap};
 use crate::publish::{Report, describe_failures};
 
 /// Leaves room in an Event for the words around a list of names, or for two lists.
@@ -104,7 +104,8 @@ pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, l
     begin_update(model, queue, id, trigger);
     announce::note_losses(model, id, trigger, lost);
     let (cache, placement) = (&model.cache, &mut model.placements[id]);
-    let stays = |name: &str| cache.id(name).is_none_or(|cluster| !lost.contains(&cluster));
+    let gone: Bits = lost.iter().copied().collect();
+    let stays = |name: &str| cache.id(name).is_none_or(|cluster| !gone.contains(cluster));
     let published =
         placement.published.with_layout(placement.published.layout.retaining(placement.policy.stable_groups, stays));
     let names: Vec<_> = lost.iter().map(|&cluster| cache.name(cluster).clone()).collect();
@@ -116,10 +117,20 @@ pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, l
 
 pub fn set_published(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, published: Published) {
     let clusters = published.layout.clusters().map(|name| model.cache.intern(name)).collect();
-    let has_moved = model.cache.set_published(id, clusters, |name| published.record.leaving.contains_key(name));
+    let followers: Vec<_> = model.direct_followers(id).collect();
+    let selected = |model: &Model| -> BTreeSet<_> {
+        model.cache.placements[id].selected().iter().copied().take_while(|_| !followers.is_empty()).collect()
+    };
+    let before = selected(model);
+    model.cache.set_published(id, clusters, |name| published.record.leaving.contains_key(name));
     model.placements[id].published = published;
-    for follower in model.direct_followers(id).filter(|_| has_moved).collect::<Vec<_>>() {
-        model.placements[follower].moves.leader_moved = true;
+    let changed: Vec<_> = before.symmetric_difference(&selected(model)).copied().collect();
+    for &follower in followers.iter().filter(|_| !changed.is_empty()) {
+        // The garbage collector takes a deleted placement's clusters, which is no move.
+        if model.placements[follower].active().is_some() && !model.placements[id].is_being_deleted() {
+            let moves = LeaderMoves::of(&model.context(follower), id, &changed);
+            model.placements[follower].moves.leader_moves.add(moves);
+        }
         queue.mark(model, follower);
     }
 }

@@ -126,6 +126,10 @@ impl PlacementState {
         Change { changed_hands, spec, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
     }
 
+    pub fn is_being_deleted(&self) -> bool {
+        self.object.metadata.deletion_timestamp.is_some()
+    }
+
     /// Whether it is this controller's to decide.
     pub fn is_ours(&self) -> bool {
         matches!(self.phase, Phase::Following | Phase::Active(_))
@@ -145,13 +149,13 @@ impl PlacementState {
         changed
     }
 
-    pub fn activate(&mut self, state: ActiveState) {
+    pub fn activate(&mut self, state: ActiveState, has_dying_leader: bool) {
         self.published.grouping.take_over(&self.object, &self.policy);
         if self.moves.edit.is_none() && publish::was_edited_unseen(&self.object) {
             self.moves.edit = Some(Edit::unseen());
         }
         // A follower may not have caught up, unless something else was already holding it.
-        self.moves.leader_moved = !publish::says_halted(&self.object);
+        self.moves.leader_moves.are_unseen = !has_dying_leader && !publish::says_halted(&self.object);
         self.phase = Phase::Active(Box::new(state));
     }
 

@@ -172,8 +172,10 @@ impl Proposal {
         let is_kept =
             |it| (is_guarded || cx.placement().is_leaving(it)) && cx.cache.sets.is_available(&key.namespace, it);
         let published = cx.placement().published.iter().copied();
+        // What a deleted predecessor held may be another's by now, and there are no terms to check that by.
+        let may_keep = !placement.published.passes_again;
         let (staying, lost): (Vec<_>, Vec<_>) =
-            published.partition(|&it| situation.candidates.contains(it) || is_kept(it));
+            published.partition(|&it| may_keep && (situation.candidates.contains(it) || is_kept(it)));
         let stays = |name: &str| cx.cache.id(name).is_some_and(|cluster| staying.binary_search(&cluster).is_ok());
         let mut layout = previous.retaining(cx.policy.stable_groups, stays);
         let lacks_names =

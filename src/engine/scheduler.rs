@@ -538,7 +538,8 @@ impl Engine {
         if let Some(stuck) = self.writer.note_end(&self.model, id, &flight, (!succeeded).then_some(failure)) {
             assume::set_stuck(&mut self.model, &mut self.queue, id, stuck);
         }
-        let wrote_decision = flight.writes && flight.object.is_some() && (succeeded || refusal.is_some());
+        let wrote_decision =
+            flight.writes && flight.object.is_some() && !flight.is_journal && (succeeded || refusal.is_some());
         if let Some(update) =
             self.model.placements[id].update_mut().filter(|it| wrote_decision && it.refusal != refusal)
         {
@@ -604,7 +605,7 @@ impl Engine {
             id
         });
         let edit = self.model.placements[id].replace(wire, &self.model.settings);
-        if edit.changed_hands && self.model.placements[id].object.metadata.deletion_timestamp.is_some() {
+        if edit.changed_hands && self.model.placements[id].is_being_deleted() {
             announce::tell_of_deletion(&mut self.model, id);
         }
         let starts_afresh = known.is_none() || edit.changed_hands;
@@ -686,7 +687,9 @@ impl Engine {
         if self.model.placements[id].active().is_none() {
             let state = self.writer.add(&self.model, &self.decisions, id);
             self.limits.add(&self.model, id);
-            self.model.placements[id].activate(state);
+            let mut leaders = self.model.cache.placements[id].leaders.iter().flatten();
+            let has_dying_leader = leaders.any(|&leader| self.model.placements[leader].is_being_deleted());
+            self.model.placements[id].activate(state, has_dying_leader);
         }
     }
 

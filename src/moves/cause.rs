@@ -1,9 +1,10 @@
 //! Why a cluster is removed, which decides what may hold the removal.
 
 use super::edit::Edit;
+use super::memory::Memory;
 use crate::cache::ClusterId;
-use crate::schedule::filters::{self, scores, taints};
-use crate::schedule::{Context, Rejection};
+use crate::schedule::filters::{scores, taints};
+use crate::schedule::{Context, Outcome, Rejection};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -60,13 +61,7 @@ pub fn lost(cx: &Context, cluster: ClusterId, edit: Option<&Edit>) -> Option<Cau
 }
 
 /// Why `schedule` no longer selects a cluster.
-pub(super) fn of(
-    cx: &Context,
-    cluster: ClusterId,
-    edit: Option<&Edit>,
-    leader_moved: bool,
-    was_unwanted: bool,
-) -> Cause {
+pub(super) fn of(cx: &Context, cluster: ClusterId, wanted: &Outcome, edit: Option<&Edit>, memory: &Memory) -> Cause {
     if let Some(cause) = lost(cx, cluster, edit) {
         return cause;
     }
@@ -74,18 +69,13 @@ pub(super) fn of(
     if !cx.is_candidate(cluster) {
         return if edit.is_some() { Cause::Edited } else { Cause::OtherSet };
     }
-    // A placement that is gone has not moved, and nor has one that its followers can't tell the domain of.
-    let follows = |term: usize| {
-        let leader = cx.placement().leaders.get(term).copied().flatten();
-        let has_key = cx.policy.affinity[term].domain.as_ref().is_none_or(|key| cx.cache.value(cluster, key).is_some());
-        leader_moved && leader.is_some() && has_key && edit.is_none_or(|edit| !edit.changes_affinity)
-    };
-    match filters::check(cx, cluster) {
+    let follows = |term| memory.leader_moves.explain(cx, term, cluster) && edit.is_none_or(|it| !it.changes_affinity);
+    match wanted.rejected.iter().find(|(_, clusters)| clusters.contains(cluster)).map(|(why, _)| why.clone()) {
         Some(Rejection::Affinity { term }) if follows(term) => Cause::Followed(Rejection::Affinity { term }),
         Some(_) if edit.is_some() => Cause::Edited,
         Some(rejection) => Cause::Rejected(rejection),
         None if cx.pins.drained.contains(cluster) => Cause::Drained,
-        None if edit.is_some() && !was_unwanted => Cause::Edited,
+        None if edit.is_some() && !memory.unwanted.contains_key(&cluster) => Cause::Edited,
         None if cx.rebalance => Cause::Rebalanced,
         None => Cause::Outranked,
     }

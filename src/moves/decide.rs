@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::cause;
 use super::draft::{Draft, Next};
 use super::edit::Edit;
+use super::following::LeaderMoves;
 use super::memory::Memory;
 use super::record::Record;
 use super::requests::Terms;
@@ -23,7 +24,8 @@ pub fn prepare(memory: &mut Memory, cx: &Context, record: &Record, grace: Durati
     let placement = cx.placement();
     let is_lost = |&cluster| cause::lost(&cx, cluster, edit.as_ref()).is_some();
     if !placement.leaving.is_empty() && (!memory.just_lost.is_empty() || placement.selected().iter().any(is_lost)) {
-        pins.standby = placement.leaving.iter().copied().collect();
+        // The selected ones too, or the leaving ones would take more places than were lost.
+        pins.standby = placement.published.iter().copied().collect();
     }
     memory.pins = pins;
 }
@@ -72,7 +74,7 @@ impl Memory {
     pub fn note_evaluation(&mut self, next: &mut Next) {
         self.unwanted = std::mem::take(&mut next.unwanted);
         self.drain_turns = std::mem::take(&mut next.drain_turns);
-        self.leader_moved = false;
+        self.leader_moves = LeaderMoves::default();
     }
 
     pub fn note_assumed(&mut self, cx: &Context, next: &Next, now: Now) {

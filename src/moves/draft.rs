@@ -86,10 +86,9 @@ impl<'a> Draft<'a> {
         let (memory, selected) = (situation.memory, cx.placement().selected());
         let edit = Edit::merged(situation.record.edit.as_ref(), memory.edit.as_ref());
         let removal = |&cluster: &ClusterId| {
-            let was_unwanted = memory.unwanted.contains_key(&cluster);
             // With no recorded terms to fall back on, holding a cluster that lacks room would promise it twice.
             let lack = situation.cx.regrant.then(|| room::lack(&cx, cluster, &cx.cache.info(cluster).room)).flatten();
-            let cause = cause::of(&cx, cluster, edit.as_ref(), memory.leader_moved, was_unwanted);
+            let cause = cause::of(&cx, cluster, wanted, edit.as_ref(), memory);
             let cause = lack.filter(|_| !cause.is_lost()).map_or(cause, Cause::Unfit);
             let (is_eligible, counts) = (wanted.eligible.contains(cluster), cause.is_guarded());
             (cluster, Removal { cluster, cause, is_eligible, counts })

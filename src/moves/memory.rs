@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::edit::Edit;
+use super::following::LeaderMoves;
 use crate::cache::{Bits, ClusterId, Name};
 use crate::clock::{Monotonic, Now};
 use crate::schedule::Pins;
@@ -18,8 +19,8 @@ pub struct PastRemoval {
 pub struct Memory {
     /// The edits since the last result that was assumed.
     pub edit: Option<Edit>,
-    /// A placement that its affinity names has moved since the last evaluation.
-    pub leader_moved: bool,
+    /// Since the last evaluation.
+    pub leader_moves: LeaderMoves,
     /// What was taken out since then, without an evaluation.
     pub just_lost: Vec<Name>,
     /// The drained clusters on which it has had its turn.

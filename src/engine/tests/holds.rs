@@ -184,3 +184,20 @@ fn a_refused_write_is_quoted_in_the_status() {
         assert_eq!((&*sim.decision("web"), sim.held_for("web")), ("c0 c1", ""));
     }
 }
+
+#[test]
+fn a_misconfigured_successor_keeps_no_room_that_was_given_away() {
+    let mut sim = Sim::with_clusters(1, Settings::default());
+    for name in ["web", "db"] {
+        sim.place(name, json!({"exclusiveKeys": ["port/443"]}));
+        sim.wait(1.0);
+    }
+    let left_behind = sim.object("web-decision-1");
+    sim.hub.edit(Kind::PlacementDecision, &key("web-decision-1"), |it| it["metadata"]["finalizers"] = json!(["x"]));
+    sim.delete("web");
+    sim.wait(1.0);
+    assert_eq!((&*sim.decision("db"), &sim.object("web-decision-1")["status"]), ("c0", &left_behind["status"]));
+    sim.place("web", json!({"exclusiveKeys": ["port/443"], "numberOfClusters": -1}));
+    sim.wait(1.0);
+    assert_eq!((&*sim.decision("db"), &*sim.decision("web")), ("c0", ""));
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::sim::*;
-use crate::api;
+use crate::api::{self, Kind};
 use crate::engine::Settings;
 
 const TAINT: Option<&str> = Some("maintenance");
@@ -254,6 +254,39 @@ fn a_follower_is_held_by_neither_guard_nor_freeze() {
     sim.delete("db");
     after(&mut sim, 1.0, "c1", "Frozen");
     sim.assert_right_at_rest();
+}
+
+#[test]
+fn a_follower_is_held_unless_its_own_domain_was_left() {
+    let follower =
+        json!({"affinity": {"with": [{"placement": "db", "topologyKey": "zone"}]}, "moves": {"freeze": true}});
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    [("c1", "zone", "b"), ("c2", "tier", "tin")].into_iter().for_each(|(it, label, value)| sim.label(it, label, value));
+    sim.place("db", of_tier("gold"));
+    sim.place("web", follower);
+    sim.wait(10.0);
+    sim.label("c2", "zone", "typo");
+    after(&mut sim, 10.0, "c0 c1 c2", "Frozen");
+    sim.label("c1", "tier", "tin");
+    after(&mut sim, 10.0, "c0 c2", "Frozen");
+
+    // In a foreground deletion, the decisions go before their placement.
+    let dying =
+        json!({"metadata": {"finalizers": ["foregroundDeletion"], "deletionTimestamp": "2026-01-01T00:00:00Z"}});
+    sim.hub.edit(Kind::Placement, &key("db"), |it| json_patch::merge(it, &dying));
+    sim.settle();
+    sim.delete_object("db-decision-1");
+    after(&mut sim, 10.0, "c0 c2", "Frozen");
+}
+
+#[test]
+fn a_loss_during_an_overlap_brings_back_only_one_cluster() {
+    let mut sim = hub_with(4, moving(json!({"overlap": "5m"}), with(best(2), json!({"sticky": true}))));
+    [("c2", 10), ("c3", 10)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+    sim.annotate("web", api::REBALANCE_ANNOTATION, Some("1"));
+    after(&mut sim, 10.0, "c0 c1 c2 c3", "Overlapping");
+    sim.taint("c3", TAINT);
+    after(&mut sim, 600.0, "c0 c2", "");
 }
 
 #[test]

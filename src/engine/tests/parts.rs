@@ -56,7 +56,7 @@ fn model_with<const N: usize>(specs: [Value; N]) -> (Model, SchedulingQueue, [Pl
 fn a_placement_that_is_left_alone_stays_active_until_its_last_write_is_known() {
     let (mut model, _, [id]) = model_with([json!({})]);
     let state = &mut model.placements[id];
-    state.activate(ActiveState::default());
+    state.activate(ActiveState::default(), false);
     let edit = state.replace(wire("p0", &json!({}), json!({api::DISABLE_ANNOTATION: "true"})), &Settings::default());
     assert_eq!(
         (edit.changed_hands, edit.intent, state.is_ours(), state.active().is_some()),
@@ -162,7 +162,7 @@ fn the_writer_has_one_request_out_for_a_placement() {
     let (mut writer, mut decisions) = (Writer::default(), DecisionCache::default());
     let state = writer.add(&model, &decisions, id);
     assert_eq!(state.required, Some(update::Trigger::FirstDecision));
-    model.placements[id].activate(state);
+    model.placements[id].activate(state, false);
     assume::begin_update(&mut model, &queue, id, update::Trigger::FirstDecision);
     assert_eq!(queue.pop(&model).map(Id::index), Some(0));
 

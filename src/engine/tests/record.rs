@@ -76,3 +76,18 @@ fn objects_without_a_status_keep_their_recorded_clusters() {
     sim.wait(10.0);
     assert_eq!((&*sim.decision("web"), history(&sim).len()), ("c0 c1", 1));
 }
+
+#[test]
+fn a_record_that_is_refused_delays_no_repair() {
+    let mut sim = recording(2, json!({}));
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(0.5);
+    sim.refused.push(key("web-decision-1"));
+    sim.wait(600.0);
+    assert!((5..20).contains(&sim.refusals), "{} tries", sim.refusals);
+    assert_eq!(sim.held_for("web"), "");
+    sim.refused.clear();
+    sim.delete_object("web-decision-1");
+    sim.wait(0.5);
+    assert_eq!(sim.decision("web"), "c1");
+}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::backoff::Backoff;
 use crate::cache::Name;
 use crate::causes::HistoryEntry;
 use crate::clock::Monotonic;
@@ -19,13 +20,15 @@ pub struct JournalDue {
     since: Monotonic,
     /// If not, it only removes a list of clusters, which would go stale.
     pub is_on: bool,
+    /// Apart, so that a journal that can't be written delays nothing else.
+    pub backoff: Backoff,
     /// The whole of it, so that a write whose reply is lost can be repeated. None leaves it as it is.
     history: Option<Name>,
 }
 
 impl JournalDue {
     pub fn new(since: Monotonic, is_on: bool) -> Self {
-        Self { since, is_on, history: None }
+        Self { since, is_on, backoff: Backoff::default(), history: None }
     }
 
     pub fn append(&mut self, entry: HistoryEntry, objects: &[&Observed]) {
@@ -45,7 +48,7 @@ impl JournalDue {
     }
 
     pub fn not_before(&self) -> Monotonic {
-        self.since + GATHER_FOR
+        (self.since + GATHER_FOR).max(self.backoff.not_before().unwrap_or(self.since))
     }
 
     /// And when that changes.

@@ -69,8 +69,8 @@ impl Outbox {
             return (status.not_before().min(decisions.not_before()), Class { urgency: self.urgency, is_retry: true });
         }
         if let Some(journal) = self.journal.as_ref().filter(|_| self.is_done(placement)) {
-            let class = Class { urgency: journal.urgency(now).0, is_retry: decisions.is_retrying() };
-            return (decisions.not_before().max(Some(journal.not_before())), class);
+            let class = Class { urgency: journal.urgency(now).0, is_retry: journal.backoff.is_retrying() };
+            return (Some(journal.not_before()), class);
         }
         if is_removing(placement) {
             return (decisions.not_before(), Class { urgency: Urgency::Lost, is_retry: decisions.is_retrying() });

@@ -27,6 +27,7 @@ pub struct Flight {
     /// None if the request is about the placement itself.
     pub object: Option<Key>,
     pub writes: bool,
+    pub is_journal: bool,
     /// The placement's version when the request was made.
     pub expected_version: u64,
 }
@@ -211,11 +212,11 @@ impl Writer {
         if is_done {
             (outbox.urgency, outbox.serial) = (Urgency::Paced, None);
             outbox.repairs.note_rest();
+            (outbox.decision_backoff, outbox.status_backoff) = Default::default();
             outbox.journal.take_if(|journal| journal.next(&decisions.of(&placement.key, id)).is_none());
         }
         let (not_before, class) = outbox.turn(placement, model.now.monotonic);
         if is_done && outbox.journal.is_none() {
-            (outbox.decision_backoff, outbox.status_backoff) = Default::default();
             model.timers.waits.set(Timer::Retry(id), None);
         } else if let Some(time) = not_before.filter(|&time| time > model.now.monotonic) {
             outbox.serial = None;
@@ -241,6 +242,7 @@ impl Writer {
             let state = &mut model.placements[id];
             // A placement that is about to be evaluated comes back here afterwards, with its newest result.
             let outbox = self.outboxes.get_mut(&id).filter(|_| !turns.is_queued(id));
+            let is_journal = outbox.as_ref().is_some_and(|it| it.is_done(state));
             let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, id, decisions, model.now)) else {
                 continue;
             };
@@ -252,7 +254,8 @@ impl Writer {
             let (request, writes) = (RequestId(next(&mut self.serial)), !matches!(verb, Verb::Get));
             self.busy[usize::from(object.is_none())].insert(placement.clone());
             self.queue.note_sent(&placement.namespace);
-            self.flights.insert(request, Flight { placement, object, writes, expected_version: state.version() });
+            self.flights
+                .insert(request, Flight { placement, object, writes, is_journal, expected_version: state.version() });
             return Some(Request { id: request, kind, key, verb });
         }
     }
@@ -294,6 +297,11 @@ impl Writer {
         failure: Option<Failure>,
     ) -> Option<bool> {
         let (outbox, now) = (self.outboxes.get_mut(&id)?, model.now.monotonic);
+        if flight.is_journal {
+            let (journal, failure) = outbox.journal.as_mut().zip(failure)?;
+            journal.backoff.note_failure(failure, &flight.placement, now);
+            return None;
+        }
         let backoff = if flight.object.is_some() { &mut outbox.decision_backoff } else { &mut outbox.status_backoff };
         match failure {
             Some(failure) => backoff.note_failure(failure, &flight.placement, now),

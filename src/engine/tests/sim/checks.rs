@@ -171,7 +171,7 @@ impl Sim {
             let decisions = &self.engine.decisions;
             let blocked = decisions.keys().any(|it| placement_of(it) == *key && decisions.is_anothers(it, id));
             let written = names(&observed_layout(decisions.of(key, id)));
-            let gone = dropped.find(|cluster| !blocked || written.contains(*cluster));
+            let gone = dropped.find(|it| !old.published.passes_again && (!blocked || written.contains(*it)));
             return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
         }
         let spec = api::effective_spec(&placement.object).unwrap();

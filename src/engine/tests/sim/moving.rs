@@ -10,7 +10,6 @@ use super::view::{self, Names};
 use super::{Sim, key};
 use crate::api::{self, Kind};
 use crate::cache::PlacementId;
-use crate::engine::Key;
 use crate::engine::placements::Published;
 use crate::policy::MaxRemovals;
 
@@ -79,7 +78,7 @@ impl Sim {
 
     /// After every evaluation.
     pub(super) fn note_holds(&mut self) {
-        let (model, view) = (&self.engine.model, &self.hub.view);
+        let model = &self.engine.model;
         for hold in model.placements.iter().filter_map(|(_, it)| it.report()).flat_map(|report| &report.holds) {
             self.moves.tally.insert(hold.reason.name(), 1);
             if let Some(token) = &hold.token {
