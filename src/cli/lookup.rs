@@ -17,14 +17,20 @@ pub fn find_cluster(world: &World, name: &str) -> Result<Key> {
     Ok(key)
 }
 
+/// The namespace, if the text has one, and the name.
+pub fn split_placement(text: &str) -> (Option<&str>, &str) {
+    match text.split_once('/') {
+        // As `kubectl get -o name` prints it.
+        Some((kind, name)) if kind.strip_prefix("placement.") == Some(GROUP) => (None, name),
+        Some((namespace, name)) => (Some(namespace), name),
+        None => (None, text),
+    }
+}
+
 /// With `anywhere`, a name that only one namespace has is enough.
 pub fn find_placement(world: &World, text: &str, namespace: &str, anywhere: bool) -> Result<Key> {
-    let (namespace, name, anywhere) = match text.split_once('/') {
-        // As `kubectl get -o name` prints it.
-        Some((kind, name)) if kind.strip_prefix("placement.") == Some(GROUP) => (namespace, name, anywhere),
-        Some((namespace, name)) => (namespace, name, false),
-        None => (namespace, text, anywhere),
-    };
+    let (given, name) = split_placement(text);
+    let (namespace, anywhere) = (given.unwrap_or(namespace), anywhere && given.is_none());
     let wanted = Key::new(namespace, name);
     if world.get(Kind::Placement, &wanted).is_some() {
         return Ok(wanted);

@@ -23,6 +23,11 @@ const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 /// How often a change is worked out again because someone else changed the object first.
 pub const CONFLICTS: usize = 10;
 
+/// The hub can't be read for want of a right.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Forbidden(String);
+
 pub struct Session {
     pub client: Client,
     pub runtime: Runtime,
@@ -72,7 +77,7 @@ impl Session {
         drop(progress);
 
         let mut world = World::default();
-        let mut failures = Vec::new();
+        let (mut failures, mut is_forbidden) = (Vec::new(), false);
         for list in lists {
             match list {
                 Ok((kind, list)) => {
@@ -82,12 +87,17 @@ impl Session {
                     }
                     list.objects.into_iter().for_each(|object| world.insert(kind, object));
                 }
-                Err(error) => failures.push(error.to_string()),
+                Err(error) => {
+                    is_forbidden |= error.downcast_ref().and_then(Failure::code) == Some(403);
+                    failures.push(error.to_string());
+                }
             }
         }
         // Every missing right is worth a line, but a hub that is out of reach is one problem.
         failures.dedup_by(|a, b| a.split_once(": ").map(|(_, why)| why) == b.split_once(": ").map(|(_, why)| why));
-        ensure!(failures.is_empty(), "can't read the hub\n  {}", failures.join("\n  "));
+        let words = format!("can't read the hub\n  {}", failures.join("\n  "));
+        ensure!(!is_forbidden, Forbidden(words));
+        ensure!(failures.is_empty(), words);
         Ok(world)
     }
 }

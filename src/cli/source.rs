@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 
-use super::options::{Given, dns_name, resolve};
+use super::options::{Connection, Given, dns_name, resolve};
 use super::output::warn;
 use super::running::{Hub, Running};
 use super::session::Session;
@@ -58,6 +58,18 @@ impl Source {
         self.live || self.files.is_empty()
     }
 
+    pub fn connection(&self) -> &Connection {
+        &self.hub.connection
+    }
+
+    pub fn default_namespace(&self) -> Result<String> {
+        Ok(match &self.namespace {
+            Some(namespace) => namespace.clone(),
+            None if self.reads_hub() => self.connection().config()?.default_namespace,
+            None => "default".into(),
+        })
+    }
+
     /// Warnings go to standard error.
     pub fn load(&self, flags: &Given) -> Result<Loaded> {
         self.load_since(&[], flags)
@@ -65,17 +77,13 @@ impl Source {
 
     /// The files count as a change of those in `base`, unless that is empty.
     pub fn load_since(&self, base: &[PathBuf], flags: &Given) -> Result<Loaded> {
-        let connection = &self.hub.connection;
+        let connection = self.connection();
         let names_a_hub = connection.kubeconfig.is_some() || connection.context.is_some();
         ensure!(
             self.reads_hub() || !names_a_hub,
             "with -f or -k no hub is read; add --live, or drop --kubeconfig and --context"
         );
-        let namespace = match &self.namespace {
-            Some(namespace) => namespace.clone(),
-            None if self.reads_hub() => connection.config()?.default_namespace,
-            None => "default".into(),
-        };
+        let namespace = self.default_namespace()?;
         // The files come first, so that a slip in one doesn't wait for a large hub.
         let mut files = input::read(&self.files, &namespace)?;
         let base = (!base.is_empty()).then(|| input::read(&self.files.counterpart(base), &namespace));

@@ -1,6 +1,5 @@
 //! The six kinds as they come from the hub: decoded once, and never an error.
 
-use anyhow::anyhow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -64,7 +63,11 @@ impl List {
 /// Lists one kind in all namespaces, once.
 pub async fn list(client: &Client, kind: Kind) -> anyhow::Result<List> {
     let (items, mut list) = (collection(kind).list(client, &kind).await, List::default());
-    items.map_err(|failure| anyhow!(describe(kind, "list", &failure)))?.into_iter().for_each(|item| list.push(item));
+    let explained = |failure: Failure| {
+        let words = describe(kind, "list", &failure);
+        anyhow::Error::new(failure).context(words)
+    };
+    items.map_err(explained)?.into_iter().for_each(|item| list.push(item));
     Ok(list)
 }
 

@@ -4,25 +4,30 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Cluster, Group, Rank, Reason, Verdict, rejections, safe};
 use crate::api::time;
-use crate::cache::{ClusterId, Effect};
+use crate::cache::{ClusterId, Effect, PlacementInfo};
 use crate::engine::Inspection;
 use crate::layout::Layout;
+use crate::lints::Audience;
 use crate::schedule::account::{self, RankedCluster, Rule};
 use crate::schedule::filters::taints;
 use crate::schedule::{Context, Outcome};
 
-pub fn describe(inspection: &Inspection, also: Option<&str>) -> Vec<Cluster> {
+pub fn describe(inspection: &Inspection, also: Option<&str>, audience: Audience) -> Vec<Cluster> {
     let Inspection { cx, candidates, .. } = inspection;
     let written: HashSet<&str> = inspection.written.iter().flat_map(Layout::clusters).map(|name| &**name).collect();
     let mut clusters: Vec<_> = match &inspection.result {
-        Ok((outcome, layout)) => evaluated(cx, outcome, layout),
+        Ok((outcome, layout)) => evaluated(cx, outcome, layout, audience),
         Err(_) => candidates.iter().map(|id| unevaluated(cx, id)).collect(),
     };
     let exists = |name: &&str| cx.cache.id(name).is_some_and(|id| cx.cache.present.contains(id));
     let asked = also.filter(exists).filter(|name| !written.contains(name));
     for name in written.iter().copied().chain(asked) {
         if cx.cache.id(name).is_none_or(|id| !candidates.contains(id)) {
-            clusters.push(Cluster::new(name, Verdict::NotCandidate, vec![rejections::no_candidate(cx, name)]));
+            clusters.push(Cluster::new(
+                name,
+                Verdict::NotCandidate,
+                vec![rejections::no_candidate(cx, name, audience)],
+            ));
         }
     }
     let written: HashSet<String> = written.into_iter().map(safe).collect();
@@ -46,7 +51,7 @@ fn unevaluated(cx: &Context, id: ClusterId) -> Cluster {
     Cluster::new(cx.cache.name(id), verdict, vec![Reason::new("Misconfigured", message, "")])
 }
 
-fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
+fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout, audience: Audience) -> Vec<Cluster> {
     let mut groups = HashMap::default();
     for slice in layout.slices() {
         let group = Group { index: slice.group_index, name: safe(&slice.group_name) };
@@ -58,12 +63,16 @@ fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout) -> Vec<Cluster> {
 
     let nominations: HashMap<_, _> =
         outcome.nominations.iter().map(|nomination| (nomination.cluster, &nomination.victims)).collect();
+    let name = |victim: &PlacementInfo| match audience.sees(cx, victim) {
+        true => safe(&format!("{}/{}", victim.namespace, victim.name)),
+        false => "a placement in another namespace".into(),
+    };
     let rejected = outcome.rejected.values().flat_map(|clusters| clusters.iter()).map(|id| {
         let verdict = if nominations.contains_key(&id) { Verdict::Preempting } else { Verdict::Rejected };
         let victims = nominations.get(&id).copied().into_iter().flatten().map(|&victim| &cx.cache.placements[victim]);
         Cluster {
-            victims: victims.map(|victim| safe(&format!("{}/{}", victim.namespace, victim.name))).collect(),
-            ..Cluster::new(cx.cache.name(id), verdict, rejections::all(cx, id))
+            victims: victims.map(name).collect(),
+            ..Cluster::new(cx.cache.name(id), verdict, rejections::all(cx, id, audience))
         }
     });
     ranked.chain(rejected).collect()

@@ -7,8 +7,10 @@ mod rejections;
 mod shares;
 mod trace;
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use shares::{Replicas, Share};
 pub use trace::Trace;
@@ -21,7 +23,7 @@ use crate::moves;
 use crate::schedule::{Context, filters};
 
 /// What `explain -o json` prints. Its shape is public; all its text is safe to print.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
     pub namespace: String,
@@ -42,15 +44,15 @@ pub struct Explanation {
     pub shares: Vec<Share>,
     pub published: Published,
     /// Why the decision is not, or not yet, the selection.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<Hold>,
     pub hints: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Hold {
     /// As in the condition `PlacementHeld`.
-    pub reason: &'static str,
+    pub reason: Cow<'static, str>,
     pub message: String,
     /// The published clusters that it keeps.
     pub clusters: Vec<String>,
@@ -64,41 +66,41 @@ pub struct Hold {
 impl From<&moves::Hold> for Hold {
     fn from(hold: &moves::Hold) -> Self {
         let (message, clusters) = (safe(&hold.message), hold.clusters.iter().map(|name| safe(name)).collect());
-        Self { reason: hold.reason.name(), message, clusters, until: hold.until, token: hold.token.clone() }
+        Self { reason: hold.reason.name().into(), message, clusters, until: hold.until, token: hold.token.clone() }
     }
 }
 
 /// How many clusters are left after a step.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Step {
-    pub name: &'static str,
+    pub name: Cow<'static, str>,
     pub clusters: usize,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Weight {
     pub name: String,
     pub weight: i32,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Cluster {
     pub name: String,
     pub verdict: Verdict,
     /// Whether the decision objects have it now.
     pub published: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<Reason>,
     #[serde(flatten)]
     pub rank: Option<Rank>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<Group>,
     /// The placements that it would evict there, as `namespace/name`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub victims: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Verdict {
     Selected,
     PassedOver,
@@ -110,18 +112,18 @@ pub enum Verdict {
     NotCandidate,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Reason {
-    pub code: &'static str,
+    pub code: Cow<'static, str>,
     /// The same for every cluster that fails in this way.
     pub message: String,
     /// What this cluster has instead.
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub found: String,
 }
 
 /// How an eligible cluster was ranked.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Rank {
     /// One for each of the prioritizers, before its weight.
     pub scores: Vec<i32>,
@@ -130,24 +132,24 @@ pub struct Rank {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tier: Option<usize>,
     /// Its value for each spread constraint's key.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub domain: Vec<Option<String>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Group {
     pub index: usize,
     pub name: String,
 }
 
 /// How the decision objects compare with this result.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Published {
     pub state: State,
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum State {
     Current,
     /// There are no decision objects.
@@ -165,18 +167,27 @@ pub enum State {
 impl Explanation {
     /// Covers the candidates, the published clusters, and `also` if there is such a cluster.
     pub fn new(inspection: &Inspection, also: Option<&str>) -> Self {
+        Self::for_audience(inspection, also, Audience::Administrator)
+    }
+
+    /// It names nothing of other namespaces, and no set that the placement's can't use.
+    pub fn for_tenant(inspection: &Inspection) -> Self {
+        Self::for_audience(inspection, None, Audience::Tenant)
+    }
+
+    fn for_audience(inspection: &Inspection, also: Option<&str>, audience: Audience) -> Self {
         let Inspection { cx, placement, result, .. } = inspection;
-        let clusters = clusters::describe(inspection, also);
-        let mut funnel = vec![Step { name: "Candidates", clusters: inspection.candidates.len() }];
+        let clusters = clusters::describe(inspection, also, audience);
+        let mut funnel = vec![Step { name: "Candidates".into(), clusters: inspection.candidates.len() }];
         let mut prioritizers = Vec::new();
         if result.is_ok() {
-            funnel.extend(sieve(inspection).map(|(name, left)| Step { name, clusters: left.len() }));
+            funnel.extend(sieve(inspection).map(|(name, left)| Step { name: name.into(), clusters: left.len() }));
             let weights = cx.policy.prioritizers.iter();
             prioritizers.extend(weights.map(|entry| Weight { name: safe(&entry.name), weight: entry.weight }));
         }
         let selected = clusters.iter().filter(|cluster| cluster.verdict == Verdict::Selected).count();
-        funnel.push(Step { name: "Selected", clusters: selected });
-        let mut hints = lints::find(cx, &placement.metadata, result.is_ok(), Audience::Administrator);
+        funnel.push(Step { name: "Selected".into(), clusters: selected });
+        let mut hints = lints::find(cx, &placement.metadata, result.is_ok(), audience);
         hints.extend(lints::scheduler(&placement.metadata, &inspection.settings.scheduler_name));
         hints.extend(notes::find(inspection).iter().chain(&shares::hints(inspection)).map(|note| safe(note)));
         Self {
@@ -208,7 +219,7 @@ impl Explanation {
 
 impl Reason {
     fn new(code: &'static str, message: impl AsRef<str>, found: impl AsRef<str>) -> Self {
-        Self { code, message: safe(message.as_ref()), found: safe(found.as_ref()) }
+        Self { code: code.into(), message: safe(message.as_ref()), found: safe(found.as_ref()) }
     }
 }
 

@@ -5,6 +5,7 @@ use crate::api::text::{cut, quote};
 use crate::api::{Amount, time};
 use crate::cache::{ClusterId, ExpressionId, PlacementId, Requests, ScoreName, Taint, Tenure, Verdict};
 use crate::engine::subject;
+use crate::lints::Audience;
 use crate::policy::{AffinityTerm, Match, Prioritizer};
 use crate::schedule::filters::{self, room, taints};
 use crate::schedule::{Context, Rejection};
@@ -15,15 +16,15 @@ const MOST_LISTED: usize = 4;
 const EXPRESSION_BYTES: usize = 160;
 
 /// One reason for each filter that rejects the cluster. The first is the one that the status counts.
-pub fn all(cx: &Context, id: ClusterId) -> Vec<Reason> {
+pub fn all(cx: &Context, id: ClusterId, audience: Audience) -> Vec<Reason> {
     let reasons = filters::in_use(cx.policy).filter_map(|filter| {
-        let (message, found) = describe(cx, id, &filter.check(cx, id)?)?;
+        let (message, found) = describe(cx, id, &filter.check(cx, id)?, audience)?;
         Some(Reason::new(filter.name(), message, found))
     });
     reasons.collect()
 }
 
-fn describe(cx: &Context, id: ClusterId, rejection: &Rejection) -> Option<(String, String)> {
+fn describe(cx: &Context, id: ClusterId, rejection: &Rejection, audience: Audience) -> Option<(String, String)> {
     Some(match rejection {
         Rejection::NoPredicate => predicates(cx, id),
         Rejection::Taint { .. } => {
@@ -45,17 +46,20 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection) -> Option<(Strin
         }
         Rejection::Affinity { term } => affinity(cx, id, &cx.policy.affinity[*term]),
         Rejection::KeyTaken { key } => {
-            let holders = holders(cx, id, |requests| requests.keys.contains(key).then(String::new));
+            let holders = holders(cx, id, audience, |requests| requests.keys.contains(key).then(String::new));
             (format!("needs the key {key}"), format!("held by {holders}"))
         }
         Rejection::Lacks { resource } => {
-            (format!("needs {} {resource}", cx.requests?.amount(resource)), scarcity(cx, id, resource))
+            (format!("needs {} {resource}", cx.requests?.amount(resource)), scarcity(cx, id, resource, audience))
         }
     })
 }
 
-pub fn no_candidate(cx: &Context, name: &str) -> Reason {
+pub fn no_candidate(cx: &Context, name: &str, audience: Audience) -> Reason {
     let reason = |message: &str, found: &str| Reason::new("ClusterSet", message, found);
+    if audience == Audience::Tenant {
+        return reason("is gone, or in none of the sets in use", "");
+    }
     let Some(id) = cx.cache.id(name).filter(|&id| cx.cache.present.contains(id)) else {
         return reason("doesn't exist", "");
     };
@@ -171,25 +175,28 @@ fn affinity(cx: &Context, id: ClusterId, term: &AffinityTerm) -> (String, String
     (format!("must be {relation} {other} by {property}"), found)
 }
 
-fn scarcity(cx: &Context, id: ClusterId, resource: &str) -> String {
+fn scarcity(cx: &Context, id: ClusterId, resource: &str, audience: Audience) -> String {
     let Some(allocatable) = cx.cache.cluster(id).and_then(|cluster| cluster.allocatable.get(resource)) else {
         return "has none".into();
     };
     let free = room::free(cx, id, &cx.cache.info(id).room, resource).max(Amount::ZERO);
-    match holders(cx, id, |requests| requests.resources().get(resource).map(|amount| format!(" ({amount})"))) {
+    match holders(cx, id, audience, |requests| requests.resources().get(resource).map(|amount| format!(" ({amount})")))
+    {
         holders if holders.is_empty() => format!("has only {allocatable}"),
         holders => format!("{free} of {allocatable} free, held by {holders}"),
     }
 }
 
 /// The other placements on the cluster for which `share` has something to say.
-fn holders(cx: &Context, id: ClusterId, share: impl Fn(&Requests) -> Option<String>) -> String {
+fn holders(cx: &Context, id: ClusterId, audience: Audience, share: impl Fn(&Requests) -> Option<String>) -> String {
     let name = |holder: PlacementId| match &cx.cache.placements[holder] {
         other if other.namespace == cx.placement().namespace => other.name.to_string(),
         other => format!("{}/{}", other.namespace, other.name),
     };
     let others = cx.cache.info(id).room.allocations().filter(|&(holder, _)| holder != cx.id);
-    let described = others.filter_map(|(holder, allocation)| {
+    let others = others.filter(|(_, allocation)| share(&allocation.requests).is_some());
+    let (seen, hidden): (Vec<_>, Vec<_>) = others.partition(|&(it, _)| audience.sees(cx, &cx.cache.placements[it]));
+    let described = seen.into_iter().filter_map(|(holder, allocation)| {
         let state = match allocation.tenure {
             Tenure::Published => "",
             Tenure::Growing => " (growing)",
@@ -200,5 +207,6 @@ fn holders(cx: &Context, id: ClusterId, share: impl Fn(&Requests) -> Option<Stri
     });
     let mut described: Vec<_> = described.collect();
     described.sort_unstable();
+    described.extend((!hidden.is_empty()).then(|| "another namespace".into()));
     some_of(described, MOST_LISTED)
 }

@@ -1,12 +1,12 @@
 //! An evaluation in the shape that clients of the debug route expect. It names no cluster but the placement's
-//! candidates, and no other placement.
+//! candidates and published ones, and nothing in another namespace.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::sieve;
+use super::{Explanation, sieve};
 use crate::api::{self, Metadata};
 use crate::cache::{Bits, Name};
 use crate::engine::Inspection;
@@ -17,6 +17,8 @@ pub struct Trace {
     placement: api::Placement,
     #[serde(flatten)]
     result: Results,
+    /// What `explain` shows.
+    explanation: Explanation,
 }
 
 #[derive(Debug, Serialize)]
@@ -61,7 +63,8 @@ impl Trace {
             Ok((outcome, _)) => evaluated(inspection, &outcome.eligible),
             Err(problem) => Results::Misconfigured { error: problem.to_string() },
         };
-        Self { placement: api::Placement { metadata, spec: inspection.placement.spec.clone(), status: None }, result }
+        let placement = api::Placement { metadata, spec: inspection.placement.spec.clone(), status: None };
+        Self { placement, result, explanation: Explanation::for_tenant(inspection) }
     }
 }
 

@@ -11,16 +11,22 @@ use std::cell::Cell;
 
 use crate::api::text::{printable, quote, suggest};
 use crate::api::{self, Metadata};
-use crate::cache::{Bits, Cluster, ClusterId};
+use crate::cache::{Bits, Cluster, ClusterId, PlacementInfo};
 use crate::schedule::Context;
 
-/// Who reads the hints.
+/// Who reads a hint or an explanation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
     /// Is shown nothing of other namespaces, nor of sets and clusters that its own can't use.
     Tenant,
     /// Can read the whole hub.
     Administrator,
+}
+
+impl Audience {
+    pub fn sees(self, cx: &Context, other: &PlacementInfo) -> bool {
+        self == Self::Administrator || other.namespace == cx.placement().namespace
+    }
 }
 
 /// How many clusters or words one search may look at. It bounds what a huge spec costs the other placements.

@@ -41,6 +41,7 @@ fn results(steady: i32) -> Value {
 fn evaluation(client: &Https) -> Value {
     let mut reply = client.get("/debug/placements/apps/web").unwrap().success().unwrap().json();
     let placement = reply.as_object_mut().unwrap().remove("placement").unwrap();
+    assert_eq!(reply.as_object_mut().unwrap().remove("explanation").unwrap()["name"], "web");
     assert_eq!(placement["metadata"], json!({"namespace": "apps", "name": "web"}));
     assert_eq!((&placement["spec"]["predicates"], placement.get("status")), (&spec()["predicates"], None));
     reply
@@ -114,6 +115,40 @@ fn the_right_is_checked_before_the_look_up() {
     let browser = server.https().with_token(&hub.service_account_token("default/debug-urls"));
     eventually("the right takes effect", || browser.get("/metrics")?.success());
     assert_eq!(get(&browser, "apps/web").0, 403);
+}
+
+#[test]
+fn a_tenant_can_have_its_placement_explained_and_sees_no_other_namespace() {
+    let hub = hub();
+    bind_all(&hub, &["apps", "rival"]);
+    let gpus = |count: &str| json!({"numberOfClusters": 1, "resourceRequests": {"nvidia.com/gpu": count}});
+    hub.create_all([cluster("a").allocatable("nvidia.com/gpu", "8"), placement("rival/secret", gpus("6"))]);
+    let server = controller(&hub, &[]);
+    hub.expect_selected("rival/secret", &["a"]);
+    hub.create(placement("apps/job", gpus("4")));
+    let reader = tenant(&hub, &server, "explainer", "get");
+    let reply = eventually("the right and the placement", || reader.get("/debug/placements/apps/job")?.success());
+    assert!(!reply.text.contains("rival") && !reply.text.contains("secret"), "{}", reply.text);
+
+    let (kubeconfig, url) =
+        (hub.kubeconfig_for_service_account("apps/explainer"), format!("--server=https://127.0.0.1:{}", server.port()));
+    let explain = |args: &[&str]| {
+        let mut command = std::process::Command::new(BINARY);
+        Output::of(command.arg("explain").arg("--kubeconfig").arg(&kubeconfig).args(args), "").unwrap()
+    };
+    let page = explain(&["apps/job", &url, "--insecure-skip-tls-verify"]).success();
+    assert!(page.contains("needs 4 nvidia.com/gpu; 2 of 8 free, held by another namespace"), "{page}");
+    for (args, cause) in [
+        (&["apps/job"][..], "kubectl -n apps describe placement job"),
+        (&["apps/job", &url], "certificate"),
+        (&["apps/jbo", &url, "--insecure-skip-tls-verify"], "there is no placement \"jbo\""),
+        (&["apps/job", &url, "--insecure-skip-tls-verify", "--token=made-up"], "give --token"),
+        (&["apps/../x", &url], "is not a placement's name"),
+        (&["apps/job", &url.replace("https", "http")], "must start with https://"),
+    ] {
+        let error = explain(args).failure();
+        assert!(error.contains(cause), "{args:?}: {error}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `placewright explain`
 
 mod page;
+mod remote;
 mod shares;
 mod table;
 #[cfg(test)]
@@ -9,23 +10,27 @@ mod tests;
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
+use http::Uri;
 use jiff::Timestamp;
 
-use super::lookup::{did_you_mean, find_placement};
-use super::options::Given;
+use super::lookup::{did_you_mean, find_placement, split_placement};
+use super::options::{Given, dns_name};
 use super::output::{Output, Palette, print};
+use super::session::Forbidden;
 use super::source::{Loaded, Source, with_deep_stack};
-use crate::api::Kind;
 use crate::api::text::{printable, quote, suggest};
+use crate::api::{Kind, PLACEMENT_LABEL};
 use crate::engine::{Inspection, Inspector, Key, Settings};
 use crate::explain::{Explanation, State, Verdict, some_of};
 use crate::offline::{DryRun, World};
 use page::Page;
+use remote::Remote;
 
 /// Show why a placement selects the clusters that it does, without writing anything
 ///
-/// It reads the hub, or with -f only files. With both -f and --live, the files are laid over the hub.
+/// It reads the hub, or with -f only files. With both -f and --live, the files are laid over the hub. With
+/// --server it asks the controller, which needs only the right to get the placement.
 #[derive(clap::Args)]
 pub struct Args {
     /// The placement, as NAME or NAMESPACE/NAME
@@ -46,11 +51,17 @@ pub struct Args {
     output: Output,
 
     #[command(flatten)]
+    remote: Remote,
+
+    #[command(flatten)]
     flags: Given,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let mut explanation = with_deep_stack(|| load(&args))?;
+    let mut explanation = match &args.remote.server {
+        Some(server) => ask(&args, server)?,
+        None => with_deep_stack(|| load(&args)).map_err(|error| offer_less(error, &args))?,
+    };
     let cluster = args.cluster.as_deref().map(printable);
     if let Some(format) = args.output.format {
         explanation.clusters.retain(|one| cluster.as_ref().is_none_or(|name| one.name == *name));
@@ -62,6 +73,39 @@ pub fn run(args: Args) -> Result<ExitCode> {
         print(|out| Page { explanation: &explanation, cluster, all: args.all, compares, palette }.write(out))?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn ask(args: &Args, server: &Uri) -> Result<Explanation> {
+    ensure!(args.flags.values.is_empty(), "with --server the controller's own settings apply, so give no others");
+    let key = match split_placement(&args.name) {
+        (Some(namespace), name) => Key::new(namespace, name),
+        (None, name) => Key::new(&args.source.default_namespace()?, name),
+    };
+    // They go into a URL.
+    let is_name = |text: &str| text.split('.').all(|part| dns_name(part).is_ok());
+    ensure!(is_name(&key.namespace) && is_name(&key.name), "{} is not a placement's name", quote(&args.name));
+    let explanation = args.remote.explain(server, args.source.connection(), &key)?;
+    let known = || explanation.clusters.iter().map(|cluster| &cluster.name);
+    if let Some(name) = args.cluster.as_ref().filter(|&name| known().all(|other| other != name)) {
+        bail!("{} is not one of the placement's candidates{}", quote(name), did_you_mean(suggest(name, known())));
+    }
+    Ok(explanation)
+}
+
+/// Someone who can't read the whole hub has other ways.
+fn offer_less(error: anyhow::Error, args: &Args) -> anyhow::Error {
+    if !error.is::<Forbidden>() {
+        return error;
+    }
+    let (namespace, name) = split_placement(&args.name);
+    let scope = namespace.or(args.source.namespace.as_deref()).map(|it| format!(" -n {it}")).unwrap_or_default();
+    let ways = [
+        format!("placewright explain{scope} {name} --server URL, where URL is the controller's"),
+        format!("kubectl{scope} describe placement {name}, for its conditions, warnings and Events"),
+        format!("kubectl{scope} get placementdecisions -o yaml -l {PLACEMENT_LABEL}={name}"),
+    ];
+    let ways = ways.map(|way| printable(&way).into_owned()).join("\n  ");
+    anyhow!("{error}\nWith rights in the placement's namespace alone, try:\n  {ways}")
 }
 
 fn load(args: &Args) -> Result<Explanation> {

@@ -65,7 +65,7 @@ impl Page<'_> {
         };
         let (mut steps, mut before, mut selected) = (vec![sets], 0, 0);
         for step in funnel {
-            let words = match step.name {
+            let words = match &*step.name {
                 "Candidates" => Some(counted(step.clusters, "candidate")),
                 "Selected" => {
                     selected = step.clusters;

@@ -50,7 +50,7 @@ fn explanations_agree_with_decisions() {
         assert_eq!(selected.iter().map(|(it, _)| &it.name).collect::<BTreeSet<_>>(), decided, "seed {seed}\n{page}");
 
         for (cluster, rank) in others {
-            let code = cluster.reasons[0].code;
+            let code = &*cluster.reasons[0].code;
             let loses = |(rival, theirs): &(&Cluster, &Rank)| match code {
                 "Total" => theirs.total > rank.total,
                 "Name" => theirs.total == rank.total && rival.name < cluster.name,
@@ -64,7 +64,7 @@ fn explanations_agree_with_decisions() {
                 "seed {seed}: {}\n{page}",
                 cluster.name
             );
-            codes.insert(code);
+            codes.insert(code.to_owned());
         }
     }
     assert_eq!(

@@ -1,0 +1,127 @@
+//! Asks the controller's debug route, which needs only a right in the placement's namespace.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use http::{Method, Uri};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use serde_json::Value;
+
+use crate::api::text::printable;
+use crate::cli::options::Connection;
+use crate::engine::Key;
+use crate::explain::Explanation;
+use crate::hub::{Client, Failure};
+
+/// The route gives up a little sooner.
+const TIME_LIMIT: Duration = Duration::from_secs(35);
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "With a tenant's rights")]
+pub struct Remote {
+    /// Ask the controller at this https:// address instead of reading the hub. It is sent your kubeconfig's token
+    #[arg(long, value_name = "URL", value_parser = https)]
+    #[arg(conflicts_with_all = ["paths", "kustomizations", "live", "assume_bound"])]
+    pub server: Option<Uri>,
+
+    /// A bearer token for the hub to send instead, since a client certificate won't do
+    #[arg(long, value_name = "TOKEN", requires = "server")]
+    token: Option<String>,
+
+    /// The certificates to trust at that address [default: the system's]
+    #[arg(long, value_name = "FILE", requires = "server")]
+    certificate_authority: Option<PathBuf>,
+
+    /// Trust any certificate at that address, as through a port-forward
+    #[arg(long, requires = "server", conflicts_with = "certificate_authority")]
+    insecure_skip_tls_verify: bool,
+}
+
+fn https(text: &str) -> Result<Uri> {
+    let url: Uri = text.parse()?;
+    ensure!(url.scheme_str() == Some("https"), "it must start with https://, as it is sent a token");
+    Ok(url)
+}
+
+impl Remote {
+    pub fn explain(&self, server: &Uri, connection: &Connection, key: &Key) -> Result<Explanation> {
+        let config = self.config(server, connection)?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let reply = runtime.block_on(async {
+            let (client, path) = (Client::new(move || Ok(config.clone()))?, format!("/debug/placements/{key}"));
+            client.call(Method::GET, &path, None::<&()>, TIME_LIMIT).await.map_err(|failure| describe(&failure))
+        });
+        read(&reply.with_context(|| format!("can't ask {server}"))?)
+            .with_context(|| format!("{server} gave no explanation; is it a Placewright controller of this version?"))
+    }
+
+    fn config(&self, server: &Uri, connection: &Connection) -> Result<kube::Config> {
+        let mut config = kube::Config::new(server.clone());
+        match &self.token {
+            Some(token) => config.auth_info.token = Some(token.clone().into()),
+            None => config.auth_info = connection.config()?.auth_info,
+        }
+        config.accept_invalid_certs = self.insecure_skip_tls_verify;
+        if let Some(path) = &self.certificate_authority {
+            let unreadable = || format!("can't read certificates from {}", path.display());
+            let all = CertificateDer::pem_file_iter(path).with_context(unreadable)?;
+            let all: Result<Vec<_>, _> = all.map(|certificate| certificate.map(|it| it.to_vec())).collect();
+            config.root_cert = Some(all.with_context(unreadable)?);
+        }
+        Ok(config)
+    }
+}
+
+fn describe(failure: &Failure) -> anyhow::Error {
+    let body: Value = serde_json::from_str(&failure.message).unwrap_or_default();
+    let words = printable(body["error"].as_str().unwrap_or(&failure.message));
+    match failure.code() {
+        Some(401) => anyhow!("{words}. It takes a bearer token: if your kubeconfig has none, give --token"),
+        _ => anyhow!("{words}"),
+    }
+}
+
+fn read(reply: &str) -> Result<Explanation> {
+    let mut value = serde_json::from_str::<Value>(reply)?.get_mut("explanation").map(Value::take).unwrap_or_default();
+    make_printable(&mut value);
+    let explanation: Explanation = serde_json::from_value(value)?;
+    let mut ranks = explanation.clusters.iter().filter_map(|cluster| cluster.rank.as_ref());
+    ensure!(ranks.all(|rank| rank.scores.len() == explanation.prioritizers.len()), "some scores are missing");
+    Ok(explanation)
+}
+
+/// An explanation's text goes to the terminal as it is.
+fn make_printable(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = printable(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(make_printable),
+        Value::Object(fields) => fields.values_mut().for_each(make_printable),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_server_can_neither_steer_the_terminal_nor_leave_out_scores() {
+        let reply = |scores: &[i32]| {
+            let cluster = json!({"name": "a", "verdict": "Selected", "published": true, "scores": scores, "total": 0});
+            let explanation = json!({
+                "namespace": "apps", "name": "\x1b[2J", "clusterSets": [], "funnel": [], "hints": [],
+                "prioritizers": [{"name": "Steady", "weight": 1}],
+                "clusters": [cluster],
+                "published": {"state": "Current", "message": ""},
+            });
+            read(&json!({"explanation": explanation}).to_string())
+        };
+        assert_eq!(reply(&[0]).unwrap().name, r"\u{1b}[2J");
+        assert_eq!(reply(&[]).unwrap_err().to_string(), "some scores are missing");
+        assert!(read("[]").is_err());
+    }
+}
