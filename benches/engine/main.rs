@@ -25,6 +25,7 @@ const SCORE_INTERVAL: Duration = Duration::from_millis(50);
 const DRIFT: fn(i64, &mut StdRng) -> i64 = |old, rng| (old + rng.random_range(-20..=20)).clamp(-100, 100);
 /// A change draws them afresh, which is the worst case.
 const JUMP: fn(i64, &mut StdRng) -> i64 = |_, rng| rng.random_range(-100..=100);
+const TENANTS: usize = 200;
 const SAMPLES: usize = 21;
 
 fn main() -> anyhow::Result<()> {
@@ -58,7 +59,11 @@ fn run() -> anyhow::Result<()> {
         println!("Spread, 1,000 of 10,000 clusters over 8 regions and 40 zones: {:.1?}", spread()?);
     }
     if wanted("room") {
-        println!("Freeing one of 1,000 full clusters while 5,000 placements wait: {:.1?}", freeing()?);
+        println!(
+            "Freeing one of 1,000 full clusters while 5,000 placements wait: {:.1?}",
+            freeing(Settings::default())?
+        );
+        println!("The same with a quota for each of their 200 tenants: {:.1?}", freeing(with_quotas()?)?);
     }
     if wanted("shares") {
         println!("Dividing 1,000,000,000 replicas among 5,000 clusters: {:.1?}", dividing()?);
@@ -142,11 +147,25 @@ fn spread() -> anyhow::Result<Duration> {
     Ok(first.max(again))
 }
 
-fn freeing() -> anyhow::Result<Duration> {
+/// Each tenant holds 20 GPUs. That is all that every other one may have.
+fn with_quotas() -> anyhow::Result<Settings> {
+    let limits = |number| (tenant(number), json!({"quota": {"nvidia.com/gpu": 20 + 20 * (number % 2)}}));
+    let tenants = (0..TENANTS).map(limits).collect::<Value>().to_string().parse().map_err(anyhow::Error::msg)?;
+    Ok(Settings { tenants, ..Settings::default() })
+}
+
+fn tenant(placement: usize) -> String {
+    format!("tenant-{:03}", placement % TENANTS)
+}
+
+fn freeing(settings: Settings) -> anyhow::Result<Duration> {
     let (holders, waiting) = (1_000, 5_000);
     let mut rig = Rig::new(holders, 0)?;
-    let placement =
-        |number| numbered(number, json!({"numberOfClusters": 1, "resourceRequests": {"nvidia.com/gpu": "4"}}));
+    rig.send(Event::Settings(Box::new(settings)));
+    (0..TENANTS)
+        .try_for_each(|it| rig.put(Kind::ManagedClusterSetBinding, objects::binding(&tenant(it), "fleet").0))?;
+    let spec = json!({"numberOfClusters": 1, "resourceRequests": {"nvidia.com/gpu": "4"}});
+    let placement = |number| objects::placement(&format!("{}/job-{number:05}", tenant(number)), spec.clone()).0;
     (0..holders + waiting + SAMPLES).try_for_each(|number| rig.put(Kind::Placement, placement(number)))?;
     rig.lead();
     let time = median(|number| {

@@ -37,6 +37,10 @@ controller:
   freezeUntil: null
   # "off" (in quotes, or YAML reads it as false), namespace or hub.
   preemption: namespace
+  # See docs/sharing-a-hub.md. For example: {"*": {maxPriority: 0}, ml: {quota: {nvidia.com/gpu: 64}}}
+  tenants: null
+  specAnnotation: null
+  reserveAfter: null
   # Notices dead clusters where OCM doesn't. auto: on in a new `helm install` on a hub without OCM, and then as it was.
   # Also true or false.
   monitorClusters: auto

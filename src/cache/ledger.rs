@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Cache, ClusterId, Name, PlacementId};
+use super::{Cache, Charge, ClusterId, Name, PlacementId};
 use crate::api::Amount;
 
 /// Far beyond any real resource, and low enough that sums of requests stay exact.
@@ -82,11 +82,19 @@ impl Allocation {
     }
 }
 
+/// A cluster that is kept for the first in the queue: none of what it requests there goes to those behind it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reservation {
+    pub placement: PlacementId,
+    pub cluster: ClusterId,
+    pub requests: Arc<Requests>,
+}
+
 /// The allocations on one cluster, and their sums.
 #[derive(Clone, Debug, Default)]
 pub struct Room {
     allocations: BTreeMap<PlacementId, Allocation>,
-    used: BTreeMap<Name, Amount>,
+    used: Charge,
     keys: BTreeMap<Name, usize>,
 }
 
@@ -104,11 +112,11 @@ impl Room {
     }
 
     pub fn used(&self, resource: &str) -> Amount {
-        self.used.get(resource).copied().unwrap_or(Amount::ZERO)
+        self.used.of(resource)
     }
 
     pub fn all_used(&self) -> &BTreeMap<Name, Amount> {
-        &self.used
+        self.used.amounts()
     }
 
     pub fn used_by_others(&self, placement: PlacementId, resource: &str) -> Amount {
@@ -122,9 +130,7 @@ impl Room {
 
     pub fn insert(&mut self, placement: PlacementId, allocation: Allocation) {
         self.remove(placement);
-        for (resource, &amount) in allocation.requests.resources() {
-            self.used.insert(resource.clone(), self.used(resource).saturating_add(amount));
-        }
+        self.used.add(allocation.requests.resources());
         for key in &allocation.requests.keys {
             *self.keys.entry(key.clone()).or_default() += 1;
         }
@@ -133,12 +139,7 @@ impl Room {
 
     pub fn remove(&mut self, placement: PlacementId) {
         let Some(allocation) = self.allocations.remove(&placement) else { return };
-        for (resource, &amount) in allocation.requests.resources() {
-            match self.used(resource).saturating_sub(amount) {
-                Amount::ZERO => self.used.remove(resource),
-                rest => self.used.insert(resource.clone(), rest),
-            };
-        }
+        self.used.subtract(allocation.requests.resources());
         for key in &allocation.requests.keys {
             match self.key_holders(key) - 1 {
                 0 => self.keys.remove(key),

@@ -1,6 +1,7 @@
 //! The model of the hub: clusters, sets, bindings, scores, who holds what, and the indexes over them.
 
 mod bits;
+mod charges;
 mod cluster;
 mod domains;
 mod expressions;
@@ -18,11 +19,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 pub use bits::Bits;
+pub use charges::{Amounts, Charge, Tenant};
 pub use cluster::{Cluster, Effect, Measure, Taint};
 pub use domains::Domains;
 pub use expressions::{Expression, Progress, Verdict};
 pub use ids::{ClusterId, ColumnId, DomainId, DomainsId, ExpressionId, Id, PlacementId, SelectorId, SetId};
-pub use ledger::{Allocation, Requests, Room, Tenure};
+pub use ledger::{Allocation, Requests, Reservation, Room, Tenure};
 pub use names::list_names;
 pub use placements::{PlacementInfo, Usage};
 pub use scores::{Column, ScoreName, ScoreSet};
@@ -57,6 +59,7 @@ pub struct Cache {
     clusters: Slab<ClusterId, ClusterInfo>,
     /// By namespace and name.
     placement_ids: HashMap<(Name, Name), PlacementId>,
+    tenants: HashMap<Name, Tenant>,
     revision: u64,
     by_name: Vec<ClusterId>,
     name_ranks: Vec<u32>,
@@ -77,6 +80,7 @@ pub struct Cache {
     pub expressions: Shared<ExpressionId, String, Expression>,
     pub progress: Progress,
     pub usage: Usage,
+    pub reservation: Option<Reservation>,
     pub placements: Slab<PlacementId, PlacementInfo>,
 }
 

@@ -1,8 +1,10 @@
 //! What placements can see of each other, and how often each cluster is decided on.
 
+use std::cmp::Reverse;
+
 use jiff::Timestamp;
 
-use super::{Cache, ClusterId, Name, PlacementId};
+use super::{Cache, Charge, ClusterId, Name, PlacementId};
 
 /// A placement, as its neighbours see it.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +24,10 @@ pub struct PlacementInfo {
     pub(super) staying: Vec<ClusterId>,
     /// The clusters on which the ledger has an allocation for it, in ascending order.
     pub held: Vec<ClusterId>,
+    /// How many clusters it has lost since its last evaluation, whose share of the quota it keeps until the next.
+    pub replacing: usize,
+    /// Its part of what its namespace holds.
+    pub charge: Charge,
     /// The placement that each of its affinity terms names, if that exists.
     pub leaders: Vec<Option<PlacementId>>,
     /// Every placement from which a chain of affinity terms leads to this one.
@@ -36,6 +42,11 @@ impl PlacementInfo {
     /// The published clusters that are not leaving, in ascending order.
     pub fn selected(&self) -> &[ClusterId] {
         if self.leaving.is_empty() { &self.published } else { &self.staying }
+    }
+
+    /// The least is served first.
+    pub fn order(&self) -> impl Ord {
+        (Reverse(self.priority), self.created, &self.name, &self.namespace)
     }
 
     pub fn is_leaving(&self, cluster: ClusterId) -> bool {

@@ -173,7 +173,7 @@ fn rejection(cx: &Context, cluster: ClusterId, rejection: &Rejection) -> Why {
         _ => Code::Filtered,
     };
     let changed = (code == Code::PredicateFailed).then(|| changed_property(cx, cluster)).flatten();
-    Why::new(code, &changed.unwrap_or_else(|| describe_rejection(cx.policy, rejection, 1)))
+    Why::new(code, &changed.unwrap_or_else(|| describe_rejection(cx, rejection, 1)))
 }
 
 /// The cluster matched before, so if every predicate now fails on one label or claim, that is what changed.

@@ -56,7 +56,8 @@ impl AffinityGraph {
             && !placement.in_cycle
             && !placement.was_misconfigured();
         let record = placement.published.granted.as_ref().filter(|_| !sound);
-        let priority = record.map_or(placement.policy.priority, |granted| granted.priority);
+        let limits = model.settings.tenants.of(&placement.key.namespace);
+        let priority = limits.cap(record.map_or(placement.policy.priority, |granted| granted.priority));
         if std::mem::replace(&mut placement.own_priority, priority) == priority {
             return;
         }
@@ -117,6 +118,8 @@ fn set_priority(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId,
     if std::mem::replace(&mut model.cache.placements[id].priority, priority) != priority {
         queue.reorder();
         queue.holder_changed(model, id);
+        // A reservation bars only those behind its holder.
+        model.cache.reservation.iter().for_each(|reservation| queue.room_changed(model, reservation.cluster));
         if model.placements[id].policy.preempts {
             queue.mark(model, id);
         }

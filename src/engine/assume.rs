@@ -75,6 +75,7 @@ pub fn assume(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, t
 /// Keeps what any evaluation leaves behind, assumed or not, and says what the status is to be.
 pub fn conclude(model: &mut Model, id: PlacementId, proposal: &Proposal) -> Report {
     let Proposal { candidates, result, next, account, .. } = proposal;
+    model.cache.placements[id].replacing = 0;
     model.timers.wall.set(Timer::Expiry(id), next.expires);
     next.wakes.into_iter().for_each(|time| model.timers.waits.set_no_later_than(Timer::Hold(id), time));
     let wanted = result.iter().flat_map(|outcome| &outcome.selected);
@@ -155,6 +156,10 @@ pub fn evict(
         let list = cluster_list(model, clusters.iter().copied());
         let message = format!("Preempted on {list} by {who}, which has a higher priority");
         let names = clusters.iter().map(|&cluster| cache.name(cluster).clone()).collect();
+        // Within a namespace, the quota goes with the room.
+        if by.namespace != placement.key.namespace {
+            keep_quota(model, victim, clusters);
+        }
         model.notify(victim, News::Event { warning: true, reason: "Preempted", message });
         model.notify(victim, News::Preempted { by, clusters: names });
         model.preemptions += clusters.len() as u64;
@@ -209,9 +214,28 @@ pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId)
         };
         all.insert(cluster, Allocation { requests, tenure, shrinks_to });
     }
-    for cluster in model.cache.set_allocations(id, all) {
-        queue.room_changed(model, cluster);
+    set_allocations(model, queue, id, all);
+}
+
+pub fn set_allocations(
+    model: &mut Model,
+    queue: &mut SchedulingQueue,
+    id: PlacementId,
+    allocations: BTreeMap<ClusterId, Allocation>,
+) {
+    let changed = model.cache.set_allocations(id, allocations);
+    let is_recharged = model.cache.recharge(id, model.placements[id].published.granted.as_deref());
+    changed.iter().for_each(|&cluster| queue.room_changed(model, cluster));
+    // A preemptor also minds what is merely being given up.
+    if is_recharged || !changed.is_empty() {
+        queue.quota_changed(model, &model.cache.placements[id].namespace);
     }
+}
+
+/// Until its next evaluation, the placement keeps these lost clusters' share of the quota for their replacements.
+pub fn keep_quota(model: &mut Model, id: PlacementId, lost: &[ClusterId]) {
+    let placement = &mut model.cache.placements[id];
+    placement.replacing += lost.iter().filter(|&&cluster| !placement.is_leaving(cluster)).count();
 }
 
 /// A preemptor can't count on a placement whose writes keep failing, or that is left alone, or that the settings freeze.

@@ -110,6 +110,9 @@ impl Inspector {
             engine.compile(id, false);
         }
         engine.affinities.relink(&mut engine.model, &mut engine.queue);
+        if !engine.model.leading {
+            engine.reservations.presume(&mut engine.model, &mut engine.queue);
+        }
         engine.activate(id);
         engine.model.prepare(id);
         self.run_expressions(id, go_on).ok_or(Uninspected::Interrupted)?;

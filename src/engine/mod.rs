@@ -24,6 +24,7 @@ mod proposal;
 mod protocol;
 mod queue;
 mod readiness;
+mod reservations;
 mod scheduler;
 mod settings;
 mod summary;

@@ -69,9 +69,25 @@ impl Model {
     }
 
     pub fn compile(&mut self, id: PlacementId, is_edit: bool) {
-        let Settings { max_updates_per_minute, publish_scores, moves, healthy_first, stable_groups, .. } =
-            self.settings;
-        let defaults = Defaults { max_updates_per_minute, publish_scores, moves, healthy_first, stable_groups };
+        let Settings {
+            max_updates_per_minute,
+            publish_scores,
+            moves,
+            healthy_first,
+            stable_groups,
+            spec_annotation,
+            ..
+        } = self.settings;
+        let limits = self.settings.tenants.of(&self.placements[id].key.namespace);
+        let defaults = Defaults {
+            spec_annotation,
+            limits,
+            max_updates_per_minute,
+            publish_scores,
+            moves,
+            healthy_first,
+            stable_groups,
+        };
         let placement = &mut self.placements[id];
         let policy = match placement.is_ours() {
             true => Policy::compile(&placement.object, defaults, &mut self.cache, id, self.now.wall),
@@ -83,6 +99,9 @@ impl Model {
                 Edit::merged(placement.moves.edit.as_ref(), Some(&Edit::between(&placement.policy, &policy)));
         }
         self.outputs.set(id, &policy.outputs);
+        let is_capped_anew = (policy.refused_priority, policy.priority)
+            != (placement.policy.refused_priority, placement.policy.priority);
+        placement.active_mut().into_iter().for_each(|active| active.hints_due |= is_capped_anew);
         // The old policy goes last, so that what both use is not computed again.
         self.placements.set_policy(id, policy).release(&mut self.cache, id);
     }
@@ -108,6 +127,8 @@ impl Model {
             pins: &moves.pins,
             number: policy.number,
             requests: if has_to_lose { granted } else { policy.requests.as_ref() },
+            granted,
+            just_lost: !moves.just_lost.is_empty(),
             regrant: asks_more && !has_to_lose,
             rebalance: false,
             provisional: false,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::assume;
 use super::decisions::DecisionCache;
 use super::model::Model;
 use super::protocol::Key;
@@ -43,9 +44,7 @@ impl Orphans {
                     Allocation { requests: Arc::clone(requests), tenure: Tenure::Published, shrinks_to: None };
                 clusters.iter().map(move |&cluster| (cluster, allocation.clone()))
             });
-            for cluster in model.cache.set_allocations(id, allocations.collect()) {
-                queue.room_changed(model, cluster);
-            }
+            assume::set_allocations(model, queue, id, allocations.collect());
             if held.is_none() {
                 self.stand_ins.remove(&key);
                 model.free_placement(id);

@@ -264,6 +264,8 @@ pub struct PlacementStore {
     states: Slab<PlacementId, PlacementState>,
     /// Those that depend on what others hold.
     needing_room: BTreeSet<PlacementId>,
+    /// By namespace, those of them that have a quota.
+    under_quota: HashMap<Name, BTreeSet<PlacementId>>,
     /// Inactive placements whose objects have changed.
     stale: BTreeSet<PlacementId>,
 }
@@ -320,7 +322,17 @@ impl PlacementStore {
             true => self.needing_room.insert(id),
             false => self.needing_room.remove(&id),
         };
+        let namespace = &self.states[id].key.namespace;
+        if policy.quota.is_some() && policy.requests.is_some() {
+            self.under_quota.entry(namespace.clone()).or_default().insert(id);
+        } else if self.under_quota.get_mut(namespace).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
+            self.under_quota.remove(namespace);
+        }
         std::mem::replace(&mut self.states[id].policy, policy)
+    }
+
+    pub fn under_quota(&self, namespace: &str) -> impl Iterator<Item = PlacementId> + use<'_> {
+        self.under_quota.get(namespace).into_iter().flatten().copied()
     }
 
     pub fn needing_room(&self) -> &BTreeSet<PlacementId> {

@@ -211,7 +211,7 @@ impl Proposal {
         let PlacementState { policy, own_priority, .. } = &model.placements[id];
         let is_pending =
             |cluster| policy.expressions.iter().any(|used| model.cache.expressions[used.id].pending.contains(cluster));
-        nominations.retain(|nomination| nomination.victims.is_empty() || !is_pending(nomination.cluster));
+        nominations.retain(|nomination| nomination.evictions().next().is_none() || !is_pending(nomination.cluster));
         // It was misconfigured until now, and so was ranked with the priority of its record.
         *own_priority != policy.priority && !std::mem::take(nominations).is_empty()
     }

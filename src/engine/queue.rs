@@ -224,10 +224,7 @@ impl SchedulingQueue {
         if !std::mem::take(&mut self.ranks_changed) {
             return;
         }
-        self.by_rank.sort_by_key(|&id| {
-            let placement = &model.cache.placements[id];
-            (Reverse(placement.priority), placement.created, &placement.name, &placement.namespace)
-        });
+        self.by_rank.sort_by_key(|&id| model.cache.placements[id].order());
         self.this_round.clear();
         for (rank, &id) in self.by_rank.iter().enumerate() {
             self.entries[id].rank = rank;
@@ -249,7 +246,27 @@ impl SchedulingQueue {
 
     /// Something other than its allocations changed that bears on whether the placement can be preempted.
     pub fn holder_changed(&mut self, model: &Model, id: PlacementId) {
-        model.cache.placements[id].held.iter().for_each(|&cluster| self.room_changed(model, cluster));
+        let placement = &model.cache.placements[id];
+        placement.held.iter().for_each(|&cluster| self.room_changed(model, cluster));
+        if !placement.held.is_empty() {
+            self.quota_changed(model, &placement.namespace);
+        }
+    }
+
+    /// Like freed room, freed quota goes strictly by rank. Those behind look again at their turn, and mostly find it gone.
+    pub fn quota_changed(&mut self, model: &Model, namespace: &str) {
+        for id in model.placements.under_quota(namespace) {
+            if !self.is_marked(id) {
+                match self.invalidator.quota_hint(&model.context(id)) {
+                    Hint::Skip => continue,
+                    Hint::Recheck => self.add_work(model, id, Work::Recheck),
+                    _ => self.add_work(model, id, Work::Evaluate),
+                }
+            } else if self.entries[id].position != Position::NextRound {
+                continue;
+            }
+            self.enqueue(id);
+        }
     }
 
     /// Goes on until it has passed the placement whose turn is next, which may be one that it has queued itself.

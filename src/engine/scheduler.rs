@@ -18,6 +18,7 @@ use super::proposal::{self, Proposal};
 use super::protocol::{Admit, Key, News, Notice, Object, Reply, Request, RequestId, version_number};
 use super::queue::SchedulingQueue;
 use super::readiness::{self, Readiness, WaitList};
+use super::reservations::{Reservations, Waiting};
 use super::settings::Settings;
 use super::summary::{Gauges, PlacementSummary};
 use super::timers::Timer;
@@ -72,6 +73,7 @@ pub struct Engine {
     pub(super) limits: RateLimits,
     pub(super) decisions: DecisionCache,
     pub(super) writer: Writer,
+    pub(super) reservations: Reservations,
     pub(super) drains: Drains,
     pub(super) orphans: Orphans,
     inherited_outage: InheritedOutage,
@@ -89,6 +91,7 @@ impl Engine {
             waiting: WaitList::default(),
             decisions: DecisionCache::default(),
             writer: Writer::default(),
+            reservations: Reservations::default(),
             drains: Drains::default(),
             orphans: Orphans::default(),
             inherited_outage: InheritedOutage::default(),
@@ -205,6 +208,12 @@ impl Engine {
         self.model.placements.id(placement).map(|id| self.model.context(id))
     }
 
+    /// The placements that wait for room or quota, in the order in which they are served.
+    #[cfg_attr(not(any(test, feature = "bench")), expect(dead_code, reason = "only tests list the queue"))]
+    pub fn waiting(&self) -> Vec<Waiting> {
+        self.reservations.waiting(&self.model, &self.queue)
+    }
+
     /// What is valid in the placement but probably not meant, for someone who can read the whole hub.
     pub fn hints(&self, placement: &Key) -> Vec<String> {
         let id = self.model.placements.id(placement);
@@ -215,6 +224,7 @@ impl Engine {
 
     pub(super) fn next_turn(&mut self) -> Option<PlacementId> {
         self.affinities.relink(&mut self.model, &mut self.queue);
+        self.reservations.refresh(&mut self.model, &mut self.queue);
         self.queue.sweep_to_next_turn(&self.model);
         if self.queue.is_empty() {
             self.call_rate_limited();
@@ -261,6 +271,7 @@ impl Engine {
         let has_names = self.decisions.name_taken(&placement.key, id, &placement.published.layout).is_none();
         if self.queue.blocked(id).is_some() && has_names && !lost.is_empty() {
             self.activate(id);
+            assume::keep_quota(&mut self.model, id, &lost);
             assume::remove(&mut self.model, &mut self.queue, id, &lost, Trigger::ClusterLost);
             assume::allocate(&mut self.model, &mut self.queue, id);
             self.writer.restart(id, Trigger::ClusterLost);
@@ -339,6 +350,7 @@ impl Engine {
         let report = assume::conclude(&mut self.model, id, &proposal);
         self.report(id, report, proposal.trigger.is_some());
         self.preempt(id, proposal.next.nominations);
+        self.reservations.note(&mut self.model, &self.queue, id, self.limits.is_lifted());
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
         true
     }
@@ -364,8 +376,8 @@ impl Engine {
     fn preempt(&mut self, id: PlacementId, nominations: Vec<Nomination>) {
         assume::allocate(&mut self.model, &mut self.queue, id);
         let mut losses: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for Nomination { cluster, victims } in nominations {
-            victims.into_iter().for_each(|victim| losses.entry(victim).or_default().push(cluster));
+        for (victim, cluster) in nominations.iter().flat_map(Nomination::evictions) {
+            losses.entry(victim).or_default().push(cluster);
         }
         losses.retain(|&victim, clusters| {
             self.activate(victim);
@@ -431,6 +443,7 @@ impl Engine {
             match timer {
                 Timer::ScoreExpiry(cluster) => changes::refresh_scores(model, queue, cluster),
                 Timer::Recovery => outage::observe(model, queue),
+                Timer::Reservation => self.reservations.note_timer(),
                 Timer::HubTurn | Timer::DrainTurn => {}
                 Timer::Thaw => self.configure(self.model.settings.clone()),
                 Timer::Rescore => queue.mark_put_off(model),
@@ -698,6 +711,8 @@ impl Engine {
         self.limits.remove(id);
         self.writer.remove(id);
         self.drains.set_waiting(id, &[]);
+        self.reservations.remove(&mut self.model, &mut self.queue, id);
+        self.model.cache.placements[id].replacing = 0;
         self.waiting.remove(&mut self.model, &mut self.queue, id);
         self.model.placements[id].deactivate();
         self.model.placements.mark_stale(id);

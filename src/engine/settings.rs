@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use crate::moves::FreezeSettings;
-use crate::policy::Moves;
+use crate::policy::{Moves, Tenants};
 use crate::schedule::{OutageSettings, PreemptionScope};
 
 #[derive(Clone, Debug)]
@@ -19,6 +19,9 @@ pub struct Settings {
     pub record: bool,
     pub outage: OutageSettings,
     pub preemption: PreemptionScope,
+    pub tenants: Tenants,
+    pub spec_annotation: bool,
+    pub reserve_after: Option<Duration>,
     pub binding_grace: Duration,
     /// The defaults of the placements' `moves`.
     pub moves: Moves,
@@ -38,6 +41,9 @@ impl Default for Settings {
             record: false,
             outage: OutageSettings::default(),
             preemption: PreemptionScope::default(),
+            tenants: Tenants::default(),
+            spec_annotation: true,
+            reserve_after: None,
             binding_grace: Duration::ZERO,
             moves: Moves::default(),
             freeze: FreezeSettings::default(),

@@ -14,6 +14,8 @@ pub enum Timer {
     ScoreExpiry(ClusterId),
     /// The outage brake's recovery ends.
     Recovery,
+    /// A placement has waited long enough to reserve a cluster, or a reservation lapses.
+    Reservation,
     /// The hub-wide cap admits another update.
     HubTurn,
     DrainTurn,

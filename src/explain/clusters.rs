@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Cluster, Group, Rank, Reason, Verdict, rejections, safe};
 use crate::api::time;
-use crate::cache::{ClusterId, Effect, PlacementInfo};
+use crate::cache::{ClusterId, Effect};
 use crate::engine::Inspection;
 use crate::layout::Layout;
 use crate::lints::Audience;
@@ -57,25 +57,24 @@ fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout, audience: Audienc
         let group = Group { index: slice.group_index, name: safe(&slice.group_name) };
         groups.extend(slice.entries.iter().map(|entry| (&entry.cluster, group.clone())));
     }
-    let ranked = account::ranked_clusters(cx, &outcome.eligible)
-        .into_iter()
-        .map(|one| Cluster { group: groups.remove(cx.cache.name(one.cluster)), ..ranked(cx, one) });
-
-    let nominations: HashMap<_, _> =
-        outcome.nominations.iter().map(|nomination| (nomination.cluster, &nomination.victims)).collect();
-    let name = |victim: &PlacementInfo| match audience.sees(cx, victim) {
-        true => safe(&format!("{}/{}", victim.namespace, victim.name)),
-        false => "a placement in another namespace".into(),
-    };
-    let rejected = outcome.rejected.values().flat_map(|clusters| clusters.iter()).map(|id| {
-        let verdict = if nominations.contains_key(&id) { Verdict::Preempting } else { Verdict::Rejected };
-        let victims = nominations.get(&id).copied().into_iter().flatten().map(|&victim| &cx.cache.placements[victim]);
-        Cluster {
-            victims: victims.map(name).collect(),
-            ..Cluster::new(cx.cache.name(id), verdict, rejections::all(cx, id, audience))
+    let mut clusters: Vec<_> = Vec::new();
+    let nominations: HashMap<_, _> = outcome.nominations.iter().map(|it| (it.cluster, it)).collect();
+    let mut add = |id: ClusterId, mut cluster: Cluster| {
+        if let Some(nomination) = nominations.get(&id) {
+            let name = |(victim, _)| rejections::full_name(cx, &cx.cache.placements[victim], audience);
+            (cluster.verdict, cluster.rank) = (Verdict::Preempting, None);
+            cluster.victims = nomination.evictions().map(name).collect();
+            cluster.victims.dedup();
         }
-    });
-    ranked.chain(rejected).collect()
+        clusters.push(cluster);
+    };
+    for one in account::ranked_clusters(cx, &outcome.eligible) {
+        add(one.cluster, Cluster { group: groups.remove(cx.cache.name(one.cluster)), ..ranked(cx, one) });
+    }
+    for id in outcome.rejected.values().flat_map(|clusters| clusters.iter()) {
+        add(id, Cluster::new(cx.cache.name(id), Verdict::Rejected, rejections::all(cx, id, audience)));
+    }
+    clusters
 }
 
 fn ranked(cx: &Context, ranked: RankedCluster) -> Cluster {
@@ -94,6 +93,7 @@ fn ranked(cx: &Context, ranked: RankedCluster) -> Cluster {
 
 fn by_rule(cx: &Context, rule: Rule, selected: bool) -> Option<Reason> {
     let (code, won, lost) = match rule {
+        Rule::Count if cx.number != Some(0) => ("Quota", "", "is beyond the quota"),
         Rule::Count => ("Count", "", "numberOfClusters is 0"),
         Rule::Skew => ("Skew", "", "would exceed maxSkew"),
         Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),

@@ -40,7 +40,7 @@ pub struct Explanation {
     pub clusters: Vec<Cluster>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<Replicas>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<Share>,
     pub published: Published,
     /// Why the decision is not, or not yet, the selection.

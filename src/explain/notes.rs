@@ -8,7 +8,8 @@ use crate::api::time;
 use crate::cache::ClusterId;
 use crate::engine::Inspection;
 use crate::policy::Prioritizer;
-use crate::schedule::{Context, Outcome, PreemptionScope, prioritizers};
+use crate::publish::describe_quota;
+use crate::schedule::{Context, Outcome, PreemptionScope, prioritizers, quota};
 
 pub fn find(inspection: &Inspection) -> Vec<String> {
     let Ok((outcome, _)) = &inspection.result else { return Vec::new() };
@@ -18,6 +19,7 @@ pub fn find(inspection: &Inspection) -> Vec<String> {
     search.scores();
     search.expressions();
     search.groups(outcome);
+    search.queue(outcome);
     search.preemption(outcome);
     search.ranking();
     search.notes
@@ -79,6 +81,18 @@ impl Search<'_> {
                 false => "matches no selected cluster",
             };
             self.say(format!("The group {} {why}, so a rollout goes on without it.", quote(&group.name)));
+        }
+    }
+
+    fn queue(&mut self, outcome: &Outcome) {
+        let cx = self.cx;
+        let selected = outcome.selected.len();
+        if let Some((resource, words)) = quota::exhausted(cx, selected).zip(describe_quota(cx, selected)) {
+            let used = cx.cache.tenant(&cx.placement().namespace).map(|it| it.charge.of(resource)).unwrap_or_default();
+            self.say(format!("It can have no more clusters, as {words}. The namespace holds {used}."));
+        }
+        if let Some(reservation) = cx.cache.reservation.as_ref().filter(|reservation| reservation.placement == cx.id) {
+            self.say(format!("It has waited long enough to reserve {}.", cx.cache.name(reservation.cluster)));
         }
     }
 

@@ -1,9 +1,9 @@
 //! A rejection in words: what the placement needs, and what the cluster has instead.
 
-use super::{Reason, some_of};
+use super::{Reason, safe, some_of};
 use crate::api::text::{cut, quote};
 use crate::api::{Amount, time};
-use crate::cache::{ClusterId, ExpressionId, PlacementId, Requests, ScoreName, Taint, Tenure, Verdict};
+use crate::cache::{ClusterId, ExpressionId, PlacementId, PlacementInfo, Requests, ScoreName, Taint, Tenure, Verdict};
 use crate::engine::subject;
 use crate::lints::Audience;
 use crate::policy::{AffinityTerm, Match, Prioritizer};
@@ -49,7 +49,15 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection, audience: Audien
             let holders = holders(cx, id, audience, |requests| requests.keys.contains(key).then(String::new));
             (format!("needs the key {key}"), format!("held by {holders}"))
         }
-        Rejection::Lacks { resource } => {
+        Rejection::Reserved { resource } => {
+            let holder = &cx.cache.placements[cx.cache.reservation.as_ref()?.placement];
+            let who = full_name(cx, holder, audience);
+            (
+                format!("needs {} {resource}", cx.requests?.amount(resource)),
+                format!("reserved for {who}, which has waited"),
+            )
+        }
+        Rejection::Lacks { resource } | Rejection::TooSmall { resource } => {
             (format!("needs {} {resource}", cx.requests?.amount(resource)), scarcity(cx, id, resource, audience))
         }
     })
@@ -77,6 +85,13 @@ pub fn no_candidate(cx: &Context, name: &str, audience: Audience) -> Reason {
         reason(&format!("is in no set that is bound to the namespace {namespace}"), &found)
     } else {
         reason("is in no ManagedClusterSet", "")
+    }
+}
+
+pub fn full_name(cx: &Context, other: &PlacementInfo, audience: Audience) -> String {
+    match audience.sees(cx, other) {
+        true => safe(&format!("{}/{}", other.namespace, other.name)),
+        false => "a placement in another namespace".into(),
     }
 }
 
@@ -182,7 +197,9 @@ fn scarcity(cx: &Context, id: ClusterId, resource: &str, audience: Audience) -> 
     let free = room::free(cx, id, &cx.cache.info(id).room, resource).max(Amount::ZERO);
     match holders(cx, id, audience, |requests| requests.resources().get(resource).map(|amount| format!(" ({amount})")))
     {
-        holders if holders.is_empty() => format!("has only {allocatable}"),
+        holders if holders.is_empty() || cx.requests.is_some_and(|it| *allocatable < it.amount(resource)) => {
+            format!("has only {allocatable}")
+        }
         holders => format!("{free} of {allocatable} free, held by {holders}"),
     }
 }

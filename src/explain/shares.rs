@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::safe;
 use crate::engine::Inspection;
 use crate::publish::describe_failures;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Replicas {
     pub total: u32,
     /// How many of them the selected clusters take.
@@ -17,7 +17,7 @@ pub struct Replicas {
 }
 
 /// What one entry's `reason` says, and why.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Share {
     pub cluster: String,
     /// Absent on an error.
@@ -28,7 +28,7 @@ pub struct Share {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<u32>,
     /// Each as JSON text.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub values: BTreeMap<String, String>,
     pub leaving: bool,
 }

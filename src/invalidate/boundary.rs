@@ -51,7 +51,7 @@ impl SelectionBoundary {
     /// The boundary that will hold once `choice` is published, if the selection is then at rest.
     pub fn find(cx: &Context, ranking: &Ranking, choice: Choice, eligible: &Bits) -> Option<Self> {
         // With `sticky`, no score brings a rival near the line.
-        if cx.policy.ranks_jointly() || (prioritizers::drift(cx) && !cx.policy.sticky) {
+        if cx.number.is_none() || cx.policy.ranks_jointly() || (prioritizers::drift(cx) && !cx.policy.sticky) {
             return None;
         }
         // Some filters pass a cluster only because it is published. Its leaving may then change everyone's scores.

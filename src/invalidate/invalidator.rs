@@ -65,6 +65,23 @@ impl Invalidator {
         self.entries[id].last.as_ref().is_some_and(LastEvaluation::waits_for_room)
     }
 
+    pub fn could_reserve(&self, id: PlacementId) -> bool {
+        self.entries[id].last.as_ref().is_some_and(LastEvaluation::could_reserve)
+    }
+
+    pub fn is_too_large(&self, id: PlacementId) -> bool {
+        self.entries[id].last.as_ref().is_some_and(LastEvaluation::is_too_large)
+    }
+
+    /// For a change of what the placement's namespace holds.
+    pub fn quota_hint(&self, cx: &Context) -> Hint {
+        match &self.entries[cx.id].last {
+            Some(last) if last.hinges_on_quota(cx) => Hint::Evaluate,
+            Some(last) if last.is_upset_by_quota(cx) => Hint::Recheck,
+            _ => Hint::Skip,
+        }
+    }
+
     fn explains(&self, id: PlacementId) -> bool {
         self.entries[id].last.as_ref().is_none_or(LastEvaluation::explains)
     }
@@ -128,6 +145,7 @@ impl Invalidator {
     /// Whether the placement is to be evaluated: if it `must`, or if a suspect still overturns the last evaluation.
     pub fn recheck(&mut self, cx: &Context, must: bool) -> bool {
         let Entry { last, suspects } = &mut self.entries[cx.id];
+        let must = must || last.as_ref().is_some_and(|last| last.is_upset_by_quota(cx));
         let upsets = |&(cluster, change): &_| last.as_mut().is_none_or(|last| last.is_upset(cx, cluster, change));
         let needed = must || suspects.iter().any(upsets);
         suspects.clear();

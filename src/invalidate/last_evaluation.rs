@@ -5,7 +5,7 @@ use super::threshold::ScoreThreshold;
 use crate::cache::{Bits, ClusterId};
 use crate::schedule::prioritizers::{self, Ranges};
 use crate::schedule::ranking::{Choice, Ranking};
-use crate::schedule::{Context, Outcome, Rejected, Rejection, filters, preemption};
+use crate::schedule::{Context, Outcome, Rejected, Rejection, filters, preemption, quota};
 
 /// What changed about a cluster, as one placement sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,9 @@ pub struct LastEvaluation {
     /// Whether the status depends on why clusters are rejected.
     explains: bool,
     short: bool,
+    /// The quota allows it no more clusters than it selected.
+    at_quota: bool,
+    passed_over_any: bool,
     /// Whether totals decide which clusters are selected.
     totals_matter: bool,
     /// Whether a selected cluster's new score calls for an update.
@@ -56,6 +59,8 @@ impl LastEvaluation {
         Self {
             explains: short || selected == 0 || grave_errors,
             short,
+            passed_over_any: eligible.len() > selected,
+            at_quota: quota::exhausted(cx, selected).is_some(),
             totals_matter,
             shows_scores: cx.policy.publishes_scores,
             is_held: false,
@@ -91,7 +96,27 @@ impl LastEvaluation {
     }
 
     pub fn waits_for_room(&self) -> bool {
-        self.short && !self.full.is_empty()
+        self.short && (self.at_quota || !self.full.is_empty())
+    }
+
+    /// Whether a cluster would do, if others gave up resources there.
+    pub fn could_reserve(&self) -> bool {
+        self.short && !self.at_quota && self.full.keys().any(|rejection| matches!(rejection, Rejection::Lacks { .. }))
+    }
+
+    /// Whether all the clusters that it has not selected are too small.
+    pub fn is_too_large(&self) -> bool {
+        !self.passed_over_any && !self.full.is_empty() && !self.full.keys().any(Rejection::is_others_doing)
+    }
+
+    /// Whether what the namespace holds now calls for an evaluation.
+    pub(super) fn is_upset_by_quota(&self, cx: &Context) -> bool {
+        self.at_quota != quota::exhausted(cx, cx.placement().selected().len()).is_some()
+    }
+
+    /// Whether any change of what the namespace holds does.
+    pub(super) fn hinges_on_quota(&self, cx: &Context) -> bool {
+        self.is_held || cx.is_growing() || (self.short && preemption::may_preempt(cx))
     }
 
     pub(super) fn lacks_room_on(&self, cluster: ClusterId) -> bool {
@@ -129,7 +154,9 @@ impl LastEvaluation {
     }
 
     fn is_upset_by_room(&mut self, cx: &Context, cluster: ClusterId) -> bool {
-        if !cx.is_candidate(cluster) {
+        // Room is then of no use to it, and its status doesn't speak of it.
+        let awaits_quota = self.at_quota && cx.placement().published.is_empty() && !preemption::may_preempt(cx);
+        if awaits_quota || !cx.is_candidate(cluster) {
             return false;
         }
         if cx.is_growing() {

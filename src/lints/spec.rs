@@ -60,6 +60,9 @@ impl Search<'_> {
 
     pub(super) fn requests(&mut self) {
         let policy = self.cx.policy;
+        if let Some(asked) = policy.refused_priority {
+            self.say(format!("Its priority of {asked} counts as {}, the most for this namespace.", policy.priority));
+        }
         let is_bounded = policy.number.is_some() || policy.affinity.iter().any(|term| term.together);
         for (resource, amount) in policy.requests.iter().flat_map(|requests| requests.resources()) {
             if ["memory", "ephemeral-storage"].contains(&&**resource) && *amount < LEAST_BYTES {

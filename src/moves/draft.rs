@@ -13,7 +13,7 @@ use super::situation::Situation;
 use crate::cache::{Bits, ClusterId, Name, Requests};
 use crate::clock::{Monotonic, Now};
 use crate::schedule::filters::room;
-use crate::schedule::{self, Context, Nomination, Outcome, Pins};
+use crate::schedule::{self, Context, Nomination, Outcome, Pins, quota};
 
 /// Keeps the record within what an annotation holds.
 const MOST_LOST: usize = 500;
@@ -101,6 +101,11 @@ impl<'a> Draft<'a> {
 
     /// Keeps those of the going clusters for which `holds` is true, and returns them.
     pub fn pin(&mut self, holds: impl Fn(&Removal) -> bool) -> Vec<ClusterId> {
+        // Clusters that must pass again have no earlier terms to stay on.
+        let cx = &self.situation.cx;
+        if cx.regrant && !quota::allows(cx, cx.placement().selected().len()) {
+            return Vec::new();
+        }
         let pinned: Vec<_> = self.going.extract_if(.., |_, removal| holds(removal)).map(|(it, _)| it).collect();
         self.pinned_any |= !pinned.is_empty();
         pinned

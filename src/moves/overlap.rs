@@ -5,6 +5,7 @@ use super::draft::Draft;
 use super::hold::{Hold, HoldReason, round_up};
 use super::record::Record;
 use crate::clock::later;
+use crate::schedule::quota;
 
 /// The record shares 256 KiB with the first object's other annotations.
 const MOST_BYTES: usize = 160 * 1024;
@@ -37,6 +38,8 @@ pub(super) fn limit(draft: &mut Draft) {
 pub(super) fn apply(draft: &mut Draft, is_outage: bool) {
     let (cx, situation, overlap) = (draft.cx, draft.situation, draft.cx.policy.moves.overlap);
     let is_whole = situation.is_written && draft.next.selected.iter().all(|&cluster| cx.is_published(cluster));
+    let spare = quota::most_published(&cx).map_or(usize::MAX, |most| most.saturating_sub(draft.next.selected.len()));
+    let fits = |draft: &Draft, cluster| draft.next.record.leaving.len() < spare && !draft.misfits(cluster);
     for &cluster in &cx.placement().leaving {
         if draft.next.selected.binary_search(&cluster).is_ok() {
             continue;
@@ -44,7 +47,7 @@ pub(super) fn apply(draft: &mut Draft, is_outage: bool) {
         let (name, lost) = (cx.cache.name(cluster), cause::lost(&cx, cluster, draft.edit.as_ref()));
         let time = situation.record.leaving.get(name).copied().flatten();
         let time = time.or(is_whole.then(|| round_up(later(cx.now, overlap))));
-        if lost.is_some() || draft.misfits(cluster) || (time.is_some_and(|time| time <= cx.now) && !is_outage) {
+        if lost.is_some() || !fits(draft, cluster) || (time.is_some_and(|time| time <= cx.now) && !is_outage) {
             draft.next.departed.push((cluster, lost));
         } else {
             draft.next.record.leaving.insert(name.clone(), time);
@@ -52,7 +55,7 @@ pub(super) fn apply(draft: &mut Draft, is_outage: bool) {
         }
     }
     for removal in draft.going.values().filter(|removal| !overlap.is_zero() && !removal.cause.is_lost()) {
-        if !draft.misfits(removal.cluster) {
+        if fits(draft, removal.cluster) {
             draft.next.record.leaving.insert(cx.cache.name(removal.cluster).clone(), None);
         }
     }

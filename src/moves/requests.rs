@@ -5,7 +5,7 @@ use super::hold::{Hold, HoldReason, names};
 use super::situation::Situation;
 use crate::cache::{Bits, ClusterId};
 use crate::schedule::filters::room;
-use crate::schedule::{self, Context, Nomination, Outcome, preemption};
+use crate::schedule::{self, Context, Nomination, Outcome, preemption, quota};
 
 /// The requests and keys to schedule with.
 pub struct Terms<'a> {
@@ -29,7 +29,7 @@ impl<'a> Terms<'a> {
             true => kept.iter().all(|cluster| new.selected.binary_search(&cluster).is_ok()),
             false => new.selected.len() >= needed,
         };
-        if fits || cx.rebalance {
+        if fits || (cx.rebalance && quota::allows(&grown, needed)) {
             return Self { cx: grown, pending: None };
         }
         let nominations = if situation.freeze.is_some() || !preemption::may_preempt(&cx) {
@@ -45,10 +45,10 @@ impl<'a> Terms<'a> {
     /// Has the draft settle on its selection, on the recorded terms if a cluster that is held can't take the new ones.
     pub(super) fn select(self, draft: &mut Draft) {
         let Self { mut pending, .. } = self;
-        if draft.staying().any(|cluster| draft.misfits(cluster)) {
+        if draft.staying().any(|cluster| draft.misfits(cluster)) || !quota::allows(&draft.cx, draft.staying().count()) {
             // What preemption has cleared stays reserved, or its victims would come back to be evicted again.
             let cleared = draft.wanted.selected.iter().filter(|&&cluster| preemption::is_reserved(&draft.cx, cluster));
-            pending = Some(cleared.map(|&cluster| Nomination { cluster, victims: Vec::new() }).collect());
+            pending = Some(cleared.map(|&cluster| Nomination::without_victims(cluster)).collect());
             draft.cx = draft.situation.cx;
         }
         draft.select();
@@ -56,7 +56,7 @@ impl<'a> Terms<'a> {
         let (cx, grown) = (draft.cx, draft.cx.grown());
         // No one is evicted for terms that may have to wait for an approval.
         if draft.next.is_halted {
-            nominations.retain(|it| it.victims.is_empty() && preemption::is_reserved(&cx, it.cluster));
+            nominations.retain(|it| it.evictions().next().is_none() && preemption::is_reserved(&cx, it.cluster));
         }
         if !nominations.is_empty() {
             (draft.next.nominations, draft.next.nominated_for) = (nominations, cx.policy.requests.clone());
@@ -64,6 +64,9 @@ impl<'a> Terms<'a> {
         let is_small = |&cluster: &ClusterId| room::lack(&grown, cluster, &cx.cache.info(cluster).room).is_some();
         let small = names(cx.cache, draft.next.selected.iter().copied().filter(is_small));
         let words = |list: &str| {
+            if !quota::allows(&grown, draft.next.selected.len()) {
+                return "The new resourceRequests don't fit the namespace's quota. The earlier ones apply until they do".into();
+            }
             let place = if list.is_empty() { "enough clusters" } else { list };
             format!(
                 "The new resourceRequests or exclusiveKeys don't fit on {place}. The earlier ones apply until there \
@@ -80,6 +83,6 @@ fn nominate(outcome: Outcome, needed: usize) -> Vec<Nomination> {
     if nominations.is_empty() || selected.len() + nominations.len() < needed {
         return Vec::new();
     }
-    nominations.extend(selected.into_iter().map(|cluster| Nomination { cluster, victims: Vec::new() }));
+    nominations.extend(selected.into_iter().map(Nomination::without_victims));
     nominations
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    AffinityTerm, Constraint, ExpressionUse, GroupSize, Match, Moves, NamedGroup, Outputs, Policy, Tier, Toleration,
+    AffinityTerm, Constraint, ExpressionUse, GroupSize, Limits, Match, Moves, NamedGroup, Outputs, Policy, Tier,
+    Toleration,
 };
 use crate::api::text::quote;
 use crate::api::{self, Amount, FieldError, IntOrString};
@@ -24,12 +25,14 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 /// What the flags set for placements that don't say.
 #[derive(Clone, Copy, Debug)]
-pub struct Defaults {
+pub struct Defaults<'a> {
     pub max_updates_per_minute: NonZeroU32,
     pub publish_scores: bool,
     pub moves: Moves,
     pub healthy_first: bool,
     pub stable_groups: bool,
+    pub spec_annotation: bool,
+    pub limits: &'a Limits,
 }
 
 impl Policy {
@@ -41,7 +44,7 @@ impl Policy {
         id: PlacementId,
         now: Timestamp,
     ) -> Self {
-        let spec = match api::effective_spec(wire) {
+        let spec = match check_annotation(wire, defaults).and_then(|()| api::effective_spec(wire)) {
             Ok(spec) => spec,
             Err(problem) => {
                 // The annotation may have replaced `spec.clusterSets`. Going by that field would then remove workloads.
@@ -72,7 +75,7 @@ impl Policy {
             cluster_sets: spec.cluster_sets.iter().cloned().collect(),
             // Without these, a mistake here would expose the placements that this one names to preemption.
             affinity: affinity_terms(&spec.affinity),
-            priority: spec.priority.unwrap_or(0),
+            priority: defaults.limits.cap(spec.priority.unwrap_or(0)),
             stable_groups: spec.stable_groups.unwrap_or(defaults.stable_groups),
             moves: Moves::as_far_as_readable(spec, defaults.moves),
             membership_wait: MINUTE / defaults.max_updates_per_minute.get(),
@@ -84,6 +87,14 @@ impl Policy {
     pub fn can_label(name: &str) -> bool {
         name.len() <= LONGEST_NAME
     }
+}
+
+fn check_annotation(wire: &api::Placement, defaults: Defaults) -> Result<(), FieldError> {
+    if defaults.spec_annotation || !wire.metadata.annotations.contains_key(api::SPEC_ANNOTATION) {
+        return Ok(());
+    }
+    let path = format!("metadata.annotations[{}]", quote(api::SPEC_ANNOTATION));
+    Err(FieldError::new(path, "is turned off on this hub; put its fields in spec"))
 }
 
 fn check_name(name: &str) -> Result<(), FieldError> {
@@ -109,7 +120,7 @@ impl Compiler<'_> {
         let negative = |_| FieldError::new("spec.numberOfClusters", "must not be negative");
         self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
         self.filters(spec)?;
-        self.neighbours(spec)?;
+        self.neighbours(spec, defaults.limits)?;
         self.policy.moves = Moves::compile(spec, defaults.moves)?;
         self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;
@@ -130,7 +141,7 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn neighbours(&mut self, spec: &api::PlacementSpec) -> Result<(), FieldError> {
+    fn neighbours(&mut self, spec: &api::PlacementSpec, limits: &Limits) -> Result<(), FieldError> {
         let mut requests = Vec::new();
         for (resource, quantity) in &spec.resource_requests {
             let fault =
@@ -142,7 +153,9 @@ impl Compiler<'_> {
             requests.push((Name::from(resource.as_str()), amount));
         }
         let keys: BTreeSet<Name> = spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect();
-        self.policy.priority = spec.priority.unwrap_or(0);
+        self.policy.priority = limits.cap(spec.priority.unwrap_or(0));
+        self.policy.refused_priority = spec.priority.filter(|&asked| asked != self.policy.priority);
+        self.policy.quota = limits.quota.clone();
         self.policy.requests = Requests::new(requests, keys, self.policy.priority).map(Arc::new);
         self.policy.preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
         self.policy.affinity = affinity_terms(&spec.affinity);

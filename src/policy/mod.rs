@@ -4,6 +4,7 @@ mod compile;
 mod moves;
 mod outputs;
 mod prioritizers;
+mod tenants;
 mod toleration;
 
 use std::collections::BTreeSet;
@@ -14,10 +15,13 @@ pub use compile::Defaults;
 pub use moves::{MaxRemovals, Moves};
 pub use outputs::{OutputExpression, Outputs, Replicas, Role};
 pub use prioritizers::{Prioritizer, Weighted};
+pub use tenants::{Limits, Tenants};
 pub use toleration::Toleration;
 
 use crate::api::FieldError;
-use crate::cache::{Cache, ClusterId, ColumnId, DomainsId, ExpressionId, Name, PlacementId, Requests, SelectorId};
+use crate::cache::{
+    Amounts, Cache, ClusterId, ColumnId, DomainsId, ExpressionId, Name, PlacementId, Requests, SelectorId,
+};
 use crate::select::Property;
 
 /// A label and claim selector, and CEL expressions, that must all match.
@@ -101,7 +105,12 @@ pub struct Policy {
     pub require_scores: bool,
     pub affinity: Vec<AffinityTerm>,
     pub requests: Option<Arc<Requests>>,
+    /// At most its namespace's `maxPriority`.
     pub priority: i32,
+    /// The higher one that it asks for, if it does.
+    pub refused_priority: Option<i32>,
+    /// Its namespace's.
+    pub quota: Option<Arc<Amounts>>,
     pub preempts: bool,
 
     pub sticky: bool,

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use crate::api::text::{cut, printable};
 use crate::cache::{Bits, list_names};
 use crate::layout::Failure;
-use crate::policy::{Policy, Role};
-use crate::schedule::{Context, Outcome, Rejection};
+use crate::policy::Role;
+use crate::schedule::{Context, Outcome, Rejection, quota};
 
 const LONGEST_MESSAGE: usize = 1024;
 
@@ -31,16 +31,18 @@ pub fn describe_failures<'a>(cx: &Context, failures: impl Iterator<Item = &'a Fa
 /// Such as `1 of 3 selected from 9 candidates: 6 match no predicate, 2 have the taint upgrade`.
 pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outcome) -> String {
     let policy = cx.policy;
-    let mut rejections: Vec<_> =
-        outcome.rejected.iter().map(|(rejection, clusters)| (clusters.len(), rejection)).collect();
+    let over_quota = describe_quota(cx, outcome.selected.len());
+    // Behind a quota, it makes no difference what others hold.
+    let rejected = outcome.rejected.iter().filter(|(why, _)| over_quota.is_none() || !why.is_others_doing());
+    let mut rejections: Vec<_> = rejected.map(|(rejection, clusters)| (clusters.len(), rejection)).collect();
     rejections.sort_by_key(|&(count, rejection)| (Reverse(count), rejection));
-    let mut reasons: Vec<_> = rejections
-        .into_iter()
-        .map(|(count, why)| format!("{count} {}", describe_rejection(policy, why, count)))
-        .collect();
+    let mut reasons: Vec<_> =
+        rejections.into_iter().map(|(count, why)| format!("{count} {}", describe_rejection(cx, why, count))).collect();
     let passed_over = outcome.eligible.len() - outcome.selected.len();
     if policy.number == Some(0) {
         reasons.insert(0, "numberOfClusters is 0".into());
+    } else if let Some(words) = over_quota {
+        reasons.insert(0, words);
     } else if passed_over > 0 && policy.is_short(outcome.selected.len()) {
         reasons.push(format!("{passed_over} would exceed maxSkew"));
     }
@@ -55,6 +57,9 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
         message +=
             &format!("; waiting for preempted placements to leave {}", counted(outcome.nominations.len(), "cluster"));
     }
+    if let Some(reservation) = cx.cache.reservation.as_ref().filter(|reservation| reservation.placement == cx.id) {
+        message += &format!("; it has reserved {}", cx.cache.name(reservation.cluster));
+    }
     for used in &policy.expressions {
         let errors = &cx.cache.expressions[used.id].errors;
         let first = candidates.iter().min_by_key(|&cluster| cx.cache.name_ranks()[cluster]);
@@ -66,8 +71,17 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
     message
 }
 
+/// What is in use is left out, or each grant in a namespace would rewrite the status of all that wait there.
+pub fn describe_quota(cx: &Context, selected: usize) -> Option<String> {
+    let resource = quota::exhausted(cx, selected)?;
+    let (quota, request) = (cx.policy.quota.as_ref()?.get(resource)?, cx.requests?.amount(resource));
+    Some(format!("the namespace's quota of {quota} {resource} has no room for {request} more"))
+}
+
 /// What so many clusters do or lack, such as `have the taint maintenance`.
-pub fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) -> String {
+pub fn describe_rejection(cx: &Context, rejection: &Rejection, count: usize) -> String {
+    let policy = cx.policy;
+    let request = |resource| cx.requests.map(|it| it.amount(resource)).unwrap_or_default();
     let verb = |one: &'static str, many: &'static str| if count == 1 { one } else { many };
     let (has, lacks, is) = (verb("has", "have"), verb("lacks", "lack"), verb("is", "are"));
     let words = match rejection {
@@ -83,7 +97,11 @@ pub fn describe_rejection(policy: &Policy, rejection: &Rejection, count: usize) 
             format!("{is} not {} {}{by}", if term.together { "with" } else { "away from" }, term.placement)
         }
         Rejection::KeyTaken { key } => format!("{has} the key {key} taken"),
-        Rejection::Lacks { resource } => format!("{lacks} free {resource}"),
+        Rejection::Lacks { resource } => {
+            format!("{lacks} free {resource} (others leave less than {})", request(resource))
+        }
+        Rejection::TooSmall { resource } => format!("{is} too small for {} {resource}", request(resource)),
+        Rejection::Reserved { resource } => format!("{has} {resource} reserved for a placement ahead in the queue"),
     };
     printable(&words).into_owned()
 }

@@ -16,7 +16,7 @@ mod tests;
 
 pub use draft::{Change, Step, Target};
 pub use journal::Journal;
-pub use messages::{describe_failures, describe_rejection};
+pub use messages::{describe_failures, describe_quota, describe_rejection};
 pub use object::{Content, Marks, Observed, observed_layout};
 pub use plan::plan;
 pub use record::{decode_requests, encode_requests};

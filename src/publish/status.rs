@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::messages::{bounded, explain_shortfall};
+use super::messages::{bounded, describe_quota, explain_shortfall};
 use crate::api::{self, Condition, DecisionGroupStatus, FieldError, PlacementStatus};
 use crate::cache::Bits;
 use crate::layout::{Layout, object_name};
@@ -51,6 +51,8 @@ impl Report {
             ("Misconfigured", "The placement is misconfigured, and keeps the clusters that it had".into())
         } else if cx.policy.is_short(selected) {
             ("NotAllDecisionsScheduled", shortfall())
+        } else if let Some(words) = describe_quota(cx, selected) {
+            (SATISFIED, format!("The placement has all the clusters that it may: {words}"))
         } else {
             (SATISFIED, "The placement has every cluster that it asks for".into())
         };

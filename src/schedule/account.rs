@@ -12,7 +12,7 @@ use crate::policy::Prioritizer;
 /// What decides between two clusters, or keeps one out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rule {
-    /// `numberOfClusters` is 0.
+    /// `numberOfClusters` is 0, or the quota allows none.
     Count,
     Skew,
     /// The default Balance removes no cluster that the other prioritizers would keep.
@@ -152,7 +152,7 @@ fn spread_scores(cx: &Context, ranking: &Ranking, choice: &Choice, published: &[
         return scores;
     };
     // A selection that stops short ends with a round in which nothing is allowed.
-    let is_full = cx.policy.number == Some(choice.picks.len());
+    let is_full = cx.limit() == Some(choice.picks.len());
     let is_open = |position: usize| choice.selected.binary_search(&ranking.clusters[position]).is_err();
     let is_rival = |position: usize| {
         (position == last.position || is_open(position))

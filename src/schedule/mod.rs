@@ -5,7 +5,9 @@ pub mod filters;
 mod outage;
 pub mod preemption;
 pub mod prioritizers;
+pub mod quota;
 pub mod ranking;
+pub mod reservation;
 mod spread;
 mod stopwatch;
 
@@ -51,7 +53,11 @@ pub struct Context<'a> {
     pub number: Option<usize>,
     /// The terms to schedule with: the recorded ones, for as long as the placement's own are more and not granted.
     pub requests: Option<&'a Arc<Requests>>,
-    /// These are more than its clusters were granted with, so they must pass again.
+    /// The terms on which it holds its clusters.
+    pub granted: Option<&'a Arc<Requests>>,
+    /// A lost cluster was taken out since its last evaluation.
+    pub just_lost: bool,
+    /// `requests` are more than its clusters were granted with, so they must pass again.
     pub regrant: bool,
     /// Ranking treats no cluster as published.
     pub rebalance: bool,
@@ -71,6 +77,12 @@ impl<'a> Context<'a> {
     /// The clusters that ranking treats as published.
     pub fn incumbents(&self) -> &'a [ClusterId] {
         if self.rebalance { &[] } else { self.placement().selected() }
+    }
+
+    /// How many clusters to select at most: its number, or fewer for the quota.
+    pub fn limit(&self) -> Option<usize> {
+        let most = quota::most_selected(self).map(|most| most.max(self.pins.pinned.len()));
+        self.number.into_iter().chain(most).min()
     }
 
     /// Whether the placement asks for more than the terms in force.
@@ -141,8 +153,8 @@ pub fn evaluate<'a>(
     eligible.add(&cx.pins.pinned);
     rejected.values_mut().for_each(|clusters| clusters.subtract(&cx.pins.pinned));
     let ranges = Ranges::among(cx, &eligible);
-    let count = eligible.len();
-    let totals_matter = policy.limits_skew() || cx.number.is_some_and(|number| number > 0 && number < count);
+    let (count, limit) = (eligible.len(), cx.limit());
+    let totals_matter = policy.limits_skew() || limit.is_some_and(|limit| limit > 0 && limit < count);
 
     let ranked = (totals_matter || !policy.preferences.is_empty()).then(|| {
         let ranking = Ranking::new(cx, &eligible, &ranges, stopwatch);
@@ -151,7 +163,7 @@ pub fn evaluate<'a>(
     });
     let selected: Vec<_> = match &ranked {
         Some((_, choice)) => choice.selected.clone(),
-        None => eligible.iter().take(cx.number.unwrap_or(count)).collect(),
+        None => eligible.iter().take(limit.unwrap_or(count)).collect(),
     };
 
     let nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);

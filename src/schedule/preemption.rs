@@ -1,12 +1,11 @@
 //! Finds where a placement that is short of clusters can make room, and at whose cost.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::filters::room::lack;
 use super::prioritizers::Ranges;
 use super::ranking::{BARRED, COST_STEP, Level, Ranking};
-use super::{Context, Rejected, Stopwatch};
+use super::{Context, Rejected, Stopwatch, quota};
 use crate::cache::{Bits, ClusterId, PlacementId, Tenure};
 
 /// Whom a placement may preempt.
@@ -23,12 +22,27 @@ pub enum PreemptionScope {
 pub struct Nomination {
     pub cluster: ClusterId,
     pub victims: Vec<PlacementId>,
+    /// Who has yet to give up which cluster, for the quota to allow this one.
+    pub quota_victims: Vec<(PlacementId, ClusterId)>,
+}
+
+impl Nomination {
+    pub fn without_victims(cluster: ClusterId) -> Self {
+        Self { cluster, victims: Vec::new(), quota_victims: Vec::new() }
+    }
+
+    /// Each victim, with the cluster that it loses.
+    pub fn evictions(&self) -> impl Iterator<Item = (PlacementId, ClusterId)> {
+        self.victims.iter().map(|&victim| (victim, self.cluster)).chain(self.quota_victims.iter().copied())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cost {
     Selected,
-    Fits,
+    Fits {
+        unreserved: bool,
+    },
     /// With the victims already leaving, the priority is None.
     Evicts {
         highest_priority: Option<i32>,
@@ -49,7 +63,7 @@ pub fn is_reserved(cx: &Context, cluster: ClusterId) -> bool {
         .is_some_and(|allocation| matches!(allocation.tenure, Tenure::Reserved | Tenure::Growing))
 }
 
-/// Carries the selection on over the clusters whose only fault is a lack of room.
+/// Carries the selection on over the clusters whose only fault is a lack of room, and beyond the quota.
 pub fn nominations(
     cx: &Context,
     eligible: &Bits,
@@ -64,7 +78,8 @@ pub fn nominations(
     rejected.iter().filter(|(rejection, _)| rejection.is_resolvable()).for_each(|(_, clusters)| pool.add(clusters));
     let mut options: BTreeMap<_, _> =
         pool.iter().filter_map(|cluster| Some((cluster, victims(cx, cluster)?))).collect();
-    if options.is_empty() {
+    let lacks_quota = quota::exhausted(cx, selected.len()).is_some();
+    if options.is_empty() && !lacks_quota {
         return Vec::new();
     }
     pool.add(eligible);
@@ -76,7 +91,7 @@ pub fn nominations(
             unreserved: !is_reserved(cx, cluster),
         }),
         None if selected.binary_search(&cluster).is_ok() => Some(Cost::Selected),
-        None => eligible.contains(cluster).then_some(Cost::Fits),
+        None => eligible.contains(cluster).then(|| Cost::Fits { unreserved: lacks_quota && !is_reserved(cx, cluster) }),
     };
     let costs: Vec<Cost> = pool.iter().filter_map(cost).collect::<BTreeSet<_>>().into_iter().collect();
     let ranking = Ranking::new(cx, &pool, &Ranges::among(cx, &pool), stopwatch);
@@ -88,12 +103,15 @@ pub fn nominations(
 
     let picks = ranking.pick(&levels, &ranking.positions(selected), cx.number.unwrap_or(1));
     let picked = picks.iter().map(|pick| ranking.clusters[pick.position]);
-    picked
-        .filter(|cluster| selected.binary_search(cluster).is_err())
-        .map(|cluster| Nomination { cluster, victims: options.remove(&cluster).unwrap_or_default() })
-        // Room that frees up by itself goes to whoever is first in line, so it is not reserved.
-        .filter(|nomination| !nomination.victims.is_empty() || is_reserved(cx, nomination.cluster))
-        .collect()
+    let nominate = |cluster| Nomination {
+        victims: options.remove(&cluster).unwrap_or_default(),
+        ..Nomination::without_victims(cluster)
+    };
+    let mut nominations = picked.filter(|cluster| selected.binary_search(cluster).is_err()).map(nominate).collect();
+    quota::make_room(cx, selected.len(), &mut nominations);
+    // Room that frees up by itself goes to whoever is first in line, so it is not reserved.
+    nominations.retain(|nomination| nomination.evictions().next().is_some() || is_reserved(cx, nomination.cluster));
+    nominations
 }
 
 /// Who must go for the placement to fit, beyond those that are leaving anyway. None if no one's going would do.
@@ -125,10 +143,7 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     }
 
     aside.retain(|(_, allocation)| allocation.tenure != Tenure::Releasing);
-    aside.sort_by_key(|&(holder, _)| {
-        let other = &placements[holder];
-        (Reverse(other.priority), other.created, &other.name, &other.namespace)
-    });
+    aside.sort_by_key(|&(holder, _)| placements[holder].order());
     let mut victims = Vec::new();
     for (holder, allocation) in aside {
         trial.insert(holder, allocation.lasting());

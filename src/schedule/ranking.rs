@@ -134,7 +134,7 @@ impl<'a> Ranking<'a> {
         if self.cx.number.is_none() {
             bar_all_tiers_but_one(&mut levels);
         }
-        let limit = self.cx.number.unwrap_or(usize::MAX);
+        let limit = self.cx.limit().unwrap_or(usize::MAX);
         let balance = prioritizers::in_use(self.cx, Prioritizer::Balance);
 
         let mut kept = Vec::new();

@@ -1,7 +1,7 @@
 case: the fifth of five placements says what it lacks, and is placed as soon as one goes
 clusters: {a: &gpus {allocatable: {gpu: "4"}}, b: *gpus, c: {}}
 placements: {p1: &job {numberOfClusters: 1, resourceRequests: {gpu: "2"}, maxUpdatesPerMinute: 1}, p2: *job, p3: *job, p4: *job, p5: *job}
-expect: {p1: a, p2: b, p3: a, p4: b, p5: {message: "0 of 1 selected from 3 candidates: 3 lack free gpu"}}
+expect: {p1: a, p2: b, p3: a, p4: b, p5: {message: "0 of 1 selected from 3 candidates: 2 lack free gpu (others leave less than 2), 1 is too small for 2 gpu"}}
 then:
 - {at: 1, placements: {p2: null}, expect: {p5: b}}
 ---
@@ -12,7 +12,7 @@ placements:
   p2: {resourceRequests: {cpu: 100m, memory: 1025Mi}}
   p3: {resourceRequests: {cpu: "0.2", memory: 1024Mi}}
   p4: {resourceRequests: {cpu: 1m}}
-expect: {p1: a, p2: {message: "0 selected from 1 candidate: 1 lacks free memory"}, p3: a, p4: ""}
+expect: {p1: a, p2: {message: "0 selected from 1 candidate: 1 is too small for 1025Mi memory"}, p3: a, p4: ""}
 ---
 case: a key is exclusive across namespaces, and the holder is not named
 clusters: {a: {}}

@@ -59,3 +59,48 @@ fn tenants_manage_their_placements_and_a_reader_can_plan() {
     let plan = hub.run(BINARY, ["plan", "--live", "--kubeconfig", reader.to_str().unwrap()], "").success();
     assert!(plan.contains("Nothing would change for 1 placement"), "{plan}");
 }
+
+#[test]
+fn a_tenant_gets_past_neither_priority_nor_quota_and_sees_no_other_namespace() {
+    let hub = collecting_hub();
+    let limits = ["controller.tenants.team.maxPriority=0", "controller.tenants.team.quota.gpu=4"];
+    install(&hub, "placewright", &limits).success();
+    let deployment = hub.get(crate::chart::DEPLOYMENT, "placewright/placewright");
+    let mut arguments = crate::chart::arguments(&deployment).into_iter();
+    let tenants = arguments.find(|it| it.starts_with("--tenants=")).unwrap();
+    let controller = controller(&hub, &[&tenants, "--preemption=hub"]);
+    bind_all(&hub, &["team", "rival"]);
+    hub.kubectl("-n team create rolebinding edit --clusterrole=edit --serviceaccount=team:edit".split(' ')).success();
+    let job = |gpus: i32, clusters: i32, priority: i32| {
+        let requests = json!({"gpu": gpus});
+        json!({"numberOfClusters": clusters, "resourceRequests": requests, "priority": priority, "preemptionPolicy": "PreemptLowerPriority"})
+    };
+    hub.create_all([cluster("a").allocatable("gpu", "4"), placement("rival/secret", job(4, 1, 1))]);
+    hub.expect_selected("rival/secret", &["a"]);
+
+    let by_annotation = json!({"metadata": {"annotations": {"placewright/spec": job(2, 3, i32::MAX).to_string()}}});
+    for object in [placement("team/open", job(2, 3, i32::MAX)), placement("team/sly", json!({})).with(by_annotation)] {
+        let apply = || kubectl(&hub, "edit", "apply -f -", &json!(object).to_string()).code == Some(0);
+        eventually("the role is aggregated", apply);
+    }
+    let message = |key: &str, type_: &str| hub.condition(key, type_)["message"].as_str().unwrap_or_default().to_owned();
+    for key in ["team/open", "team/sly"] {
+        let capped = "Its priority of 2147483647 counts as 0, the most for this namespace.";
+        eventually_eq("the warning", || message(key, "PlacementWarning"), capped);
+        assert!(message(key, SATISFIED).ends_with("1 lacks free gpu (others leave less than 2)"));
+    }
+    hub.create_all(["b", "c", "d"].map(|name| cluster(name).allocatable("gpu", "2")));
+    eventually_eq("the clusters that the quota allows", || hub.selected("team/open").len(), 2);
+    eventually("the quota is named", || message("team/sly", SATISFIED).contains("quota of 4 gpu has no room for 2"));
+    assert_eq!([hub.selected("team/sly").len(), hub.selected("rival/secret").len()], [0, 1]);
+
+    hub.create(placement("rival/hidden", job(2, 3, 1)));
+    let preempted = || kubectl(&hub, "edit", "-n team get events -o yaml", "").success().contains("Preempted");
+    eventually("the Event of a preemption", preempted);
+    let route = controller.https().with_token(&hub.service_account_token("team/edit"));
+    let mut seen = kubectl(&hub, "edit", "-n team get placements,placementdecisions,events -o yaml", "").success();
+    for name in ["open", "sly"] {
+        seen += &route.get(&format!("/debug/placements/team/{name}")).unwrap().success().unwrap().text;
+    }
+    assert!(["rival", "secret", "hidden"].iter().all(|name| !seen.contains(name)), "{seen}");
+}

@@ -97,7 +97,10 @@ fn make_printable(value: &mut Value) {
     match value {
         Value::String(text) => *text = printable(text).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(make_printable),
-        Value::Object(fields) => fields.values_mut().for_each(make_printable),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(make_printable);
+            *fields = std::mem::take(fields).into_iter().map(|(key, value)| (printable(&key).into(), value)).collect();
+        }
         _ => {}
     }
 }

@@ -11,6 +11,7 @@ use super::dns_name;
 use crate::api::parse_duration;
 use crate::engine::Settings;
 use crate::moves::{FreezeSettings, Namespaces};
+use crate::policy::Tenants;
 use crate::policy::{MaxRemovals, Moves};
 use crate::schedule::{OutageSettings, PreemptionScope};
 
@@ -99,6 +100,20 @@ pub struct Decisions {
     /// Whose clusters a placement of higher priority may take: no one's, those in its own namespace, or anyone's
     #[arg(long, value_name = "SCOPE", default_value = "namespace", value_parser = preemption_scope())]
     preemption: PreemptionScope,
+
+    /// Each namespace's maxPriority and quota, as YAML such as '{"*": {maxPriority: 0}, ml: {quota: {cpu: 200}}}'
+    #[arg(long, value_name = "YAML")]
+    tenants: Option<Tenants>,
+
+    /// Let placements use the annotation placewright/spec, which admission policies on spec don't see
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "true", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    spec_annotation: bool,
+
+    /// Once it has waited this long for room, the first placement in the queue reserves a cluster [default: never]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    reserve_after: Option<Duration>,
 }
 
 fn preemption_scope() -> impl TypedValueParser<Value = PreemptionScope> {
@@ -126,6 +141,9 @@ impl Decisions {
                 recovery: self.outage_recovery,
             },
             preemption: self.preemption,
+            tenants: self.tenants.clone().unwrap_or_default(),
+            spec_annotation: self.spec_annotation,
+            reserve_after: self.reserve_after,
             binding_grace: self.binding_grace,
             moves: Moves {
                 overlap: self.overlap,

@@ -57,6 +57,11 @@ fn on_requests_keys_and_affinity() {
 }
 
 #[test]
+fn on_quotas() {
+    agree(Theme::Quotas, 50, &["moves", "selections that the quota stopped short"]);
+}
+
+#[test]
 fn on_everything_at_once() {
     agree(
         Theme::Everything,

@@ -16,5 +16,6 @@ mod record;
 mod reference;
 mod shares;
 mod sim;
+mod tenants;
 mod waves;
 mod writes;

@@ -46,7 +46,10 @@ fn assert_decisions(sim: &mut Sim, expected: &[(&str, &str)]) {
 #[test]
 fn the_fifth_says_what_it_lacks_and_is_placed_when_one_is_deleted() {
     let mut sim = hub_with(2, &["a", "b", "c", "d", "e"].map(|name| (name, holder(4, 0))));
-    assert_eq!(sim.satisfied("e").message, "0 of 1 selected from 2 candidates: 2 lack free cpu");
+    assert_eq!(
+        sim.satisfied("e").message,
+        "0 of 1 selected from 2 candidates: 2 lack free cpu (others leave less than 4)"
+    );
     let freed = sim.decision("b");
     sim.delete("b");
     sim.settle();

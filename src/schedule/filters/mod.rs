@@ -34,12 +34,19 @@ pub enum Rejection {
     Affinity { term: usize },
     KeyTaken { key: Name },
     Lacks { resource: Name },
+    TooSmall { resource: Name },
+    Reserved { resource: Name },
 }
 
 impl Rejection {
-    /// Whether removing other placements could lift it.
+    /// Whether the cluster's only fault is a lack of room.
     pub fn is_resolvable(&self) -> bool {
-        matches!(self, Self::KeyTaken { .. } | Self::Lacks { .. })
+        self.is_others_doing() || matches!(self, Self::TooSmall { .. })
+    }
+
+    /// Whether it would fit but for other placements.
+    pub fn is_others_doing(&self) -> bool {
+        matches!(self, Self::KeyTaken { .. } | Self::Lacks { .. } | Self::Reserved { .. })
     }
 }
 

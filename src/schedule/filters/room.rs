@@ -4,7 +4,7 @@ use super::{Filter, Input, Rejection};
 use crate::api::Amount;
 use crate::cache::{self, ClusterId};
 use crate::policy::Policy;
-use crate::schedule::Context;
+use crate::schedule::{Context, reservation};
 
 pub struct Room;
 
@@ -36,13 +36,21 @@ impl Filter for Room {
 /// What the placement would lack on the cluster, were these the allocations on it. Its own doesn't count.
 pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Rejection> {
     let requests = cx.requests?;
+    let mut lacking = None;
+    for (resource, &amount) in requests.resources() {
+        let allocatable = cx.cache.allocatable(cluster, resource);
+        if allocatable < amount {
+            return Some(Rejection::TooSmall { resource: resource.clone() });
+        }
+        lacking =
+            lacking.or((allocatable.saturating_sub(room.used_by_others(cx.id, resource)) < amount).then_some(resource));
+    }
     let own = |key: &str| room.allocation(cx.id).is_some_and(|allocation| allocation.requests.keys.contains(key));
     if let Some(key) = requests.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
         return Some(Rejection::KeyTaken { key: key.clone() });
     }
-    let (resource, _) =
-        requests.resources().iter().find(|(resource, amount)| free(cx, cluster, room, resource) < **amount)?;
-    Some(Rejection::Lacks { resource: resource.clone() })
+    let reserved = || Some(Rejection::Reserved { resource: reservation::bars(cx, cluster, room)?.clone() });
+    lacking.map(|resource| Rejection::Lacks { resource: resource.clone() }).or_else(reserved)
 }
 
 /// The cluster's `allocatable`, less what other placements hold.

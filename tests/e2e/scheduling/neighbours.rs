@@ -16,7 +16,11 @@ fn the_fifth_gpu_job_waits_until_one_of_four_is_deleted() {
     for (job, home) in jobs.iter().zip(["a", "b", "a", "b"]) {
         hub.expect_selected(job, &[home]);
     }
-    expect_message(&hub, &jobs[4], "0 of 1 selected from 2 candidates: 2 lack free nvidia.com/gpu");
+    expect_message(
+        &hub,
+        &jobs[4],
+        "0 of 1 selected from 2 candidates: 2 lack free nvidia.com/gpu (others leave less than 2)",
+    );
     expect_metric(&hub, &controller, "placements_waiting_for_room", 1);
     let record = hub.decisions(&jobs[0])[0]["metadata"]["annotations"]["placewright/granted"].take();
     assert_eq!(record, r#"{"resourceRequests":{"nvidia.com/gpu":"2"},"exclusiveKeys":[],"priority":0}"#);

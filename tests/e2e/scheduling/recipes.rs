@@ -126,7 +126,8 @@ fn failover_on_request(hub: &Hub, run: &dyn Fn(usize)) {
 fn gpu_queue(hub: &Hub, run: &dyn Fn(usize)) {
     expect_verdict(hub, "ml/release", SATISFIED, ALL_SCHEDULED);
     expect_verdict(hub, "ml/research", SATISFIED, ALL_SCHEDULED);
-    expect_message(hub, "ml/nightly", "0 of 1 selected from 6 candidates: 6 lack free nvidia.com/gpu");
+    let why = "4 are too small for 32 nvidia.com/gpu, 2 lack free nvidia.com/gpu (others leave less than 32)";
+    expect_message(hub, "ml/nightly", &format!("0 of 1 selected from 6 candidates: {why}"));
     (1..=4).for_each(|number| hub.expect_selected(&format!("ml/notebook-{number}"), &["prod-ap-1"]));
     let freed = hub.selected("ml/release");
     run(0);

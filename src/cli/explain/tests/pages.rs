@@ -185,6 +185,21 @@ fn unwell_clusters_and_short_tiers_are_named() {
 }
 
 #[test]
+fn quotas_and_reservations_apply_to_a_hub_as_it_stands() {
+    let mut scene = Scene::new();
+    scene.settings.tenants = "apps: {quota: {cpu: 11}}".parse().unwrap();
+    scene.settings.reserve_after = Some(std::time::Duration::ZERO);
+    scene.cluster("a", 0, "", "status: {allocatable: {cpu: 8}}");
+    for (name, cpu, priority) in [("running", 3, 3), ("large", 8, 2), ("small", 1, 1), ("over", 9, 0)] {
+        scene.placement(
+            name,
+            &format!("{{numberOfClusters: 1, resourceRequests: {{cpu: {cpu}}}, priority: {priority}}}"),
+        );
+    }
+    assert_snapshot!(pages(scene.decide(), &["large", "small", "over"]));
+}
+
+#[test]
 fn a_large_fleet_fits_on_a_screen() {
     let mut scene = Scene::new();
     for number in 0..5000 {

@@ -31,7 +31,7 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     let (neighbours, rare) = match theme {
         Theme::Alone | Theme::Crowded => (0, 7),
         Theme::Spread => (0, 15),
-        Theme::Neighbours => (100, 7),
+        Theme::Neighbours | Theme::Quotas => (100, 7),
         Theme::Everything => (40, 45),
     };
     let is_close = matches!(theme, Theme::Alone | Theme::Crowded);

@@ -28,6 +28,8 @@ pub enum Theme {
     Spread,
     Neighbours,
     Everything,
+    /// Neighbours under a quota.
+    Quotas,
 }
 
 pub struct World {
@@ -41,16 +43,22 @@ impl World {
     pub fn new(theme: Theme, seed: u64) -> Self {
         let mut dice = Dice::new(seed * 5 + theme as u64);
         let (grace, recovery) = (Duration::from_secs(dice.pick(&[0, 0, 10])), Duration::from_secs(15));
-        let settings = Settings {
+        let mut settings = Settings {
             outage: OutageSettings { grace, recovery, ..OutageSettings::default() },
             preemption: dice.pick(&[PreemptionScope::Hub, PreemptionScope::Namespace]),
             healthy_first: dice.chance(40),
             stable_groups: seed % 3 == 2,
             ..Settings::default()
         };
+        if theme == Theme::Quotas {
+            settings.tenants = format!("one: {{quota: {{cpu: {}}}}}", dice.pick(&[2, 5, 8, 12])).parse().unwrap();
+            settings.preemption = PreemptionScope::Off;
+        } else if theme == Theme::Neighbours && dice.chance(30) {
+            settings.tenants = "one: {maxPriority: 1}".parse().unwrap();
+        }
         let sizes = match theme {
             Theme::Alone | Theme::Crowded => [4, 5, 5, 6],
-            Theme::Neighbours => [2, 3, 3, 5],
+            Theme::Neighbours | Theme::Quotas => [2, 3, 3, 5],
             Theme::Spread | Theme::Everything => [5, 6, 7, 9],
         };
         let clusters = &CLUSTERS[..dice.pick(&sizes)];
@@ -97,7 +105,7 @@ impl World {
         let (scores, placements) = match self.theme {
             Theme::Alone | Theme::Crowded => (75, 20),
             Theme::Spread => (20, 15),
-            Theme::Neighbours => (5, 35),
+            Theme::Neighbours | Theme::Quotas => (5, 35),
             Theme::Everything => (25, 15),
         };
         if self.dice.chance(scores) {

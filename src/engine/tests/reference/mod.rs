@@ -52,6 +52,8 @@ pub struct Answer {
     pub eligible: Names,
     /// For each other candidate, the words for its first rejection.
     pub rejected: BTreeMap<String, String>,
+    /// If the quota allows no more than are selected.
+    pub over_quota: Option<String>,
     /// In the order of picking.
     pub selected: Vec<String>,
     /// Empty if it is misconfigured: the published one then stands, less the clusters that are not selected.
@@ -97,6 +99,7 @@ impl<'a> Question<'a> {
             candidates,
             eligible,
             rejected,
+            over_quota: self.over_quota(selected.len()),
             selected,
             decision,
             claims,

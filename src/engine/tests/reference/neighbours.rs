@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Answer, Holds, Names, Question};
-use crate::api::{PlacementSpec, Quantity};
+use crate::api::{Amount, PlacementSpec, Quantity};
 use crate::engine::Key;
 use crate::schedule::PreemptionScope;
 
@@ -89,7 +89,7 @@ impl<'a> Question<'a> {
         let (sticky, mut needed) = (self.spec().sticky == Some(true), self.published.len().min(old.selected.len()));
         let fits =
             if sticky { kept.iter().all(|name| new.selected.contains(name)) } else { new.selected.len() >= needed };
-        if fits || self.rebalance {
+        if fits || (self.rebalance && with(free).quota_allows().is_none_or(|most| most >= needed)) {
             return new;
         }
         let mut trial = new;
@@ -132,6 +132,35 @@ impl<'a> Question<'a> {
         configurations.any(|entry| entry.score_coordinate.built_in.ends_with("Allocated"))
     }
 
+    /// The quota of cpu, and on how many clusters the others in the namespace leave enough of it. The generated hubs
+    /// have no other quota, and none together with preemption.
+    pub(super) fn quota(&self) -> Option<(Amount, usize)> {
+        let quota = self.hub.settings.tenants.of(&self.key.namespace).quota.as_ref()?["cpu"];
+        let request = *self.terms()?.requests.get("cpu")?;
+        let held = |holding: &Holdings| {
+            let clusters: Names = holding.holds().chain(holding.unwritten.clone()).map(|(name, _)| name).collect();
+            clusters.iter().filter_map(|name| holding.grants_on(name).map(|it| it.request("cpu")).max()).sum::<i128>()
+        };
+        let near = self.others().filter(|key| key.namespace == self.key.namespace);
+        let left = quota.nanos() - near.map(|key| held(&self.holdings[key])).sum::<i128>();
+        Some((quota, (left.max(0) / request) as usize))
+    }
+
+    /// How many clusters it may have.
+    pub(super) fn quota_allows(&self) -> Option<usize> {
+        let cpu = |terms: Option<Grant>| terms.map(|terms| terms.request("cpu"));
+        let may_keep = cpu(self.terms()) <= cpu(self.holdings[self.key].granted.clone());
+        self.quota().map(|(_, most)| most.max(if may_keep { self.published.len() } else { 0 }))
+    }
+
+    /// What the status says, if the quota allows no more than this many clusters.
+    pub(super) fn over_quota(&self, selected: usize) -> Option<String> {
+        let (quota, _) = self.quota().filter(|&(_, most)| most <= selected)?;
+        let request = Amount::from_nanos(self.terms()?.request("cpu"));
+        let words = format!("the namespace's quota of {quota} cpu has no room for {request} more");
+        self.number().is_none_or(|number| selected < number).then_some(words)
+    }
+
     fn others(&self) -> impl Iterator<Item = &'a Key> {
         self.holdings.keys().filter(|key| *key != self.key)
     }
@@ -139,25 +168,37 @@ impl<'a> Question<'a> {
     /// `holders` has each other placement's grants on the cluster, of which the largest counts.
     fn conflict(&self, name: &str, holders: Vec<Vec<&Grant>>) -> Option<String> {
         let wanted = self.terms()?;
+        let allocatable = |resource: &str| self.cluster(name).status.allocatable.get(resource).map_or(0, nanos);
+        let request = |resource: &str| Amount::from_nanos(wanted.request(resource));
+        if let Some(resource) = wanted.requests.keys().find(|it| allocatable(it) < wanted.request(it)) {
+            return Some(format!("are too small for {} {resource}", request(resource)));
+        }
         if let Some(key) = wanted.keys.iter().find(|key| holders.iter().flatten().any(|had| had.keys.contains(*key))) {
             return Some(format!("have the key {key} taken"));
         }
         let lacks = |resource: &&String| {
             let held = holders.iter().filter_map(|grants| grants.iter().map(|had| had.request(resource)).max());
-            let allocatable = self.cluster(name).status.allocatable.get(*resource).map_or(0, nanos);
-            allocatable - held.sum::<i128>() < wanted.request(resource)
+            allocatable(resource) - held.sum::<i128>() < wanted.request(resource)
         };
-        wanted.requests.keys().find(lacks).map(|resource| format!("lack free {resource}"))
+        let resource = wanted.requests.keys().find(lacks)?;
+        Some(format!("lack free {resource} (others leave less than {})", request(resource)))
     }
 
     fn own_priority(&self, key: &Key) -> i32 {
         let holding = &self.holdings[key];
         let stated = self.hub.placements[key].spec.priority.filter(|_| !self.hub.is_left_alone(key)).unwrap_or(0);
         let in_cycle = self.hub.followers(key).contains(key);
-        match holding.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
-            true => holding.granted.as_ref().map_or(stated, |grant| grant.priority),
-            false => stated,
-        }
+        self.capped(
+            key,
+            match holding.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
+                true => holding.granted.as_ref().map_or(stated, |grant| grant.priority),
+                false => stated,
+            },
+        )
+    }
+
+    fn capped(&self, key: &Key, priority: i32) -> i32 {
+        priority.min(self.hub.settings.tenants.of(&key.namespace).max_priority.unwrap_or(i32::MAX))
     }
 
     fn priority(&self, key: &Key) -> i32 {
@@ -174,7 +215,7 @@ impl<'a> Question<'a> {
         let short = self.number().map_or(usize::from(eligible.is_empty()), |number| number - selected.len());
         let preempts = self.spec().preemption_policy.as_deref() == Some("PreemptLowerPriority");
         // A placement that has just been mended takes on its new priority first, and is then evaluated again.
-        let has_priority = self.own_priority(self.key) == self.spec().priority.unwrap_or(0);
+        let has_priority = self.own_priority(self.key) == self.capped(self.key, self.spec().priority.unwrap_or(0));
         if !preempts || !has_priority || short == 0 || self.hub.settings.preemption == PreemptionScope::Off {
             return claims;
         }

@@ -168,12 +168,14 @@ impl Question<'_> {
         let wanted = self.number().map(|number| format!(" of {number}")).unwrap_or_default();
         let mut details =
             Names::from([format!("{published}{wanted} selected from {} candidate", answer.candidates.len())]);
-        for why in answer.rejected.values() {
+        let is_others_doing = |why: &String| why.starts_with("lack free") || why.starts_with("have the key");
+        for why in answer.rejected.values().filter(|why| answer.over_quota.is_none() || !is_others_doing(why)) {
             details.insert(format!("{} {why}", answer.rejected.values().filter(|other| *other == why).count()));
         }
         let passed_over = answer.eligible.len() - answer.selected.len();
         match self.number() {
             Some(0) => drop(details.insert("numberOfClusters is 0".into())),
+            _ if answer.over_quota.is_some() => details.extend(answer.over_quota.clone()),
             Some(number) if answer.selected.len() < number && passed_over > 0 => {
                 details.insert(format!("{passed_over} would exceed maxSkew"));
             }

@@ -193,15 +193,16 @@ impl<'a> Question<'a> {
         let best = contenders.map(|entrant| (!entrant.first, entrant.tier)).min();
         let tier = best.filter(|_| self.number().is_none()).map(|(_, tier)| tier);
 
+        let limit = self.number().into_iter().chain(self.quota_allows()).min();
         let is_default_balance = |weighted: &Weighted| weighted.prioritizer == BALANCE && !weighted.listed;
         if prioritizers.iter().any(is_default_balance) {
             prioritizers.retain(|weighted| !is_default_balance(weighted));
-            let without = self.contest(eligible, &prioritizers, &sticks).take(self.number(), tier);
+            let without = self.contest(eligible, &prioritizers, &sticks).take(limit, tier);
             for entrant in &mut contest.entrants {
                 entrant.first = without.contains(&entrant.name) && self.ranks_as_published(&entrant.name);
             }
         }
-        contest.take(self.number(), tier)
+        contest.take(limit, tier)
     }
 
     pub(super) fn contest(

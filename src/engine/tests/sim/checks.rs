@@ -104,7 +104,9 @@ impl Sim {
             )
         });
         let before: BTreeMap<_, _> = snapshot.collect();
+        let granted = self.granted();
         let more = self.engine.step_by(1, self.now(), &Untimed);
+        self.check_quotas(&granted);
 
         let notices: Vec<_> = std::iter::from_fn(|| self.engine.next_notice()).collect();
         for Notice { placement, news, .. } in &notices {
@@ -177,7 +179,8 @@ impl Sim {
         let spec = api::effective_spec(&placement.object).unwrap();
         let (was, is) = (selected(&old.published), selected(&placement.published));
         let mut dropped = was.difference(&is);
-        let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize);
+        let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize)
+            || (self.quota(namespace).is_some() && is.len() >= was.len());
         let passes_again =
             placement.published.granted.is_some() && placement.published.granted != old.published.granted;
         if !(is_full || passes_again) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
@@ -201,7 +204,7 @@ impl Sim {
             PreemptionScope::Hub => {}
         }
         let terms = needs(preemptor.active().unwrap().reserved_for.as_ref().unwrap());
-        for cluster in lost {
+        for cluster in lost.iter().filter(|_| !self.may_evict_for_quota(id, by)) {
             let room = &cache.info(cache.id(cluster).unwrap()).room;
             // Whoever can write counts with what it is going to hold.
             let staying = room.allocations().filter(|&(holder, _)| holder != by).filter_map(|(holder, hold)| {

@@ -3,6 +3,7 @@
 mod checks;
 mod hub;
 mod moving;
+mod quotas;
 mod random;
 mod rest;
 mod shares;

@@ -52,7 +52,11 @@ impl Sim {
             let is_over = old.record.leaving.get(cluster).copied().flatten().is_some_and(|time| time <= now);
             let passed_again = new.granted != old.granted;
             assert!(
-                is_over || passed_again || overlap.is_zero() || spec.sticky.is_some(),
+                is_over
+                    || passed_again
+                    || placement.policy.quota.is_some()
+                    || overlap.is_zero()
+                    || spec.sticky.is_some(),
                 "{key} leaves {cluster} without its overlap"
             );
             *log.tally.entry("overlaps").or_default() += usize::from(is_over);

@@ -265,7 +265,7 @@ impl Run<'_> {
 }
 
 /// Returns how often each hold, and each way out of one, was met.
-fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static str, usize> {
+fn run(rng: &mut StdRng, neighbourly: f64, moving: bool, quotas: bool) -> BTreeMap<&'static str, usize> {
     let mut settings = Settings {
         preemption: *[PreemptionScope::Namespace, PreemptionScope::Hub].choose(rng).unwrap(),
         hub_updates_per_minute: NonZeroU32::new(*[0, 0, 30].choose(rng).unwrap()),
@@ -277,6 +277,9 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static st
         settings.binding_grace = some_seconds();
         settings.record = rng.random_bool(0.3);
         settings.moves.max_removals = MaxRemovals::Clusters(rng.random_range(0..3));
+    }
+    if quotas {
+        settings.tenants = format!("'*': {{quota: {{cpu: {}}}}}", rng.random_range(3..=14)).parse().unwrap();
     }
     let clusters = if neighbourly > 0.5 { rng.random_range(1..=4) } else { rng.random_range(3..=7) };
     let placements = &PLACEMENTS[if neighbourly > 0.5 { 0..6 } else { 2..5 }];
@@ -297,18 +300,18 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static st
         (|run| run.pass_time(), &[50]),
         (|run| run.change_placement(), &[5, 20]),
         (|run| run.change_fleet(), &[5, 20]),
-        (|run| run.meddle(), if moving { &[0] } else { &[0, 0, 5, 20] }),
+        (|run| run.meddle(), if moving || quotas { &[0] } else { &[0, 0, 5, 20] }),
         (|run| run.collect_garbage(), &[0, 5, 50]),
         (|run| run.stall(), &[0, 10]),
         (|run| run.relist(), &[0, 3, 15]),
         (|run| run.change_leader(), &[0, 8]),
-        (|run| run.sim.restart(), if moving { &[1, 4, 20] } else { &[0, 1, 4] }),
+        (|run| run.sim.restart(), if moving || quotas { &[1, 4, 20] } else { &[0, 1, 4] }),
         (|run| run.operate(), if moving { &[5, 20] } else { &[0] }),
     ];
     let moves = moves.map(|(action, weights)| (action, run.pick(weights)));
     let mut bag: Vec<Move> = Vec::new();
     moves.into_iter().for_each(|(action, weight)| bag.extend(std::iter::repeat_n(action, weight as usize)));
-    for round in 0..if moving { 1 } else { 3 } {
+    for round in 0..if moving || quotas { 1 } else { 3 } {
         (0..MOVES / 3).for_each(|_| run.pick(&bag)(&mut run));
         run.sim.trace(format_args!("round {round} comes to rest"));
         run.sim.stalled_kinds.clear();
@@ -320,6 +323,9 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static st
     if moving {
         run.sim.configure(|it| (it.freeze, it.moves.max_removals) = Default::default());
         run.sim.assert_right_at_rest();
+    }
+    if quotas {
+        run.sim.assert_quotas_hold_and_a_lower_one_removes_nothing();
     }
     assert!(!run.sim.writes.is_empty() || moving);
     // An echo that a relist swallowed is expected until the next one.
@@ -333,12 +339,20 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool) -> BTreeMap<&'static st
 
 #[test]
 fn decisions_are_safe_under_any_faults_and_come_to_rest() {
-    for_each_seed(30, |rng| drop(run(rng, 0.1, false)));
+    for_each_seed(30, |rng| drop(run(rng, 0.1, false, false)));
 }
 
 #[test]
 fn room_and_keys_are_never_granted_twice_under_any_faults() {
-    for_each_seed(30, |rng| drop(run(rng, 0.9, false)));
+    for_each_seed(30, |rng| drop(run(rng, 0.9, false, false)));
+}
+
+#[test]
+fn no_namespace_is_granted_more_than_its_quota_under_any_faults() {
+    for_each_seed(40, |rng| {
+        let moving = rng.random_bool(0.3);
+        run(rng, 0.9, moving, true);
+    });
 }
 
 #[test]
@@ -346,7 +360,7 @@ fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
     let seen = Mutex::new(BTreeMap::<_, usize>::new());
     for_each_seed(60, |rng| {
         let neighbourly = *[0.1, 0.9].choose(rng).unwrap();
-        for (what, times) in run(rng, neighbourly, true) {
+        for (what, times) in run(rng, neighbourly, true, false) {
             *seen.lock().unwrap().entry(what).or_default() += times;
         }
     });

@@ -98,6 +98,15 @@ impl Sim {
         })
     }
 
+    /// Growth that a hold puts off keeps its reservations, and a new leader counts what a deleted placement left behind.
+    fn holds_more_than_the_hub_shows(&self) -> bool {
+        let model = &self.engine.model;
+        model.placements.iter().any(|(id, it)| {
+            it.active().is_some_and(|active| !active.reserved.is_empty() && it.holds().any(|hold| hold.reason.halts()))
+                || (self.hub.view.is_left_behind(&it.key) && !model.cache.placements[id].held.is_empty())
+        })
+    }
+
     /// Those whose affinity names the placement, directly or through others.
     fn followers(&self, key: &Key) -> Vec<Key> {
         let view = &self.hub.view;
@@ -185,7 +194,13 @@ impl Sim {
                 view.holders(it).into_iter().filter(|(holder, _)| holder != key).map(|it| it.1).collect::<Vec<_>>()
             };
             let fitting = passing.iter().filter(|it| wanted.fits(view.allocatable(it), &others(it))).count();
-            assert!(fitting < selected.len() || self.a_record_is_only_in_memory(), "{key} could have its new terms");
+            let is_affordable = self.quota(namespace).is_none_or(|quota| {
+                self.held_on_hub(namespace, |other| other != key) + wanted.cpu * selected.len() as i64 <= quota
+            });
+            assert!(
+                fitting < selected.len() || !is_affordable || self.a_record_is_only_in_memory(),
+                "{key} could have its new terms"
+            );
         }
         let number = spec.number_of_clusters.map(|number| number as usize);
         assert!(selected.is_subset(&passing), "{key} has {selected:?}, of which only {passing:?} pass");
@@ -206,11 +221,18 @@ impl Sim {
                 && priorities[holder] < priorities[key]
                 && self.settings.freeze.of(&holder.namespace, self.hub.now).is_none()
         };
-        for cluster in passing.difference(&selected).filter(|_| needs.is_none() || !self.a_record_is_only_in_memory()) {
+        let knows_the_holders = !self.a_record_is_only_in_memory() && !self.holds_more_than_the_hub_shows();
+        for cluster in passing.difference(&selected).filter(|_| needs.is_none() || knows_the_holders) {
             let fits = needs.as_ref().is_none_or(|needs| {
                 let holders = view.holders(cluster);
                 needs.fits(view.allocatable(cluster), holders.iter().filter(|it| !yields(it.0)).map(|it| it.1))
             });
+            let is_affordable =
+                self.quota(namespace).zip(needs.as_ref().filter(|it| it.cpu > 0)).is_none_or(|(quota, it)| {
+                    let others = self.held_on_hub(namespace, |other| other != key && !yields(other));
+                    others + it.cpu * (selected.len() as i64 + 1) <= quota
+                });
+            let fits = fits && is_affordable;
             assert!(!fits || number == Some(selected.len()), "{key} has {selected:?}, and could have {cluster}");
             assert!(
                 !fits

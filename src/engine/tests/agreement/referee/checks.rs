@@ -220,6 +220,7 @@ impl Referee {
         self.count("requests that were not granted", (!is_granted).into());
         self.count("held updates", held.into());
         self.count("misconfigurations", answer.misconfigured.into());
+        self.count("selections that the quota stopped short", answer.over_quota.is_some().into());
         self.count("victims", answer.claims.values().flatten().count());
         self.count("new picks under maxSkew", new_picks);
         self.count(
@@ -372,6 +373,12 @@ impl Referee {
             answer.decision = question.decision(&answer.eligible, &answer.selected);
         }
         let update = self.update_kind(question, &answer, &self.result(question, &answer));
+        // At its quota, a short placement can only swap one cluster for another, and that can wait.
+        let swaps = answer.over_quota.is_some()
+            && answer.selected.len() == holding.published.len()
+            && holding.published.is_subset(&answer.eligible);
+        let update =
+            update.map(|kind| if swaps && kind == UpdateKind::Required { UpdateKind::Membership } else { kind });
         let is_due = |kind| match self.dry_run.engine.limits.holds_update(self.id(key)) {
             true => !self.must_wait(key, kind),
             false => !record.restless || !holding.published.is_subset(&answer.eligible),
