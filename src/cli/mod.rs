@@ -15,6 +15,7 @@ mod operate;
 mod options;
 mod output;
 mod plan;
+mod queue;
 mod running;
 mod session;
 mod source;
@@ -59,6 +60,7 @@ enum Command {
     Freeze(operate::freeze::Freeze),
     Unfreeze(operate::freeze::Unfreeze),
     History(history::Args),
+    Queue(Box<queue::Args>),
     Rebalance(operate::rebalance::Args),
     /// Stop the controller from writing anything, as for a restore
     Pause(operate::pause::Args),
@@ -86,6 +88,7 @@ impl Command {
             Self::Freeze(args) => operate::freeze::freeze(&args),
             Self::Unfreeze(args) => operate::freeze::unfreeze(&args),
             Self::History(args) => history::run(&args),
+            Self::Queue(args) => queue::run(&args),
             Self::Rebalance(args) => operate::rebalance::run(&args),
             Self::Pause(args) => operate::pause::pause(&args),
             Self::Resume(args) => operate::pause::resume(&args),

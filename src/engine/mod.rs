@@ -40,6 +40,7 @@ pub use census::Census;
 pub use inspect::{Due, Inspection, Inspector, Uninspected};
 pub use placements::is_ours;
 pub use protocol::*;
+pub use reservations::Waiting;
 pub use scheduler::{Engine, Event};
 pub use settings::Settings;
 pub use summary::{Gauges, PlacementSummary};

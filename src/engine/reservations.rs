@@ -19,7 +19,6 @@ use crate::schedule::{quota, reservation};
 const LAPSE: Duration = Duration::from_secs(3600);
 
 /// A placement in the queue.
-#[cfg_attr(not(any(test, feature = "bench")), expect(dead_code, reason = "only tests list the queue"))]
 pub struct Waiting {
     pub key: Key,
     pub priority: i32,

@@ -209,7 +209,6 @@ impl Engine {
     }
 
     /// The placements that wait for room or quota, in the order in which they are served.
-    #[cfg_attr(not(any(test, feature = "bench")), expect(dead_code, reason = "only tests list the queue"))]
     pub fn waiting(&self) -> Vec<Waiting> {
         self.reservations.waiting(&self.model, &self.queue)
     }

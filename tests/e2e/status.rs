@@ -60,6 +60,31 @@ fn each_view_of_a_small_fleet() {
 }
 
 #[test]
+fn the_queue_and_the_quotas() {
+    let gpus = |key, count: &str, priority: i32, year: u32| {
+        let created = json!({"creationTimestamp": format!("{year}-01-01T00:00:00Z")});
+        requesting(key, 1, json!({GPU: count})).with(json!({"metadata": created, "spec": {"priority": priority}}))
+    };
+    let objects = [
+        selector_set("all", json!({})),
+        binding("ml", "all"),
+        binding("shop", "all"),
+        cluster("a").allocatable(GPU, "8"),
+        gpus("ml/running", "4", 9, 2020),
+        gpus("ml/beyond-quota", "2", 0, 2021),
+        gpus("shop/huge", "16", 0, 2022),
+        gpus("shop/large", "8", 5, 2023),
+    ];
+    let show = |words: &str| {
+        let flags = r#"--tenants={"ml":{"quota":{"nvidia.com/gpu":5}}} --reserve-after=0s"#;
+        format!("=== {words}\n{}", from_files(&objects, &format!("{words} {flags}")).success())
+    };
+    insta::assert_snapshot!(["queue", "queue -n ml", "queue -n other", "status --by namespace"].map(show).concat());
+    let data: Value = serde_json::from_str(show("queue -n ml -o json").split_once('\n').unwrap().1).unwrap();
+    assert_eq!(data["waiting"][0]["quota"], json!({"resource": GPU, "used": "4", "limit": "5"}));
+}
+
+#[test]
 fn a_large_fleet_with_long_names_fits_on_a_screen() {
     let long = |number: usize| format!("{}{number}", "x".repeat(58));
     let resources = ["cpu", "memory", GPU, "example.com/a", "example.com/b", "example.com/c"];

@@ -11,6 +11,7 @@ use crate::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
 use crate::cli::lookup::did_you_mean;
 use crate::cli::output::as_text;
 use crate::engine::Key;
+use crate::policy::Tenants;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,7 +80,7 @@ fn as_optional_text<S: Serializer>(amount: &Option<Amount>, to: S) -> Result<S::
     amount.map(|amount| amount.to_string()).serialize(to)
 }
 
-/// A placement that is short of clusters, and where it lacks room for a resource.
+/// A placement that is short of clusters, and where it lacks room or quota for a resource.
 pub struct Want {
     pub placement: Key,
     pub resource: Name,
@@ -99,9 +100,9 @@ impl<'a> Fleet<'a> {
     }
 
     /// In the order of their names.
-    pub fn groups(&self, by: &By, chosen: &Bits) -> Vec<Group> {
+    pub fn groups(&self, by: &By, chosen: &Bits, tenants: &Tenants) -> Vec<Group> {
         if matches!(by, By::Namespace) {
-            return self.namespaces(chosen);
+            return self.namespaces(chosen, tenants);
         }
         let mut members = BTreeMap::<_, Vec<_>>::new();
         chosen.iter().for_each(|id| members.entry(by.name_of(self.cache, id)).or_default().push(id));
@@ -126,7 +127,7 @@ impl<'a> Fleet<'a> {
         group
     }
 
-    fn namespaces(&self, chosen: &Bits) -> Vec<Group> {
+    fn namespaces(&self, chosen: &Bits, tenants: &Tenants) -> Vec<Group> {
         let (cache, mut groups) = (self.cache, BTreeMap::<&str, (Group, Bits)>::new());
         let is_narrowed = chosen.len() < cache.present.len();
         for id in cache.placements.ids() {
@@ -147,6 +148,14 @@ impl<'a> Fleet<'a> {
         for want in self.wants.iter().filter(|want| want.clusters.meets(chosen)) {
             let (group, _) = groups.entry(&want.placement.namespace).or_default();
             group.resources.entry(want.resource.clone()).or_default().waiting += 1;
+        }
+        // A quota is of all clusters together.
+        for (namespace, (group, _)) in groups.iter_mut().filter(|_| !is_narrowed) {
+            for (resource, &quota) in tenants.of(namespace).quota.iter().flat_map(|quota| quota.iter()) {
+                let used = group.resources.entry(resource.clone()).or_default();
+                used.requested = cache.tenant(namespace).map_or(Amount::ZERO, |tenant| tenant.charge.of(resource));
+                used.limit = Some(quota);
+            }
         }
         let named = |(name, (group, clusters)): (&str, (Group, Bits))| Group {
             name: name.into(),

@@ -6,6 +6,7 @@ mod groups;
 mod page;
 mod whole;
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -20,7 +21,7 @@ use crate::api::{Kind, Placement, SATISFIED_CONDITION, effective_spec};
 use crate::cache::{Bits, Cache};
 use crate::engine::{Inspection, Inspector, Key};
 use crate::offline::{DryRun, World};
-use crate::schedule::Rejection;
+use crate::schedule::{Rejection, quota};
 use attention::Concern;
 use cluster::ClusterStatus;
 use groups::{By, Fleet, Group, Want};
@@ -103,7 +104,7 @@ impl Status {
         let placements: Vec<_> = if is_undecided { decided.iter().collect() } else { world.placements().collect() };
         let wants = wants(&placements, &dry_run);
         let fleet = Fleet::new(cache, &wants);
-        let (groups, mut total) = (fleet.groups(&by, &chosen), fleet.sum(&chosen.to_vec()));
+        let (groups, mut total) = (fleet.groups(&by, &chosen, &settings.engine.tenants), fleet.sum(&chosen.to_vec()));
         if matches!(by, By::Namespace) {
             // These rows count the placements that have no cluster too.
             total.placements = groups.iter().map(|group| group.placements).sum();
@@ -129,11 +130,20 @@ fn wants(placements: &[&Placement], dry_run: &DryRun) -> Vec<Want> {
         let key = Key::of(&placement.metadata);
         let inspector = inspector.get_or_insert_with(|| Inspector::new(dry_run.engine.clone(), dry_run.now));
         let Ok(Inspection { cx, result: Ok((outcome, _)), .. }) = inspector.inspect(&key, &|| true) else { continue };
+        let mut lacking = BTreeMap::<_, Bits>::new();
         for (rejection, clusters) in outcome.rejected.iter().filter(|_| cx.policy.is_short(outcome.selected.len())) {
-            if let Rejection::Lacks { resource } = rejection {
-                wants.push(Want { placement: key.clone(), resource: resource.clone(), clusters: clusters.clone() });
+            if let Rejection::Lacks { resource } | Rejection::Reserved { resource } = rejection {
+                lacking.entry(resource.clone()).or_default().add(clusters);
             }
         }
+        if let Some(resource) = quota::exhausted(&cx, outcome.selected.len()) {
+            lacking.entry(resource.clone()).or_default().add(&outcome.eligible);
+        }
+        wants.extend(lacking.into_iter().map(|(resource, clusters)| Want {
+            placement: key.clone(),
+            resource,
+            clusters,
+        }));
     }
     wants
 }
