@@ -85,7 +85,9 @@ fn drain(args: &Args) -> Result<ExitCode> {
     if args.acting.dry_run {
         return Ok(ExitCode::from(u8::from(outlook.has_blocked())));
     }
-    Drain { args, session: &session, clusters: &clusters, rate }.follow(outlook)
+    Drain { args, session: &session, clusters: &clusters, rate }
+        .follow(outlook)
+        .context("the drain goes on, but can't be followed")
 }
 
 fn rate_of(world: &World, cluster: &Key) -> NonZeroU32 {
@@ -123,7 +125,7 @@ impl Drain<'_> {
         let runtime = &self.session.runtime;
         let mut interrupt = pin!(runtime.block_on(async { stop_signal() }).context("can't listen for signals")?);
         let mut progress = Progress::new(self.session, self.clusters);
-        let (start, mut rebalanced) = (Instant::now(), BTreeSet::new());
+        let (start, mut sticky) = (Instant::now(), StickyTurns::new());
         let (mut read_at, mut moved_at) = (start, start);
         while outlook.moving().next().is_some() {
             let is_interrupted = runtime.block_on(async {
@@ -139,14 +141,8 @@ impl Drain<'_> {
             if progress.show(outlook.moving().map(|(seat, _)| seat))? {
                 moved_at = Instant::now();
             }
-            let waiting = outlook.moving().filter(|(seat, _)| progress.awaits_turn(seat));
-            let (sticky, others): (Vec<_>, Vec<_>) = waiting.partition(|(_, fate)| **fate == Fate::Rebalances);
-            if others.is_empty()
-                && moved_at.elapsed() >= interval(self.rate)
-                && let Some(((key, _), _)) = sticky.into_iter().find(|((key, _), _)| rebalanced.insert(key.clone()))
-            {
+            if let Some(key) = sticky.next_due(&outlook, &progress, interval(self.rate)) {
                 annotate(self.session, key, REBALANCE_ANNOTATION, &request())?;
-                moved_at = Instant::now();
             }
 
             let left: Vec<&Seat> =
@@ -158,9 +154,8 @@ impl Drain<'_> {
                 outlook.list_blocked()?;
                 return self.say_how_to_stop("Timed out").map(|()| ExitCode::FAILURE);
             }
-            if read_at.elapsed() >= if left.is_empty() { REST } else { STALL }
-                && (left.is_empty() || moved_at.elapsed() >= STALL)
-            {
+            let has_stalled = read_at.max(moved_at).elapsed() >= STALL;
+            if has_stalled || (left.is_empty() && read_at.elapsed() >= REST) {
                 let (world, settings, now) = progress.suspend(|| self.args.acting.survey(self.session))?;
                 if let Some(cluster) = self.clusters.iter().find(|cluster| is_uncordoned(&world, cluster)) {
                     drop(progress);
@@ -178,6 +173,30 @@ impl Drain<'_> {
     fn say_how_to_stop(&self, why: &str) -> Result<()> {
         let names: Vec<_> = self.clusters.iter().map(|cluster| &*cluster.name).collect();
         say(format_args!("{why}. The drain goes on. To stop it: placewright uncordon {}", names.join(" ")))
+    }
+}
+
+/// The controller gives sticky placements no turn, so theirs come after all others, at the same pace.
+struct StickyTurns {
+    given: BTreeSet<Key>,
+    last_turn: Instant,
+}
+
+impl StickyTurns {
+    fn new() -> Self {
+        Self { given: BTreeSet::new(), last_turn: Instant::now() }
+    }
+
+    fn next_due<'a>(&mut self, outlook: &'a Outlook, progress: &Progress, interval: Duration) -> Option<&'a Key> {
+        let waiting = || outlook.moving().filter(|(seat, _)| progress.awaits_turn(seat));
+        if waiting().any(|(_, fate)| *fate == Fate::Moves) {
+            self.last_turn = Instant::now();
+        } else if self.last_turn.elapsed() >= interval {
+            let key = waiting().map(|((key, _), _)| key).find(|key| self.given.insert((*key).clone()))?;
+            self.last_turn = Instant::now();
+            return Some(key);
+        }
+        None
     }
 }
 
