@@ -14,6 +14,7 @@ mod outbox;
 mod request;
 mod series;
 pub mod settings;
+mod settings_watch;
 mod slots;
 mod tenure;
 mod watch;
@@ -38,7 +39,8 @@ use message::{INBOX, Message};
 use metrics::Metrics;
 use outbox::Outbox;
 use request::Caller;
-use settings::{Follower, Sources, Values};
+use settings::{Sources, Values};
+use settings_watch::Follower;
 use tenure::{Fence, Tenure};
 
 pub struct Options {

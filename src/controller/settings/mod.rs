@@ -1,12 +1,10 @@
 //! Settings that change while the controller runs: a ConfigMap's keys, laid over the flags.
 
 mod announcement;
-mod follower;
 
 use std::collections::BTreeMap;
 
 pub use announcement::Announcement;
-pub(super) use follower::Follower;
 
 use crate::engine::Settings;
 

@@ -11,12 +11,12 @@ use serde_json::json;
 use tokio::sync::mpsc::{self, error::SendError};
 use tokio::sync::watch;
 
-use super::{Announcement, CONFIG_MAP, Effective, Sources, Values};
+use super::events;
+use super::message::Message;
+use super::request::REQUEST_LIMIT;
+use super::settings::{Announcement, CONFIG_MAP, Effective, Sources, Values};
+use super::tenure::{Fence, Term};
 use crate::api::text::cut;
-use crate::controller::events;
-use crate::controller::message::Message;
-use crate::controller::request::REQUEST_LIMIT;
-use crate::controller::tenure::{Fence, Term};
 use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
 
 /// As short as that of the other watches, since no write is made before a list.
