@@ -74,9 +74,8 @@ impl Report {
     }
 
     pub fn differs_only_in_message(&self, other: &Self) -> bool {
-        let gist =
-            |it: &Self| (it.generation, it.reason, it.problem.is_some(), it.holds.first().map(|hold| hold.reason));
-        gist(self) == gist(other)
+        let gist = |it: &Self| (it.generation, it.reason, it.problem.is_some());
+        gist(self) == gist(other) && self.holds.iter().map(|it| it.reason).eq(other.holds.iter().map(|it| it.reason))
     }
 
     /// `current`, with everything that the controller owns brought up to date. One whose names are taken has no groups to show.
