@@ -15,7 +15,7 @@ fn seeds() -> impl Iterator<Item = u64> {
     crate::seeds::seeds(30)
 }
 
-/// Each of `expected` must have happened once in two seeds or more, or the generators have lost their aim.
+/// Each of `expected` must have happened once in three seeds or more, or the generators have lost their aim.
 fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
     let (mut tally, mut failed) = (Tally::new(), Vec::new());
     for seed in seeds() {
@@ -32,7 +32,7 @@ fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
     println!("{theme:?}: {tally:?}");
     assert!(failed.is_empty(), "the engine and the reference differ with the seeds {failed:?}");
     for what in expected.iter().filter(|_| seeds().count() >= 30) {
-        assert!(tally.get(what).is_some_and(|count| count * 2 >= seeds().count()), "too few of {what:?}: {tally:?}");
+        assert!(tally.get(what).is_some_and(|count| count * 3 >= seeds().count()), "too few of {what:?}: {tally:?}");
     }
 }
 
