@@ -8,8 +8,9 @@ use crate::engine::Object;
 use crate::explain::some_of;
 use crate::offline::World;
 use crate::schedule::Context;
+use crate::schedule::filters::taints;
 
-/// Names the unsatisfied placements that request resources, and match a cluster that reports none.
+/// Names the unsatisfied placements that request resources, and could use a cluster that reports none.
 pub fn note(world: &World, forecast: &Forecast) -> Option<String> {
     let silent = world.list(Kind::ManagedCluster).filter_map(|object| match object {
         Object::Cluster(it, _) if it.status.allocatable.is_empty() => Some(it.metadata.name.as_str()),
@@ -21,6 +22,7 @@ pub fn note(world: &World, forecast: &Forecast) -> Option<String> {
         cx.policy.requests.as_ref().is_some_and(|requests| !requests.resources().is_empty())
             && cx.candidates().iter().any(|cluster| {
                 silent.contains(&**cx.cache.name(cluster))
+                    && taints::blocking(&cx, cluster).is_none()
                     && (predicates.is_empty() || predicates.iter().any(|it| it.holds_for(cx.cache, cluster)))
             })
     };

@@ -86,6 +86,7 @@ fn a_watcher_of_250_clusters_never_sees_a_bad_state() {
     respecify(&hub, BIG, groups(json!("100%"), &[("early", "2"), ("late", "1")]));
     expect_shape(&[(0, "early", 100), (0, "early", 99), (1, "late", 50)]);
     hub.untaint("c001");
+    expect_shape(&[(0, "early", 100), (0, "early", 100), (1, "late", 50)]);
     respecify(&hub, BIG, groups(json!("100%"), &[("late", "2"), ("early", "1")]));
     expect_shape(&[(0, "late", 100), (0, "late", 100), (1, "early", 50)]);
 
