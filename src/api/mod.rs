@@ -24,6 +24,7 @@ pub mod schema;
 mod set;
 #[cfg(test)]
 mod tests;
+pub mod text;
 pub mod time;
 mod wire;
 pub mod yaml;
@@ -42,7 +43,6 @@ pub use outputs::*;
 pub use overlay::effective_spec;
 pub use path::*;
 pub use placement::*;
-pub use placewright_cel::text;
 pub use profile::*;
 pub use quantity::*;
 pub use ranking::*;

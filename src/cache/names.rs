@@ -1,7 +1,7 @@
 //! Names in messages.
 
 use super::Name;
-use crate::api::text::printable;
+use crate::api::text::{counted, printable};
 
 /// As many of the names as fit in `bytes`, and the number of the rest.
 pub fn list_names(names: &[&Name], bytes: usize) -> String {
@@ -11,7 +11,7 @@ pub fn list_names(names: &[&Name], bytes: usize) -> String {
         let (separator, name) = (if index == 0 { "" } else { ", " }, printable(name));
         if list.len() + separator.len() + name.len() > room {
             return if index == 0 {
-                format!("{} cluster{}", names.len(), if names.len() == 1 { "" } else { "s" })
+                counted(names.len(), "cluster")
             } else {
                 format!("{list} and {} more", names.len() - index)
             };

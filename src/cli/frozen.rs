@@ -5,8 +5,8 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::api::text::some_of;
 use crate::api::time;
-use crate::explain::some_of;
 use crate::moves::{FreezeSettings, Namespaces};
 
 #[derive(Clone, Default, Serialize)]

@@ -2,10 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use crate::api::text::{quote, suggest};
+use crate::api::text::{quote, some_of, suggest};
 use crate::api::{GROUP, Kind};
 use crate::engine::Key;
-use crate::explain::some_of;
 use crate::offline::World;
 
 pub fn find_cluster(world: &World, name: &str) -> Result<Key> {
@@ -46,7 +45,7 @@ pub fn find_placement(world: &World, text: &str, namespace: &str, anywhere: bool
     };
     let hint = match suggest(name, near()) {
         _ if !elsewhere.is_empty() => {
-            format!("; did you mean {}?", some_of(elsewhere.iter().map(|key| key.to_string()), 3))
+            format!("; did you mean {}?", some_of(elsewhere.iter(), 3))
         }
         None if near().next().is_some() => format!("; it has {}", some_of(near(), 5)),
         likely => did_you_mean(likely),

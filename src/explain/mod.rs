@@ -242,17 +242,3 @@ fn sets_in_use<'a>(cx: &Context<'a>) -> Vec<&'a Name> {
 fn safe(text: &str) -> String {
     printable(text).into_owned()
 }
-
-/// The first few, and the number of the rest.
-pub fn some_of(items: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        rest => format!("{} and {rest} more", shown.join(", ")),
-    }
-}
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{counted, some_of};
-use crate::api::text::quote;
+use crate::api::text::{counted, quote, some_of};
 use crate::api::time;
 use crate::cache::ClusterId;
 use crate::engine::Inspection;

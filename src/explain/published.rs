@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Cluster, Published, State, Verdict, safe, some_of};
-use crate::api::text::quote;
+use super::{Cluster, Published, State, Verdict, safe};
+use crate::api::text::{quote, some_of};
 use crate::api::{self, time};
 use crate::engine::{Due, Inspection, UpdateKind};
 use crate::layout::Layout;

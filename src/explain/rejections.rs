@@ -1,7 +1,7 @@
 //! A rejection in words: what the placement needs, and what the cluster has instead.
 
-use super::{Reason, safe, some_of};
-use crate::api::text::{cut, quote};
+use super::{Reason, safe};
+use crate::api::text::{cut, quote, some_of};
 use crate::api::{Amount, time};
 use crate::cache::{ClusterId, ExpressionId, PlacementId, PlacementInfo, Requests, ScoreName, Taint, Tenure, Verdict};
 use crate::engine::subject;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::api::text::{cut, printable};
+use crate::api::text::{counted, cut, printable};
 use crate::cache::{Bits, list_names};
 use crate::layout::Failure;
 use crate::policy::Role;
@@ -104,8 +104,4 @@ pub fn describe_rejection(cx: &Context, rejection: &Rejection, count: usize) -> 
         Rejection::Reserved { resource } => format!("{has} {resource} reserved for a placement ahead in the queue"),
     };
     printable(&words).into_owned()
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

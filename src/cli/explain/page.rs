@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::table::Table;
+use crate::api::text::{counted, some_of};
 use crate::cli::output::{Palette, Tone};
-use crate::explain::{Cluster, Explanation, Reason, State, Verdict, counted, some_of};
+use crate::explain::{Cluster, Explanation, Reason, State, Verdict};
 
 /// Without `--all`: how many kinds of rejection, lines for each, names on a line, and hints.
 const MOST_CAUSES: usize = 8;

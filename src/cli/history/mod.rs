@@ -14,9 +14,9 @@ use super::options::{Connection, dns_name};
 use super::output::{Output, Palette, Tone, as_text, print, warn};
 use super::table::{Table, shown};
 use crate::api::parse_duration;
+use crate::api::text::{counted, some_of};
 use crate::causes::{Change, HistoryEntry};
 use crate::engine::Key;
-use crate::explain::{counted, some_of};
 use crate::input::Files;
 use sources::Scope;
 

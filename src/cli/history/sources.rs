@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use k8s_openapi::api::core::v1::Event;
 
 use super::{Account, Update};
-use crate::api::text::{quote, suggest};
+use crate::api::text::{quote, some_of, suggest};
 use crate::api::{GROUP, HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
 use crate::causes::HistoryEntry;
 use crate::cli::lookup::did_you_mean;
@@ -14,7 +14,6 @@ use crate::cli::options::Connection;
 use crate::cli::output::warn;
 use crate::cli::session::Session;
 use crate::engine::Key;
-use crate::explain::some_of;
 use crate::hub::{Collection, Identified, Identity, Typed};
 use crate::input::{self, Files};
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::agent::{self, Installed};
 use super::{Managed, credentials, find_cluster, objects};
 use crate::agent::SCORE_NAME;
+use crate::api::text::some_of;
 use crate::api::{self, Kind};
 use crate::cli::agent::cluster_name;
 use crate::cli::options::Connection;
@@ -99,9 +100,5 @@ fn could_move(placement: &api::Placement) -> bool {
 }
 
 fn list(placements: &[(Key, &api::Placement)]) -> String {
-    let named: Vec<_> = placements.iter().take(MOST_NAMED).map(|(key, _)| key.to_string()).collect();
-    match placements.len().saturating_sub(MOST_NAMED) {
-        0 => named.join(", "),
-        more => format!("{} and {more} more", named.join(", ")),
-    }
+    some_of(placements.iter().map(|(key, _)| key), MOST_NAMED)
 }

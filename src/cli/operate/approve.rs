@@ -7,12 +7,12 @@ use anyhow::{Result, ensure};
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
+use crate::api::text::counted;
 use crate::api::{APPROVE_ANNOTATION, HELD_CONDITION, Placement};
 use crate::cli::output::{Palette, Tone, print, say, warn};
 use crate::cli::plan::Forecast;
 use crate::cli::source::with_deep_stack;
 use crate::engine::Key;
-use crate::explain::counted;
 
 /// Let removals through that the removal guard holds
 ///

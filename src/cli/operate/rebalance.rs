@@ -10,12 +10,12 @@ use jiff::Timestamp;
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
+use crate::api::text::counted;
 use crate::api::{REBALANCE_ANNOTATION, effective_spec};
 use crate::cli::output::say;
 use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::cli::source::with_deep_stack;
 use crate::engine::Key;
-use crate::explain::counted;
 
 /// Have placements choose their clusters afresh, as if they had none
 ///

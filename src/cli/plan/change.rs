@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::table::{group, with_score};
-use super::{Forecast, some_of};
+use super::{Forecast, MOST_NAMED};
+use crate::api::text::some_of;
 use crate::api::{self, Kind};
 use crate::cache::Name;
 use crate::cli::output::Tone;
@@ -136,8 +137,8 @@ impl Change {
         self.list("values", changed.map(|(name, from, to)| format!("{name} from {} to {}", values(from), values(to))));
     }
 
-    fn list(&mut self, title: &str, items: impl Iterator<Item = impl ToString>) {
-        let text = some_of(items);
+    fn list(&mut self, title: &str, items: impl Iterator<Item = impl std::fmt::Display>) {
+        let text = some_of(items, MOST_NAMED);
         if !text.is_empty() {
             self.lines.push((Tone::Warning, format!("~ {title}: {text}")));
         }

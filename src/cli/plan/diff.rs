@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use super::change::Change;
 use super::summary::write_short;
 use super::table::LEFT_ALONE;
-use super::{Forecast, count, holds, ignored};
+use super::{Forecast, holds, ignored};
 use crate::api::Kind;
+use crate::api::text::counted;
 use crate::cli::output::{Palette, Tone};
 use crate::engine::{Key, Object, PlacementSummary};
 use crate::offline::World;
@@ -74,10 +75,10 @@ impl Diff {
     pub fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
         for (key, change, regardless) in &self.changes {
             let size = match change {
-                Change { is_deleted: true, before, .. } => format!("deleted, with {}", count(*before, "cluster")),
-                Change { is_first: true, after, .. } => format!("a first decision, of {}", count(*after, "cluster")),
-                Change { before, after, .. } if before == after => count(*after, "cluster"),
-                Change { before, after, .. } => format!("from {before} to {}", count(*after, "cluster")),
+                Change { is_deleted: true, before, .. } => format!("deleted, with {}", counted(*before, "cluster")),
+                Change { is_first: true, after, .. } => format!("a first decision, of {}", counted(*after, "cluster")),
+                Change { before, after, .. } if before == after => counted(*after, "cluster"),
+                Change { before, after, .. } => format!("from {before} to {}", counted(*after, "cluster")),
             };
             let aside = if *regardless { ", even without these edits" } else { "" };
             writeln!(out, "{}: {size}{aside}", palette.paint(Tone::Strong, &key.to_string()))?;
@@ -101,7 +102,7 @@ impl Diff {
     }
 
     pub fn summary(&self) -> String {
-        let placements = count(self.handled, "placement");
+        let placements = counted(self.handled, "placement");
         let total = |part: fn(&Change) -> usize| self.changes.iter().map(|(_, change, _)| part(change)).sum::<usize>();
         let mut summary = match (self.changes.len(), total(|change| change.gained), total(|change| change.lost)) {
             (0, ..) => format!("Nothing would change for {placements}."),
@@ -109,7 +110,7 @@ impl Diff {
             (changed, gained, lost) => {
                 format!(
                     "{changed} of {placements} would change, gaining {} and losing {lost}.",
-                    count(gained, "cluster")
+                    counted(gained, "cluster")
                 )
             }
         };
@@ -120,7 +121,7 @@ impl Diff {
             summary += &format!(" {short} would be left short.");
         }
         if self.left_alone > 0 {
-            summary += &format!(" {} would be left alone.", count(self.left_alone, "other"));
+            summary += &format!(" {} would be left alone.", counted(self.left_alone, "other"));
         }
         summary
     }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
+use crate::api::text::some_of;
 use crate::cache::Name;
 use crate::causes::Why;
 use crate::engine::{Key, News, PlacementSummary, Settings};
-use crate::explain::some_of;
 use crate::offline::{DryRun, World};
 
 pub struct Forecast {

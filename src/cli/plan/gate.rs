@@ -7,8 +7,9 @@ use std::str::FromStr;
 use clap::ValueEnum;
 use serde::Serialize;
 
+use super::MOST_NAMED;
 use super::review::{ProblemKind, Review};
-use super::{count, some_of};
+use crate::api::text::{counted, some_of};
 use crate::cli::output::as_text;
 use crate::input::Message;
 
@@ -85,12 +86,13 @@ fn objection(check: Check, placements: &[Review], warnings: &[Message]) -> Optio
     match check {
         Check::Removals(most) => {
             let removals: usize = placements.iter().map(Review::caused_removals).sum();
-            (removals > most).then(|| count(removals, "removal"))
+            (removals > most).then(|| counted(removals, "removal"))
         }
         Check::Problem(kind) => {
             let culprits = placements.iter().filter(|it| it.caused_problems().any(|problem| problem.kind == kind));
             let lines = warnings.iter().filter(|_| kind == ProblemKind::Warnings).map(|it| it.origin.to_string());
-            Some(some_of(culprits.map(|it| it.placement.to_string()).chain(lines))).filter(|names| !names.is_empty())
+            Some(some_of(culprits.map(|it| it.placement.to_string()).chain(lines), MOST_NAMED))
+                .filter(|names| !names.is_empty())
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::some_of;
+use super::MOST_NAMED;
+use crate::api::text::some_of;
 use crate::engine::PlacementSummary;
 use crate::moves::HoldReason;
 
@@ -14,7 +15,7 @@ pub fn describe(after: &PlacementSummary) -> Vec<String> {
     let removed: BTreeSet<_> = passing.flat_map(|hold| &hold.clusters).collect();
     let added: BTreeSet<_> = after.deferred.iter().collect();
     let steps = [("adds", added), ("removes", removed)].into_iter().filter(|(_, names)| !names.is_empty());
-    let steps: Vec<_> = steps.map(|(verb, names)| format!("{verb} {}", some_of(names.iter()))).collect();
+    let steps: Vec<_> = steps.map(|(verb, names)| format!("{verb} {}", some_of(names.iter(), MOST_NAMED))).collect();
     lines.extend((!steps.is_empty()).then(|| format!("held from the end state, which {}", steps.join(", and "))));
     lines
 }

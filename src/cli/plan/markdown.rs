@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::count;
 use super::gate::Verdict;
 use super::review::{Action, Review};
-use crate::api::text::{cut, printable};
+use crate::api::text::{counted, cut, printable};
 
 /// A longer list is folded.
 const UNFOLDED: usize = 10;
@@ -40,26 +39,30 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
     let (first, rest) = sections.split_at(sections.len().min(UNFOLDED));
     write!(out, "{}", first.concat())?;
     if !rest.is_empty() {
-        write!(out, "\n{}", fold(&count(rest.len(), "more placement"), rest.concat().trim_start()))?;
+        write!(out, "\n{}", fold(&counted(rest.len(), "more placement"), rest.concat().trim_start()))?;
     }
     if shown.len() > sections.len() {
-        writeln!(out, "\nNo room for {}: see `-o diff-json`.", count(shown.len() - sections.len(), "more placement"))?;
+        writeln!(
+            out,
+            "\nNo room for {}: see `-o diff-json`.",
+            counted(shown.len() - sections.len(), "more placement")
+        )?;
     }
     if !old.is_empty() {
         writeln!(
             out,
             "\nLeft out: {} with only problems that this edit doesn't cause.",
-            count(old.len(), "placement")
+            counted(old.len(), "placement")
         )?;
     }
     Ok(())
 }
 
 fn section(review: &Review) -> String {
-    let (before, after) = (review.clusters_before, count(review.clusters_after, "cluster"));
+    let (before, after) = (review.clusters_before, counted(review.clusters_after, "cluster"));
     let size = match review.action {
         Action::Create => format!("a first decision, of {after}"),
-        Action::Delete => format!("deleted, with {}", count(before, "cluster")),
+        Action::Delete => format!("deleted, with {}", counted(before, "cluster")),
         _ if before == review.clusters_after => after,
         _ => format!("from {before} to {after}"),
     };
@@ -87,7 +90,7 @@ fn block(lines: Vec<String>) -> String {
         return fenced(first);
     }
     let more = if left_out.is_empty() { String::new() } else { format!("\nAnd {} more.\n", left_out.len()) };
-    format!("{}\n{}", fenced(first), fold(&count(rest.len(), "more line"), &(fenced(folded) + &more)))
+    format!("{}\n{}", fenced(first), fold(&counted(rest.len(), "more line"), &(fenced(folded) + &more)))
 }
 
 fn fold(title: &str, text: &str) -> String {

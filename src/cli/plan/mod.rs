@@ -33,6 +33,9 @@ pub(super) use forecast::Forecast;
 use gate::{Check, Verdict};
 pub(super) use table::LEFT_ALONE;
 
+/// How many clusters or placements one line names.
+const MOST_NAMED: usize = 10;
+
 /// Show the decisions that would be made, without writing anything
 ///
 /// With -f alone, no hub is needed and the decisions are listed. With --live or without -f, the hub is read, and the
@@ -188,19 +191,4 @@ fn leave_out(world: &mut World, names: &[String]) -> Result<()> {
     }
     names.iter().for_each(|name| world.edit(kind, Key::new("", name), None));
     Ok(())
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-/// The first few, and the number of the rest.
-fn some_of(items: impl Iterator<Item = impl ToString>) -> String {
-    const SHOWN: usize = 10;
-    let mut items = items.fuse();
-    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Forecast, count};
+use super::Forecast;
 use crate::api::Kind;
+use crate::api::text::{counted, some_of};
 use crate::engine::Object;
-use crate::explain::some_of;
 use crate::offline::World;
 use crate::schedule::Context;
 use crate::schedule::filters::taints;
@@ -34,7 +34,7 @@ pub fn note(world: &World, forecast: &Forecast) -> Option<String> {
     (!starved.is_empty()).then(|| {
         format!(
             "clusters without status.allocatable in the files have no room for {} ({}); add --live to use the hub's status",
-            count(starved.len(), "placement"),
+            counted(starved.len(), "placement"),
             some_of(&starved, 3)
         )
     })

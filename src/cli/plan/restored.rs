@@ -1,9 +1,8 @@
 //! Signs that a hub was restored from a backup without `status`, and has not caught up yet.
 
-use super::count;
+use crate::api::text::{counted, some_of};
 use crate::api::{CLUSTERS_ANNOTATION, Kind, effective_spec};
 use crate::engine::{Key, Object};
-use crate::explain::some_of;
 use crate::offline::World;
 
 pub fn warnings(world: &World) -> Vec<String> {
@@ -29,6 +28,6 @@ pub fn warnings(world: &World) -> Vec<String> {
     ];
     let found = lists.into_iter().filter(|(names, ..)| !names.is_empty());
     found
-        .map(|(names, what, noun, so)| format!("{what} {} ({}): {so}", count(names.len(), noun), some_of(names, 3)))
+        .map(|(names, what, noun, so)| format!("{what} {} ({}): {so}", counted(names.len(), noun), some_of(names, 3)))
         .collect()
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Forecast, count};
+use super::Forecast;
+use crate::api::text::counted;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::Table;
 use crate::engine::Key;
@@ -34,5 +35,5 @@ pub fn write_short<'a>(
 pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::Result<()> {
     let short = write_short(out, forecast, forecast.after.keys(), palette)?;
     let handled = forecast.after.values().filter(|after| after.ours).count();
-    writeln!(out, "{short} of {} would be left short.", count(handled, "placement"))
+    writeln!(out, "{short} of {} would be left short.", counted(handled, "placement"))
 }

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Forecast, holds, some_of};
+use super::{Forecast, MOST_NAMED, holds};
+use crate::api::text::some_of;
 use crate::api::time;
 use crate::cli::output::{Palette, Tone};
 use crate::engine::{Key, PlacementSummary};
@@ -48,7 +49,7 @@ fn rows_of(key: &Key, after: &PlacementSummary, tone: Tone) -> impl Iterator<Ite
     after.layout.groups().map(move |slices| {
         let [placement, selected] = std::mem::take(&mut start);
         let entries = slices.iter().flat_map(|slice| slice.entries.iter());
-        let clusters = if count == 0 { "<none>".into() } else { some_of(entries.map(with_score)) };
+        let clusters = if count == 0 { "<none>".into() } else { some_of(entries.map(with_score), MOST_NAMED) };
         (tone, [placement, selected, slices.first().copied().map(group).unwrap_or_default(), clusters])
     })
 }

@@ -106,9 +106,3 @@ Placement nowhere/unbound spec: {}
     table::write(&mut output, &Forecast::new(&world, &Settings::default(), NOW).unwrap(), Palette::default()).unwrap();
     insta::assert_snapshot!(String::from_utf8(output).unwrap());
 }
-
-#[test]
-fn a_long_list_is_cut() {
-    assert_eq!(some_of(1..=10), "1, 2, 3, 4, 5, 6, 7, 8, 9, 10");
-    assert_eq!(some_of(1..=12), "1, 2, 3, 4, 5, 6, 7, 8, 9, 10 and 2 more");
-}

@@ -10,10 +10,10 @@ use super::groups::{By, Group, Use};
 use super::whole::{Leader, Whole};
 use super::{Status, View};
 use crate::api::Amount;
+use crate::api::text::{counted, some_of};
 use crate::cache::Name;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Table, WIDTH, age, shorten, shown, write_rest};
-use crate::explain::{counted, some_of};
 use crate::moves::HoldReason;
 
 const BAR: usize = 6;

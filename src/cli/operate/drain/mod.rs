@@ -16,13 +16,13 @@ use super::Acting;
 use super::placements::annotate;
 use super::rebalance::{interval, request};
 use super::taints::{Clusters, Edit};
+use crate::api::text::{counted, some_of};
 use crate::api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
 use crate::cli::controller::stop_signal;
 use crate::cli::output::say;
 use crate::cli::session::Session;
 use crate::cli::source::with_deep_stack;
 use crate::engine::{Key, Object};
-use crate::explain::{counted, some_of};
 use crate::offline::World;
 use outlook::{Fate, Outlook, Seat};
 use progress::Progress;
@@ -149,7 +149,7 @@ impl Drain<'_> {
                 outlook.moving().map(|(seat, _)| seat).filter(|seat| progress.is_taken(seat)).collect();
             if !left.is_empty() && !self.args.timeout.is_zero() && start.elapsed() >= self.args.timeout {
                 drop(progress);
-                let names = some_of(left.iter().map(|(key, _)| key.to_string()), 10);
+                let names = some_of(left.iter().map(|(key, _)| key), 10);
                 say(format_args!("{} yet to move: {names}", counted(left.len(), "placement")))?;
                 outlook.list_blocked()?;
                 return self.say_how_to_stop("Timed out").map(|()| ExitCode::FAILURE);

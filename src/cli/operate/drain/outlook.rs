@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::api::text::{counted, some_of};
 use crate::api::{HELD_CONDITION, Placement, REBALANCE_ANNOTATION, effective_spec};
 use crate::cache::Name;
 use crate::cli::operate::placements::suppose;
@@ -13,7 +14,6 @@ use crate::cli::operate::rebalance::request;
 use crate::cli::output::{Palette, Tone, print, say};
 use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::engine::{Key, PlacementSummary, Settings};
-use crate::explain::{counted, some_of};
 use crate::moves::HoldReason;
 use crate::offline::World;
 
