@@ -56,7 +56,12 @@ fn run() -> anyhow::Result<()> {
         println!("{table}\n");
     }
     if wanted("spread") {
-        println!("Spread, 1,000 of 10,000 clusters over 8 regions and 40 zones: {:.1?}", spread()?);
+        let time = spread(10_000, 1_000, &["region", "zone"])?;
+        println!("Spread, 1,000 of 10,000 clusters over 8 regions and 40 zones: {time:.1?}");
+        for clusters in [1_000, 10_000, 100_000] {
+            let time = spread(clusters, clusters / 2, &["site"])?;
+            println!("Spread, half of {clusters} clusters over sites of 50: {time:.1?}");
+        }
     }
     if wanted("room") {
         println!(
@@ -122,23 +127,24 @@ fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]>
 }
 
 /// The slower of a first decision and a new evaluation after a change of the spec.
-fn spread() -> anyhow::Result<Duration> {
-    let mut rig = Rig::new(10_000, 0)?;
+fn spread(clusters: usize, picks: usize, keys: &[&str]) -> anyhow::Result<Duration> {
+    let mut rig = Rig::new(clusters, 0)?;
     rig.lead();
-    let constraints = ["region", "zone"]
-        .map(|key| json!({"topologyKey": key, "topologyKeyType": "Label", "whenUnsatisfiable": "DoNotSchedule"}));
+    let constraint =
+        |key| json!({"topologyKey": key, "topologyKeyType": "Label", "whenUnsatisfiable": "DoNotSchedule"});
+    let constraints: Vec<_> = keys.iter().map(constraint).collect();
     let placement = |number, count: usize| {
         numbered(number, json!({"numberOfClusters": count, "spreadPolicy": {"spreadConstraints": constraints}}))
     };
     let first = median(|number| {
-        rig.put(Kind::Placement, placement(number, 1_000))?;
+        rig.put(Kind::Placement, placement(number, picks))?;
         rig.settle();
         Ok(rig.take_time())
     })?;
     let again = median(|number| {
         let key = Key::of(rig.store.list(Kind::Placement).nth(number).context("a placement is missing")?.metadata());
         let mut stored = rig.store.get(Kind::Placement, &key).context("a placement is missing")?;
-        stored["spec"]["numberOfClusters"] = json!(1_001);
+        stored["spec"]["numberOfClusters"] = json!(picks + 1);
         rig.put(Kind::Placement, stored)?;
         rig.settle();
         Ok(rig.take_time())

@@ -178,8 +178,9 @@ impl LastEvaluation {
         let rejection = cx.is_candidate(cluster).then(|| filters::check(cx, cluster));
         let eligible = rejection == Some(None);
         // Even an unselected cluster's going can change a load, a skew or whether its tier has enough.
-        let upset = self.ranges.hinge_on(cx, cluster, eligible)
-            || if eligible { !self.absorbs(cx, cluster) } else { cx.policy.ranks_jointly() };
+        let upset = cx.policy.ranks_jointly()
+            || self.ranges.hinge_on(cx, cluster, eligible)
+            || (eligible && !self.absorbs(cx, cluster));
         if !upset {
             self.full.values_mut().for_each(|clusters| clusters.set(cluster, false));
             if let Some(lack) = rejection.flatten().filter(Rejection::is_resolvable) {

@@ -4,6 +4,8 @@ mod boundary;
 mod digest;
 mod invalidator;
 mod last_evaluation;
+mod ranked;
+mod spread;
 mod sweep;
 mod threshold;
 

@@ -185,7 +185,11 @@ impl Policy {
 
     /// Whether one cluster's rank can depend on the others in its domain or its tier.
     pub fn ranks_jointly(&self) -> bool {
-        !self.spread.is_empty() || self.preferences.iter().any(|tier| tier.min_clusters > 1)
+        !self.spread.is_empty() || self.counts_tiers()
+    }
+
+    pub fn counts_tiers(&self) -> bool {
+        self.preferences.iter().any(|tier| tier.min_clusters > 1)
     }
 
     /// The index of the first named group that the cluster matches, or else their number.

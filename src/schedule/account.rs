@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
 use super::ranking::{BARRED, Choice, ENOUGH, HEALTHY, Level, Ranking, STANDBY, STUCK, UNDRAINED, WELCOME, class};
-use super::spread::Topology;
+use super::spread;
 use super::{Context, Untimed};
 use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;
@@ -159,7 +159,7 @@ fn spread_scores(cx: &Context, ranking: &Ranking, choice: &Choice, published: &[
             && class(choice.levels[position]) == class(choice.levels[last.position])
     };
     let picks = if is_full { earlier } else { &choice.picks };
-    scores = Topology::new(cx, &ranking.clusters).round(picks, published, |position| is_full && is_rival(position));
+    scores = spread::round(ranking.topology(), picks, published, |position| is_full && is_rival(position));
     choice.picks.iter().for_each(|pick| scores[pick.position] = (pick.spread, true));
     scores
 }

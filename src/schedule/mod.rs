@@ -8,7 +8,7 @@ pub mod prioritizers;
 pub mod quota;
 pub mod ranking;
 pub mod reservation;
-mod spread;
+pub mod spread;
 mod stopwatch;
 
 use std::sync::Arc;

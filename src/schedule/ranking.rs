@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use super::filters::taints;
 use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
-use super::spread::Topology;
+use super::spread::{self, Topology};
 use super::{Context, Stage, Stopwatch};
 use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;
@@ -39,7 +39,7 @@ pub(super) const BARRED: Level = Level::MIN;
 const FAULTLESS: Level = UNDRAINED + HEALTHY + WELCOME + ENOUGH + ZERO_TOTAL;
 
 /// All of a level that comes before the total.
-pub(super) fn class(level: Level) -> Level {
+pub fn class(level: Level) -> Level {
     level >> TOTAL_BITS
 }
 
@@ -159,11 +159,11 @@ impl<'a> Ranking<'a> {
     }
 
     /// The positions of those of these clusters that are ranked.
-    pub(super) fn positions(&self, clusters: &[ClusterId]) -> Vec<usize> {
+    pub fn positions(&self, clusters: &[ClusterId]) -> Vec<usize> {
         clusters.iter().filter_map(|cluster| self.clusters.binary_search(cluster).ok()).collect()
     }
 
-    pub(super) fn levels(&self, published: &[usize]) -> Vec<Level> {
+    pub fn levels(&self, published: &[usize]) -> Vec<Level> {
         let mut levels = self.base.clone();
         self.stopwatch.time(Stage::Prioritizer(Prioritizer::Steady.kind()), &mut || {
             published.iter().for_each(|&position| levels[position] = as_published(self.cx, levels[position]));
@@ -174,7 +174,7 @@ impl<'a> Ranking<'a> {
         levels
     }
 
-    pub(super) fn with_balance(&self, levels: &[Level]) -> Vec<Level> {
+    pub fn with_balance(&self, levels: &[Level]) -> Vec<Level> {
         let weight = prioritizers::weight(self.cx, Prioritizer::Balance);
         let scores = self.balance.get_or_init(|| {
             let mut scores = Vec::new();
@@ -188,6 +188,11 @@ impl<'a> Ranking<'a> {
         levels.iter().zip(scores).map(add).collect()
     }
 
+    /// For a placement that spreads.
+    pub fn topology(&self) -> &Topology {
+        self.topology.get_or_init(|| Topology::new(self.cx, &self.clusters))
+    }
+
     /// Takes up to `limit` clusters. Skew never rules out those at the positions `exempt`.
     pub(super) fn pick(&self, levels: &[Level], exempt: &[usize], limit: usize) -> Vec<Pick> {
         let policy = self.cx.policy;
@@ -197,9 +202,8 @@ impl<'a> Ranking<'a> {
         }
         let mut picks = Vec::new();
         self.stopwatch.time(Stage::Prioritizer(Prioritizer::Spread.kind()), &mut || {
-            let topology = self.topology.get_or_init(|| Topology::new(self.cx, &self.clusters));
             let weight = prioritizers::weight(self.cx, Prioritizer::Spread);
-            picks = topology.pick(levels, name_rank, exempt, weight, limit);
+            picks = spread::pick(self.topology(), levels, name_rank, exempt, weight, limit);
         });
         picks
     }

@@ -52,6 +52,11 @@ fn on_spread() {
 }
 
 #[test]
+fn on_spread_under_changing_scores() {
+    agree(Theme::SpreadByScore, 60, &["moves", "skips of a relevant change"]);
+}
+
+#[test]
 fn on_requests_keys_and_affinity() {
     agree(Theme::Neighbours, 70, &["moves", "skips of a relevant change", "victims", "requests that were not granted"]);
 }

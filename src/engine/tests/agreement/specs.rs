@@ -29,14 +29,15 @@ const NUMBERS: [&str; 3] = [
 
 pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     let (neighbours, rare) = match theme {
-        Theme::Alone | Theme::Crowded => (0, 7),
+        Theme::Alone | Theme::Crowded | Theme::SpreadByScore => (0, 7),
         Theme::Spread => (0, 15),
         Theme::Neighbours | Theme::Quotas => (100, 7),
         Theme::Everything => (40, 45),
     };
-    let is_close = matches!(theme, Theme::Alone | Theme::Crowded);
+    let is_close = matches!(theme, Theme::Alone | Theme::Crowded | Theme::SpreadByScore);
     let mut spec = json!({"sortBy": "ClusterName", "scoreRateLimit": dice.pick(&["0s", "0s", "20s"])});
     spec["numberOfClusters"] = json!(match theme {
+        Theme::SpreadByScore => Some(dice.pick(&[1, 2, 3, 4, 5, 7])),
         _ if is_close => Some(dice.pick(&[1, 2, 2, 3])),
         Theme::Spread => dice.pick(&[Some(2), Some(3), Some(4), Some(6), Some(7), Some(9), None, None]),
         _ => dice.pick(&[Some(1), Some(1), Some(2), Some(2), Some(3), Some(5), None]),
@@ -63,7 +64,7 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     if dice.often("preferences", rare + 10) {
         spec["preferences"] = json!(dice.some(2, tier));
     }
-    if theme == Theme::Spread || dice.often("spread", rare) {
+    if matches!(theme, Theme::Spread | Theme::SpreadByScore) || dice.often("spread", rare) {
         spec["spreadPolicy"] = json!({"spreadConstraints": constraints(dice)});
     }
     if dice.often("groups", rare) {

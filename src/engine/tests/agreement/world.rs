@@ -16,7 +16,7 @@ pub const PLACEMENTS: [&str; 4] = ["p", "q", "r", "s"];
 const NAMESPACES: [&str; 2] = ["one", "two"];
 /// Domains of unequal size, so that skew has something to limit.
 const UNEVEN: [&str; 7] = ["a", "a", "a", "a", "b", "b", "c"];
-const CLUSTERS: [&str; 9] = ["c5", "c1", "c7", "c10", "c3", "c2", "c8", "c4", "c6"];
+const CLUSTERS: [&str; 14] = ["c5", "c1", "c7", "c10", "c3", "c2", "c8", "c4", "c6", "c9", "d3", "d1", "d2", "d0"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Theme {
@@ -30,6 +30,8 @@ pub enum Theme {
     Everything,
     /// Neighbours under a quota.
     Quotas,
+    /// Spread over a larger fleet, of which mostly the scores change.
+    SpreadByScore,
 }
 
 pub struct World {
@@ -60,6 +62,7 @@ impl World {
             Theme::Alone | Theme::Crowded => [4, 5, 5, 6],
             Theme::Neighbours | Theme::Quotas => [2, 3, 3, 5],
             Theme::Spread | Theme::Everything => [5, 6, 7, 9],
+            Theme::SpreadByScore => [5, 8, 11, 14],
         };
         let clusters = &CLUSTERS[..dice.pick(&sizes)];
         let start = Timestamp::from_second(1_800_000_000).unwrap();
@@ -105,6 +108,7 @@ impl World {
         let (scores, placements) = match self.theme {
             Theme::Alone | Theme::Crowded => (75, 20),
             Theme::Spread => (20, 15),
+            Theme::SpreadByScore => (90, 30),
             Theme::Neighbours | Theme::Quotas => (5, 35),
             Theme::Everything => (25, 15),
         };
