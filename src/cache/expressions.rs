@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{Bits, Cache, ClusterId, Column, ExpressionId, PlacementId};
-use crate::select::cel::{Answer, CompileError, ErrorKind, EvalError, Program};
+use crate::select::cel::{Answer, Changed, CompileError, ErrorKind, EvalError, Program};
 
 /// An expression's result, reduced to what placements can tell apart.
 #[derive(Clone, Debug, PartialEq)]
@@ -124,15 +124,15 @@ impl Cache {
         })
     }
 
-    /// Marks a cluster's verdicts as out of date: all of them, or those that read one AddOnPlacementScore.
-    pub(super) fn invalidate_verdicts(&mut self, cluster: ClusterId, scores: Option<&str>) {
+    /// Marks as out of date those of a cluster's verdicts that read what has changed.
+    pub(super) fn invalidate_verdicts(&mut self, cluster: ClusterId, changed: &Changed) {
         if !self.present.contains(cluster) {
             return;
         }
         self.revision += 1;
         self.expressions.update_each(|id, _, expression| {
             let Some(program) = expression.runnable() else { return };
-            if scores.is_none_or(|resource| program.reads_scores(resource)) {
+            if program.reads(changed) {
                 expression.pending.set(cluster, true);
                 self.clusters[cluster].changed = self.revision;
                 self.progress.changed.set(cluster, true);

@@ -32,6 +32,7 @@ pub use sets::{Scope, Sets};
 pub use shared::Shared;
 pub use slab::Slab;
 
+use crate::select::cel::Changed;
 use crate::select::{Properties, Property, Selector};
 
 pub type Name = Arc<str>;
@@ -154,14 +155,10 @@ impl Cache {
         }
     }
 
-    /// Replaces what CEL sees of a cluster. Returns whether that changed.
-    pub fn set_json(&mut self, id: ClusterId, json: Arc<str>) -> bool {
-        let changed = self.clusters[id].json != json;
-        if changed {
-            self.clusters[id].json = json;
-            self.invalidate_verdicts(id, None);
-        }
-        changed
+    /// Replaces what CEL sees of a cluster.
+    pub fn set_json(&mut self, id: ClusterId, json: Arc<str>, changed: &Changed) {
+        self.clusters[id].json = json;
+        self.invalidate_verdicts(id, changed);
     }
 
     /// Replaces or removes a cluster, and brings every index up to date.

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::{Bits, Cache, ClusterId, ColumnId, Id, PlacementId};
 use crate::api;
+use crate::select::cel::Changed;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ScoreName {
@@ -92,7 +93,7 @@ impl Cache {
         scores.reserve_exact(1);
         scores.extend(new);
         if values_changed {
-            self.invalidate_verdicts(id, Some(resource));
+            self.invalidate_verdicts(id, &Changed::Scores(resource));
         }
         self.forget_if_unused(id);
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::lost;
 use super::model::Model;
 use super::protocol::Key;
 use super::queue::SchedulingQueue;
@@ -10,12 +11,16 @@ use crate::api::{self, Kind};
 use crate::cache::{Bits, Cache, Cluster, ClusterId, Name, PlacementId, ScoreSet};
 use crate::invalidate::{ClusterChange, ClusterDigest, Impact, Rival};
 use crate::schedule::filters::{self, Input, taints};
+use crate::select::cel::Changed;
 
 pub fn put_cluster(model: &mut Model, queue: &mut SchedulingQueue, wire: api::ManagedCluster, json: Arc<str>) {
     let id = model.cache.intern(&wire.metadata.name);
     set_cluster(model, queue, id, Some(wire.into()));
-    if model.cache.set_json(id, json) {
-        model.outputs.invalidate(&model.cache, id, None);
+    let old = model.cache.info(id).json.clone();
+    if old != json {
+        let changed = Changed::between(&old, &json);
+        model.cache.set_json(id, json.clone(), &changed);
+        model.outputs.invalidate(&model.cache, id, &changed);
     }
 }
 
@@ -29,7 +34,7 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
     let unmarked = model.placements.ids().take_while(|_| model.leading).filter(|&id| !queue.is_marked(id));
     let digests: Vec<_> = unmarked.map(|id| (id, ClusterDigest::of(&model.context(id), cluster))).collect();
     model.cache.set_cluster(cluster, new);
-    model.outputs.invalidate(&model.cache, cluster, None);
+    model.outputs.invalidate(&model.cache, cluster, &Changed::Anything);
 
     for (id, before) in digests {
         let cx = model.context(id);
@@ -46,18 +51,9 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
             model.timers.wall.set_no_later_than(Timer::Expiry(id), time);
         }
     }
-    wake_blocked_publishers(model, queue, cluster);
+    lost::hurry_publishers(model, queue, cluster);
     if resized {
         queue.room_changed(model, cluster);
-    }
-}
-
-/// They may have lost the cluster, which can't wait until they are evaluated.
-fn wake_blocked_publishers(model: &Model, queue: &mut SchedulingQueue, cluster: ClusterId) {
-    for &id in &model.cache.info(cluster).publishers {
-        if queue.blocked(id).is_some() {
-            queue.enqueue(id);
-        }
     }
 }
 
@@ -72,7 +68,7 @@ fn mark_with_leaders(model: &Model, queue: &mut SchedulingQueue, id: PlacementId
 pub fn set_scores(model: &mut Model, queue: &mut SchedulingQueue, key: &Key, scores: Option<ScoreSet>) {
     let cluster = model.cache.intern(&key.namespace);
     model.cache.set_scores(cluster, &key.name, scores);
-    model.outputs.invalidate(&model.cache, cluster, Some(&key.name));
+    model.outputs.invalidate(&model.cache, cluster, &Changed::Scores(&key.name));
     refresh_scores(model, queue, cluster);
 }
 
@@ -85,15 +81,15 @@ pub fn refresh_scores(model: &mut Model, queue: &mut SchedulingQueue, cluster: C
         let columns = &model.cache.columns;
         let came_or_went = old.is_some() != columns[column].present.contains(cluster);
         let moved = old.unwrap_or(0) != columns[column].value(cluster);
-        if came_or_went {
-            wake_blocked_publishers(model, queue, cluster);
-        }
         for &id in columns.users(column) {
             if came_or_went && filters::read(&model.placements[id].policy, Input::ScorePresence) {
                 queue.suspect(model, id, cluster, ClusterChange::Facts);
             } else if moved {
                 queue.suspect_score(model, id, &mut rival);
             }
+        }
+        if came_or_went {
+            lost::hurry_publishers(model, queue, cluster);
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The placements that need a turn, by priority, then age, then name. A change queues one only on a [`Hint`].
 //!
-//! They are served in rounds, so that a stream of changes for the first ones can't starve the last.
+//! They are served in rounds, so that a stream of changes for the first ones can't starve the last. One that has lost a
+//! cluster goes ahead of them all.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -55,7 +55,9 @@ pub struct SchedulingQueue {
     entries: Vec<Entry>,
     by_rank: Vec<PlacementId>,
     ranks_changed: bool,
-    this_round: BinaryHeap<Reverse<usize>>,
+    /// Both by rank. A placement of this round is in one of them.
+    this_round: BTreeSet<usize>,
+    hurried: BTreeSet<usize>,
     next_round: Vec<PlacementId>,
     round: u64,
     invalidator: Invalidator,
@@ -120,7 +122,7 @@ impl SchedulingQueue {
     pub fn enqueue(&mut self, id: PlacementId) {
         let entry = &mut self.entries[id];
         if std::mem::replace(&mut entry.position, Position::ThisRound) != Position::ThisRound {
-            self.this_round.push(Reverse(entry.rank));
+            self.this_round.insert(entry.rank);
         }
     }
 
@@ -128,6 +130,18 @@ impl SchedulingQueue {
     pub fn mark(&mut self, model: &Model, id: PlacementId) {
         self.add_work(model, id, Work::Evaluate);
         self.enqueue(id);
+    }
+
+    /// For a placement that has lost a cluster. Room goes strictly by rank, so one that needs some waits.
+    pub fn hurry(&mut self, model: &Model, id: PlacementId) {
+        let rank = self.entries[id].rank;
+        if self.has_work(id) && !model.placements.needing_room().contains(&id) && self.this_round.remove(&rank) {
+            self.hurried.insert(rank);
+        }
+    }
+
+    pub fn is_hurried(&self) -> bool {
+        !self.hurried.is_empty()
     }
 
     /// Its next turn evaluates it again, whenever that comes.
@@ -200,7 +214,7 @@ impl SchedulingQueue {
 
     /// Whether this round is over.
     pub fn is_empty(&self) -> bool {
-        self.this_round.is_empty()
+        self.this_round.is_empty() && !self.is_hurried()
     }
 
     pub fn pop(&mut self, model: &Model) -> Option<PlacementId> {
@@ -215,7 +229,7 @@ impl SchedulingQueue {
         if !self.is_empty() {
             self.rank(model);
         }
-        let id = self.by_rank[self.this_round.pop()?.0];
+        let id = self.by_rank[self.hurried.pop_first().or_else(|| self.this_round.pop_first())?];
         self.entries[id].position = Position::Out;
         Some(id)
     }
@@ -224,14 +238,11 @@ impl SchedulingQueue {
         if !std::mem::take(&mut self.ranks_changed) {
             return;
         }
+        let lines =
+            [&self.hurried, &self.this_round].map(|line| Vec::from_iter(line.iter().map(|&it| self.by_rank[it])));
         self.by_rank.sort_by_key(|&id| model.cache.placements[id].order());
-        self.this_round.clear();
-        for (rank, &id) in self.by_rank.iter().enumerate() {
-            self.entries[id].rank = rank;
-            if self.entries[id].position == Position::ThisRound {
-                self.this_round.push(Reverse(rank));
-            }
-        }
+        self.by_rank.iter().enumerate().for_each(|(rank, &id)| self.entries[id].rank = rank);
+        [self.hurried, self.this_round] = lines.map(|line| line.into_iter().map(|id| self.entries[id].rank).collect());
     }
 }
 
@@ -278,7 +289,7 @@ impl SchedulingQueue {
             self.rank(model);
         }
         let mut clusters = None;
-        while let Some(rank) = self.sweep.advance(self.this_round.peek().map(|first| first.0)) {
+        while let Some(rank) = self.sweep.advance(self.this_round.first().copied()) {
             let Some(&id) = self.by_rank.get(rank) else {
                 self.sweep = RoomSweep::default();
                 return;

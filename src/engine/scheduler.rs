@@ -38,6 +38,8 @@ use crate::schedule::{self, Context, Nomination, Stage, Stopwatch};
 
 /// Evaluations in one step. The caller gets to send requests and take in events between steps.
 pub const BATCH: usize = 128;
+/// An evaluation counts as one more for each so many clusters that it publishes.
+const CLUSTERS_PER_EVALUATION: usize = 32;
 /// A placement that is held has no short cut for scores, so it looks at them together.
 const RESCORE_AFTER: Duration = Duration::from_secs(1);
 
@@ -136,12 +138,19 @@ impl Engine {
         self.call_rate_limited();
         let mut evaluations = 0;
         while evaluations < batch {
+            let was_hurried = self.queue.is_hurried();
             let Some(id) = self.next_turn() else {
                 // What those turns found out may lift the brake.
                 self.inherited_outage.look(&mut self.model, &mut self.queue);
                 return !self.queue.is_empty();
             };
-            evaluations += usize::from(self.take_turn(id, stopwatch));
+            if self.take_turn(id, stopwatch) {
+                evaluations += 1 + self.model.cache.placements[id].published.len() / CLUSTERS_PER_EVALUATION;
+            }
+            // The removals are ready to be sent.
+            if was_hurried && !self.queue.is_hurried() {
+                break;
+            }
         }
         true
     }
@@ -446,7 +455,11 @@ impl Engine {
                 Timer::HubTurn | Timer::DrainTurn => {}
                 Timer::Thaw => self.configure(self.model.settings.clone()),
                 Timer::Rescore => queue.mark_put_off(model),
-                Timer::Expiry(id) | Timer::Hold(id) | Timer::Pace(id) => queue.mark(model, id),
+                Timer::Hold(id) | Timer::Pace(id) => queue.mark(model, id),
+                Timer::Expiry(id) => {
+                    queue.mark(model, id);
+                    lost::hurry(model, queue, id);
+                }
                 Timer::Patience(id) => queue.enqueue(id),
                 Timer::Lost(id) => self.remove_lost(id),
                 Timer::Retry(id) => self.publish(id),
@@ -691,7 +704,10 @@ impl Engine {
         (self.model.leading, self.waiting) = (leading, WaitList::starting());
         self.drains = Drains::resuming(&self.model);
         self.model.set_thaw_timer();
-        self.model.placements.listed().into_iter().for_each(|id| self.deactivate(id));
+        let all = self.model.placements.listed();
+        all.iter().for_each(|&id| self.deactivate(id));
+        self.mirror_stale();
+        all.iter().for_each(|&id| lost::hurry(&self.model, &mut self.queue, id));
     }
 
     /// From here on the engine says what is published, beginning with what the objects hold.

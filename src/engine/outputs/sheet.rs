@@ -12,7 +12,7 @@ use crate::engine::worker::{Lane, MOST_OVER_COST, over_cost};
 use crate::layout::{self, Answers, Failure};
 use crate::moves::Capacity;
 use crate::policy::{OutputExpression, Outputs};
-use crate::select::cel::{ErrorKind, Group, Program, Scalar};
+use crate::select::cel::{Changed, ErrorKind, Group, Program, Scalar};
 
 #[derive(Clone, Default)]
 pub struct Sheet {
@@ -107,14 +107,13 @@ impl Sheet {
     }
 
     /// The cluster has changed or gone, or with `scores`, that AddOnPlacementScore of it.
-    pub(super) fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, scores: Option<&str>) {
-        let programs = self.programs.iter().flatten().flat_map(|programs| programs.iter());
-        let reads = |name| programs.into_iter().any(|program| program.reads_scores(name));
+    pub(super) fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, changed: &Changed) {
+        let mut programs = self.programs.iter().flatten().flat_map(|programs| programs.iter());
         if !cache.present.contains(cluster) {
             self.rows.remove(&cluster);
             self.missing.remove(&cluster);
             self.stale.remove(&cluster);
-        } else if self.rows.contains_key(&cluster) && scores.is_none_or(reads) {
+        } else if self.rows.contains_key(&cluster) && programs.any(|program| program.reads(changed)) {
             self.stale.insert(cluster);
         }
     }

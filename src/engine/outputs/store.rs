@@ -9,7 +9,7 @@ use crate::cache::{Cache, ClusterId, PlacementId};
 use crate::engine::worker::Lane;
 use crate::layout::Failure;
 use crate::policy::Outputs;
-use crate::select::cel::Group;
+use crate::select::cel::{Changed, Group};
 
 const EVALUATIONS_PER_JOB: usize = 1024;
 /// In evaluations.
@@ -55,10 +55,10 @@ impl OutputCache {
         self.sheets.get_mut(&id).map(|sheet| sheet.conclude(selected, all)).unwrap_or_default()
     }
 
-    /// The cluster has changed or gone, or with `scores`, that AddOnPlacementScore of it.
-    pub fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, scores: Option<&str>) {
+    /// The cluster has changed or gone.
+    pub fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, changed: &Changed) {
         for (&id, sheet) in &mut self.sheets {
-            sheet.invalidate(cache, cluster, scores);
+            sheet.invalidate(cache, cluster, changed);
             if sheet.has_work() && self.busy.insert(id) {
                 self.lines[sheet.lane() as usize].push_back(id);
             }

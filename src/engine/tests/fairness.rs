@@ -1,7 +1,7 @@
-//! No stream of changes for some placements keeps the others from their turn.
+//! No stream of changes for some placements keeps the others from their turn, or a lost cluster in a decision.
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::api::Kind;
 use crate::engine::scheduler::BATCH;
@@ -9,36 +9,73 @@ use crate::engine::{Event, Key, Settings};
 use crate::offline::DryRun;
 use crate::schedule::Untimed;
 
-#[test]
-fn the_last_placement_is_evaluated_while_scores_keep_the_first_ones_busy() {
+fn named(namespace: &str, name: &str, spec: Value) -> Value {
+    json!({"metadata": {"namespace": namespace, "name": name}, "spec": spec})
+}
+
+/// Each change of c1's score calls for an evaluation of these many placements.
+fn busy_hub(placements: usize) -> DryRun {
     let mut hub = DryRun::new(Settings::default(), Timestamp::UNIX_EPOCH);
-    let named =
-        |namespace: &str, name: &str, spec| json!({"metadata": {"namespace": namespace, "name": name}, "spec": spec});
     let everything = json!({"clusterSelector": {"selectorType": "LabelSelector", "labelSelector": {}}});
     hub.put(Kind::ManagedClusterSet, named("", "all", everything)).unwrap();
     hub.put(Kind::ManagedClusterSetBinding, named("app", "all", json!({}))).unwrap();
-    hub.put(Kind::ManagedCluster, named("", "c0", json!({}))).unwrap();
+    for name in ["c0", "c1", "c2"] {
+        let mut cluster = named("", name, json!({}));
+        cluster["metadata"]["labels"] = json!({"name": name});
+        hub.put(Kind::ManagedCluster, cluster).unwrap();
+    }
     let add_on = json!({"type": "AddOn", "addOn": {"resourceName": "usage", "scoreName": "cpu"}});
-    // Spread leaves no cut, so each change of the score calls for an evaluation.
-    let constraint = json!({"topologyKey": "zone", "topologyKeyType": "Label"});
+    // With `minClusters` there is no boundary.
     let busy = json!({
         "numberOfClusters": 1,
         "prioritizerPolicy": {"mode": "Exact", "configurations": [{"scoreCoordinate": add_on}]},
-        "spreadPolicy": {"spreadConstraints": [constraint]},
+        "preferences": [{"minClusters": 2}],
     });
-    hub.put(Kind::ManagedCluster, named("", "c1", json!({}))).unwrap();
-    for number in 0..BATCH {
+    for number in 0..placements {
         hub.put(Kind::Placement, named("app", &format!("busy-{number}"), busy.clone())).unwrap();
     }
     hub.send(Event::Lead);
     hub.settle();
+    hub
+}
 
+fn lower_score(hub: &mut DryRun, by: i32) {
+    let mut score = named("c1", "usage", json!(null));
+    score["status"] = json!({"scores": [{"name": "cpu", "value": -by}]});
+    hub.put(Kind::AddOnPlacementScore, score).unwrap();
+}
+
+#[test]
+fn the_last_placement_is_evaluated_while_scores_keep_the_first_ones_busy() {
+    let mut hub = busy_hub(BATCH);
     hub.put(Kind::Placement, named("app", "last", json!({}))).unwrap();
-    for value in 1..=3 {
-        let mut score = named("c1", "usage", json!(null));
-        score["status"] = json!({"scores": [{"name": "cpu", "value": -value}]});
-        hub.put(Kind::AddOnPlacementScore, score).unwrap();
+    for by in 1..=3 {
+        lower_score(&mut hub, by);
         assert!(hub.engine.step(hub.now, &Untimed), "the batch was not full");
     }
     assert_eq!(hub.engine.next_request().map(|request| request.key), Some(Key::new("app", "last-decision-1")));
+}
+
+#[test]
+fn a_lost_cluster_is_removed_before_any_other_placement_is_evaluated() {
+    for takes_over in [false, true] {
+        let mut hub = busy_hub(3);
+        let selector = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"name": "c2"}}}});
+        hub.put(Kind::Placement, named("app", "last", json!({"predicates": [selector]}))).unwrap();
+        hub.settle();
+        if takes_over {
+            hub.send(Event::StandBy);
+        }
+        lower_score(&mut hub, 1);
+        let mut tainted = hub.store.get(Kind::ManagedCluster, &Key::new("", "c2")).unwrap();
+        tainted["spec"]["taints"] = json!([{"key": "down", "effect": "NoSelect"}]);
+        hub.put(Kind::ManagedCluster, tainted).unwrap();
+        if takes_over {
+            hub.send(Event::Lead);
+        }
+        hub.engine.step(hub.now, &Untimed);
+        let waiting = hub.engine.model.placements.ids().filter(|&id| hub.engine.queue.has_work(id));
+        assert_eq!(waiting.count(), 3);
+        assert_eq!(hub.engine.next_request().map(|request| request.key), Some(Key::new("app", "last-decision-1")));
+    }
 }

@@ -1,13 +1,16 @@
 //! CEL expressions over a cluster. The language itself is in `crates/cel`.
 
+mod changes;
 mod inputs;
 mod subject;
 #[cfg(test)]
 mod tests;
 mod typed;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub use changes::Changed;
 pub use placewright_cel::{CompileError, ErrorKind, EvalError, STACK_BYTES, STEP_LIMIT};
 use placewright_cel::{Environment, Read, Value};
 pub use subject::{Group, Subject};
@@ -25,6 +28,8 @@ pub struct Program {
     compiled: placewright_cel::Program,
     /// The argument of each `scores()` call; `None` where it is computed.
     score_names: Vec<Option<String>>,
+    /// The first keys of each way into the cluster.
+    paths: Vec<Vec<String>>,
     impossible_field: Option<ImpossibleField>,
     reads_group: bool,
 }
@@ -69,13 +74,15 @@ impl Program {
             Read::Field { .. } => None,
         };
         let score_names = compiled.reads().into_iter().filter_map(score_name).collect();
-        let impossible_field = compiled.reads().into_iter().find_map(|read| match read {
-            Read::Field { variable: 0, keys, .. } => {
-                typed::impossible_field(&keys.iter().map_while(|key| key.as_text()).collect::<Vec<_>>())
-            }
+        let path = |read| match read {
+            Read::Field { variable: 0, keys, .. } => Some(Vec::from_iter(keys.iter().map_while(|key| key.as_text()))),
             _ => None,
-        });
-        Ok(Program { compiled, score_names, impossible_field, reads_group })
+        };
+        let paths: Vec<_> = compiled.reads().into_iter().filter_map(path).collect();
+        let impossible_field = paths.iter().find_map(|keys| typed::impossible_field(keys));
+        let paths: BTreeSet<_> =
+            paths.iter().map(|keys| keys.iter().take(2).map(|&key| key.into()).collect()).collect();
+        Ok(Program { paths: Vec::from_iter(paths), compiled, score_names, impossible_field, reads_group })
     }
 
     pub fn reads_group(&self) -> bool {
@@ -87,9 +94,15 @@ impl Program {
         self.impossible_field.as_ref()
     }
 
-    /// Whether a change of this AddOnPlacementScore may change the answer.
-    pub fn reads_scores(&self, resource_name: &str) -> bool {
-        self.score_names.iter().any(|name| name.as_deref().is_none_or(|name| name == resource_name))
+    /// Whether the change may change the answer.
+    pub fn reads(&self, changed: &Changed) -> bool {
+        match changed {
+            Changed::Anything => true,
+            Changed::Fields(fields) => self.paths.iter().any(|keys| changes::reach(fields, keys)),
+            Changed::Scores(resource) => {
+                self.score_names.iter().any(|name| name.as_deref().is_none_or(|name| name == *resource))
+            }
+        }
     }
 
     pub fn eval(&self, subject: &Subject) -> Result<Answer, EvalError> {

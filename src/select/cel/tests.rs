@@ -66,7 +66,7 @@ fn answers_keep_what_placements_need() {
 
 #[test]
 fn a_program_knows_which_scores_it_may_read() {
-    let reads = |source| ["usage", "other"].map(|name| Program::compile(source).unwrap().reads_scores(name));
+    let reads = |source| ["usage", "other"].map(|name| Program::compile(source).unwrap().reads(&Changed::Scores(name)));
     assert_eq!(reads("managedCluster.kind == 'usage'"), [false, false]);
     assert_eq!(reads("true || [1].all(x, managedCluster.scores('us' + 'age')[0].value > x)"), [true, false]);
     assert_eq!(reads("managedCluster.scores('usage') == managedCluster.scores('other')"), [true, true]);
@@ -116,4 +116,28 @@ fn what_that_type_lacks_or_cannot_read_stays() {
         "[managedCluster.kind, managedCluster.status.mood, managedCluster.status.capacity.cpu] // ['K', [], 'lots']",
         &cluster,
     );
+}
+
+#[test]
+fn a_change_reaches_only_the_expressions_that_read_it() {
+    let cluster = |version: u8, status: &str| {
+        format!(r#"{{"metadata":{{"resourceVersion":"{version}"}},"status":{{{status}}}}}"#)
+    };
+    let old = cluster(1, r#""conditions":[1]"#);
+    let (beaten, claimed) = (cluster(2, r#""conditions":[2]"#), cluster(2, r#""conditions":[1],"clusterClaims":[]"#));
+    let changes = [(&*old, &*beaten), (&old, &claimed), (&claimed, &old), ("", &old)];
+    for (source, expected) in [
+        ("managedCluster.status.clusterClaims.exists(c, c.name == 'a')", [false, true, true, true]),
+        ("has(managedCluster.status.clusterClaims)", [false, true, true, true]),
+        ("managedCluster['status'].?conditions.hasValue()", [true, false, false, true]),
+        ("managedCluster.metadata.labels[managedCluster.metadata.name] == ''", [false, false, false, true]),
+        ("managedCluster.scores('usage').size() > 0", [false, false, false, true]),
+        ("managedCluster.metadata.resourceVersion == '1'", [true; 4]),
+        ("'conditions' in managedCluster.status", [true; 4]),
+        ("managedCluster.status['con' + managedCluster.metadata.name] == []", [true; 4]),
+        ("[managedCluster].all(it, it.status.conditions == [])", [true; 4]),
+    ] {
+        let program = Program::compile(source).unwrap();
+        assert_eq!(changes.map(|(old, new)| program.reads(&Changed::between(old, new))), expected, "{source}");
+    }
 }
