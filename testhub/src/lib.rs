@@ -22,7 +22,7 @@ mod wait;
 mod watch;
 mod writes;
 
-pub use api::read_manifests;
+pub use api::{on_threads, read_manifests};
 pub use decisions::{Decision, DecisionState, DecisionWatcher};
 pub use https::{Https, Reply};
 pub use hub::{Hub, HubOptions, Output};

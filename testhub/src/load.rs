@@ -9,12 +9,12 @@ use crate::objects::{
     seconds_from_now, selector_set,
 };
 
-const NAMESPACES: usize = 20;
-const SITE_SIZE: usize = 50;
+pub const NAMESPACES: usize = 20;
+pub const SITE_SIZE: usize = 50;
 const REGIONS: usize = 8;
 const ZONES: usize = 5;
 const PLATFORMS: [&str; 3] = ["AWS", "Azure", "GCP"];
-const PLATFORM_CLAIM: &str = "platform.open-cluster-management.io";
+pub const PLATFORM_CLAIM: &str = "platform.open-cluster-management.io";
 const SCORE_OBJECT: &str = "resource-usage-score";
 const SCORE_NAMES: [&str; 3] = ["cpuClusterAvailable", "memClusterAvailable", "gpuClusterAvailable"];
 
@@ -40,7 +40,7 @@ pub struct Placement {
     pub key: String,
     /// How many clusters a right decision has.
     pub size: usize,
-    spec: Value,
+    pub spec: Value,
 }
 
 impl Load {
@@ -58,11 +58,7 @@ impl Load {
         let model = &self.clusters[rng.random_range(0..self.clusters.len())];
         let count = |like: &dyn Fn(&Cluster) -> bool| self.clusters.iter().filter(|cluster| like(cluster)).count();
         let (size, spec) = match number % 10 {
-            0..6 => {
-                let score = addon_prioritizer(SCORE_OBJECT, SCORE_NAMES[rng.random_range(0..SCORE_NAMES.len())], 1);
-                let prioritizers = [score, builtin_prioritizer("ResourceAllocatableCPU", 1)];
-                (10, json!({"numberOfClusters": 10, "prioritizerPolicy": {"configurations": prioritizers}}))
-            }
+            0..6 => (10, best(10, rng)),
             6..8 => {
                 let predicate = label_predicate(json!({"region": model.region()}));
                 (3, json!({"numberOfClusters": 3, "predicates": [predicate]}))
@@ -86,12 +82,17 @@ impl Load {
     }
 
     pub fn objects(&self) -> Vec<Object> {
-        let mut objects = vec![selector_set("fleet", json!({}))];
-        objects.extend((0..NAMESPACES).map(|number| binding(&namespace(number), "fleet")));
-        objects.extend(self.clusters.iter().flat_map(|cluster| [cluster.object(), cluster.score()]));
+        let mut objects = tenancy();
+        objects.extend(self.clusters.iter().flat_map(Cluster::objects));
         objects.extend(self.placements.iter().map(Placement::object));
         objects
     }
+}
+
+/// Lets every namespace use every cluster.
+pub fn tenancy() -> Vec<Object> {
+    let bindings = (0..NAMESPACES).map(|number| binding(&namespace(number), "fleet"));
+    std::iter::once(selector_set("fleet", json!({}))).chain(bindings).collect()
 }
 
 pub fn placement_key(number: usize) -> String {
@@ -99,7 +100,7 @@ pub fn placement_key(number: usize) -> String {
     format!("{}/placement-{number:05}", namespace(number / 10 % NAMESPACES))
 }
 
-fn namespace(number: usize) -> String {
+pub fn namespace(number: usize) -> String {
     format!("team-{number:02}")
 }
 
@@ -142,7 +143,7 @@ impl Cluster {
         Self { site: number, ..Self::new(number, rng) }
     }
 
-    fn site(&self) -> String {
+    pub fn site(&self) -> String {
         format!("site-{}", self.site)
     }
 
@@ -169,10 +170,31 @@ impl Cluster {
             .with(json!({"status": heartbeat(0)}))
     }
 
+    pub fn objects(&self) -> [Object; 2] {
+        [self.object(), self.score()]
+    }
+
     pub fn score(&self) -> Object {
         let values: Vec<(&str, i64)> = SCORE_NAMES.into_iter().zip(self.scores).collect();
         score(&self.name, SCORE_OBJECT, &values)
     }
+}
+
+/// The spec that takes this many clusters, the best by one of the add-on scores and allocatable CPU.
+pub fn best(size: usize, rng: &mut StdRng) -> Value {
+    let score = addon_prioritizer(SCORE_OBJECT, SCORE_NAMES[rng.random_range(0..SCORE_NAMES.len())], 1);
+    let prioritizers = [score, builtin_prioritizer("ResourceAllocatableCPU", 1)];
+    json!({"numberOfClusters": size, "prioritizerPolicy": {"configurations": prioritizers}})
+}
+
+/// A score's next value, too near for Steady to let go of a cluster.
+pub fn drift(old: i64, rng: &mut StdRng) -> i64 {
+    (old + rng.random_range(-20..=20)).clamp(-100, 100)
+}
+
+/// A score's next value, whatever it was, so that winners change.
+pub fn afresh(_old: i64, rng: &mut StdRng) -> i64 {
+    rng.random_range(-100..=100)
 }
 
 /// A cluster's status fields that differ each time, and that no placement reads.

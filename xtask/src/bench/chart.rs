@@ -1,6 +1,7 @@
 //! The main figures as an SVG: one small bar chart each, on its own linear scale from zero.
 
-use super::figures::{Report, Row};
+use super::figures::Report;
+use super::rows::Row;
 
 const PANELS: [Row; 6] =
     [Row::EvictionUnderChurn, Row::NewUnderChurn, Row::ColdStart, Row::Restart, Row::ChurnCores, Row::PeakMemory];

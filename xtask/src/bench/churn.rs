@@ -1,62 +1,83 @@
 //! The steady stream of score updates and heartbeats.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use serde_json::{Value, json};
-use testhub::Hub;
+use serde_json::Value;
 use testhub::kind::{CLUSTER, SCORE, key_of};
-use testhub::load::{Cluster, Load, heartbeat};
+use testhub::load::{Cluster, afresh, drift, heartbeat};
 
-/// Four in five are score updates and the fifth is a heartbeat, so 20 and 5 a second.
-pub const UPDATES_PER_SECOND: u32 = 25;
-/// How far an update may move each of a cluster's scores.
-const DRIFT: i64 = 20;
+use super::session::Session;
+
+/// 20 score updates and 5 heartbeats a second.
+pub const GENTLE: Pattern = Pattern { per_second: 25, heartbeats: true, next_score: drift };
+pub const HARSH: Pattern = Pattern { next_score: afresh, ..GENTLE };
 /// Enough that a slow API server doesn't slow the stream.
 const SENDERS: usize = 8;
 
-pub struct Churn {
-    script: Mutex<Script>,
+#[derive(Clone, Copy)]
+pub struct Pattern {
+    per_second: u32,
+    /// Whether every fifth update is a heartbeat.
+    heartbeats: bool,
+    next_score: fn(i64, &mut StdRng) -> i64,
+}
+
+impl Pattern {
+    pub fn only_drift(per_second: u32) -> Self {
+        Self { per_second, heartbeats: false, ..GENTLE }
+    }
+}
+
+pub struct Churn<'a> {
+    session: &'a Session,
+    pattern: Pattern,
     sent: AtomicU64,
     stopped: AtomicBool,
 }
 
-struct Script {
+/// It lasts as long as its hub, so that each stream goes on from the scores that the last one left.
+pub struct Script {
     rng: StdRng,
-    clusters: Vec<Cluster>,
+    pub clusters: Vec<Cluster>,
     number: u64,
     due: Instant,
 }
 
 impl Script {
-    fn next(&mut self) -> (Instant, String, Value) {
+    pub fn new(seed: u64) -> Self {
+        Self { rng: StdRng::seed_from_u64(!seed), clusters: Vec::new(), number: 0, due: Instant::now() }
+    }
+
+    pub fn heartbeat(&mut self) -> Value {
         self.number += 1;
-        self.due += Duration::from_secs(1) / UPDATES_PER_SECOND;
+        heartbeat(self.number)
+    }
+
+    fn next(&mut self, pattern: Pattern) -> (Instant, String, Value) {
+        self.number += 1;
+        self.due += Duration::from_secs(1) / pattern.per_second;
         let index = self.rng.random_range(0..self.clusters.len());
         let cluster = &mut self.clusters[index];
-        if self.number.is_multiple_of(5) {
+        if pattern.heartbeats && self.number.is_multiple_of(5) {
             return (self.due, CLUSTER.path(&cluster.name), heartbeat(self.number));
         }
-        for value in &mut cluster.scores {
-            *value = (*value + self.rng.random_range(-DRIFT..=DRIFT)).clamp(-100, 100);
-        }
+        cluster.scores = cluster.scores.map(|old| (pattern.next_score)(old, &mut self.rng));
         let mut score = cluster.score().0;
         (self.due, SCORE.path(&key_of(&score)), score["status"].take())
     }
 }
 
-impl Churn {
+impl<'a> Churn<'a> {
     /// Keeps the stream going while `work` runs.
-    pub fn during<T>(hub: &Hub, load: &Load, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let rng = StdRng::seed_from_u64(!load.seed);
-        let script = Mutex::new(Script { rng, clusters: load.clusters.clone(), number: 0, due: Instant::now() });
-        let churn = Self { script, sent: AtomicU64::new(0), stopped: AtomicBool::new(false) };
+    pub fn during<T>(session: &'a Session, pattern: Pattern, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        session.script().due = Instant::now();
+        let churn = Self { session, pattern, sent: AtomicU64::new(0), stopped: AtomicBool::new(false) };
         std::thread::scope(|scope| {
-            let senders: Vec<_> = (0..SENDERS).map(|_| scope.spawn(|| churn.send(hub))).collect();
+            let senders: Vec<_> = (0..SENDERS).map(|_| scope.spawn(|| churn.send())).collect();
             let stop = StopOnDrop(&churn.stopped);
             let result = work(&churn);
             drop(stop);
@@ -72,14 +93,11 @@ impl Churn {
         self.sent.load(Ordering::Relaxed)
     }
 
-    fn send(&self, hub: &Hub) -> Result<()> {
+    fn send(&self) -> Result<()> {
         while !self.stopped.load(Ordering::Relaxed) {
-            let (due, path, status) = self.script.lock().map_err(|_| anyhow!("the churn panicked"))?.next();
+            let (due, path, status) = self.session.script().next(self.pattern);
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
-            let patch = json!({"status": status}).to_string().into();
-            hub.https()
-                .request("PATCH", &format!("{path}/status"), "application/merge-patch+json", patch)?
-                .success()?;
+            self.session.set_status(&path, status)?;
             self.sent.fetch_add(1, Ordering::Relaxed);
         }
         Ok(())

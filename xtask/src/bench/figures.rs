@@ -1,6 +1,8 @@
-//! What is measured, and arithmetic that keeps a bound a bound.
+//! Measured values, and arithmetic that keeps a bound a bound.
 
 use std::collections::BTreeMap;
+
+use super::rows::Row;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Figure {
@@ -17,9 +19,20 @@ impl Figure {
         value
     }
 
-    fn median(samples: &[Self]) -> Option<Self> {
+    pub fn sorted(samples: &[Self]) -> Vec<Self> {
         let mut sorted = samples.to_vec();
         sorted.sort_by(|a, b| a.value().total_cmp(&b.value()));
+        sorted
+    }
+
+    /// The ends of the middle half, if there are enough samples to tell.
+    fn quartiles(samples: &[Self]) -> Option<[Self; 2]> {
+        let (sorted, quarter) = (Self::sorted(samples), samples.len() / 4);
+        (quarter >= 2).then(|| [sorted[quarter], sorted[sorted.len() - 1 - quarter]])
+    }
+
+    fn median(samples: &[Self]) -> Option<Self> {
+        let sorted = Self::sorted(samples);
         let (low, high) = (*sorted.get(sorted.len().checked_sub(1)? / 2)?, *sorted.get(sorted.len() / 2)?);
         let middle = low.value().midpoint(high.value());
         Some(match (low, high) {
@@ -54,6 +67,7 @@ impl Figure {
             (Unit::Cores, value) => (value, " cores"),
             (Unit::PerSecond, value) => (value, "/s"),
             (Unit::Mebibytes, value) => (value, " MiB"),
+            (Unit::Mean, value) => (value, ""),
             (Unit::Times, value) => (value, "×"),
         };
         let decimals = match value {
@@ -71,79 +85,22 @@ pub enum Unit {
     Seconds,
     Cores,
     Count,
+    /// Of counts.
+    Mean,
     PerSecond,
     Mebibytes,
     Times,
 }
 
-/// In the table's order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Row {
-    ColdStart,
-    ColdStartCpu,
-    CpuToRest,
-    ColdStartWrites,
-    ColdStartEvents,
-    EvictionAtRest,
-    EvictionUnderChurn,
-    NewAtRest,
-    NewUnderChurn,
-    Restart,
-    ChurnCores,
-    ChurnWrites,
-    ChurnEvents,
-    PeakMemory,
-    Holders,
-    ChurnDelivered,
-}
-
-impl Row {
-    fn about(self) -> (&'static str, Unit) {
-        match self {
-            Self::ColdStart => ("Cold start", Unit::Seconds),
-            Self::ColdStartCpu => ("CPU for the cold start", Unit::Seconds),
-            Self::CpuToRest => ("CPU from a cold start to rest", Unit::Seconds),
-            Self::ColdStartWrites => ("Writes from a cold start to rest", Unit::Count),
-            Self::ColdStartEvents => ("Events from a cold start to rest", Unit::Count),
-            Self::EvictionAtRest => ("Eviction at rest", Unit::Seconds),
-            Self::EvictionUnderChurn => ("Eviction under churn", Unit::Seconds),
-            Self::NewAtRest => ("New placement at rest", Unit::Seconds),
-            Self::NewUnderChurn => ("New placement under churn", Unit::Seconds),
-            Self::Restart => ("Restart to first eviction", Unit::Seconds),
-            Self::ChurnCores => ("CPU under churn", Unit::Cores),
-            Self::ChurnWrites => ("Writes under churn", Unit::PerSecond),
-            Self::ChurnEvents => ("Events under churn", Unit::PerSecond),
-            Self::PeakMemory => ("Peak memory", Unit::Mebibytes),
-            Self::Holders => ("Decisions that held an evicted cluster", Unit::Count),
-            Self::ChurnDelivered => ("Churn that the hub accepted", Unit::PerSecond),
-        }
-    }
-
-    pub fn label(self) -> &'static str {
-        self.about().0
-    }
-
-    pub fn unit(self) -> Unit {
-        self.about().1
-    }
-
-    /// False for the rows that only show that the test was the same for all.
-    pub fn is_result(self) -> bool {
-        !matches!(self, Self::Holders | Self::ChurnDelivered)
-    }
-
-    pub fn is_sampled(self) -> bool {
-        (Self::EvictionAtRest..=Self::Restart).contains(&self)
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Cell {
     pub median: Figure,
+    pub quartiles: Option<[Figure; 2]>,
     pub samples: usize,
 }
 
 /// One contender's figures.
+#[derive(Clone)]
 pub struct Column {
     pub name: String,
     pub cells: BTreeMap<Row, Cell>,
@@ -159,7 +116,18 @@ impl Column {
     pub fn record(&mut self, row: Row, samples: &[Figure]) {
         let shown: Vec<String> = samples.iter().map(|sample| sample.show(row.unit())).collect();
         eprintln!("  {}: {}", row.label(), shown.join(", "));
-        self.cells.extend(Figure::median(samples).map(|median| (row, Cell { median, samples: samples.len() })));
+        let cell = |median| Cell { median, quartiles: Figure::quartiles(samples), samples: samples.len() };
+        self.cells.extend(Figure::median(samples).map(|median| (row, cell(median))));
+    }
+
+    pub fn record_value(&mut self, row: Row, value: f64) {
+        self.record(row, &[Figure::Exactly(value)]);
+    }
+
+    /// Records one row's figure over another's, if both are there.
+    pub fn record_ratio(&mut self, row: Row, figure: Row, base: Row) {
+        let ratio = self.figure(figure).zip(self.figure(base)).and_then(|(figure, base)| figure.ratio_to(base));
+        self.record(row, ratio.as_slice());
     }
 
     pub fn note(&mut self, predicate: &str) {
@@ -187,6 +155,13 @@ mod tests {
         assert_eq!(Figure::median(&[]), None);
         assert_eq!(Figure::median(&[Over(9.0), Exactly(1.0), Exactly(2.0)]), Some(Exactly(2.0)));
         assert_eq!(Figure::median(&[Over(9.0), Exactly(1.0)]), Some(Over(5.0)));
+    }
+
+    #[test]
+    fn quartiles_leave_out_a_quarter_at_each_end() {
+        let samples = [9, 1, 8, 2, 7, 3, 6, 4, 5].map(|value| Exactly(value.into()));
+        assert_eq!(Figure::quartiles(&samples), Some([Exactly(3.0), Exactly(7.0)]));
+        assert_eq!(Figure::quartiles(&samples[..7]), None);
     }
 
     #[test]

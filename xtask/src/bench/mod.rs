@@ -1,11 +1,20 @@
-//! `cargo xtask bench`: controllers under the same seeded load, each on a new hub.
+//! `cargo xtask bench`: controllers under the same seeded loads, on a real API server.
 
+mod accounts;
+mod bursts;
 mod chart;
 mod churn;
 mod figures;
+mod floor;
+mod handover;
 mod mirror;
+mod neighbours;
+mod rows;
+mod runner;
+mod scenarios;
 mod session;
 mod soak;
+mod steady;
 mod table;
 mod trial;
 
@@ -13,19 +22,28 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{ValueEnum, value_parser};
-use testhub::load::Load;
+use testhub::load::{Load, SITE_SIZE};
 
 use crate::workspace;
-use figures::{Column, Report};
 use session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Clusters in the fleet
+    /// What to measure, separated by commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',', default_value = runner::STANDARD, value_parser = scenario_names())]
+    scenario: Vec<String>,
+    /// Run every scenario at this share of its size, to try it
+    #[arg(long, value_name = "PERCENT", default_value_t = 100, value_parser = value_parser!(u32).range(1..=100))]
+    scale: u32,
+    /// Measure CPU and writes under churn for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = value_parser!(u32).range(1..))]
+    window: u32,
+    /// Clusters in the standard load
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(50..=100_000))]
     clusters: u32,
-    /// Placements on the hub
+    /// Placements in the standard load
     #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(10..=100_000))]
     placements: u32,
     /// Seed of the fleet, the placements and the churn
@@ -47,14 +65,24 @@ pub struct Args {
     #[arg(long, value_name = "SECONDS", default_value_t = 180, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
     /// Instead of the table: create and delete clusters and placements under churn, and show CPU and memory over time
-    #[arg(long, value_name = "MINUTES", conflicts_with = "chart", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "MINUTES", conflicts_with_all = ["chart", "scenario"], value_parser = value_parser!(u32).range(1..))]
     soak: Option<u32>,
-    /// Also draw the result into this SVG file
+    /// Also draw the standard scenario's result into this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
     /// Measure nothing, and write the fleet and the placements into this YAML file, for `placewright plan`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["chart", "soak", "peer"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["chart", "soak", "peer", "scenario"])]
     write_load: Option<PathBuf>,
+}
+
+fn scenario_names() -> PossibleValuesParser {
+    let standard = [
+        (runner::ALL, "Every scenario"),
+        (runner::STANDARD, runner::ABOUT_STANDARD),
+        (runner::SAFE, runner::ABOUT_SAFE),
+    ];
+    let names = standard.into_iter().chain(scenarios::ALL.iter().map(|scenario| (scenario.name, scenario.about)));
+    PossibleValuesParser::new(names.map(|(name, about)| PossibleValue::new(name).help(about)))
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -73,66 +101,77 @@ struct Contender {
     name: String,
     binary: PathBuf,
     flags: &'static [&'static str],
+    is_peer: bool,
 }
 
 impl Args {
     fn contenders(&self) -> Result<Vec<Contender>> {
-        let peer = self.peer.as_deref().map(workspace::existing).transpose()?;
-        let peer = |label: &str, flags| {
-            let binary = peer.clone().context("the variants `peer` and `peer-raised` need --peer")?;
-            Ok(Contender { name: format!("{}, {label}", self.peer_name), binary, flags })
-        };
         let chosen = Variant::value_variants().iter().filter(|variant| match self.variants.as_slice() {
             [] => **variant == Variant::Placewright || (self.peer.is_some() && **variant != Variant::Safe),
             listed => listed.contains(variant),
         });
-        let ours = |name: &str, flags| {
-            Ok(Contender { name: name.into(), binary: workspace::binary(self.binary.as_deref(), "release")?, flags })
+        chosen.map(|variant| self.contender(*variant)).collect()
+    }
+
+    fn contender(&self, variant: Variant) -> Result<Contender> {
+        let peer = |label: &str, flags| {
+            let binary = self.peer.as_deref().context("the variants `peer` and `peer-raised` need --peer")?;
+            let name = format!("{}, {label}", self.peer_name);
+            Ok(Contender { name, binary: workspace::existing(binary)?, flags, is_peer: true })
         };
-        let contender = |variant: &Variant| match variant {
+        let ours = |name: &str, flags| {
+            let binary = workspace::binary(self.binary.as_deref(), "release")?;
+            Ok(Contender { name: name.into(), binary, flags, is_peer: false })
+        };
+        match variant {
             Variant::Placewright => ours("Placewright", &[]),
             Variant::Safe => ours("Placewright, safe", &["--profile=safe"]),
             Variant::Peer => peer("as shipped", &[]),
             Variant::PeerRaised => peer("limits raised", &["--kube-api-qps=5000", "--kube-api-burst=5000"]),
-        };
-        chosen.map(contender).collect()
+        }
+    }
+
+    fn wants(&self, scenario: &str) -> bool {
+        self.scenario.iter().any(|name| name == scenario || name == runner::ALL)
+    }
+
+    fn scaled(&self, count: usize) -> usize {
+        (count * self.scale as usize).div_ceil(100)
+    }
+
+    fn standard_load(&self) -> Load {
+        Load::new(self.seed, self.scaled(self.clusters as usize).max(SITE_SIZE), self.scaled(self.placements as usize))
+    }
+
+    fn new_session(&self) -> Result<Session> {
+        let [timeout, window] = [self.timeout, self.window].map(|seconds| Duration::from_secs(seconds.into()));
+        Session::new(self.seed, timeout, window)
+    }
+
+    /// A new hub with the standard load.
+    fn standard_session(&self) -> Result<Session> {
+        let mut session = self.new_session()?;
+        session.put(self.standard_load())?;
+        Ok(session)
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let load = Load::new(args.seed, args.clusters as usize, args.placements as usize);
     if let Some(path) = &args.write_load {
-        let yaml = serde_saphyr::to_string_multiple(&load.objects())?;
+        let yaml = serde_saphyr::to_string_multiple(&args.standard_load().objects())?;
         return std::fs::write(path, yaml).with_context(|| format!("writing {}", path.display()));
     }
     ensure!(cfg!(target_os = "linux"), "the benchmark reads CPU and memory from /proc, so it needs Linux");
     if let Some(chart) = &args.chart {
+        ensure!(args.wants(runner::STANDARD), "--chart draws the scenario `standard`, which is not listed");
         let folder_exists = std::path::absolute(chart)?.parent().is_some_and(|folder| folder.is_dir());
         ensure!(folder_exists, "the folder for {} does not exist", chart.display());
     }
-    let cores = std::thread::available_parallelism()?;
-    let title =
-        format!("{} clusters × {} placements on {cores} cores, seed {}", args.clusters, args.placements, args.seed);
-    let mut report = Report { title, columns: Vec::new() };
-
+    let Some(minutes) = args.soak else { return runner::run(args) };
     for contender in args.contenders()? {
-        eprintln!("{}: loading a new hub", contender.name);
-        let session = Session::new(&load, &contender, Duration::from_secs(args.timeout.into()))?;
-        if let Some(minutes) = args.soak {
-            println!("{}: {}", contender.name, report.title);
-            soak::run(&session, Duration::from_secs(60) * minutes)?;
-            continue;
-        }
-        let mut column = Column::new(&contender.name);
-        trial::run(&session, &mut column).with_context(|| format!("measuring {}", contender.name))?;
-        report.columns.push(column);
-    }
-
-    if args.soak.is_none() {
-        println!("{}", table::render(&report));
-    }
-    if let Some(path) = &args.chart {
-        std::fs::write(path, chart::render(&report)).with_context(|| format!("writing {}", path.display()))?;
+        let session = args.standard_session()?;
+        println!("{}: {}", contender.name, runner::title(&session.load));
+        soak::run(&session, &contender, Duration::from_secs(60) * minutes)?;
     }
     Ok(())
 }

@@ -11,22 +11,23 @@ use testhub::Process;
 use testhub::kind::{CLUSTER, SCORE, key_of};
 use testhub::load::{Cluster, Placement};
 
-use super::churn::Churn;
+use super::Contender;
+use super::churn::{Churn, GENTLE};
 use super::figures::{Figure, Unit};
-use super::session::Session;
+use super::session::{Election, Session};
 
 /// Each step creates a cluster and a placement, with names never used before, and deletes the oldest pair.
 const STEP: Duration = Duration::from_secs(1);
 const LIFETIME_STEPS: usize = 20;
 const STEPS_PER_LINE: usize = 30;
 
-pub fn run(session: &Session, length: Duration) -> Result<()> {
-    let (controller, time) = session.cold_start()?;
+pub fn run(session: &Session, contender: &Contender, length: Duration) -> Result<()> {
+    let (controller, time) = session.cold_start(contender, Election::Off)?;
     ensure!(matches!(time, Figure::Exactly(_)), "the cold start did not finish in {}", time.show(Unit::Seconds));
     println!("Cold start: {}, {:.1} MiB resident", time.show(Unit::Seconds), controller.resident_mib()?);
     println!("\n| Minute |  Cores | Resident MiB | Churn/s | Clusters and placements created |");
     println!("|--------|--------|--------------|---------|---------------------------------|");
-    let undecided = Churn::during(&session.hub, session.load, |churn| turn_over(session, &controller, churn, length))?;
+    let undecided = Churn::during(session, GENTLE, |churn| turn_over(session, &controller, churn, length))?;
     println!(
         "\nPeak memory: {:.1} MiB. Placements never decided in their lifetime: {undecided}.",
         controller.peak_mib()?
@@ -36,7 +37,7 @@ pub fn run(session: &Session, length: Duration) -> Result<()> {
 
 /// Returns how many placements were deleted undecided: a controller that has stopped working would look lean.
 fn turn_over(session: &Session, controller: &Process, churn: &Churn, length: Duration) -> Result<usize> {
-    let (hub, load) = (&session.hub, session.load);
+    let (hub, load) = (&session.hub, &session.load);
     let mut rng = StdRng::seed_from_u64(load.seed);
     let (mut living, mut undecided) = (VecDeque::<(Cluster, Placement)>::new(), 0);
     let start = Instant::now();
@@ -45,7 +46,7 @@ fn turn_over(session: &Session, controller: &Process, churn: &Churn, length: Dur
     for step in 1..=length.div_duration_f64(STEP) as usize {
         let cluster = Cluster::visitor(load.clusters.len() + step, &mut rng);
         let placement = load.placement(load.placements.len() + step, &mut rng).with_own_selector();
-        hub.try_create_all([cluster.object(), cluster.score()])?;
+        hub.try_create_all(cluster.objects())?;
         session.create(&placement)?;
         living.push_back((cluster, placement));
         if living.len() > LIFETIME_STEPS

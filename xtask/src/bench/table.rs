@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use comfy_table::presets::ASCII_MARKDOWN;
 use comfy_table::{CellAlignment, Table};
 
-use super::churn::UPDATES_PER_SECOND;
-use super::figures::{Column, Report, Row, Unit};
+use super::figures::{Column, Report, Unit};
+use super::rows::Row;
+
+pub const LEGEND: &str = "Less is better, and > marks a measurement that was given up. A time is the median of n samples, \
+    shown with the middle half of them if there are eight or more. Writes leave out Events.";
 
 pub fn render(report: &Report) -> String {
     let Some((base, others)) = report.columns.split_first() else { return report.title.clone() };
@@ -29,18 +32,18 @@ pub fn render(report: &Report) -> String {
 
     let notes: String =
         report.columns.iter().flat_map(|column| &column.notes).map(|note| format!("\n{note}")).collect();
-    format!(
-        "{}\n\n{table}\n\nLess is better. A latency is the median of n samples, and > marks a measurement that was given up.\n\
-         Writes leave out Events. The churn is {UPDATES_PER_SECOND} updates a second.{notes}",
-        report.title
-    )
+    format!("{}\n\n{table}\n{notes}", report.title)
 }
 
 fn cell(column: &Column, row: Row) -> String {
-    match column.cells.get(&row) {
-        Some(cell) if row.is_sampled() => format!("{} (n={})", cell.median.show(row.unit()), cell.samples),
-        Some(cell) => cell.median.show(row.unit()),
-        None => "not measured".to_owned(),
+    let Some(cell) = column.cells.get(&row) else { return "not measured".to_owned() };
+    let median = cell.median.show(row.unit());
+    if !row.is_sampled() {
+        return median;
+    }
+    match cell.quartiles.map(|ends| ends.map(|end| end.show(row.unit()))) {
+        Some([low, high]) => format!("{median} ({low} to {high}, n={})", cell.samples),
+        None => format!("{median} (n={})", cell.samples),
     }
 }
 

@@ -1,0 +1,141 @@
+//! Runs the chosen scenarios, and prints each table when it is done. A failure costs only its own figures.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use testhub::load::Load;
+
+use super::figures::{Column, Report};
+use super::scenarios::{self, Scenario};
+use super::session::{Election, Session};
+use super::trial::Trial;
+use super::{Args, Contender, Variant, chart, steady, table};
+
+pub const ALL: &str = "all";
+pub const STANDARD: &str = "standard";
+pub const ABOUT_STANDARD: &str = "A mix of placements, under 20 small score moves and 5 heartbeats a second";
+pub const SAFE: &str = "safe";
+pub const ABOUT_SAFE: &str = "The standard load, with and without --profile=safe";
+
+/// Beyond the standard load a slower sample is only a bound, so that no contender holds up the run.
+const SAMPLE_LIMIT: Duration = Duration::from_secs(30);
+
+struct Runner<'a> {
+    args: &'a Args,
+    /// By contender, so that `standard` and `safe` measure Placewright once between them.
+    standard_columns: HashMap<String, Column>,
+    /// The hub that all other scenarios share.
+    shared: Option<Session>,
+    failures: Vec<String>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let contenders = args.contenders()?;
+    let mut runner = Runner { args, standard_columns: HashMap::new(), shared: None, failures: Vec::new() };
+    println!("{}", table::LEGEND);
+    if args.wants(SAFE) {
+        let both = [args.contender(Variant::Placewright)?, args.contender(Variant::Safe)?];
+        section(SAFE, ABOUT_SAFE, || runner.standard(SAFE, &both));
+    }
+    if args.wants(STANDARD) {
+        let report = section(STANDARD, ABOUT_STANDARD, || runner.standard(STANDARD, &contenders));
+        if let Some(path) = &args.chart {
+            std::fs::write(path, chart::render(&report)).with_context(|| format!("writing {}", path.display()))?;
+        }
+    }
+    for scenario in scenarios::ALL.iter().filter(|scenario| args.wants(scenario.name)) {
+        let able: Vec<_> = contenders.iter().filter(|contender| scenario.with_peer || !contender.is_peer).collect();
+        if !able.is_empty() {
+            section(scenario.name, scenario.about, || runner.scenario(scenario, &able));
+        }
+    }
+    ensure!(runner.failures.is_empty(), "these failed: {}", runner.failures.join("; "));
+    Ok(())
+}
+
+pub fn title(load: &Load) -> String {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    format!(
+        "{} clusters × {} placements on {cores} cores, seed {}",
+        load.clusters.len(),
+        load.placements.len(),
+        load.seed
+    )
+}
+
+fn section(name: &str, about: &str, measure: impl FnOnce() -> Report) -> Report {
+    eprintln!("Scenario {name}");
+    let (start, report) = (Instant::now(), measure());
+    println!("\n## {name}\n\n{about}.\n{}", table::render(&report).trim_end());
+    eprintln!("Scenario {name} took {:.0?}", start.elapsed());
+    report
+}
+
+impl Runner<'_> {
+    /// Each contender gets a new hub, since its cold start is compared.
+    fn standard(&mut self, name: &str, contenders: &[Contender]) -> Report {
+        let (args, mut columns) = (self.args, Vec::new());
+        for contender in contenders {
+            let column = self.standard_columns.get(&contender.name).cloned().unwrap_or_else(|| {
+                self.column(name, contender, |column| {
+                    let session = args.standard_session()?;
+                    steady::standard(&mut Trial::start(&session, contender, Election::Off, session.timeout, column)?)
+                })
+            });
+            self.standard_columns.insert(contender.name.clone(), column.clone());
+            columns.push(column);
+        }
+        Report { title: title(&args.standard_load()), columns }
+    }
+
+    /// The contenders take turns on one load.
+    fn scenario(&mut self, scenario: &Scenario, contenders: &[&Contender]) -> Report {
+        let (args, mut columns) = (self.args, Vec::new());
+        let mut shared = self.shared.take();
+        for (turn, contender) in contenders.iter().enumerate() {
+            columns.push(self.column(scenario.name, contender, |column| {
+                // After a failure the hub's state is unknown, so it is only put back on success.
+                let needs_load = turn == 0 || shared.is_none();
+                let mut session = shared.take().map_or_else(|| args.new_session(), Ok)?;
+                if needs_load {
+                    session.put(scenario.load(args))?;
+                }
+                let limit = session.timeout.min(SAMPLE_LIMIT);
+                let mut trial = Trial::start(&session, contender, scenario.election, limit, column)?;
+                (scenario.measure)(&mut trial)?;
+                if trial.controller.is_running() {
+                    // A backlog would be the next contender's.
+                    if turn + 1 < contenders.len() {
+                        trial.rests()?;
+                    }
+                    trial.stop();
+                }
+                drop(trial);
+                shared = Some(session);
+                Ok(())
+            }));
+        }
+        self.shared = shared;
+        Report { title: title(&scenario.load(args)), columns }
+    }
+
+    /// Keeps what was measured before an error. The hub's helpers panic on a refused request.
+    fn column(
+        &mut self,
+        scenario: &str,
+        contender: &Contender,
+        measure: impl FnOnce(&mut Column) -> Result<()>,
+    ) -> Column {
+        let mut column = Column::new(&contender.name);
+        let result = catch_unwind(AssertUnwindSafe(|| measure(&mut column)));
+        if let Err(error) = result.unwrap_or_else(|_| Err(anyhow!("the benchmark panicked"))) {
+            let error = format!("{error:#}");
+            eprintln!("error: {error}");
+            column.note(&format!("was not measured to the end: {}", error.lines().next().unwrap_or_default()));
+            self.failures.push(format!("{scenario} ({})", contender.name));
+        }
+        column
+    }
+}
