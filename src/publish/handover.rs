@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
+use super::cycles;
 use super::draft::Draft;
 use super::relabel;
 use crate::cache::Name;
@@ -40,12 +41,11 @@ pub fn hand_over(draft: &mut Draft) {
     }
 
     let mut ready: BTreeSet<usize> = unwritten.iter().copied().filter(|position| waits[position].is_empty()).collect();
+    // An object that changes its name can't hold both its old clusters and its new ones, and needs an extra one.
+    let mut breakers = cycles::breakers(&waits, |position| !draft.has_final_name(position)).into_iter();
     while let Some(&first) = unwritten.first() {
-        // If all that are left wait, there is a cycle. It is cheapest to break at an object that keeps its name.
-        let position = ready.pop_first().unwrap_or_else(|| {
-            let others = || waits[&first].iter().copied();
-            others().find(|&other| draft.has_final_name(other)).or(others().next()).unwrap_or(first)
-        });
+        // If all that are left wait, there is a cycle.
+        let position = ready.pop_first().or_else(|| breakers.find(|it| unwritten.contains(it))).unwrap_or(first);
         let in_transit = |entry: &&Entry| destination(entry).is_some_and(|other| waits[&position].contains(&other));
         let in_transit: Vec<Entry> = draft.entries(position).iter().filter(in_transit).cloned().collect();
         if !in_transit.is_empty() && draft.has_final_name(position) {

@@ -1,5 +1,6 @@
 //! From a layout to the writes that publish it, in a safe order, and the placement's status.
 
+mod cycles;
 mod draft;
 mod handover;
 mod indexes;

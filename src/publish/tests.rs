@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
+use rand::{Rng, SeedableRng};
 
 use super::*;
 use crate::cache::Name;
@@ -318,6 +318,94 @@ fn an_object_is_written_once_unless_safety_needs_more() {
         assert_eq!(objects.plan(&goal).len(), writes, "{from:?} to {to:?}: {:#?}", objects.plan(&goal));
         assert!(objects.update(&goal, || false));
         objects.assert_at(&goal);
+    }
+}
+
+/// These clusters in this order, in groups of this size.
+fn in_groups(clusters: impl IntoIterator<Item = usize>, size: usize) -> Goal {
+    let entries: Vec<_> = clusters.into_iter().map(|number| Entry::new(format!("c{number}").into(), None)).collect();
+    let layout = Layout::from_groups(entries.chunks(size).map(|group| ("".into(), group.to_vec())));
+    Goal { layout, ..Goal::of(&[]) }
+}
+
+/// The statuses, creations and relabellings that it takes, each of which is checked.
+fn count_writes(from: &Goal, to: &Goal) -> [usize; 3] {
+    let mut objects = objects_at(from);
+    let plan = objects.plan(to);
+    assert!(objects.update(to, || false));
+    objects.assert_at(to);
+    [Change::Status, Change::Create, Change::Metadata].map(|it| plan.iter().filter(|step| step.change == it).count())
+}
+
+/// The API takes no status with a new object or with labels, so those are writes of their own.
+#[test]
+fn a_cluster_that_joins_costs_each_object_one_status() {
+    assert_eq!(count_writes(&in_groups(1..1001, 2000), &in_groups(0..1001, 2000)), [11, 1, 0]);
+    // Groups of 10% grow to 101, which is two objects each.
+    assert_eq!(count_writes(&in_groups(1..1001, 100), &in_groups(0..1001, 101)), [19, 9, 9]);
+    assert_eq!(count_writes(&in_groups(1..1002, 101), &in_groups(0..1002, 101)), [19, 0, 0]);
+}
+
+#[test]
+fn a_reordering_costs_one_more_write_only_for_each_object_that_must_break_a_cycle() {
+    let reordered = |reorder: fn(&mut Vec<usize>)| {
+        let mut order = Vec::from_iter(0..100);
+        reorder(&mut order);
+        count_writes(&in_groups(0..100, 10), &in_groups(order, 10))[0]
+    };
+    assert_eq!(reordered(|order| order.rotate_right(1)), 11);
+    assert_eq!(reordered(|order| order.rotate_left(1)), 11);
+    // Each object swaps a cluster with the next, and then with every other.
+    assert_eq!(reordered(|order| (1..10).for_each(|object| order.swap(object * 10 - 1, object * 10))), 15);
+    assert_eq!(reordered(|order| order.sort_by_key(|cluster| cluster % 10)), 19);
+}
+
+/// The fewest objects without which the moves have no cycle, by trying every set.
+fn fewest_breakers(moves: &BTreeSet<(usize, usize)>, objects: usize) -> usize {
+    let mut is_acyclic = vec![true; 1 << objects];
+    for set in 1..1 << objects {
+        let has = |object: usize| set & 1 << object != 0;
+        let is_last = |object| !moves.range((object, 0)..(object + 1, 0)).any(|&(_, to)| has(to));
+        is_acyclic[set] = (0..objects).any(|object| has(object) && is_last(object) && is_acyclic[set ^ 1 << object]);
+    }
+    let largest = (0..1usize << objects).filter(|&set| is_acyclic[set]).map(usize::count_ones).max();
+    objects - largest.unwrap() as usize
+}
+
+#[test]
+fn random_reorderings_take_at_most_one_write_more_than_the_fewest_possible() {
+    // The search is greedy, so this is not true of every seed.
+    for seed in 0..100 {
+        let rng = &mut StdRng::seed_from_u64(seed);
+        let mut order = Vec::from_iter(0..80);
+        for _ in 0..rng.random_range(1..30) {
+            let cluster = order.remove(rng.random_range(0..80));
+            order.insert(rng.random_range(0..80), cluster);
+        }
+        let moves = order.iter().enumerate().map(|(place, cluster)| (cluster / 10, place / 10));
+        let moves: BTreeSet<_> = moves.filter(|(from, to)| from != to).collect();
+        let changed =
+            order.chunks(10).enumerate().filter(|(n, object)| !object.iter().copied().eq(n * 10..n * 10 + 10));
+        let fewest = changed.count() + fewest_breakers(&moves, 8);
+        let [writes, ..] = count_writes(&in_groups(0..80, 10), &in_groups(order, 10));
+        assert!((fewest..=fewest + 1).contains(&writes), "{writes} writes, where {fewest} would do");
+    }
+}
+
+#[test]
+fn wherever_a_cluster_joins_or_leaves_only_what_differs_is_written_and_once() {
+    for (fleet, cluster) in [(1001, 500), (1001, 1000), (991, 3), (991, 777), (1011, 250), (101, 50)] {
+        let tenths = |clusters: Vec<usize>| in_groups(clusters.clone(), clusters.len().div_ceil(10));
+        let (with, without) = (tenths((0..fleet).collect()), tenths((0..fleet).filter(|&it| it != cluster).collect()));
+        for (from, to) in [(&without, &with), (&with, &without)] {
+            let (old, new) = (from.layout.slices(), to.layout.slices());
+            let differing =
+                |differs: fn(&Slice, &Slice) -> bool| old.iter().zip(new).filter(|(a, b)| differs(a, b)).count();
+            let created = new.len().saturating_sub(old.len());
+            let statuses = created + differing(|a, b| a.entries != b.entries);
+            let fewest = [statuses, created, differing(|a, b| a.group_index != b.group_index)];
+            assert_eq!(count_writes(from, to), fewest, "{cluster} of {fleet}, to {} objects", new.len());
+        }
     }
 }
 
