@@ -59,7 +59,7 @@ pub enum Event {
     Computed(Computed),
     /// These apply from now on. `scheduler_name` and `claimed_only` must stay as they are.
     Settings(Box<Settings>),
-    /// Start deciding. All six kinds must be listed, and the decisions since leadership began.
+    /// Start deciding. All six kinds must be listed, and must show all that earlier leaders wrote.
     Lead,
     /// Stop deciding and only follow the hub, as the engine does at first.
     StandBy,
@@ -407,11 +407,12 @@ impl Engine {
             Progress::Written(update) => {
                 let published = &self.model.placements[id].published;
                 let awaits_its_time = published.record.leaving.values().any(Option::is_none);
+                let mut changes = Changes::default();
                 if update.wrote && !(update.trigger == Trigger::Recorded && update.before == published.layout) {
                     self.limits.note_update(id, self.model.now.monotonic);
-                    let changes = announce::tell_of_update(&mut self.model, id, &update);
-                    self.writer.record(&self.model, &self.decisions, id, &changes);
+                    changes = announce::tell_of_update(&mut self.model, id, &update);
                 }
+                self.writer.record(&self.model, &self.decisions, id, &changes);
                 if awaits_its_time || self.limits.holds_anything(id) {
                     self.queue.mark(&self.model, id);
                 }
@@ -695,7 +696,7 @@ impl Engine {
         self.model.set_thaw_timer();
         for id in self.model.placements.listed() {
             self.compile(id, false);
-            self.writer.record(&self.model, &self.decisions, id, &Changes::default());
+            self.writer.review_journal(&self.model, &self.decisions, id);
             assume::set_stuck(&mut self.model, &mut self.queue, id, false);
         }
     }

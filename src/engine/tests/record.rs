@@ -64,6 +64,29 @@ fn the_copy_of_the_clusters_comes_and_goes_with_the_setting() {
 }
 
 #[test]
+fn without_the_setting_a_copy_that_a_restore_brings_goes_when_it_turns_stale() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    sim.place("web", json!({}));
+    sim.wait(10.0);
+    sim.meddle("web-decision-1", json!({"metadata": {"annotations": {api::CLUSTERS_ANNOTATION: r#"["c0","c1"]"#}}}));
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(10.0);
+    assert_eq!(annotation(&sim, "web-decision-1", api::CLUSTERS_ANNOTATION), None);
+}
+
+#[test]
+fn the_record_yields_to_another_placement_s_write_but_follows_within_a_minute() {
+    let mut sim = recording(2, json!({}));
+    sim.hanging.push(key("blue-web-decision-1"));
+    sim.place("blue-web", json!({}));
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(10.0);
+    assert_eq!(history(&sim).len(), 1);
+    sim.wait(50.0);
+    assert_eq!(history(&sim).len(), 2);
+}
+
+#[test]
 fn objects_without_a_status_keep_their_recorded_clusters() {
     let mut sim = recording(4, with(with(best(2), in_groups_of(1)), json!({"sticky": true})));
     [("c2", 50), ("c3", 50)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));

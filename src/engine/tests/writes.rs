@@ -1,9 +1,12 @@
 //! The order of writes, and what the removal of a lost cluster doesn't wait for.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::sim::*;
 use crate::engine::{Lane, Settings};
+use crate::policy::Moves;
 
 const TAINT: Option<&str> = Some("maintenance");
 
@@ -23,6 +26,34 @@ fn every_lost_cluster_is_dropped_before_any_regrouping() {
         }
     }
     sim.assert_right_at_rest();
+}
+
+#[test]
+fn a_removal_that_can_be_an_object_s_last_write_is() {
+    let mut sim = Sim::with_clusters(8, Settings::default());
+    sim.place("web", in_groups_of(2));
+    sim.wait(10.0);
+    let before = sim.writes.len();
+    ["c0", "c5"].into_iter().for_each(|cluster| sim.taint(cluster, TAINT));
+    sim.settle();
+    let written: Vec<_> = sim.writes[before..].iter().map(|(_, key)| key.name.replace("web-decision-", "")).collect();
+    assert_eq!(written, ["1", "3", "2", "3", "4", "web"]);
+}
+
+#[test]
+fn replacing_lost_clusters_costs_a_placement_one_write_under_either_profile() {
+    let moves = Moves { overlap: Duration::from_secs(300), settle_for: Duration::from_secs(120), ..Moves::default() };
+    let moves = Moves { max_removals: "25%".parse().unwrap(), ..moves };
+    let safe = Settings { moves, healthy_first: true, stable_groups: true, record: true, ..Settings::default() };
+    for settings in [Settings::default(), safe] {
+        let mut sim = Sim::with_clusters(9, settings);
+        ["a", "b", "c"].into_iter().for_each(|name| sim.place(name, best(4)));
+        sim.wait(10.0);
+        let before = sim.writes.len();
+        ["c0", "c2"].into_iter().for_each(|cluster| sim.taint(cluster, TAINT));
+        sim.wait(1.0);
+        assert_eq!((sim.writes.len() - before, &*sim.decision("c")), (3, "c1 c3 c4 c5"));
+    }
 }
 
 #[test]

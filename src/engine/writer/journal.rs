@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use super::backoff::Backoff;
-use crate::cache::Name;
+use crate::cache::{Name, PlacementId};
 use crate::causes::HistoryEntry;
 use crate::clock::Monotonic;
+use crate::engine::decisions::DecisionCache;
+use crate::engine::protocol::Key;
 use crate::engine::update::Urgency;
 use crate::layout::split_object_name;
 use crate::publish::{Journal, Observed};
@@ -19,7 +21,9 @@ const YIELD_FOR: Duration = Duration::from_secs(30);
 pub struct JournalDue {
     since: Monotonic,
     /// If not, it only removes a list of clusters, which would go stale.
-    pub is_on: bool,
+    is_on: bool,
+    /// The objects that may need a write, the next one last.
+    objects: Vec<Name>,
     /// Apart, so that a journal that can't be written delays nothing else.
     pub backoff: Backoff,
     /// The whole of it, so that a write whose reply is lost can be repeated. None leaves it as it is.
@@ -27,8 +31,13 @@ pub struct JournalDue {
 }
 
 impl JournalDue {
-    pub fn new(since: Monotonic, is_on: bool) -> Self {
-        Self { since, is_on, backoff: Backoff::default(), history: None }
+    pub fn new(since: Monotonic) -> Self {
+        Self { since, is_on: false, objects: Vec::new(), backoff: Backoff::default(), history: None }
+    }
+
+    /// Has it look at each of these.
+    pub fn review(&mut self, is_on: bool, objects: &[&Observed]) {
+        (self.is_on, self.objects) = (is_on, objects.iter().rev().map(|object| object.name.clone()).collect());
     }
 
     pub fn append(&mut self, entry: HistoryEntry, objects: &[&Observed]) {
@@ -43,8 +52,21 @@ impl JournalDue {
         (wanted != object.journal && !object.content.terminating).then_some(wanted)
     }
 
-    pub fn next<'a>(&self, objects: &[&'a Observed]) -> Option<(&'a Observed, Journal)> {
-        objects.iter().find_map(|&object| Some((object, self.wanted(object)?)))
+    /// Passes over the objects that need no write, for good.
+    pub fn next<'a>(
+        &mut self,
+        placement: &Key,
+        id: PlacementId,
+        decisions: &'a DecisionCache,
+    ) -> Option<(&'a Observed, Journal)> {
+        loop {
+            let key = placement.sibling(self.objects.last()?);
+            let object = decisions.get(&key).filter(|_| !decisions.is_anothers(&key, id));
+            if let Some(next) = object.and_then(|object| Some((object, self.wanted(object)?))) {
+                return Some(next);
+            }
+            self.objects.pop();
+        }
     }
 
     pub fn not_before(&self) -> Monotonic {

@@ -29,6 +29,8 @@ pub struct Outbox {
     pub reread_placement: bool,
     pub status_stale: bool,
     pub journal: Option<JournalDue>,
+    /// A reply has shown an object whose list of clusters is wrong. Without `--record`, that list is to go.
+    pub has_stale_journal: bool,
     /// How many objects consumers may have read.
     pub established: usize,
     pub scores_updated: Option<Timestamp>,
@@ -146,8 +148,10 @@ impl Outbox {
         if let Some(name) = self.rereads.first().filter(|_| !tells_of_refusal) {
             return Some((Some(name.clone()), Verb::Get));
         }
-        if let Some(journal) = self.journal.as_ref().filter(|_| self.is_done(placement)) {
-            let (object, wanted) = journal.next(&decisions.of(&placement.key, id))?;
+        if self.is_done(placement)
+            && let Some(journal) = &mut self.journal
+        {
+            let (object, wanted) = journal.next(&placement.key, id, decisions)?;
             return Some((Some(object.name.clone()), bodies::for_journal(object, &wanted)));
         }
         let Some(update) = placement.update_mut().filter(|_| !tells_of_refusal) else {
@@ -178,6 +182,7 @@ impl Outbox {
 
     /// Takes in an answer about a decision, which is now this object. Returns whether the request did its job.
     pub fn note_answer(&mut self, name: &Name, object: Option<&Observed>, wrote: bool) -> bool {
+        self.has_stale_journal |= object.is_some_and(|it| it.journal.lists_clusters == Some(false));
         if !wrote {
             self.rereads.remove(name);
             // The next plan starts from this, so a write that lands even later must upset it as another's would.

@@ -1,5 +1,7 @@
 //! Hands out requests, and takes in how they ended.
 
+use std::mem::take;
+
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
@@ -79,7 +81,7 @@ impl Writer {
             None
         };
         self.outboxes.insert(id, Box::new(outbox));
-        self.record(model, decisions, id, &Changes::default());
+        self.review_journal(model, decisions, id);
         ActiveState { required, announced: object.status.is_some() && layout.cluster_count() > 0, ..Default::default() }
     }
 
@@ -107,12 +109,21 @@ impl Writer {
         }
     }
 
-    /// Has the journal brought up to date, with these changes added to the history.
+    /// Has the journal brought into line with the objects and the settings.
+    pub fn review_journal(&mut self, model: &Model, decisions: &DecisionCache, id: PlacementId) {
+        let Some(outbox) = self.outboxes.get_mut(&id) else { return };
+        let journal = outbox.journal.get_or_insert_with(|| JournalDue::new(model.now.monotonic));
+        journal.review(model.settings.record, &decisions.of(&model.placements[id].key, id));
+    }
+
+    /// An update with these changes is written whole.
     pub fn record(&mut self, model: &Model, decisions: &DecisionCache, id: PlacementId, changes: &Changes) {
-        let (Some(outbox), is_on) = (self.outboxes.get_mut(&id), model.settings.record) else { return };
-        let journal = outbox.journal.get_or_insert_with(|| JournalDue::new(model.now.monotonic, is_on));
-        journal.is_on = is_on;
-        if is_on && !changes.is_empty() {
+        let is_stale = self.outboxes.get_mut(&id).is_some_and(|outbox| take(&mut outbox.has_stale_journal));
+        if model.settings.record || is_stale {
+            self.review_journal(model, decisions, id);
+        }
+        let journal = self.outboxes.get_mut(&id).and_then(|outbox| outbox.journal.as_mut());
+        if let Some(journal) = journal.filter(|_| model.settings.record && !changes.is_empty()) {
             journal.append(HistoryEntry::new(model.now.wall, changes), &decisions.of(&model.placements[id].key, id));
         }
     }
@@ -192,7 +203,6 @@ impl Writer {
         let Some(update) = active.update.take() else { return Progress::Writing };
         outbox.established = if active.names_taken { 0 } else { objects };
         (outbox.sent, outbox.status_stale) = (None, true);
-        outbox.journal.get_or_insert_with(|| JournalDue::new(model.now.monotonic, model.settings.record));
         if update.wrote && writes_scores {
             outbox.scores_updated = Timestamp::from_second(model.now.wall.as_second()).ok();
         }
@@ -213,7 +223,7 @@ impl Writer {
             (outbox.urgency, outbox.serial) = (Urgency::Paced, None);
             outbox.repairs.note_rest();
             (outbox.decision_backoff, outbox.status_backoff) = Default::default();
-            outbox.journal.take_if(|journal| journal.next(&decisions.of(&placement.key, id)).is_none());
+            outbox.journal.take_if(|journal| journal.next(&placement.key, id, decisions).is_none());
         }
         let (not_before, class) = outbox.turn(placement, model.now.monotonic);
         if is_done && outbox.journal.is_none() {
@@ -253,7 +263,7 @@ impl Writer {
             object.iter().for_each(|key| decisions.await_reply(key.clone()));
             let (request, writes) = (RequestId(next(&mut self.serial)), !matches!(verb, Verb::Get));
             self.busy[usize::from(object.is_none())].insert(placement.clone());
-            self.queue.note_sent(&placement.namespace);
+            self.queue.note_sent(&placement.namespace, is_journal);
             self.flights
                 .insert(request, Flight { placement, object, writes, is_journal, expected_version: state.version() });
             return Some(Request { id: request, kind, key, verb });
@@ -263,7 +273,7 @@ impl Writer {
     pub fn land(&mut self, request: RequestId) -> Option<Flight> {
         let flight = self.flights.remove(&request)?;
         self.busy[usize::from(flight.object.is_none())].remove(&flight.placement);
-        self.queue.note_ended(&flight.placement.namespace);
+        self.queue.note_ended(&flight.placement.namespace, flight.is_journal);
         Some(flight)
     }
 
