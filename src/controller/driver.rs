@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
 
 use super::events::Record;
+use super::handover::Versions;
 use super::jobs::Link;
 use super::lanes::Lanes;
 use super::message::{INBOX, Message};
@@ -112,6 +113,14 @@ impl Driver {
         }
     }
 
+    /// What the next leader's view must have reached, once this one has stopped.
+    pub fn versions(&self) -> Versions {
+        match self.leading {
+            Some(term) if self.fence.term() == Some(term) => self.outbox.versions(),
+            _ => Versions::NONE,
+        }
+    }
+
     fn receive(&mut self, message: Message) -> Result<()> {
         let event = match message {
             Message::Engine(event) => Some(event),
@@ -165,6 +174,7 @@ impl Driver {
         if self.leading.is_none() && self.stopping_since.is_none() && is_current {
             tracing::info!("leading");
             self.leading = term;
+            self.outbox.begin_term();
             self.engine.handle(Event::Lead, Now::read());
         }
         self.jobs.set_leading(self.leading);

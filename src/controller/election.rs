@@ -13,6 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::handover::Versions;
 use super::settings::Announcement;
 use super::tenure::{Limits, Tenure};
 use crate::api::text::printable;
@@ -187,21 +188,26 @@ impl Elector {
         let start = Instant::now();
         self.announcements.mark_unchanged();
         let method = if self.lease.is_some() { Method::PUT } else { Method::POST };
-        self.lease = Some(self.exchange(method, Some(&self.claimed())).await?);
+        let (claimed, left) = self.claimed();
+        self.lease = Some(self.exchange(method, Some(&claimed)).await?);
 
-        if !self.grant.borrow().is_some_and(|tenure| tenure.is_valid()) {
+        let running = self.grant.borrow().filter(Tenure::is_valid);
+        if running.is_none() {
             self.tenures += 1;
             tracing::info!(lease = self.election.name, identity = self.election.identity, "holding the Lease");
         }
         let limits =
             Limits { stop: start + self.election.renew_deadline, expiry: start + self.election.lease_duration };
-        self.grant.send_replace(Some(Tenure { number: self.tenures, limits: Some(limits) }));
+        let inherited = running.map_or(left, |tenure| tenure.inherited);
+        self.grant.send_replace(Some(Tenure { number: self.tenures, limits: Some(limits), inherited }));
         Ok(())
     }
 
-    fn claimed(&self) -> Lease {
+    /// With what its last holder left on it.
+    fn claimed(&self) -> (Lease, Versions) {
         let metadata = ObjectMeta { name: Some(self.election.name.clone()), ..ObjectMeta::default() };
         let mut lease = self.lease.clone().unwrap_or(Lease { metadata, spec: None });
+        let left = Versions::take_from(&mut lease);
         let now = Some(MicroTime(jiff::Timestamp::now()));
         let spec = lease.spec.get_or_insert_default();
         if !self.is_ours(self.lease.as_ref()) {
@@ -212,24 +218,24 @@ impl Elector {
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(self.election.lease_duration.as_secs_f64().ceil() as i32);
         self.announcements.borrow().write(&self.election.identity, &mut lease);
-        lease
+        (lease, left)
     }
 
     /// Lets a standby take over at once. No write may be under way.
-    pub async fn release(&mut self) {
+    pub async fn release(&mut self, versions: Versions) {
         self.grant.send_replace(None);
         // A claim that was cut short may have landed, unless another's was still running.
         if self.free_at > Instant::now() || !*self.ready.borrow() {
             return;
         }
-        match timeout(RELEASE_LIMIT, self.vacate()).await {
+        match timeout(RELEASE_LIMIT, self.vacate(versions)).await {
             Ok(Ok(())) => {}
             Ok(Err(failure)) => self.complaints.warn(&format!("can't release the Lease: {failure}")),
             Err(_) => self.complaints.warn("can't release the Lease: no answer in time"),
         }
     }
 
-    async fn vacate(&mut self) -> Result<(), Failure> {
+    async fn vacate(&mut self, versions: Versions) -> Result<(), Failure> {
         if !self.is_ours(self.lease.as_ref()) {
             self.read().await?;
         }
@@ -237,6 +243,7 @@ impl Elector {
             let Some(mut lease) = self.lease.clone().filter(|lease| self.is_ours(Some(lease))) else { return Ok(()) };
             let spec = lease.spec.get_or_insert_default();
             (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
+            versions.leave_on(&mut lease);
             match self.exchange(Method::PUT, Some(&lease)).await {
                 Err(failure) if failure.is_conflict() => self.read().await?,
                 released => return released.map(|_| tracing::info!(lease = self.election.name, "released the Lease")),

@@ -6,6 +6,7 @@ use super::events::Record;
 use super::settings::Effective;
 use super::slots::Ticket;
 use super::tenure::Term;
+use super::trail::Departure;
 use crate::api::Kind;
 use crate::engine::{Engine, Event, Reply, Request};
 use crate::hub::Failure;
@@ -15,7 +16,7 @@ pub const INBOX: usize = 1024;
 
 pub enum Message {
     Engine(Event),
-    /// This kind is listed, and what was sent about it is no older than the start of this term.
+    /// This kind is listed, and what was sent about it has all that the leaders before this term wrote.
     Current(Kind, Option<Term>),
     /// The settings, as read no earlier than the start of this term.
     Settings(Box<Effective>, Option<Term>),
@@ -27,6 +28,6 @@ pub enum Message {
 
 /// How a request ended. The result is absent if the term ended first.
 pub enum Sent {
-    Request(Ticket, Request, Duration, Option<Result<Reply, Failure>>),
+    Request(Ticket, Departure, Request, Duration, Option<Result<Reply, Failure>>),
     Event(Record, Option<Result<(), Failure>>),
 }

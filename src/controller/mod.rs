@@ -5,6 +5,7 @@ mod driver;
 mod election;
 mod event_queue;
 mod events;
+mod handover;
 mod jobs;
 mod kinds;
 mod lanes;
@@ -17,6 +18,7 @@ pub mod settings;
 mod settings_watch;
 mod slots;
 mod tenure;
+mod trail;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -147,7 +149,7 @@ impl Controller {
             }
         }
         if let Some(elector) = &mut self.elector {
-            elector.release().await;
+            elector.release(self.driver.versions()).await;
         }
         Ok(())
     }

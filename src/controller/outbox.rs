@@ -1,5 +1,6 @@
 //! Sends the engine's requests, and Events with what room is left.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,13 +11,16 @@ use tokio::time::Instant;
 
 use super::bucket::{Bucket, Cap};
 use super::event_queue::EventQueue;
+use super::handover::Versions;
 use super::message::{Message, Sent};
 use super::metrics::Metrics;
 use super::request::{Caller, REQUEST_LIMIT, verb_name};
 use super::slots::Slots;
 use super::tenure::Term;
+use super::trail::Trail;
+use crate::api::Kind;
 use crate::engine::{Admit, Engine, Event, Reply, Request, Verb};
-use crate::hub::{Complaints, Failure};
+use crate::hub::{Complaints, Failure, History};
 
 /// They take no slots.
 const EVENTS_AT_ONCE: usize = 2;
@@ -32,6 +36,7 @@ pub struct Outbox {
     metrics: Arc<Metrics>,
     tasks: JoinSet<()>,
     slots: Slots,
+    trails: BTreeMap<Kind, Trail>,
     cap: Bucket,
     /// Keeps Events to half of the cap, so that a backlog of them can't use up the burst.
     event_cap: Bucket,
@@ -57,6 +62,7 @@ impl Outbox {
             metrics,
             tasks: JoinSet::new(),
             slots: Slots::default(),
+            trails: BTreeMap::new(),
             cap: Bucket::new(cap),
             event_cap: Bucket::new(half),
             events_under_way: 0,
@@ -69,6 +75,18 @@ impl Outbox {
 
     pub fn is_sending(&self) -> bool {
         self.slots.under_way() + self.events_under_way > 0
+    }
+
+    pub fn begin_term(&mut self) {
+        self.trails.values_mut().for_each(Trail::forget_ended);
+    }
+
+    /// How far this term's watches and requests have got.
+    pub fn versions(&self) -> Versions {
+        Versions::from_fn(|kind| {
+            let watched = self.caller.histories.get(&kind)?.newest_change()?;
+            Some(watched.max(self.trails.get(&kind).map_or(Some(0), Trail::bound)?))
+        })
     }
 
     /// Closes the connections of the requests under way, which makes the server drop them. They get no reply.
@@ -89,10 +107,13 @@ impl Outbox {
             let Some(request) = engine.next_request_of(admit) else { break };
             self.requests_since_event += usize::from(!self.events.is_empty());
             let ticket = self.slots.occupy();
+            let watched = self.caller.histories.get(&request.kind).map_or(0, History::newest);
+            let departure =
+                self.trails.entry(request.kind).or_default().begin(!matches!(request.verb, Verb::Get), watched);
             self.spawn(|caller| async move {
                 let start = Instant::now();
                 let result = caller.fence.within(term, caller.perform(&request)).await;
-                Sent::Request(ticket, request, start.elapsed(), result)
+                Sent::Request(ticket, departure, request, start.elapsed(), result)
             });
         }
         Ok(())
@@ -144,7 +165,8 @@ impl Outbox {
     pub fn finish(&mut self, sent: Sent) -> Option<Event> {
         let rest = |failure: &Failure| failure.retry_after.filter(|_| failure.code() == Some(429));
         match sent {
-            Sent::Request(ticket, request, took, result) => {
+            Sent::Request(ticket, departure, request, took, result) => {
+                self.trails.entry(request.kind).or_default().end(departure, result.as_ref());
                 self.slots.vacate(ticket, result.as_ref().and_then(|end| rest(end.as_ref().err()?)));
                 let reply = result.map_or(Reply::Failed { retry_after: None }, |end| self.reply(&request, took, end));
                 Some(Event::Replied(request.id, reply))

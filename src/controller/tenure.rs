@@ -8,6 +8,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
+use super::handover::Versions;
+
 /// A period in which this process leads and its view of the hub holds. Each begins with a takeover.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Term {
@@ -22,6 +24,8 @@ pub struct Tenure {
     /// Counts this process's unbroken periods of holding the Lease, from 1.
     pub number: u64,
     pub limits: Option<Limits>,
+    /// What the leader just before it left on the Lease.
+    pub inherited: Versions,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +37,7 @@ pub struct Limits {
 }
 
 impl Tenure {
-    pub const UNLIMITED: Self = Self { number: 1, limits: None };
+    pub const UNLIMITED: Self = Self { number: 1, limits: None, inherited: Versions::NONE };
 
     pub fn is_valid(&self) -> bool {
         self.limits.is_none_or(|limits| Instant::now() < limits.stop)
@@ -66,6 +70,11 @@ impl Fence {
     /// [`Fence::term`], were there no pause.
     pub fn held(&self) -> Option<Term> {
         self.tenure().map(|tenure| Term { tenure: tenure.number, restores: *self.restores.borrow() })
+    }
+
+    /// The versions that the leader just before this term had got to.
+    pub fn inherited(&self, term: Term) -> Versions {
+        self.tenure().filter(|tenure| tenure.number == term.tenure).map_or(Versions::NONE, |tenure| tenure.inherited)
     }
 
     /// A pause ends the term. The next one lists everything again, as the hub may have been restored meanwhile.
@@ -162,7 +171,8 @@ mod tests {
 
     fn tenure(number: u64) -> Option<Tenure> {
         let now = Instant::now();
-        Some(Tenure { number, limits: Some(Limits { stop: now + 10 * SECOND, expiry: now + 15 * SECOND }) })
+        let limits = Some(Limits { stop: now + 10 * SECOND, expiry: now + 15 * SECOND });
+        Some(Tenure { number, limits, ..Tenure::UNLIMITED })
     }
 
     #[tokio::test(start_paused = true)]

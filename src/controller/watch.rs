@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use futures::stream::{self, BoxStream, StreamExt};
 use tokio::sync::mpsc::{self, error::SendError};
+use tokio::time::{Instant, timeout_at};
 
 use super::kinds::{Decoded, List, Unreadable, collection, describe};
 use super::message::Message;
 use super::tenure::{Fence, Term};
 use crate::api::Kind;
 use crate::engine::{Event, Key};
-use crate::hub::{Backoff, Change, Client, Complaints, History, Identified, WatchHealth, Watcher};
+use crate::hub::{Backoff, Change, Client, Complaints, Finding, History, Identified, WatchHealth, Watcher};
 
 /// Short, because decisions are stale for this long after the API server's return.
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_millis(1300));
+/// How long a new leader waits for a watch to catch up with the old leader, before it lists instead.
+const PATIENCE: Duration = Duration::from_millis(300);
 
 /// Runs until the inbox closes.
 pub async fn follow(
@@ -80,15 +83,32 @@ impl Follower {
     /// A new leader must know all that the last one wrote, and must not undo it from a view that has fallen behind.
     async fn begin_term(&mut self) -> Delivery {
         self.term = self.fence.term();
-        if self.term.is_none() {
-            return Ok(());
-        }
-        let is_written = matches!(self.kind, Kind::Placement | Kind::PlacementDecision);
-        if self.is_sound && self.health.silence() < WatchHealth::LONGEST_SILENCE && !is_written {
+        let Some(term) = self.term else { return Ok(()) };
+        let is_current = match self.fence.inherited(term).of(self.kind) {
+            _ if !self.is_sound || self.health.silence() >= WatchHealth::LONGEST_SILENCE => false,
+            Some(version) => self.reach(version).await? && self.is_of_this_history().await,
+            None => !matches!(self.kind, Kind::Placement | Kind::PlacementDecision),
+        };
+        if is_current {
             return self.inbox.send(Message::Current(self.kind, self.term)).await;
         }
         self.start_over();
         Ok(())
+    }
+
+    /// Returns whether the engine has been sent every change up to this version.
+    async fn reach(&mut self, version: u64) -> Delivery<bool> {
+        let deadline = Instant::now() + PATIENCE;
+        while self.is_sound && self.history.newest() < version {
+            let Ok(Some(change)) = timeout_at(deadline, self.changes.next()).await else { break };
+            self.apply(change).await?;
+        }
+        Ok(self.is_sound && self.history.newest() >= version)
+    }
+
+    /// Versions prove nothing if the hub was restored, which neither leader may have noticed yet.
+    async fn is_of_this_history(&mut self) -> bool {
+        matches!(self.history.check(&self.hub, &collection(self.kind)).await, Ok(Finding::Unchanged))
     }
 
     fn start_over(&mut self) {

@@ -22,6 +22,8 @@ pub struct History(Arc<Mutex<Seen>>);
 pub(super) struct Seen {
     /// Of any list, event or bookmark.
     newest: u64,
+    /// Of the last list, which may lack an object that was deleted just before.
+    listed: u64,
     last_change: Option<LastChange>,
 }
 
@@ -53,6 +55,11 @@ struct Item<'a> {
 impl Seen {
     pub fn note_version(&mut self, version: &str) {
         self.newest = self.newest.max(version.parse().unwrap_or(0));
+    }
+
+    pub fn note_list(&mut self, version: &str) {
+        self.listed = version.parse().unwrap_or(0);
+        self.note_version(version);
     }
 
     pub fn note_object(&mut self, object: Identity, deleted: bool) {
@@ -89,6 +96,12 @@ impl History {
     /// Any write that is made from now on gets a higher version than this.
     pub fn newest(&self) -> u64 {
         self.seen().newest
+    }
+
+    /// No change that has been seen is newer. Bookmarks are left out, as another's watch gets them at other times.
+    pub fn newest_change(&self) -> Option<u64> {
+        let seen = self.seen();
+        (seen.listed > 0).then(|| seen.listed.max(seen.last_change.as_ref().map_or(0, |last| last.version)))
     }
 
     pub fn forget(&self) {

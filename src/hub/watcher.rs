@@ -158,7 +158,7 @@ impl<D: Decoder> Running<D> {
             self.step = Step::List(metadata.next, seen);
             return;
         }
-        seen.note_version(&metadata.version);
+        seen.note_list(&metadata.version);
         *self.watcher.history.seen() = seen;
         self.changes.push_back(Change::Listed);
         (self.step, self.version) = (Step::Open, metadata.version);

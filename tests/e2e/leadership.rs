@@ -33,6 +33,18 @@ impl Replica {
             .requests(Rule::writes().when(|write| write.path.contains(GROUP) || write.path.contains("/events")))
             .len()
     }
+
+    /// How often it has listed this kind, or with "", any.
+    fn lists(&self, plural: &str) -> usize {
+        let is_list = |read: &Seen| read.path.contains("limit=250");
+        self.proxy.requests(Rule::reads().path(GROUP).path(&format!("{plural}?")).when(is_list)).len()
+    }
+
+    /// Returns once `next` leads.
+    fn hand_over_to(&self, next: &Self) {
+        self.process.terminate();
+        next.process.wait_for_log("leading");
+    }
 }
 
 /// The holder's pod name, or nothing.
@@ -42,7 +54,7 @@ fn holder(hub: &Hub, lease: &str) -> String {
 }
 
 #[test]
-fn sigterm_hands_over_to_a_standby_that_has_written_nothing() {
+fn sigterm_hands_over_to_a_standby_that_lists_and_writes_nothing() {
     let hub = hub();
     let mut trial = Trial::new(&hub);
     let first = Replica::start(&hub, "first", &LONG_LEASE);
@@ -52,10 +64,13 @@ fn sigterm_hands_over_to_a_standby_that_has_written_nothing() {
     trial.round_trip();
     let leads = |replica: &Replica| metric(&hub, &replica.process, "placewright_leader");
     assert_eq!((holder(&hub, LOCK).as_str(), leads(&first), leads(&second)), ("first", 1.0, 0.0));
+    consistently("a standby writes nothing", Duration::from_millis(500), || second.writes() == 0);
 
+    let lists = second.lists("");
     first.process.terminate();
     assert_eq!(first.process.wait().code(), Some(0));
     eventually_eq("the standby leads", || leads(&second), 1.0);
+    assert!(lists >= 6 && second.lists("") == lists, "{}", second.process.log());
     consistently("a takeover at rest writes nothing", Duration::from_millis(500), || second.writes() == 0);
     assert_eq!(hub.get(LEASE, LOCK)["spec"]["leaseTransitions"], 1);
     trial.round_trip();
@@ -85,9 +100,11 @@ fn a_standby_completes_the_update_of_a_crashed_leader() {
     let stop = first.proxy.stop_at_write(3);
     trial.lose_cluster();
     stop.wait_for_hits(1);
-    let _second = Replica::start(&hub, "second", &SHORT_LEASE);
+    let second = Replica::start(&hub, "second", &SHORT_LEASE);
+    let lists = second.lists("placementdecisions");
     first.process.kill();
     trial.expect_loss();
+    assert!(second.lists("placementdecisions") > lists);
     assert_eq!(holder(&hub, LOCK), "second");
 }
 
@@ -115,6 +132,46 @@ fn a_new_leader_does_not_act_on_decisions_that_its_watch_has_missed() {
     // In the view that its watch gave it, this would change nothing.
     hub.taint("b", "lost");
     hub.expect_selected(WEB, &["a"]);
+}
+
+#[test]
+fn a_new_leader_does_not_bring_back_a_cluster_whose_taint_its_watch_has_missed() {
+    let hub = hub();
+    bind_all(&hub, &["apps"]);
+    hub.create_all([cluster("a"), cluster("b"), placement(WEB, json!({}))]);
+    let first = Replica::start(&hub, "first", &LONG_LEASE);
+    hub.expect_selected(WEB, &["a", "b"]);
+    let second = Replica::start(&hub, "second", &LONG_LEASE);
+    second.proxy.inject(Rule::watches().path("/managedclusters?"), Fault::Silence).wait_for_hits(1);
+    hub.taint("a", "lost");
+    hub.expect_selected(WEB, &["b"]);
+
+    first.hand_over_to(&second);
+    hub.patch(PLACEMENT, WEB, json!({"spec": {"sticky": true}}));
+    eventually_eq("the new spec is handled", || hub.condition(WEB, SATISFIED)["observedGeneration"].clone(), 2);
+    assert_eq!(second.proxy.requests(Rule::writes().path("/placementdecisions")).len(), 0);
+}
+
+#[test]
+fn a_write_that_neither_watch_has_shown_reaches_the_new_leader_even_if_its_reply_never_came() {
+    for is_answered in [true, false] {
+        let hub = hub();
+        bind_all(&hub, &["apps"]);
+        hub.create_all([cluster("a"), cluster("b"), placement(WEB, json!({"numberOfClusters": 1}))]);
+        let first = Replica::start(&hub, "first", &LONG_LEASE);
+        eventually_eq("the status", || hub.condition(WEB, SATISFIED)["status"].clone(), "True");
+        let second = Replica::start(&hub, "second", &LONG_LEASE);
+        for replica in [&first, &second] {
+            replica.proxy.inject(Rule::watches().path("/placementdecisions"), Fault::Silence).wait_for_hits(1);
+        }
+        let _held = (!is_answered).then(|| first.proxy.inject(decision_writes(), Fault::HangReply));
+        hub.taint("a", "lost");
+        hub.expect_selected(WEB, &["b"]);
+
+        let lists = second.lists("placementdecisions");
+        first.hand_over_to(&second);
+        assert!(second.lists("placementdecisions") > lists);
+    }
 }
 
 #[test]

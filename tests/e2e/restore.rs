@@ -40,6 +40,33 @@ fn the_controller_and_the_agent_notice_by_themselves() {
 }
 
 #[test]
+fn a_handover_between_replicas_that_have_not_noticed_undoes_nothing() {
+    let hub = fresh_hub();
+    let (trial, proxy) = (Trial::new(&hub), hub.proxy());
+    let lease = ["--leader-election-lease-duration=1h", "--leader-election-renew-deadline=50m"];
+    let first = behind(&hub, &proxy).elect().args(lease).start();
+    trial.expect_all();
+    let second = behind(&hub, &proxy).elect().args(lease).start();
+    second.wait_until_ready();
+    let backup = hub.back_up_etcd();
+    trial.lose_cluster();
+    trial.expect_loss();
+
+    proxy.inject(Rule::watches().path(GROUP).times(12), Fault::Silence).wait_for_hits(12);
+    let held = proxy.inject(Rule::any().path("/leases"), Fault::Hang);
+    hub.restore_etcd(&backup);
+    let renewed = || hub.get(LEASE, "default/placement-lock")["spec"]["renewTime"].clone();
+    let restored = renewed();
+    held.lift();
+    eventually("the leader renews the restored Lease", || renewed() != restored);
+    first.terminate();
+    second.wait_for_log("leading");
+    let log = second.log();
+    assert!(log.split("leading").next().unwrap().contains("the hub has gone back in time"), "{log}");
+    trial.expect_all();
+}
+
+#[test]
 fn a_write_from_before_the_restore_leads_to_no_repair() {
     let hub = fresh_hub();
     let (trial, proxy) = (Trial::new(&hub), hub.proxy());

@@ -245,6 +245,23 @@ impl Sim {
         Kind::ALL.into_iter().for_each(|kind| self.end_watch(kind));
     }
 
+    /// As after a clean handover: the watches catch up, and nothing is listed.
+    fn inherit(&mut self) {
+        for kind in Kind::ALL {
+            while self.deliver(kind) {}
+        }
+        self.moves.guarded.clear();
+        self.lead();
+    }
+
+    fn lead(&mut self) {
+        self.trace(format_args!("lead"));
+        self.role = Role::Leader;
+        // A new leader can't tell a restore from a placement whose room was given away before it was made again.
+        self.excuses.forged.extend(self.hub.view.left_behind().chain(self.seen.left_behind()));
+        self.handle(Event::Lead);
+    }
+
     /// Requests under way are cut off, whether or not the server has seen them.
     fn depose(&mut self) {
         self.trace(format_args!("stand by"));
@@ -290,11 +307,7 @@ impl Sim {
         self.watches.insert(kind, watch);
         event.into_iter().for_each(|event| self.handle(event));
         if self.role == Role::Elected && self.watches.values().all(|watch| matches!(watch, Watch::At(_))) {
-            self.trace(format_args!("lead"));
-            self.role = Role::Leader;
-            // A new leader can't tell a restore from a placement whose room was given away before it was made again.
-            self.excuses.forged.extend(self.hub.view.left_behind().chain(self.seen.left_behind()));
-            self.handle(Event::Lead);
+            self.lead();
         }
         true
     }

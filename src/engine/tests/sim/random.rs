@@ -259,7 +259,7 @@ impl Run<'_> {
         if self.sim.role == Role::Leader && self.rng.random_bool(0.3) {
             self.sim.depose();
         } else if self.sim.role == Role::Standby {
-            self.sim.elect();
+            if self.sim.hub.version.is_multiple_of(2) { self.sim.inherit() } else { self.sim.elect() }
         }
     }
 }
