@@ -40,6 +40,8 @@ controller:
   # See docs/sharing-a-hub.md. For example: {"*": {maxPriority: 0}, ml: {quota: {nvidia.com/gpu: 64}}}
   tenants: null
   specAnnotation: null
+  # false for all of a hub's schedulers but one.
+  grantRequests: null
   reserveAfter: null
   # Notices dead clusters where OCM doesn't. auto: on in a new `helm install` on a hub without OCM, and then as it was.
   # Also true or false.

@@ -76,11 +76,13 @@ impl Model {
             healthy_first,
             stable_groups,
             spec_annotation,
+            grant_requests,
             ..
         } = self.settings;
         let limits = self.settings.tenants.of(&self.placements[id].key.namespace);
         let defaults = Defaults {
             spec_annotation,
+            grant_requests,
             limits,
             max_updates_per_minute,
             publish_scores,

@@ -21,6 +21,7 @@ pub struct Settings {
     pub preemption: PreemptionScope,
     pub tenants: Tenants,
     pub spec_annotation: bool,
+    pub grant_requests: bool,
     pub reserve_after: Option<Duration>,
     pub binding_grace: Duration,
     /// The defaults of the placements' `moves`.
@@ -43,6 +44,7 @@ impl Default for Settings {
             preemption: PreemptionScope::default(),
             tenants: Tenants::default(),
             spec_annotation: true,
+            grant_requests: true,
             reserve_after: None,
             binding_grace: Duration::ZERO,
             moves: Moves::default(),

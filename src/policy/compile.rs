@@ -32,6 +32,7 @@ pub struct Defaults<'a> {
     pub healthy_first: bool,
     pub stable_groups: bool,
     pub spec_annotation: bool,
+    pub grant_requests: bool,
     pub limits: &'a Limits,
 }
 
@@ -97,6 +98,15 @@ fn check_annotation(wire: &api::Placement, defaults: Defaults) -> Result<(), Fie
     Err(FieldError::new(path, "is turned off on this hub; put its fields in spec"))
 }
 
+/// Each scheduler sees the others' grants only through its watch, so two could give away the same room at once.
+fn check_granting(policy: &Policy, defaults: Defaults) -> Result<(), FieldError> {
+    let Some(requests) = policy.requests.as_ref().filter(|_| !defaults.grant_requests) else { return Ok(()) };
+    let path = if requests.keys.is_empty() { "spec.resourceRequests" } else { "spec.exclusiveKeys" };
+    let problem = "can't be granted by this scheduler, which runs with --grant-requests=false; \
+                   name the hub's other one in the annotation placewright/scheduler";
+    Err(FieldError::new(path, problem))
+}
+
 fn check_name(name: &str) -> Result<(), FieldError> {
     if Policy::can_label(name) {
         return Ok(());
@@ -121,6 +131,7 @@ impl Compiler<'_> {
         self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
         self.filters(spec)?;
         self.neighbours(spec, defaults.limits)?;
+        check_granting(&self.policy, defaults)?;
         self.policy.moves = Moves::compile(spec, defaults.moves)?;
         self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;

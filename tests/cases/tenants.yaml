@@ -91,6 +91,16 @@ then:
     spec: {decision: "", warning: "Its priority of 2147483647 counts as 3, the most for this namespace."}
     annotation: {decision: "", warning: "Its priority of 9 counts as 3, the most for this namespace."}
 ---
+case: a scheduler that grants nothing refuses requests and keys, and removes no cluster for them
+flags: {grant-requests: "false"}
+clusters: {a: {allocatable: {gpu: 1}}, b: {}}
+placements: {p: {}}
+then:
+- placements: {p: {resourceRequests: {gpu: 1}}, q: {exclusiveKeys: [port]}}
+  expect:
+    p: {decision: a b, problem: "spec.resourceRequests: can't be granted by this scheduler, which runs with --grant-requests=false; name the hub's other one in the annotation placewright/scheduler"}
+    q: {decision: "", problem: "spec.exclusiveKeys: can't be granted by this scheduler, which runs with --grant-requests=false; name the hub's other one in the annotation placewright/scheduler"}
+---
 case: the annotation can be turned off
 flags: {spec-annotation: "false"}
 clusters: {a: {}, b: {}}

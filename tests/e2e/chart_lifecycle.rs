@@ -132,6 +132,7 @@ fn every_flag_has_a_value_and_a_line_in_the_manual() {
         "controller.bindingGrace=1m,controller.overlap=1m,controller.settleFor=1m,controller.maxRemovals=25%",
         "controller.record=true,controller.freeze=shop,controller.freezeUntil=2030-01-01T00:00:00Z",
         "controller.tenants.ml.maxPriority=1,controller.specAnnotation=false,controller.reserveAfter=15m",
+        "controller.grantRequests=false",
         "tlsSecret=tls,kubeconfigSecret=hub,replicas=1,controller.context=hub,controller.namespace=locks",
         "controller.claimedOnly=true,controller.publishScores=true,controller.disableLeaderElection=true",
         "controller.kubeApiBurst=100,controller.verbosity=2,controller.detailedMetrics=true,controller.tlsMinVersion=VersionTLS12",

@@ -29,6 +29,7 @@ mod plan_random;
 mod recovery;
 mod restore;
 mod samples;
+mod schedulers;
 mod scheduling;
 mod server;
 mod settings;

@@ -45,6 +45,21 @@ ManifestWork
 {{- if ne $rival (include "placewright.runningLease" .) }}{{ $rival }}{{ end -}}
 {{- end -}}
 
+{{/* The flags of the other Placewright schedulers that run on the hub, as JSON by their Leases. */}}
+{{- define "placewright.otherSchedulers" -}}
+{{- $own := list (include "placewright.lease" .) (include "placewright.runningLease" .) -}}
+{{- $others := dict -}}
+{{- range (lookup "coordination.k8s.io/v1" "Lease" "" "").items -}}
+  {{- $lease := printf "%s/%s" .metadata.namespace .metadata.name -}}
+  {{- $holder := dig "spec" "holderIdentity" "" . -}}
+  {{- $said := dig "metadata" "annotations" "placewright/settings" "{}" . | fromJson -}}
+  {{- if and $holder (eq $holder (toString $said.holder)) (kindIs "map" $said.flags) (not (has $lease $own)) -}}
+    {{- $_ := set $others $lease $said.flags -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $others -}}
+{{- end -}}
+
 {{/* The Lease that this release took before the present upgrade. */}}
 {{- define "placewright.runningLease" -}}
 {{- lookup "apps/v1" "Deployment" .Release.Namespace (include "placewright.name" .) | dig "metadata" "annotations" "placewright/lease" "" -}}

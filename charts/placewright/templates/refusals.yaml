@@ -25,6 +25,24 @@ Stop the other one and delete its Lease or, if it is OCM's, see docs/moving-from
   {{- end -}}
 {{- end -}}
 
+{{- /* An upgrade is never refused for what already runs. */ -}}
+{{- if .Release.IsInstall -}}
+  {{- range $lease, $flags := include "placewright.otherSchedulers" . | fromJson -}}
+    {{- if eq (get $flags "scheduler-name" | default "placewright" | toString) $.Values.controller.schedulerName -}}
+      {{- fail (printf `
+
+The scheduler that holds the Lease %s is named %s too, so both would write the placements that name it.
+Give this one another name:  --set controller.schedulerName=NAME` $lease $.Values.controller.schedulerName) -}}
+    {{- end -}}
+    {{- if not (has "false" (list (toString (get $flags "grant-requests")) (toString $.Values.controller.grantRequests))) -}}
+      {{- fail (printf `
+
+The scheduler that holds the Lease %s grants resourceRequests and exclusiveKeys, and two could give away the same room.
+Leave those to it:  --set controller.grantRequests=false` $lease) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
 {{- if and .Values.controller.disableLeaderElection (gt (int .Values.replicas) 1) -}}
   {{- fail "controller.disableLeaderElection needs replicas=1: without a Lease every replica would write decisions" -}}
 {{- end -}}

@@ -111,6 +111,12 @@ pub struct Decisions {
     #[arg(hide_possible_values = true)]
     spec_annotation: bool,
 
+    /// Let placements have resourceRequests and exclusiveKeys. Turn it off for all of a hub's schedulers but one
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
+    #[arg(default_value = "true", default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    grant_requests: bool,
+
     /// Once it has waited this long for room, the first placement in the queue reserves a cluster [default: never]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     reserve_after: Option<Duration>,
@@ -143,6 +149,7 @@ impl Decisions {
             preemption: self.preemption,
             tenants: self.tenants.clone().unwrap_or_default(),
             spec_annotation: self.spec_annotation,
+            grant_requests: self.grant_requests,
             reserve_after: self.reserve_after,
             binding_grace: self.binding_grace,
             moves: Moves {

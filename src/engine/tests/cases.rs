@@ -114,6 +114,7 @@ fn settings(flags: &BTreeMap<String, String>) -> Settings {
             ("healthy-first", _) => settings.healthy_first = value.parse().unwrap(),
             ("stable-groups", _) => settings.stable_groups = value.parse().unwrap(),
             ("tenants", _) => settings.tenants = value.parse().unwrap(),
+            ("grant-requests", _) => settings.grant_requests = value.parse().unwrap(),
             ("spec-annotation", _) => settings.spec_annotation = value.parse().unwrap(),
             ("reserve-after", _) => settings.reserve_after = Some(parse_duration(value).unwrap()),
             ("preemption", "off") => settings.preemption = PreemptionScope::Off,
