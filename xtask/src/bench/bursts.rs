@@ -24,9 +24,17 @@ struct Burst {
     /// To the last write of a decision, from before the first change was sent and from the reply to the last.
     from_first: Figure,
     from_last: Figure,
+    /// Whether the controller came to rest, so that the writes are all of them.
+    finished: bool,
     writes: Writes,
     before: Decisions,
     after: Decisions,
+}
+
+impl Burst {
+    fn total(&self, count: u64) -> Figure {
+        if self.finished { Figure::Exactly(count as f64) } else { Figure::Over(count as f64) }
+    }
 }
 
 pub fn mass_taint(trial: &mut Trial) -> Result<()> {
@@ -76,7 +84,14 @@ fn burst(trial: &Trial, change: impl FnOnce() -> Result<()>, done: impl Fn(&Stat
         Some(end) => Figure::Exactly(end.saturating_duration_since(start).as_secs_f64()),
         None => Figure::Over(time.value()),
     };
-    Ok(Burst { from_first: since(first), from_last: since(last), writes, before, after: state.decisions.clone() })
+    Ok(Burst {
+        from_first: since(first),
+        from_last: since(last),
+        finished,
+        writes,
+        before,
+        after: state.decisions.clone(),
+    })
 }
 
 /// Stops the controller. The plain client then takes the last round back, and makes it again.
@@ -90,9 +105,9 @@ fn record_beside_floor(trial: &mut Trial, rounds: &[Burst]) -> Result<()> {
     record(Row::FromLastChange, &|round| round.from_last);
     record(Row::ObjectsChanged, &|round| Figure::Exactly(least(round).objects() as f64));
     record(Row::LeastWrites, &|round| Figure::Exactly(least(round).count() as f64));
-    record(Row::DecisionWrites, &|round| Figure::Exactly(round.writes.decisions as f64));
-    record(Row::StatusWrites, &|round| Figure::Exactly(round.writes.statuses as f64));
-    record(Row::Events, &|round| Figure::Exactly(round.writes.events as f64));
+    record(Row::DecisionWrites, &|round| round.total(round.writes.decisions));
+    record(Row::StatusWrites, &|round| round.total(round.writes.statuses));
+    record(Row::Events, &|round| round.total(round.writes.events));
 
     let (session, last) = (trial.session, rounds.last().context("no round")?);
     let (now, mut floors) = (session.mirror.state().decisions.clone(), Vec::new());

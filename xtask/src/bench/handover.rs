@@ -18,9 +18,10 @@ const LEASE_POLL: Duration = Duration::from_millis(5);
 pub fn run(trial: &mut Trial) -> Result<()> {
     let (session, deadline, mut samples) = (trial.session, Instant::now() + SAMPLING_BUDGET * 2, Vec::new());
     let holder = || session.hub.get(LEASE, LEASE_KEY)["spec"]["holderIdentity"].take();
-    // A standby may look at the Lease only once a minute.
+    // OCM's standby looks at the Lease only once or twice a minute, so it gets one long sample.
+    let most = if trial.contender.is_peer { 1 } else { MOST_HANDOVERS };
     trial.limit = session.timeout;
-    while samples.len() < MOST_HANDOVERS && Instant::now() < deadline {
+    while samples.len() < most && Instant::now() < deadline {
         let (standby, _) = session.start_controller(trial.contender, Election::On)?;
         let https = standby.https();
         standby.wait_until("the standby is ready", || https.get("/readyz")?.success())?;

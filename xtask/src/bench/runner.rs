@@ -19,8 +19,8 @@ pub const ABOUT_STANDARD: &str = "A mix of placements, under 20 small score move
 pub const SAFE: &str = "safe";
 pub const ABOUT_SAFE: &str = "The standard load, with and without --profile=safe";
 
-/// Beyond the standard load a slower sample is only a bound, so that no contender holds up the run.
-const SAMPLE_LIMIT: Duration = Duration::from_secs(30);
+/// Beyond the standard load, a peer's slower sample is only a bound, so that it doesn't hold up the run.
+const PEER_LIMIT: Duration = Duration::from_secs(30);
 
 struct Runner<'a> {
     args: &'a Args,
@@ -102,7 +102,7 @@ impl Runner<'_> {
                 if needs_load {
                     session.put(scenario.load(args))?;
                 }
-                let limit = session.timeout.min(SAMPLE_LIMIT);
+                let limit = if contender.is_peer { session.timeout.min(PEER_LIMIT) } else { session.timeout };
                 let mut trial = Trial::start(&session, contender, scenario.election, limit, column)?;
                 (scenario.measure)(&mut trial)?;
                 if trial.controller.is_running() {
