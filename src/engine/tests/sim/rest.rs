@@ -78,9 +78,15 @@ impl Sim {
         // Waits for scores and drains begin anew, which changes what a freeze is said to hold.
         let is_frozen =
             |key: &Key| veteran.model.placements.id(key).is_some_and(|id| veteran.model.freeze(id).is_some());
+        // Balance has a say in a rebalance, and may have moved since the guard began to hold one.
+        let is_rebalancing = |key: &Key| {
+            let placements = &veteran.model.placements;
+            placements.id(key).is_some_and(|id| placements[id].pending_rebalance().is_some())
+        };
         self.restart();
         self.rest();
-        let written: Vec<_> = self.writes[writes..].iter().filter(|(_, key)| !is_frozen(key)).collect();
+        let written = self.writes[writes..].iter().filter(|(_, key)| !is_frozen(key) && !is_rebalancing(key));
+        let written: Vec<_> = written.collect();
         assert!(written.is_empty() && decisions(self) == before, "a restart at rest writes {written:?}");
         self.engine = veteran;
     }
