@@ -21,10 +21,6 @@ const SIZES: [(usize, usize); 4] = [(1_000, 1_000), (10_000, 1_000), (100_000, 1
 const SCORE_CHANGES: u32 = 2_000;
 /// Twenty changes a second.
 const SCORE_INTERVAL: Duration = Duration::from_millis(50);
-/// A change moves each of a cluster's three scores by up to 20, as on the real API server.
-const DRIFT: fn(i64, &mut StdRng) -> i64 = |old, rng| (old + rng.random_range(-20..=20)).clamp(-100, 100);
-/// A change draws them afresh, which is the worst case.
-const JUMP: fn(i64, &mut StdRng) -> i64 = |_, rng| rng.random_range(-100..=100);
 const TENANTS: usize = 200;
 const SAMPLES: usize = 21;
 
@@ -105,8 +101,8 @@ fn mixed_load(clusters: usize, placements: usize) -> anyhow::Result<[String; 6]>
         "not all decided: {gauges:?}"
     );
 
-    let drifting = rig.change_scores(DRIFT)?;
-    let jumping = rig.change_scores(JUMP)?;
+    let drifting = rig.change_scores(load::drift)?;
+    let jumping = rig.change_scores(load::afresh)?;
 
     let taint = median(|_| {
         let key = Key::new("", &rig.clusters[rig.rng.random_range(0..clusters)].name);
