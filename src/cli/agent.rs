@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 use tracing::info;
 
 use super::controller::stop_signal;
-use super::options::{Connection, Logging, dns_name};
+use super::options::{Kubeconfig, Logging, dns_name};
 use crate::agent::token::{Renewal, Store};
 use crate::agent::{Agent, Hub, Pace, Scale};
 use crate::api::parse_duration;
@@ -39,18 +39,18 @@ pub struct Args {
     hub_secret: Option<String>,
 
     #[command(flatten)]
-    managed: Connection,
+    managed: Kubeconfig,
 
     /// Set the free amount that scores 100 (cpu=400), or score another resource (disk=ephemeral-storage:2Ti)
     /// [default: cpu=100,mem=1Ti,gpu=20,tpu=20]
     #[arg(long, value_name = "NAME=[RESOURCE:]MAX", value_delimiter = ',')]
     resource: Vec<Scale>,
 
-    /// The most writes of each object in a minute, evenly spaced
+    /// The most writes of each object in a minute, evenly spaced, retries included
     #[arg(long, value_name = "N", default_value = "6")]
     max_updates_per_minute: NonZeroU32,
 
-    /// How long scores last unless they are renewed
+    /// How long scores last unless they are renewed: from 1s to 24h, and at least three times the gap between writes
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = validity)]
     valid_for: Duration,
 
@@ -58,7 +58,8 @@ pub struct Args {
     #[arg(long)]
     report_status: bool,
 
-    /// Serve /healthz and /readyz over HTTP on this address, such as 0.0.0.0:8080
+    /// Serve /healthz and /readyz over HTTP on this address, such as 0.0.0.0:8080. /healthz always passes, and /readyz
+    /// while the last write of each object is less than --valid-for old
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<SocketAddr>,
 
@@ -85,7 +86,7 @@ async fn serve(args: Args) -> anyhow::Result<()> {
     );
     let stop = stop_signal().context("can't listen for signals")?;
     let store = args.hub_secret.map_or_else(|| Store::File(args.hub_kubeconfig.clone()), Store::Secret);
-    let hub = Connection { kubeconfig: Some(args.hub_kubeconfig), context: None };
+    let hub = Kubeconfig { kubeconfig: Some(args.hub_kubeconfig), context: None };
     let agent = Agent {
         hub: Hub { cluster: args.cluster_name.clone(), client: hub.client().context("--hub-kubeconfig")? },
         managed: args.managed.client().context("the managed cluster")?,

@@ -12,7 +12,7 @@ use clap::builder::BoolishValueParser;
 use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::options::{AllSettings, Connection, FeatureGates, Given, Logging, OtherSystems, dns_name, resolve};
+use super::options::{AllSettings, FeatureGates, Given, Kubeconfig, Logging, OtherSystems, dns_name, resolve};
 use crate::api::parse_duration;
 use crate::controller::settings::{Sources, Values};
 use crate::controller::{Cap, Controller, Election, Options, Role};
@@ -27,9 +27,10 @@ const POD_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/
 #[command(args_override_self = true)]
 pub struct Args {
     #[command(flatten)]
-    connection: Connection,
+    connection: Kubeconfig,
 
-    /// The most writes a second, the Lease's aside; 0 for no cap
+    /// The most writes a second, required ones included; 0 for no cap. Events get at most half, and the Lease and the
+    /// writes for other systems are exempt
     #[arg(long, value_name = "N", default_value_t = 0.0, value_parser = finite, allow_negative_numbers = true)]
     kube_api_qps: f64,
 
@@ -88,7 +89,7 @@ struct Leadership {
 #[derive(clap::Args)]
 #[command(next_help_heading = "HTTPS")]
 struct Serving {
-    /// Where to serve probes, metrics and the debug route
+    /// Where to serve probes, metrics and the debug route. 0.0.0.0 means IPv6 too
     #[arg(long, value_name = "HOST:PORT", default_value = "0.0.0.0:8443")]
     listen: String,
 
@@ -96,7 +97,7 @@ struct Serving {
     #[arg(long, value_name = "DIR", default_value = "/var/run/secrets/serving-cert")]
     cert_dir: PathBuf,
 
-    /// VersionTLS12 or VersionTLS13
+    /// VersionTLS12 or VersionTLS13. VersionTLS10 and VersionTLS11 mean 1.2
     #[arg(long, value_name = "VERSION", default_value = "VersionTLS12")]
     tls_min_version: MinVersion,
 

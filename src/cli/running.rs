@@ -17,13 +17,14 @@ const SCHEDULER_NAME: &str = "scheduler-name";
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 
 /// A hub, and the controller on it.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Hub {
     #[command(flatten)]
     pub connection: Connection,
 
     /// Where the controller's Lease and settings are [default: wherever they are found]
     #[arg(long, value_name = "NAMESPACE", value_parser = dns_name, env = "PLACEWRIGHT_CONTROLLER_NAMESPACE")]
+    #[arg(help_heading = "Finding the controller")]
     pub controller_namespace: Option<String>,
 }
 

@@ -18,21 +18,21 @@ use crate::input;
 use crate::offline::{DryRun, World};
 use crate::select::cel::STACK_BYTES;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Source {
     #[command(flatten)]
     pub files: input::Files,
 
-    /// Read the hub, and lay any files over it as `kubectl apply` would
-    #[arg(long)]
+    /// Read the hub, and lay any files over it as `kubectl apply` would. Without -f or -k it is implied
+    #[arg(long, help_heading = "Input")]
     pub live: bool,
 
     /// The namespace of whatever names none [default: the context's if the hub is read, else default]
-    #[arg(short = 'n', long, value_name = "NAMESPACE", value_parser = dns_name)]
+    #[arg(short = 'n', long, value_name = "NAMESPACE", value_parser = dns_name, help_heading = "Input")]
     pub namespace: Option<String>,
 
     /// Treat every cluster set as bound to every namespace
-    #[arg(long)]
+    #[arg(long, help_heading = "Input")]
     pub assume_bound: bool,
 
     #[command(flatten)]
@@ -78,10 +78,9 @@ impl Source {
     /// The files count as a change of those in `base`, unless that is empty.
     pub fn load_since(&self, base: &[PathBuf], flags: &Given) -> Result<Loaded> {
         let connection = self.connection();
-        let names_a_hub = connection.kubeconfig.is_some() || connection.context.is_some();
         ensure!(
-            self.reads_hub() || !names_a_hub,
-            "with -f or -k no hub is read; add --live, or drop --kubeconfig and --context"
+            self.reads_hub() || !connection.has_flags(),
+            "with -f or -k no hub is read; add --live, or drop --kubeconfig, --context and the like"
         );
         let namespace = self.default_namespace()?;
         // The files come first, so that a slip in one doesn't wait for a large hub.
@@ -142,7 +141,7 @@ impl Source {
     }
 }
 
-/// Runs work that drives a [`DryRun`](crate::offline::Rehearsal), on a stack that is deep enough for CEL.
+/// Runs work that drives a [`DryRun`](crate::offline::DryRun), on a stack that is deep enough for CEL.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);

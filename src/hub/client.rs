@@ -19,7 +19,7 @@ const DEADLINE_MARGIN: Duration = Duration::from_secs(1);
 
 /// Never retries. It starts afresh after a 401 or a dead connection, and before a plugin's credentials expire.
 #[derive(Clone)]
-pub struct Client(Arc<Shared>);
+pub struct Client(Arc<Shared>, Option<Duration>);
 
 struct Shared {
     connect: Box<dyn Fn() -> anyhow::Result<Connected> + Send + Sync>,
@@ -56,7 +56,12 @@ impl Client {
     }
 
     fn connecting(connect: impl Fn() -> anyhow::Result<Connected> + Send + Sync + 'static) -> anyhow::Result<Self> {
-        Ok(Self(Arc::new(Shared { state: Mutex::new(State::new(connect()?)), connect: Box::new(connect) })))
+        Ok(Self(Arc::new(Shared { state: Mutex::new(State::new(connect()?)), connect: Box::new(connect) }), None))
+    }
+
+    /// A limit for each [`Client::fetch`], in place of its caller's.
+    pub fn with_time_limit(self, limit: Option<Duration>) -> Self {
+        Self(self.0, limit)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -119,6 +124,7 @@ impl Client {
 
     /// One request, within a time limit that the server is told too, and the body of its successful reply.
     pub async fn fetch(&self, mut request: Request<Vec<u8>>, limit: Duration) -> Result<String, Failure> {
+        let limit = self.1.unwrap_or(limit);
         let separator = if request.uri().query().is_some() { '&' } else { '?' };
         let uri = format!("{}{separator}timeout={}ms", request.uri(), limit.as_millis().max(1));
         *request.uri_mut() = uri.try_into().map_err(unsendable)?;

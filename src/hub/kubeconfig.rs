@@ -6,18 +6,65 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Uri;
-use kube::config::{AuthInfo, Cluster, Config, Kubeconfig};
+use kube::config::{AuthInfo, Cluster, Config, Kubeconfig, NamedAuthInfo};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::proxy;
 
+/// What kubectl's flags lay over a kubeconfig.
+#[derive(Default, PartialEq)]
+pub struct Overrides<'a> {
+    pub context: Option<&'a str>,
+    pub user: Option<&'a str>,
+    pub token: Option<&'a str>,
+    /// A user and its groups.
+    pub impersonate: Option<(&'a str, &'a [String])>,
+    pub certificate_authority: Option<&'a Path>,
+    pub insecure: bool,
+}
+
+impl Overrides<'_> {
+    fn cluster(&self, mut cluster: Cluster) -> Cluster {
+        if self.insecure || self.certificate_authority.is_some() {
+            cluster.certificate_authority = self.certificate_authority.map(|path| path.to_string_lossy().into_owned());
+            (cluster.certificate_authority_data, cluster.insecure_skip_tls_verify) = (None, Some(self.insecure));
+        }
+        cluster
+    }
+
+    fn user(&self, users: Vec<NamedAuthInfo>, of_context: Option<&str>) -> Result<AuthInfo> {
+        let wanted = self.user.filter(|name| !name.is_empty());
+        let found = users.into_iter().find(|named| Some(&*named.name) == wanted.or(of_context));
+        ensure!(found.is_some() || wanted.is_none(), "it has no user {:?}", wanted.unwrap_or_default());
+        let mut user = found.and_then(|named| named.auth_info).unwrap_or_default();
+        // kubectl would still present a client certificate, and the server would go by that.
+        if let Some(token) = self.token {
+            let AuthInfo { impersonate, impersonate_uid, impersonate_groups, .. } = user;
+            let token = Some(token.to_owned().into());
+            user = AuthInfo { token, impersonate, impersonate_uid, impersonate_groups, ..AuthInfo::default() };
+        }
+        if let Some((name, groups)) = self.impersonate {
+            // An empty name would leave the user's own rights in force.
+            ensure!(!name.is_empty(), "--as needs a user's name");
+            (user.impersonate, user.impersonate_uid) = (Some(name.into()), None);
+            user.impersonate_groups = Some(groups.to_vec());
+        }
+        Ok(user)
+    }
+}
+
 /// Reads the files afresh, and runs no plugin. Without a file, it is `$KUBECONFIG`, `~/.kube/config` or the pod's.
-pub fn load(file: Option<&Path>, context: Option<&str>) -> Result<Config> {
+pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Config> {
     match find(file)? {
-        Some(kubeconfig) => select(kubeconfig, context).context("can't use the kubeconfig"),
-        None if context.is_some() => bail!("--context needs a kubeconfig: pass --kubeconfig or set KUBECONFIG"),
+        Some(kubeconfig) => select(kubeconfig, overrides).context("can't use the kubeconfig"),
+        None if overrides.context.is_some() => {
+            bail!("--context needs a kubeconfig: pass --kubeconfig or set KUBECONFIG")
+        }
+        None if *overrides != Overrides::default() => {
+            bail!("there is no kubeconfig for these flags to override: pass --kubeconfig or set KUBECONFIG")
+        }
         None if env::var_os("KUBERNETES_SERVICE_HOST").is_none() => {
             bail!("no kubeconfig was found, and this is not a pod: pass --kubeconfig or set KUBECONFIG")
         }
@@ -52,18 +99,18 @@ fn read(path: &Path) -> Result<Kubeconfig> {
     Ok(kubeconfig)
 }
 
-fn select(kubeconfig: Kubeconfig, wanted: Option<&str>) -> Result<Config> {
+fn select(kubeconfig: Kubeconfig, overrides: &Overrides) -> Result<Config> {
     let Kubeconfig { contexts, clusters, auth_infos, current_context, .. } = kubeconfig;
     let names: Vec<_> = contexts.iter().map(|context| &context.name).collect();
-    let Some(wanted) = wanted.filter(|name| !name.is_empty()).or(current_context.as_deref()) else {
+    let Some(wanted) = overrides.context.filter(|name| !name.is_empty()).or(current_context.as_deref()) else {
         bail!("it has no current context, so pass --context; it has {names:?}");
     };
     let context = contexts.iter().find(|context| context.name == wanted).and_then(|named| named.context.as_ref());
     let context = context.with_context(|| format!("it has no context {wanted:?}; it has {names:?}"))?;
     let cluster = clusters.into_iter().find(|named| named.name == context.cluster).and_then(|named| named.cluster);
-    let cluster = tidy_cluster(cluster.with_context(|| format!("it has no cluster {:?}", context.cluster))?);
-    let user = auth_infos.into_iter().find(|named| Some(&named.name) == context.user.as_ref());
-    let user = tidy_user(user.and_then(|named| named.auth_info).unwrap_or_default(), &cluster)?;
+    let cluster = cluster.with_context(|| format!("it has no cluster {:?}", context.cluster))?;
+    let cluster = overrides.cluster(tidy_cluster(cluster));
+    let user = tidy_user(overrides.user(auth_infos, context.user.as_deref())?, &cluster)?;
 
     let (roots, insecure) = (authorities(&cluster)?, cluster.insecure_skip_tls_verify == Some(true));
     let server = cluster.server.as_deref().context("the cluster has no server")?.trim();
@@ -121,7 +168,7 @@ fn tidy_user(mut user: AuthInfo, cluster: &Cluster) -> Result<AuthInfo> {
 }
 
 /// kube panics on a token that can't go into a header.
-pub(super) fn bearer_token(text: &str) -> Result<Option<String>> {
+pub fn bearer_token(text: &str) -> Result<Option<String>> {
     let token = text.trim();
     ensure!(!token.contains(char::is_control), "the token has a line break or another control character in it");
     Ok((!token.is_empty()).then(|| token.to_owned()))

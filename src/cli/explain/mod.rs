@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
 
-    /// List every cluster, however many there are
+    /// List every cluster with all its reasons, and every hint
     #[arg(long, conflicts_with = "cluster")]
     all: bool,
 
@@ -84,7 +84,7 @@ fn ask(args: &Args, server: &Uri) -> Result<Explanation> {
     // They go into a URL.
     let is_name = |text: &str| text.split('.').all(|part| dns_name(part).is_ok());
     ensure!(is_name(&key.namespace) && is_name(&key.name), "{} is not a placement's name", quote(&args.name));
-    let explanation = args.remote.explain(server, args.source.connection(), &key)?;
+    let explanation = remote::explain(server, args.source.connection(), &key)?;
     let known = || explanation.clusters.iter().map(|cluster| &cluster.name);
     if let Some(name) = args.cluster.as_ref().filter(|&name| known().all(|other| other != name)) {
         bail!("{} is not one of the placement's candidates{}", quote(name), did_you_mean(suggest(name, known())));

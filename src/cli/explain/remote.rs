@@ -1,6 +1,5 @@
 //! Asks the controller's debug route, which needs only a right in the placement's namespace.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -13,30 +12,19 @@ use crate::api::text::printable;
 use crate::cli::options::Connection;
 use crate::engine::Key;
 use crate::explain::Explanation;
+use crate::hub::kubeconfig::bearer_token;
 use crate::hub::{Client, Failure};
 
 /// The route gives up a little sooner.
 const TIME_LIMIT: Duration = Duration::from_secs(35);
 
 #[derive(Clone, clap::Args)]
-#[command(next_help_heading = "With a tenant's rights")]
 pub struct Remote {
-    /// Ask the controller at this https:// address instead of reading the hub. It is sent your kubeconfig's token
+    /// Ask the controller at this https:// address instead of reading the hub. It is sent --token, or else your
+    /// kubeconfig's, and its certificate is checked against --certificate-authority, or else the system's
     #[arg(long, value_name = "URL", value_parser = https)]
-    #[arg(conflicts_with_all = ["paths", "kustomizations", "live", "assume_bound"])]
+    #[arg(conflicts_with_all = ["paths", "kustomizations", "live", "assume_bound", "as_user"])]
     pub server: Option<Uri>,
-
-    /// A bearer token for the hub to send instead, since a client certificate won't do
-    #[arg(long, value_name = "TOKEN", requires = "server")]
-    token: Option<String>,
-
-    /// The certificates to trust at that address [default: the system's]
-    #[arg(long, value_name = "FILE", requires = "server")]
-    certificate_authority: Option<PathBuf>,
-
-    /// Trust any certificate at that address, as through a port-forward
-    #[arg(long, requires = "server", conflicts_with = "certificate_authority")]
-    insecure_skip_tls_verify: bool,
 }
 
 fn https(text: &str) -> Result<Uri> {
@@ -45,33 +33,31 @@ fn https(text: &str) -> Result<Uri> {
     Ok(url)
 }
 
-impl Remote {
-    pub fn explain(&self, server: &Uri, connection: &Connection, key: &Key) -> Result<Explanation> {
-        let config = self.config(server, connection)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let reply = runtime.block_on(async {
-            let (client, path) = (Client::new(move || Ok(config.clone()))?, format!("/debug/placements/{key}"));
-            client.call(Method::GET, &path, None::<&()>, TIME_LIMIT).await.map_err(|failure| describe(&failure))
-        });
-        read(&reply.with_context(|| format!("can't ask {server}"))?)
-            .with_context(|| format!("{server} gave no explanation; is it a Placewright controller of this version?"))
-    }
+pub fn explain(server: &Uri, connection: &Connection, key: &Key) -> Result<Explanation> {
+    let (config, limit) = (config(server, connection)?, connection.time_limit().unwrap_or(TIME_LIMIT));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let reply = runtime.block_on(async {
+        let (client, path) = (Client::new(move || Ok(config.clone()))?, format!("/debug/placements/{key}"));
+        client.call(Method::GET, &path, None::<&()>, limit).await.map_err(|failure| describe(&failure))
+    });
+    read(&reply.with_context(|| format!("can't ask {server}"))?)
+        .with_context(|| format!("{server} gave no explanation; is it a Placewright controller of this version?"))
+}
 
-    fn config(&self, server: &Uri, connection: &Connection) -> Result<kube::Config> {
-        let mut config = kube::Config::new(server.clone());
-        match &self.token {
-            Some(token) => config.auth_info.token = Some(token.clone().into()),
-            None => config.auth_info = connection.config()?.auth_info,
-        }
-        config.accept_invalid_certs = self.insecure_skip_tls_verify;
-        if let Some(path) = &self.certificate_authority {
-            let unreadable = || format!("can't read certificates from {}", path.display());
-            let all = CertificateDer::pem_file_iter(path).with_context(unreadable)?;
-            let all: Result<Vec<_>, _> = all.map(|certificate| certificate.map(|it| it.to_vec())).collect();
-            config.root_cert = Some(all.with_context(unreadable)?);
-        }
-        Ok(config)
+fn config(server: &Uri, connection: &Connection) -> Result<kube::Config> {
+    let mut config = kube::Config::new(server.clone());
+    match &connection.token {
+        Some(token) => config.auth_info.token = bearer_token(token)?.map(Into::into),
+        None => config.auth_info = connection.config()?.auth_info,
     }
+    config.accept_invalid_certs = connection.insecure_skip_tls_verify;
+    if let Some(path) = &connection.certificate_authority {
+        let unreadable = || format!("can't read certificates from {}", path.display());
+        let all = CertificateDer::pem_file_iter(path).with_context(unreadable)?;
+        let all: Result<Vec<_>, _> = all.map(|certificate| certificate.map(|it| it.to_vec())).collect();
+        config.root_cert = Some(all.with_context(unreadable)?);
+    }
+    Ok(config)
 }
 
 fn describe(failure: &Failure) -> anyhow::Error {

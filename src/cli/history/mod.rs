@@ -29,7 +29,7 @@ pub struct Args {
     /// The placement, as NAME or NAMESPACE/NAME [default: all]
     name: Option<String>,
 
-    /// Only where this cluster came or went
+    /// Only where this cluster came or went, even if it no longer exists
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
 
@@ -37,11 +37,11 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     since: Option<Duration>,
 
-    /// List every update and cluster, however many there are
+    /// List every update and cluster, and not only the last 20 updates
     #[arg(long)]
     all: bool,
 
-    /// The placement's namespace [default: the context's]. Without a placement, only this namespace [default: all]
+    /// The placement's namespace or, without a placement, the only one to show [default: the context's, or all]
     #[arg(short = 'n', long, value_name = "NAMESPACE", value_parser = dns_name)]
     namespace: Option<String>,
 
@@ -99,8 +99,10 @@ impl Update {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let names_a_hub = args.connection.kubeconfig.is_some() || args.connection.context.is_some();
-    ensure!(args.files.is_empty() || !names_a_hub, "with -f or -k no hub is read; drop --kubeconfig and --context");
+    ensure!(
+        args.files.is_empty() || !args.connection.has_flags(),
+        "with -f or -k no hub is read; drop --kubeconfig, --context and the like"
+    );
     let mut updates = match args.files.is_empty() {
         true => sources::on_hub(&args.connection, &scope(args)?)?,
         false => sources::in_files(&args.files, &scope(args)?)?,

@@ -26,7 +26,8 @@ const POLL: Duration = Duration::from_millis(500);
 /// Register a cluster with a hub without OCM, and install its agent
 ///
 /// Makes the ManagedCluster, its namespace and the agent's credentials on the hub, installs the agent, and waits until
-/// the cluster has reported. Until then it is tainted. Running it again changes nothing.
+/// the cluster has reported. Until then it is tainted. Running it again changes nothing, and with other options it
+/// updates the cluster and the agent.
 #[derive(clap::Args)]
 pub struct Args {
     /// The cluster's name on the hub
@@ -40,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = dns_name)]
     set: Option<String>,
 
-    /// A label to give it; repeat it for more
+    /// A label to give it; repeat it for more. Those that you don't name stay
     #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
     label: Vec<(String, String)>,
 
@@ -56,11 +57,12 @@ pub struct Args {
     #[arg(long, value_name = "NAME=[RESOURCE:]MAX", value_delimiter = ',', value_parser = resource)]
     resource: Vec<String>,
 
-    /// The hub's address as the cluster reaches it [default: that of --context]
+    /// The hub's address as the cluster reaches it, which the hub's certificate must cover [default: that of --context]
     #[arg(long, value_name = "URL")]
     hub_server: Option<Uri>,
 
-    /// How long each of the agent's tokens lasts. It gets a new one after a third of that
+    /// How long each of the agent's tokens lasts. It gets a new one after a third of that. A cluster that is away
+    /// for longer than its token lasts must join again
     #[arg(long, value_name = "DURATION", default_value = "720h", value_parser = token_lifetime)]
     token_duration: Duration,
 

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::options::Connection;
+use super::options::{Connection, Kubeconfig};
 use super::session::{Session, path_of};
 use crate::api::{self, Kind, ManagedCluster};
 use crate::engine::Key;
@@ -32,8 +32,8 @@ impl Managed {
         if self.cluster_context.is_none() && self.cluster_kubeconfig.is_none() {
             return Ok(None);
         }
-        let kubeconfig = self.cluster_kubeconfig.clone().or_else(|| hub.kubeconfig.clone());
-        Session::open(&Connection { kubeconfig, context: self.cluster_context.clone() })
+        let kubeconfig = self.cluster_kubeconfig.clone().or_else(|| hub.file.kubeconfig.clone());
+        Session::open(&Kubeconfig { kubeconfig, context: self.cluster_context.clone() }.into())
             .context("the cluster")
             .map(Some)
     }

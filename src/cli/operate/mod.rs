@@ -23,7 +23,7 @@ use crate::controller::settings::Values;
 use crate::engine::Settings;
 use crate::offline::World;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, clap::Args)]
 struct Acting {
     /// Say what would be done, and write nothing
     #[arg(long)]

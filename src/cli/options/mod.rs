@@ -8,7 +8,7 @@ mod logging;
 mod settings;
 mod side_jobs;
 
-pub use connection::Connection;
+pub use connection::{Connection, Kubeconfig};
 pub use feature_gates::FeatureGates;
 pub use labels::Labels;
 pub use logging::Logging;

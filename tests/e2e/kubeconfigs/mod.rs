@@ -18,7 +18,8 @@ use crate::trial::*;
 const VERSION_1: &str = include_str!("version-1.pem");
 const P_521: &str = include_str!("p521.pem");
 
-/// `$PROXY` in any text stands for the address of the case's own proxy, and `$DIR` for its folder.
+/// `$PROXY` in any text stands for the address of the case's own proxy, and `$DIR` for its folder. `$TOKEN` in a flag
+/// is the administrator's.
 #[derive(Clone, Default)]
 struct Case {
     name: &'static str,
@@ -80,6 +81,10 @@ impl Case {
         self
     }
 
+    fn flags(self, args: &[&'static str]) -> Self {
+        Self { args: args.to_vec(), ..self }
+    }
+
     fn through(self, greeting: &'static str) -> Self {
         Self { greeting: Some(greeting), ..self }
     }
@@ -107,7 +112,11 @@ impl Case {
         always.iter().chain(&self.files).for_each(|(name, text)| fs::write(dir.join(name), text).unwrap());
 
         let mut command = hub.command(program);
-        command.args(args).args(&self.args).env_remove("NO_PROXY").env_remove("no_proxy");
+        command
+            .args(args)
+            .args(self.args.iter().map(|arg| expand(arg).replace("$TOKEN", hub.admin_token())))
+            .env_remove("NO_PROXY")
+            .env_remove("no_proxy");
         let env = [("KUBECONFIG", "$DIR/config"), ("SSL_CERT_FILE", "$DIR/empty"), ("SSL_CERT_DIR", "$DIR/no-roots")];
         command.envs(env.iter().chain(&self.env).map(|(name, value)| (name, expand(value))));
         let output = Output::of(&mut command, "").unwrap();
@@ -178,7 +187,7 @@ fn file_cases(hub: &Hub, certificate: &str, key: &str) -> Vec<Case> {
         case("an empty context in an earlier file")
             .file("first", "current-context: \"\"\nclusters: null\n")
             .env("KUBECONFIG", "$DIR/first:$DIR/config"),
-        Case { args: vec!["--context=hub"], ..no_context() },
+        no_context().flags(&["--context=hub"]),
         case("empty fields")
             .cluster(empty("certificate-authority-data proxy-url tls-server-name"))
             .user(empty("client-certificate client-certificate-data client-key client-key-data tokenFile"))
@@ -206,6 +215,27 @@ fn file_cases(hub: &Hub, certificate: &str, key: &str) -> Vec<Case> {
     ]
 }
 
+fn flag_cases(hub: &Hub) -> Vec<Case> {
+    let authority = fs::read_to_string(hub.certificate_file()).unwrap();
+    let stale = |name| case(name).user(json!({"token": "stale"}));
+    let untrusting = |name| case(name).cluster(json!({"certificate-authority": "absent.pem"}));
+    let users = json!({"users": [{"name": "nobody", "user": {"token": "stale"}}, {"name": "me", "user": {"token": hub.admin_token()}}]});
+    vec![
+        stale("--token").flags(&["--token=$TOKEN"]),
+        case("a --token of two lines").flags(&["--token=a\nb"]).broken().refused("the token has a line break"),
+        case("--user").set("", users).set("/contexts/0/context", json!({"user": "nobody"})).flags(&["--user=me"]),
+        case("an unknown --user").flags(&["--user=who"]).broken().refused("it has no user \"who\""),
+        case("--as").flags(&["--as=jo"]).broken().refused("User \"jo\" cannot list"),
+        case("--as-group").flags(&["--as=jo", "--as-group=staff", "--as-group=system:masters"]),
+        case("--as-group alone").flags(&["--as-group=system:masters"]).broken().refused("--as <USER>"),
+        untrusting("--certificate-authority")
+            .file("ca.pem", &authority)
+            .flags(&["--certificate-authority=$DIR/ca.pem"]),
+        untrusting("--insecure-skip-tls-verify").flags(&["--insecure-skip-tls-verify"]),
+        case("no --request-timeout").flags(&["--request-timeout=0"]),
+    ]
+}
+
 #[test]
 fn we_take_each_kubeconfig_that_kubectl_takes_or_name_the_cause() {
     let client = self_signed(|params| params.distinguished_name.push(DnType::OrganizationName, "system:masters"));
@@ -221,7 +251,15 @@ fn we_take_each_kubeconfig_that_kubectl_takes_or_name_the_cause() {
         .cluster(json!({"server": format!("https://127.0.0.1:{}", front.port()), "certificate-authority": "ca.pem"}))
         .refused("presents a certificate authority as its own certificate");
 
-    let cases = [proxy_cases(&hub), file_cases(&hub, &certificate, &key), vec![own_leaf]].concat();
+    let hanging = hub.proxy();
+    let _hang = hanging.inject(Rule::any(), Fault::Hang);
+    let impatient = case("--request-timeout")
+        .cluster(json!({"server": format!("https://127.0.0.1:{}", hanging.port())}))
+        .flags(&["--request-timeout=100ms"])
+        .broken()
+        .refused("no answer in 1 s");
+    let files = file_cases(&hub, &certificate, &key);
+    let cases = [proxy_cases(&hub), files, flag_cases(&hub), vec![own_leaf, impatient]].concat();
     let wrong: Vec<_> = cases.iter().flat_map(|case| case.check(&hub)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }
