@@ -1,6 +1,6 @@
 //! Where the commands that only look get their objects: files, the hub, or files laid over the hub.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::thread;
 
@@ -45,6 +45,8 @@ pub struct Loaded {
     pub base: Option<World>,
     /// About the files, except those that the base has too.
     pub new_warnings: Vec<input::Message>,
+    /// The Namespaces that only the base has.
+    pub deleted_namespaces: BTreeSet<String>,
     /// That of `-n`, or the default.
     pub namespace: String,
     pub now: Timestamp,
@@ -112,6 +114,8 @@ impl Source {
         let mut new_warnings = files.warnings;
         new_warnings.retain(|new| !base.iter().flat_map(|base| &base.warnings).any(|old| old.text == new.text));
 
+        let deleted_namespaces = base.as_ref().map(|base| &base.namespaces - &files.namespaces).unwrap_or_default();
+
         let now = Timestamp::now();
         let bound = |mut world: World| {
             if self.assume_bound {
@@ -123,7 +127,7 @@ impl Source {
             let warnings = hub.apply(base, documents, now).context("can't lay the files over the hub")?;
             anyhow::Ok((bound(hub)?, warnings))
         };
-        let (world, base) = match (hub, base.map(|base| base.documents)) {
+        let (mut world, base) = match (hub, base.map(|base| base.documents)) {
             (Some(hub), base) => {
                 let unchanged = base.as_ref().map(|base| over(hub.clone(), base, base.clone())).transpose()?;
                 let (world, warnings) = over(hub, &base.unwrap_or_default(), files.documents)?;
@@ -137,7 +141,8 @@ impl Source {
             }
             (None, None) => (bound(World::of_files(files.documents, now))?, None),
         };
-        Ok(Loaded { world, base, new_warnings, namespace, now, settings, controller })
+        world.delete_namespaces(&deleted_namespaces);
+        Ok(Loaded { world, base, new_warnings, deleted_namespaces, namespace, now, settings, controller })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Turns the text of each file into checked objects.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -24,6 +24,7 @@ pub(super) struct Loader<'a> {
     found_anything: bool,
     documents: Vec<Document>,
     profiles: Vec<(ClusterProfile, Origin)>,
+    namespaces: BTreeSet<String>,
     /// Where each object is in `documents`.
     positions: HashMap<(Kind, String, String), usize>,
     newer_fields: HashSet<(Kind, String)>,
@@ -40,6 +41,7 @@ impl<'a> Loader<'a> {
             found_anything: false,
             documents: Vec::new(),
             profiles: Vec::new(),
+            namespaces: BTreeSet::new(),
             positions: HashMap::new(),
             newer_fields: HashSet::new(),
             problems: Report::default(),
@@ -67,6 +69,7 @@ impl<'a> Loader<'a> {
         Ok(Loaded {
             documents: self.documents,
             profiles: self.profiles,
+            namespaces: self.namespaces,
             warnings: self.warnings.into_messages(),
             skipped: self.skipped.summary(),
         })
@@ -122,6 +125,10 @@ impl<'a> Loader<'a> {
                 Ok(profile) => self.profiles.push((profile, self.line(lines.line))),
                 Err(problem) => self.refuse(lines, Remark::at(&[], printable(&format!("ClusterProfile: {problem}")))),
             },
+            Ok(None) if value["kind"] == "Namespace" && value["apiVersion"] == "v1" => {
+                self.namespaces
+                    .extend(value["metadata"]["name"].as_str().filter(|it| !it.is_empty()).map(String::from));
+            }
             Ok(None) => {
                 self.skipped.add(&value);
                 foreign::warning(&value).into_iter().for_each(|remark| self.warn(lines, remark));

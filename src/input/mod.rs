@@ -15,7 +15,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use crate::api::text::quote;
 use crate::api::{ClusterProfile, Kind, Metadata};
@@ -40,6 +40,8 @@ pub struct Loaded {
     pub documents: Vec<Document>,
     /// Until [`Loaded::import_profiles`] makes documents of them.
     profiles: Vec<(ClusterProfile, Origin)>,
+    /// The names of the Namespaces.
+    pub namespaces: BTreeSet<String>,
     pub warnings: Vec<Message>,
     /// One line that counts the objects of other kinds, if there are any.
     pub skipped: Option<String>,

@@ -14,9 +14,9 @@ const GENERATOR: &str = "PolicyGenerator";
 pub(super) struct Skipped(BTreeMap<String, usize>);
 
 impl Skipped {
-    /// Every namespace is taken to exist, so nothing is lost with a Namespace. Nor is it with an empty list.
+    /// Nothing is lost with an empty list.
     pub fn add(&mut self, object: &Value) {
-        if let Some(kind) = object["kind"].as_str().filter(|kind| *kind != "Namespace" && !kind.ends_with("List")) {
+        if let Some(kind) = object["kind"].as_str().filter(|kind| !kind.ends_with("List")) {
             *self.0.entry(kind.to_owned()).or_default() += 1;
         }
     }

@@ -18,16 +18,16 @@ const STDIN: &str = "-";
 /// Where the manifests are, by kubectl's flags.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Files {
-    /// A file of manifests, a directory of such files, or - for standard input; repeat it for more
-    #[arg(short = 'f', long = "filename", value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    /// A file of manifests, a directory of .yaml, .yml and .json files, or - for standard input; repeat it for more
+    #[arg(short = 'f', long = "filename", value_name = "FILE", value_hint = ValueHint::AnyPath, help_heading = "Input")]
     pub paths: Vec<PathBuf>,
 
-    /// Also read the subdirectories of each directory given with -f
-    #[arg(short = 'R', long)]
+    /// Also read the subdirectories of each directory given with -f, but follow no link to one
+    #[arg(short = 'R', long, help_heading = "Input")]
     pub recursive: bool,
 
     /// A kustomization's directory, which `kubectl kustomize` builds; repeat it for more
-    #[arg(short = 'k', long = "kustomize", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(short = 'k', long = "kustomize", value_name = "DIR", value_hint = ValueHint::DirPath, help_heading = "Input")]
     pub kustomizations: Vec<PathBuf>,
 }
 

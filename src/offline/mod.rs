@@ -1,6 +1,7 @@
 //! Drives the engine without a hub: its writes go to a store in memory.
 
 mod apply;
+mod shuffle;
 mod store;
 mod world;
 
@@ -12,10 +13,11 @@ pub use store::Store;
 pub use world::World;
 
 use crate::api::Kind;
-use crate::engine::{Engine, Event, Lane, Notice, Object, Settings};
+use crate::engine::{Engine, Event, Key, Lane, Notice, Object, Settings};
 use crate::schedule::Untimed;
 
 /// CEL runs on the caller's thread, which needs a stack of [`STACK_BYTES`](crate::select::cel::STACK_BYTES).
+#[derive(Clone)]
 pub struct DryRun {
     pub engine: Engine,
     pub store: Store,
@@ -32,16 +34,7 @@ impl DryRun {
     /// A process that has listed the world and then seen its edits. It stands by, with its CEL verdicts in.
     pub fn of(world: &World, settings: Settings, now: Timestamp) -> serde_json::Result<Self> {
         let mut dry_run = Self::before_edits(world, settings, now)?;
-        for (kind, key, object) in world.edits() {
-            let event = match object {
-                Some(object) => Event::Put(dry_run.admit(kind, object)?),
-                None => {
-                    let version = dry_run.store.remove(kind, key).unwrap_or_default();
-                    Event::Deleted { kind, key: key.clone(), version }
-                }
-            };
-            dry_run.send(event);
-        }
+        world.edits().try_for_each(|(kind, key, object)| dry_run.edit(kind, key, object))?;
         dry_run.settle();
         Ok(dry_run)
     }
@@ -80,6 +73,18 @@ impl DryRun {
         Ok(outcome)
     }
 
+    /// Sets the object, or deletes it.
+    fn edit(&mut self, kind: Kind, key: &Key, object: Option<&Object>) -> serde_json::Result<()> {
+        let event = match object {
+            Some(object) => Event::Put(self.admit(kind, object)?),
+            None => {
+                Event::Deleted { kind, key: key.clone(), version: self.store.remove(kind, key).unwrap_or_default() }
+            }
+        };
+        self.send(event);
+        Ok(())
+    }
+
     /// Only the kinds that the engine writes go into the store.
     fn admit(&mut self, kind: Kind, object: &Object) -> serde_json::Result<Object> {
         match object {
@@ -90,9 +95,15 @@ impl DryRun {
 
     /// Takes the lead, and writes to the store all that will land, however long the rate limits would hold it.
     pub fn decide(&mut self) {
+        self.lead();
+        self.settle();
+    }
+
+    /// [`Self::decide`], up to the first request.
+    pub fn lead(&mut self) {
         self.engine.lift_rate_limits();
         self.send(Event::Lead);
-        self.settle();
+        self.think();
     }
 
     pub fn send(&mut self, event: Event) {
@@ -105,7 +116,7 @@ impl DryRun {
     }
 
     #[cfg(test)]
-    pub fn remove(&mut self, kind: Kind, key: crate::engine::Key) {
+    pub fn remove(&mut self, kind: Kind, key: Key) {
         if let Some(version) = self.store.remove(kind, &key) {
             self.send(Event::Deleted { kind, key, version });
         }
@@ -115,17 +126,23 @@ impl DryRun {
     pub fn settle(&mut self) -> usize {
         let mut requests = 0;
         loop {
+            self.think();
+            let Some(request) = self.engine.next_request() else { return requests };
+            let reply = self.store.serve(&request);
+            self.send(Event::Replied(request.id, reply));
+            requests += 1;
+        }
+    }
+
+    /// Does all that takes no request.
+    fn think(&mut self) {
+        loop {
             while self.engine.step(self.now, &Untimed) {}
             self.notices.extend(std::iter::from_fn(|| self.engine.next_notice()));
-            if let Some(job) = self.engine.next_job(Lane::Quick).or_else(|| self.engine.next_job(Lane::Slow)) {
-                self.send(Event::Computed(job.run()));
-            } else if let Some(request) = self.engine.next_request() {
-                let reply = self.store.serve(&request);
-                self.send(Event::Replied(request.id, reply));
-                requests += 1;
-            } else {
-                return requests;
-            }
+            let Some(job) = self.engine.next_job(Lane::Quick).or_else(|| self.engine.next_job(Lane::Slow)) else {
+                return;
+            };
+            self.send(Event::Computed(job.run()));
         }
     }
 

@@ -159,6 +159,16 @@ impl World {
         self.delete(gone);
     }
 
+    /// Deletes all that is in these namespaces, whoever made it.
+    pub fn delete_namespaces(&mut self, namespaces: &BTreeSet<String>) {
+        for kind in Kind::ALL {
+            let doomed = self.objects[kind as usize].keys().filter(|key| namespaces.contains(&*key.namespace));
+            for key in doomed.cloned().collect::<Vec<_>>() {
+                self.edit(kind, key, None);
+            }
+        }
+    }
+
     /// A placement's decisions go with it, as the garbage collector sees to, and in no other way.
     fn delete(&mut self, objects: impl IntoIterator<Item = (Kind, Key)>) {
         let mut placements = BTreeSet::new();

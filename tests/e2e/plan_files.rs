@@ -62,6 +62,34 @@ fn a_kustomization_is_built_by_kubectl() {
 }
 
 #[test]
+fn a_base_is_built_like_the_kustomization_that_it_is_compared_with() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    write(root, "fleet.yaml", stream([cluster("a"), selector_set("all", json!({})), binding("prod", "all")]));
+    for (branch, resources) in [("main", json!(["web.yaml", "db.yaml"])), ("pr", json!(["web.yaml"]))] {
+        // Only the build says which files count, and in which namespace.
+        for name in ["web", "db"] {
+            write(root, &format!("{branch}/{name}.yaml"), stream([placement(&format!("app/{name}"), json!({}))]));
+        }
+        let kustomization = json!({"namespace": "prod", "resources": resources});
+        write(root, &format!("{branch}/kustomization.yaml"), kustomization.to_string());
+    }
+    write(root, "broken/kustomization.yaml", "resources: [absent.yaml]".into());
+
+    let kubectl = tools::Tool::Kubectl.require().unwrap();
+    let gate = |base: &str| {
+        let args = format!("plan -k pr -f fleet.yaml --base {base} --base fleet.yaml --fail-on emptied");
+        let mut command = offline(BINARY);
+        Output::of(command.current_dir(root).env("PATH", kubectl.parent().unwrap()).args(args.split(' ')), "").unwrap()
+    };
+    let dropped = gate("main");
+    assert!(dropped.code == Some(1) && dropped.stdout.ends_with("Failed on emptied: prod/db\n"), "{dropped:?}");
+    assert_eq!(gate("pr").success(), "Nothing would change for 1 placement.\n");
+    let broken = gate("broken");
+    assert!(broken.code == Some(2) && broken.stderr.contains("can't read --base"), "{broken:?}");
+}
+
+#[test]
 fn ocm_s_own_sets_are_assumed_where_they_are_used_and_missing() {
     let web = |sets: &[&str]| placement("app/web", json!({"clusterSets": sets}));
     let dumped = set("gpu").with(json!({"metadata": {"resourceVersion": "7"}}));

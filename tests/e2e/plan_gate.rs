@@ -11,6 +11,7 @@ const ALL_CHECKS: &str = "misconfigured,emptied,unsatisfied,held,warnings,remova
 /// `app/broken` and `app/short` have problems that no pull request is to be blamed for.
 fn main_branch() -> Vec<Object> {
     vec![
+        Object(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "app"}})),
         selector_set("all", json!({})),
         binding("app", "all"),
         cluster("a").label("gpu", "yes"),
@@ -66,6 +67,7 @@ fn verdict(output: &Output) -> (String, String) {
 fn each_pull_request_gets_its_verdict_with_and_without_a_hub() {
     let deleted = "app/web -b PlacementDeleted, app/web -c PlacementDeleted";
     let renamed = format!("{deleted}, app/site +b FirstDecision, app/site +c FirstDecision");
+    let all_deleted = format!("{deleted}, app/gpu -a PlacementDeleted");
     let cases = [
         ("no change", main_branch(), "", ""),
         ("a harmless label", branch(&["a"], vec![cluster("a").label("gpu", "yes").label("team", "x")]), "", ""),
@@ -78,6 +80,7 @@ fn each_pull_request_gets_its_verdict_with_and_without_a_hub() {
             "emptied,removals=1",
             renamed.as_str(),
         ),
+        ("a deleted namespace", branch(&["app"], vec![west("app/new", 1)]), "emptied,removals=1", all_deleted.as_str()),
         ("a deleted cluster", branch(&["c"], vec![]), "unsatisfied", "app/web -c ClusterDeleted"),
         (
             "a dropped label",
@@ -112,6 +115,46 @@ fn each_pull_request_gets_its_verdict_with_and_without_a_hub() {
     let unsynced = branch(&["a"], vec![cluster("a").label("gpu", "no")]);
     let output = gate(Some(&hub), &unsynced, &unsynced, &format!("--fail-on {ALL_CHECKS}"));
     assert!(output.success().contains("app/gpu: from 1 to 0 clusters, even without these edits"));
+
+    let (with_namespace, without) = ([base[0].clone(), base[1].clone()], [base[1].clone()]);
+    let output = gate(Some(&hub), &with_namespace, &without, "--fail-on emptied");
+    assert!(output.stdout.ends_with("Failed on emptied: app/web, app/gpu\n"), "they are only on the hub: {output:?}");
+    assert!(output.stderr.contains("no longer have the Namespace \"app\""), "{output:?}");
+}
+
+#[test]
+fn a_race_for_freed_room_is_named_for_the_placements_in_it() {
+    let job = |name: &str, zone: Value| {
+        let spec =
+            json!({"numberOfClusters": 1, "resourceRequests": {"cpu": "1"}, "predicates": [label_predicate(zone)]});
+        placement(&format!("app/{name}"), spec)
+    };
+    let holder = |name: &str| job(&format!("holds-{name}"), json!({"name": name}));
+    let hub_with = |holders: Vec<Object>| {
+        let clusters = ["a", "b"].map(|name| cluster(name).label("name", name).allocatable("cpu", "1"));
+        let others = [job("waits-1", json!({})), job("waits-2", json!({})), placement("app/web", json!({}))];
+        [clusters.to_vec(), holders, others.to_vec()].concat()
+    };
+    let idle = |name| holder(name).with(json!({"spec": {"numberOfClusters": 0}}));
+    let base = hub_with(vec![holder("a"), holder("b")]);
+    for (holders, race) in [
+        (vec![idle("a"), idle("b")], Some("writes")),
+        (vec![], Some("edits")),
+        (vec![idle("a"), holder("b")], None),
+        (vec![holder("b")], None),
+    ] {
+        let new = hub_with(holders);
+        let diff: Value = serde_json::from_str(&gate(None, &base, &new, "--assume-bound -o diff-json").stdout).unwrap();
+        let placements = diff["placements"].as_array().unwrap().iter();
+        let marked = placements.filter_map(|it| Some((it["placement"].as_str()?, it["dependsOnOrderOf"].as_str()?)));
+        let expected = race.into_iter().flat_map(|race| [("app/waits-1", race), ("app/waits-2", race)]);
+        assert_eq!(Vec::from_iter(marked), Vec::from_iter(expected), "{diff:#}");
+        for flags in ["--assume-bound", "--assume-bound -o markdown"] {
+            let Output { stdout, stderr, .. } = gate(None, &base, &new, flags);
+            assert_eq!(stdout.matches("? one of several outcomes").count(), 2 * race.iter().len(), "{stdout}");
+            assert_eq!((stdout + &stderr).contains("app/waits-1, app/waits-2 depend on the order"), race.is_some());
+        }
+    }
 }
 
 #[test]

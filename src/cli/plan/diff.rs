@@ -1,8 +1,10 @@
 //! What would change on a hub.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::change::Change;
+use super::races::Race;
 use super::summary::write_short;
 use super::table::LEFT_ALONE;
 use super::{Forecast, holds, ignored};
@@ -16,6 +18,7 @@ use crate::offline::World;
 pub struct Diff {
     /// With whether the same would come about without the user's edits.
     pub changes: Vec<(Key, Change, bool)>,
+    pub races: BTreeMap<Key, Race>,
     /// Hints, and about placements that would not change where the user may expect them to.
     notes: Vec<(Tone, String)>,
     ignored_by_ocm: Vec<(Key, Vec<&'static str>)>,
@@ -83,6 +86,9 @@ impl Diff {
             let aside = if *regardless { ", even without these edits" } else { "" };
             writeln!(out, "{}: {size}{aside}", palette.paint(Tone::Strong, &key.to_string()))?;
             change.lines.iter().try_for_each(|(tone, line)| writeln!(out, "  {}", palette.paint(*tone, line)))?;
+            if let Some(race) = self.races.get(key) {
+                writeln!(out, "  {}", palette.paint(Tone::Warning, &race.line()))?;
+            }
             writeln!(out)?;
         }
         self.notes.iter().try_for_each(|(tone, note)| writeln!(out, "{}\n", palette.paint(*tone, note)))?;

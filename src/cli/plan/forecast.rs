@@ -78,7 +78,7 @@ impl Forecast {
 }
 
 /// Those that are leaving count as gone.
-fn clusters<'a>(summaries: &'a BTreeMap<Key, PlacementSummary>, key: &Key) -> BTreeSet<&'a Name> {
+pub(super) fn clusters<'a>(summaries: &'a BTreeMap<Key, PlacementSummary>, key: &Key) -> BTreeSet<&'a Name> {
     let staying = |it: &'a PlacementSummary| it.layout.clusters().filter(|name| !it.leaving.contains_key(*name));
     summaries.get(key).into_iter().flat_map(staying).collect()
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::gate::Verdict;
+use super::races::Race;
 use super::review::{Action, Review};
 use crate::api::text::{counted, cut, printable};
 
@@ -28,7 +29,7 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
         write!(out, "\n{}", block(verdict.notes.iter().map(|note| format!("! {note}")).collect()))?;
     }
 
-    let (shown, old): (Vec<_>, Vec<_>) =
+    let (shown, mut old): (Vec<_>, Vec<_>) =
         verdict.placements.iter().partition(|review| review.caused_by_edit || review.action != Action::None);
     let mut bytes = 0;
     let fits = |section: &String| {
@@ -48,6 +49,7 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
             counted(shown.len() - sections.len(), "more placement")
         )?;
     }
+    old.retain(|review| !review.problems.is_empty());
     if !old.is_empty() {
         writeln!(
             out,
@@ -73,7 +75,7 @@ fn section(review: &Review) -> String {
     let moves = review.removed.iter().map(|it| ('-', it)).chain(review.added.iter().map(|it| ('+', it)));
     let moves = moves.map(|(sign, it)| format!("{sign} {}: {}{}", it.cluster, it.message, aside(it.caused_by_edit)));
     let others = review.other_changes.iter().map(|line| format!("~ {line}"));
-    let lines = block(problems.chain(moves).chain(others).collect());
+    let lines = block(problems.chain(moves).chain(others).chain(review.depends_on_order_of.map(Race::line)).collect());
     let aside = if review.caused_by_edit { "" } else { ANYWAY };
     format!("\n**{}**: {size}{aside}\n\n{lines}", code(&review.placement.to_string()))
 }

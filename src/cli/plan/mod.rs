@@ -9,6 +9,7 @@ mod ignored;
 mod list;
 mod markdown;
 mod no_status;
+mod races;
 mod restored;
 mod review;
 mod summary;
@@ -16,6 +17,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -25,12 +27,13 @@ use super::options::{Given, Labels};
 use super::output::{self, Palette, Tone, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::api::Kind;
-use crate::api::text::{quote, suggest};
+use crate::api::text::{quote, some_of, suggest};
 use crate::engine::Key;
 use crate::offline::{DryRun, World};
 use diff::Diff;
 pub(super) use forecast::Forecast;
 use gate::{Check, Verdict};
+use races::Race;
 pub(super) use table::LEFT_ALONE;
 
 /// How many clusters or placements one line names.
@@ -92,7 +95,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     let (reads_hub, has_files, has_base) =
         (args.source.reads_hub(), !args.source.files.is_empty(), !args.base.is_empty());
     ensure!(has_files || !has_base, "--base needs the files after the change too; add -f or -k");
-    let Loaded { mut world, base, new_warnings, now, settings, .. } =
+    let Loaded { mut world, base, new_warnings, deleted_namespaces, now, settings, .. } =
         args.source.load_since(&args.base, &args.flags)?;
     let mut notes = if reads_hub { restored::warnings(&world) } else { Vec::new() };
     let without = [args.without.clone(), matching(&world, &args.without_selector)?].concat();
@@ -109,6 +112,15 @@ fn plan(args: &Args) -> Result<ExitCode> {
     }
     if forecast.dry_run.engine.outage_brake() {
         notes.push("the outage brake is on, so unreachable clusters stay in their decisions for now".into());
+    }
+    if !deleted_namespaces.is_empty() {
+        let names = some_of(deleted_namespaces.iter().map(|name| quote(name)), MOST_NAMED);
+        notes.push(format!("the files no longer have the Namespace {names}, so all that is in it counts as deleted"));
+    }
+    let races = if compares { races::find(&world, &settings.engine, &forecast)? } else { BTreeMap::new() };
+    for race in [Race::Writes, Race::Edits] {
+        let names = some_of(races.iter().filter(|(_, it)| **it == race).map(|(key, _)| key), MOST_NAMED);
+        notes.extend((!names.is_empty()).then(|| format!("the clusters of {names} depend on {}", race.cause())));
     }
     if !prints_verdict {
         notes.iter().for_each(warn);
@@ -128,6 +140,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     if let Some(baseline) = &baseline {
         diff.compare(&forecast, baseline);
     }
+    diff.races = races;
     let verdict = needs_verdict.then(|| {
         let reviews = review::all(&diff, &forecast, baseline.as_ref());
         Verdict::new(&args.fail_on, reviews, &new_warnings, diff.summary(), notes)

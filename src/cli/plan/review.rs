@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Forecast;
 use super::diff::Diff;
+use super::races::Race;
 use crate::cache::Name;
 use crate::cli::output::as_text;
 use crate::engine::{Key, PlacementSummary};
@@ -26,6 +27,8 @@ pub struct Review {
     pub other_changes: Vec<String>,
     /// The worst first.
     pub problems: Vec<Problem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depends_on_order_of: Option<Race>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -80,6 +83,7 @@ pub fn all(diff: &Diff, forecast: &Forecast, baseline: Option<&Forecast>) -> Vec
     let keys: BTreeSet<_> = forecast.after.keys().chain(changes.keys().copied()).collect();
     let reviews = keys.into_iter().map(|key| {
         let mut review = Review::of(key, forecast, baseline);
+        review.depends_on_order_of = diff.races.get(key).copied();
         if let Some((change, anyway)) = changes.get(key) {
             review.action = match change {
                 _ if change.is_deleted => Action::Delete,
@@ -92,7 +96,9 @@ pub fn all(diff: &Diff, forecast: &Forecast, baseline: Option<&Forecast>) -> Vec
         }
         review
     });
-    reviews.filter(|review| review.action != Action::None || !review.problems.is_empty()).collect()
+    reviews
+        .filter(|it| it.action != Action::None || !it.problems.is_empty() || it.depends_on_order_of.is_some())
+        .collect()
 }
 
 impl Review {
@@ -144,6 +150,7 @@ impl Review {
             removed,
             other_changes: Vec::new(),
             problems,
+            depends_on_order_of: None,
         }
     }
 
