@@ -11,6 +11,7 @@ use super::output::print;
 /// Print the script that completes this command in a shell
 #[derive(clap::Args)]
 pub struct Args {
+    /// The shell
     shell: Shell,
 }
 

@@ -3,7 +3,7 @@
 use clap::Command;
 
 /// A command that none of these has is listed in the last.
-const GROUPS: [(&str, &[&str]); 4] = [
+pub const GROUPS: [(&str, &[&str]); 4] = [
     ("For a placement's owner", &["plan", "explain", "history", "queue", "approve", "rebalance"]),
     ("For the fleet's operator", &["status", "cordon", "uncordon", "drain", "freeze", "unfreeze", "pause", "resume"]),
     ("To install and run", &["controller", "join", "leave", "agent", "debug", "crds"]),

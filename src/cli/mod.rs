@@ -16,6 +16,8 @@ mod options;
 mod output;
 mod plan;
 mod queue;
+#[cfg(test)]
+mod reference;
 mod running;
 mod session;
 mod source;

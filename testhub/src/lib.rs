@@ -15,6 +15,7 @@ pub mod load;
 pub mod objects;
 mod pool;
 mod port;
+mod practice;
 mod process;
 pub mod proxy;
 pub mod tools;

@@ -1,4 +1,4 @@
-//! The commands of docs/back-up-and-restore.md, on a hub that collects garbage.
+//! A restore by docs/back-up-and-restore.md, of a full hub that collects garbage.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,7 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
-use crate::samples::shell;
+use crate::manual::{Shell, blocks};
 use crate::support::*;
 
 const PLACEMENTS: usize = 400;
@@ -61,13 +61,11 @@ fn wipe(hub: &Hub, controller: &Process) {
 
 #[test]
 fn a_restore_by_the_manual_moves_nothing_in_any_order() {
-    let page = fs::read_to_string(repository("docs/back-up-and-restore.md")).unwrap();
-    let blocks: Vec<_> = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
-    let [back_up, pause, create, plan, resume] = blocks[..] else { panic!("the page has other steps: {blocks:?}") };
+    let steps = blocks("docs/back-up-and-restore.md", "sh");
+    let [back_up, pause, create, resume] = &steps[..] else { panic!("the page has other steps: {steps:?}") };
     let hub = collecting_hub();
-    let folder = hub.unique_path("backup");
-    fs::create_dir(&folder).unwrap();
-    let run = |script| Output::of(shell(&hub).current_dir(&folder).args(["-ec", script]), "").unwrap();
+    let shell = Shell::new(&[("hub", &hub)]);
+    let plan = || hub.run(BINARY, ["plan", "--live"], "");
 
     hub.namespace("placewright");
     fill(&hub);
@@ -76,8 +74,8 @@ fn a_restore_by_the_manual_moves_nothing_in_any_order() {
     let is_recorded = |it: &Value| it["metadata"]["annotations"]["placewright/clusters"].is_string();
     eventually("the record", || hub.list(DECISION, "app").iter().all(is_recorded));
     let before = decided(&hub);
-    run(back_up).success();
-    let as_json = run("kubectl patch --local -f backup.yaml --type merge -p {} -o json").success();
+    shell.run(back_up);
+    let as_json = shell.run("kubectl patch --local -f backup.yaml --type merge -p {} -o json");
     let mut objects: Vec<Value> =
         serde_json::Deserializer::from_str(&as_json).into_iter().map(Result::unwrap).collect();
 
@@ -91,7 +89,7 @@ fn a_restore_by_the_manual_moves_nothing_in_any_order() {
         }
         objects.shuffle(&mut StdRng::seed_from_u64(seed));
         fs::write(
-            folder.join("backup.yaml"),
+            shell.dir.join("backup.yaml"),
             json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
         )
         .unwrap();
@@ -105,19 +103,19 @@ fn a_restore_by_the_manual_moves_nothing_in_any_order() {
         });
 
         controller = start(&hub);
-        run(pause).success();
-        run(create).success();
-        let Output { stdout, stderr, .. } = run(plan);
+        shell.run(pause);
+        shell.run(create);
+        let Output { stdout, stderr, .. } = plan();
         assert!(
             stderr.contains("no status on 400 decisions") && stderr.contains("reported by 60 clusters"),
             "{stderr}"
         );
         assert!(!stdout.contains("\n  - ") && !stdout.contains("\n  + "), "{stdout}");
-        run(resume).success();
+        shell.run(resume);
         wait_for_statuses(&hub);
 
         cluster_names(0..60).iter().for_each(|name| drop(hub.patch_status(CLUSTER, name, resources())));
-        let last = run(plan);
+        let last = plan();
         assert_eq!((last.code, last.stderr.as_str()), (Some(0), ""), "{}", last.stdout);
         assert_eq!((decided(&hub), &*moves.lock().unwrap()), (before.clone(), &Vec::new()), "seed {seed}");
     }

@@ -149,11 +149,6 @@ fn every_flag_has_a_value_and_a_line_in_the_manual() {
     offered.remove("-h");
     assert_eq!(set, offered);
 
-    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
-    for flag in offered {
-        assert!(manual.contains(&format!(" `{flag}`")), "{flag} is not in docs/operating.md");
-    }
-
     // The binary accepts them all, and gets as far as the kubeconfig that only a pod would have.
     let error = Output::of(Command::new(BINARY).args(&args), "").unwrap().failure();
     assert!(error.contains("/etc/placewright/hub/kubeconfig"), "{error}");

@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::agent::{assert_confined_to_east, node, start_deployment, token_in};
-use crate::agent_manual::{Shell, blocks};
 use crate::chart::DEPLOYMENT;
+use crate::manual::{Shell, blocks};
 use crate::support::*;
 
 const AGENT: &str = "placewright/placewright-agent";
@@ -120,14 +120,16 @@ fn a_cluster_joins_once_is_confined_to_itself_and_leaves_when_it_is_empty() {
     let held = refusal("leave east --cluster-context east");
     assert!(held.contains("still have east: apps/web\n") && held.contains("placewright drain east"), "{held}");
     hub.delete(PLACEMENT, "apps/web");
-    assert!(shell.run(manual.last().unwrap()).contains("it leaves the decisions of apps/logs"));
+    assert!(
+        shell.run("placewright leave east --cluster-context east").contains("it leaves the decisions of apps/logs")
+    );
     hub.expect_selected("apps/logs", &["west"]);
     eventually_eq("the token is revoked", || as_east.get("/apis").unwrap().status, 401);
     assert_eq!([east.find(DEPLOYMENT, AGENT), east.find(SECRET, "placewright/placewright-hub")], [None, None]);
     assert!(!rights(&shell).contains("placewright"));
     assert!(refusal("leave east").contains("the hub has no cluster east"));
 
-    shell.run(&manual[1]);
+    shell.run(&manual[1].replace("west", "east"));
     assert_eq!(east.get(DEPLOYMENT, AGENT)["metadata"]["labels"]["app.kubernetes.io/managed-by"], "Helm");
     assert!(refusal("join east --cluster-context east").contains("Helm manages"));
 }

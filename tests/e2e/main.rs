@@ -3,7 +3,6 @@
 #![cfg(test)]
 
 mod agent;
-mod agent_manual;
 mod backup;
 mod chart;
 mod chart_guards;
@@ -20,6 +19,7 @@ mod history;
 mod join;
 mod kubeconfigs;
 mod leadership;
+mod manual;
 mod operating;
 mod plan;
 mod plan_files;
@@ -28,7 +28,6 @@ mod plan_live;
 mod plan_random;
 mod recovery;
 mod restore;
-mod samples;
 mod schedulers;
 mod scheduling;
 mod server;

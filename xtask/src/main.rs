@@ -3,6 +3,7 @@
 mod bench;
 mod crds;
 mod demo;
+mod hub;
 mod image;
 mod tools;
 mod workspace;
@@ -17,6 +18,8 @@ use clap::Parser;
 enum Task {
     /// Run the controller on a throwaway hub with the example fleet, and tell what happens
     Demo(demo::Args),
+    /// Keep a throwaway hub running, with the example fleet and the controller, to follow the manual on
+    Hub(hub::Args),
     /// Measure the controller, and optionally a peer, on a real API server
     Bench(bench::Args),
     /// Regenerate crds/, and the chart's copy, from the Rust types
@@ -30,6 +33,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Demo(args) => demo::run(&args),
+        Task::Hub(args) => hub::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Crds => crds::run(),
         Task::Image(args) => image::run(args),

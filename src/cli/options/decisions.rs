@@ -36,7 +36,7 @@ pub struct Decisions {
     #[arg(long, value_name = "N", default_value_t = 0)]
     hub_updates_per_minute: u32,
 
-    /// The default for a placement's publishScores
+    /// The default for a placement's publishScores. Argo CD before 3.3.9 fails on scores
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
     #[arg(hide_possible_values = true)]

@@ -6,7 +6,8 @@ const SIG_PLACEMENT_DECISION: &str = "SIGPlacementDecision";
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct FeatureGates {
-    /// Switch features on or off, as in OCM. Repeat it, or put commas between. An unknown gate is logged and ignored
+    /// OCM's gates, repeated or with commas between. SIGPlacementDecision publishes decisions in SIG-Multicluster's
+    /// API too. Any other is logged and ignored
     #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',', value_parser = gate)]
     feature_gates: Vec<Gate>,
 }

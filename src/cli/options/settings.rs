@@ -62,7 +62,7 @@ pub struct AllSettings {
     #[command(flatten)]
     scheduling: Scheduling,
 
-    /// Write no decision and no status, as while the hub is being restored
+    /// Write no decision and no status, as during a restore. Afterwards the leader reads the whole hub again
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
     #[arg(hide_possible_values = true, help_heading = "Decisions")]

@@ -32,11 +32,11 @@ use whole::Whole;
 /// It reads the hub, or with -f only files. Files that have no decisions are decided first.
 #[derive(clap::Args)]
 pub struct Args {
-    /// Sum up the clusters by this label or claim, or the placements by `namespace`
+    /// Sum up the clusters by this label or claim, or the placements and their quotas by `namespace`
     #[arg(long, value_name = "KEY", conflicts_with = "cluster")]
     by: Option<String>,
 
-    /// Only the clusters with these labels, as in region=eu,env!=prod
+    /// Only the clusters with these labels, as in region=eu,env!=prod, and the placements on them
     #[arg(short = 'l', long, value_name = "SELECTOR", conflicts_with = "cluster")]
     selector: Option<Labels>,
 
@@ -44,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
 
-    /// List every row, however many there are
+    /// List every row, and not only 20
     #[arg(long)]
     all: bool,
 

@@ -1,6 +1,7 @@
-//! Every manifest in docs/scheduling.md is applied to the example fleet, and selects what its comment says.
+//! Every manifest in the rules of the manual is applied to the example fleet, and selects what its comment says.
 
 use super::*;
+use crate::manual::blocks;
 
 #[test]
 fn the_manifests_select_what_they_say() {
@@ -9,10 +10,9 @@ fn the_manifests_select_what_they_say() {
     let _controller = controller(&hub, &[]);
     hub.expect_selected("shop/orders-db", &["prod-eu-1"]);
 
-    let page = std::fs::read_to_string(repository("docs/scheduling.md")).unwrap();
-    let blocks: Vec<_> = page.split("```yaml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let blocks = ["scheduling", "moves", "decisions"].map(|page| blocks(&format!("docs/{page}.md"), "yaml")).concat();
     assert!(!blocks.is_empty());
-    for (number, block) in blocks.into_iter().enumerate() {
+    for (number, block) in blocks.iter().enumerate() {
         let file = hub.unique_path("block");
         std::fs::write(&file, block).unwrap();
         let fields = read_manifests(&file).unwrap().remove(0);

@@ -3,13 +3,12 @@
 use std::fs;
 
 use super::*;
-use crate::agent_manual::blocks;
 
 const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 const APPLICATION_SET: Kind = Kind::new("argoproj.io/v1alpha1", "ApplicationSet");
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
-fn hub_with_argo_cd() -> Hub {
+pub fn hub_with_argo_cd() -> Hub {
     let hub = fresh_hub();
     hub.install_crds(repository("tests/e2e/side_jobs/argo-cd-crd.yaml"));
     hub
@@ -125,19 +124,8 @@ fn applications(hub: &Hub) -> Vec<Value> {
     serde_saphyr::from_multiple(&hub.helm(["template".as_ref(), chart.as_os_str()]).success()).unwrap()
 }
 
-#[test]
-fn the_manual_s_template_gets_each_cluster_s_share_even_of_millions() {
-    let hub = hub_with_argo_cd();
-    let member = |name, region| cluster(name).in_set("production").label("region", region);
-    hub.create_all([
-        set("production"),
-        member("a", "eu"),
-        member("b", "us").label("canary", "true"),
-        member("c", "ap"),
-    ]);
-    blocks("docs/argo-cd.md", "yaml").iter().for_each(|block| hub.apply_yaml(block));
-    let _controller = controller(&hub, &[]);
-
+/// For a hub on which docs/argo-cd.md was followed. A share may be of millions.
+pub fn assert_templates_get_their_shares(hub: &Hub) {
     for (total, share) in [(30, "10"), (3_000_000, "1000000"), (2_100_000_000, "700000000")] {
         hub.patch(PLACEMENT, "argocd/shop", json!({"spec": {"replicas": {"total": total}}}));
         let written =
@@ -152,8 +140,11 @@ fn the_manual_s_template_gets_each_cluster_s_share_even_of_millions() {
                 parameters[1]["value"]
             ])
         };
-        let expected =
-            [["shop-b", "canary", share, "us"], ["shop-a", "rest", share, "eu"], ["shop-c", "rest", share, "ap"]];
-        assert_eq!(json!(Vec::from_iter(applications(&hub).iter().map(summary))), json!(expected));
+        let expected = [
+            ["shop-prod-us-2", "canary", share, "us-east"],
+            ["shop-prod-ap-1", "rest", share, "ap-south"],
+            ["shop-prod-ap-2", "rest", share, "ap-south"],
+        ];
+        assert_eq!(json!(Vec::from_iter(applications(hub).iter().map(summary))), json!(expected));
     }
 }

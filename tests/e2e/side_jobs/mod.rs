@@ -1,6 +1,6 @@
 //! The controller's side jobs, each with the arguments and the rights that the chart gives it.
 
-mod argo_cd;
+pub mod argo_cd;
 mod monitor;
 mod sig_profiles;
 mod sig_twins;

@@ -39,7 +39,8 @@ const INTERRUPTED: u8 = 130;
 /// It says what will move and what is blocked, taints the clusters, and follows the moves. The controller does the
 /// moving, so the drain goes on if this command ends. `uncordon` stops it.
 ///
-/// The exit code is 0 when only placements that take every cluster are left, 1 if others are, and 2 after an error.
+/// The exit code is 0 when only placements that take every cluster are left, 1 if others are or, with --dry-run,
+/// would be, 2 after an error, and 130 if it is interrupted.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -53,7 +54,8 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     timeout: Duration,
 
-    /// Rebalance the sticky placements too, at the same rate, once the others have had their turn
+    /// Rebalance the sticky placements too, at the same rate, once the others have had their turn. This command does
+    /// that, so it must keep running. A rebalance may change other clusters too
     #[arg(long)]
     include_sticky: bool,
 

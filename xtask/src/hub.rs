@@ -1,0 +1,42 @@
+//! `cargo xtask hub`: the practice hub of the manual.
+
+use std::path::PathBuf;
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use testhub::Hub;
+use testhub::tools::Tool;
+
+use crate::workspace;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run this placewright binary instead of building one
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let binary = std::path::absolute(workspace::binary(args.binary.as_deref(), "dev")?)?;
+    // Installing the API server may bring the controller manager too.
+    Tool::ApiServer.require()?;
+    let (kubectl, collecting) = (Tool::Kubectl.require()?, Tool::ControllerManager.find().is_some());
+    let hub = Hub::options().crds(workspace::path("crds")).garbage_collector(collecting).start()?;
+    let controller = hub.start_practice(&binary, &workspace::path("examples"))?;
+    println!(
+        r#"The practice hub holds examples/, and is thrown away when you press Ctrl-C. In another terminal:
+
+  export KUBECONFIG="{kubeconfig}" PATH="{ours}:{tools}:$PATH"
+
+The controller's log is {log}"#,
+        kubeconfig = hub.kubeconfig().display(),
+        ours = binary.parent().context("placewright is in no folder")?.display(),
+        tools = kubectl.parent().context("kubectl is in no folder")?.display(),
+        log = controller.log_file().display(),
+    );
+    while controller.is_running() {
+        sleep(Duration::from_secs(1));
+    }
+    bail!("the controller ended:\n{}", controller.log())
+}
