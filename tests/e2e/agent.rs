@@ -310,7 +310,7 @@ fn bad_flags_and_values_are_refused_with_the_reason() {
 }
 
 #[test]
-fn the_chart_and_the_manual_cover_every_flag() {
+fn the_chart_covers_every_flag() {
     let run = |command: &mut Command| Output::of(command, "").unwrap().success();
     let values = "agent.clusterName=e,agent.context=c,agent.reportStatus=true,agent.verbosity=4,kubeconfigSecret=k";
     let rendered = run(Command::new(tools::Tool::Helm.require().unwrap())

@@ -124,7 +124,7 @@ fn stop(hub: &Hub, pod: Process) {
 }
 
 #[test]
-fn every_flag_has_a_value_and_a_line_in_the_manual() {
+fn every_flag_has_a_value() {
     let values = [
         "controller.profile=safe,controller.paused=false,controller.unreachableGrace=1m",
         "controller.monitorClusters=true,controller.clusterProfiles=fleet,controller.refreshArgocd=true",

@@ -1,4 +1,5 @@
-//! For random pull requests, `plan --base` foretells what the controller does after a server-side apply.
+//! For random pull requests, `plan --base` foretells what the controller does after a server-side apply, or says
+//! which placements are in a race.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -28,7 +29,8 @@ impl Repository {
     }
 
     fn write_cluster(&mut self, name: String) {
-        let mut object = cluster(&name);
+        // Room for one, so that placements wait for what an edit frees.
+        let mut object = cluster(&name).allocatable("cpu", "2");
         for key in ["zone", "tier"] {
             if self.rng.random_bool(0.7) {
                 object = object.label(key, ["x", "y"].choose(&mut self.rng).unwrap());
@@ -46,10 +48,11 @@ impl Repository {
             json!({"numberOfClusters": self.rng.random_range(1..4)}),
             json!({"predicates": [label_predicate(json!({label: "x"}))]}),
             json!({"tolerations": [{"key": "maintenance", "operator": "Exists"}]}),
-            json!({"resourceRequests": {"cpu": "2"}}),
             json!({"decisionStrategy": {"groupStrategy": {"clustersPerDecisionGroup": 2}}}),
         ];
-        let chosen = fields.into_iter().filter(|_| self.rng.random_bool(0.5));
+        let requests = json!({"resourceRequests": {"cpu": "2"}, "numberOfClusters": self.rng.random_range(1..3)});
+        let requests = self.rng.random_bool(0.7).then_some(requests);
+        let chosen = fields.into_iter().filter(|_| self.rng.random_bool(0.5)).chain(requests);
         let object = chosen.fold(placement(&key, json!({})), |object, spec| object.with(json!({"spec": spec})));
         self.placements.insert(key, object);
     }
@@ -70,6 +73,21 @@ impl Repository {
             (8, ..) => self.write_cluster(new_cluster),
             _ => self.write_placement(new),
         }
+    }
+
+    /// The oldest placements are the likeliest to hold room.
+    fn free_room(&mut self) {
+        let specs = self.placements.values_mut().filter_map(|it| it.0["spec"].as_object_mut());
+        specs
+            .filter(|spec| spec.contains_key("resourceRequests"))
+            .take(2)
+            .for_each(|spec| drop(spec.remove("resourceRequests")));
+    }
+
+    fn add_a_job(&mut self) {
+        let key = self.name("app/p");
+        let spec = json!({"numberOfClusters": self.rng.random_range(1..3), "resourceRequests": {"cpu": "2"}});
+        self.placements.insert(key.clone(), placement(&key, spec));
     }
 
     fn objects(&self) -> Vec<Value> {
@@ -97,6 +115,9 @@ fn foretold(diff: &Value, field: &str) -> BTreeSet<String> {
 /// As a GitOps tool does, between two runs of the controller so that it sees the edits together.
 fn sync(hub: &Hub, base: &[Value], new: &[Value]) {
     hub.run(tools::Tool::Kubectl.require().unwrap(), ["apply", "--server-side", "-f", "-"], &stream(new)).success();
+    for new in new.iter().filter(|it| it["kind"] == "ManagedCluster" && !base.contains(it)) {
+        hub.patch_status(CLUSTER, &key_of(new), new["status"].clone());
+    }
     for gone in base.iter().filter(|old| new.iter().all(|it| key_of(it) != key_of(old))) {
         hub.delete(Kind::of(gone).unwrap(), &key_of(gone));
         // This hub collects no garbage.
@@ -130,16 +151,19 @@ fn random_pull_requests_land_as_foretold() {
     sync(&hub, &[], &repository.objects());
     for name in repository.clusters.keys() {
         hub.patch(CLUSTER, name, json!({"metadata": {"labels": {"added-on-the-hub": "x"}}}));
-        // Room for all: who gets scarce room that an edit frees depends on which write lands first.
-        hub.patch_status(CLUSTER, name, json!({"allocatable": {"cpu": "1000"}}));
     }
     let_the_controller_finish(&hub);
 
-    let (file, mut removals) = (hub.unique_path("base"), 0);
+    let (file, mut removals, mut races) = (hub.unique_path("base"), 0, 0);
     for number in 0..PULL_REQUESTS {
         let base = repository.objects();
         fs::write(&file, stream(&base)).unwrap();
         (0..4).for_each(|_| repository.edit());
+        if number % 2 == 0 {
+            (0..3).for_each(|_| repository.add_a_job());
+        } else {
+            repository.free_room();
+        }
         let new = repository.objects();
         let [list, diff] = ["json", "diff-json"].map(|format| {
             hub.run(
@@ -154,10 +178,29 @@ fn random_pull_requests_land_as_foretold() {
         sync(&hub, &base, &new);
         let_the_controller_finish(&hub);
         let after = seats(&hub);
-        assert_eq!(foretold(&diff, "removed"), &before - &after, "pull request {number}: {diff:#}");
-        assert_eq!(foretold(&diff, "added"), &after - &before, "pull request {number}: {diff:#}");
-        assert_eq!(planned(&list), essence(&hub.list(DECISION, "")), "pull request {number}");
-        removals += before.difference(&after).count();
+
+        // All the edits are there when the controller starts, so only its own writes can race.
+        let placements = diff["placements"].as_array().unwrap().iter();
+        let racing = placements.filter(|it| it["dependsOnOrderOf"] == "writes");
+        let racing: Vec<_> = racing.map(|it| it["placement"].as_str().unwrap()).collect();
+        let sure = |mut seats: BTreeSet<String>| {
+            seats.retain(|seat| !racing.contains(&seat.split(' ').next().unwrap()));
+            seats
+        };
+        let sure_objects = |mut objects: Vec<Value>| {
+            let owner = |it: &Value| format!("app/{}", it[0][2][format!("{GROUP}/placement")].as_str().unwrap());
+            objects.retain(|it| !racing.contains(&owner(it).as_str()));
+            objects
+        };
+        assert_eq!(sure(foretold(&diff, "removed")), sure(&before - &after), "pull request {number}: {diff:#}");
+        assert_eq!(sure(foretold(&diff, "added")), sure(&after - &before), "pull request {number}: {diff:#}");
+        assert_eq!(
+            sure_objects(planned(&list)),
+            sure_objects(essence(&hub.list(DECISION, ""))),
+            "pull request {number}"
+        );
+        removals += sure(&before - &after).len();
+        races += racing.len();
     }
-    assert!(removals > PULL_REQUESTS, "the edits were too tame to show anything");
+    assert!(removals > PULL_REQUESTS && races > 0, "the edits were too tame to show anything");
 }
