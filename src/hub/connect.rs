@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use http::{HeaderValue, header};
-use kube::client::RustlsTlsError;
+use hyper_util::client::legacy::{Builder, connect::HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::{ConfigExt, RustlsTlsError};
+use tower::{BoxError, ServiceBuilder};
 
 use super::plugin;
 
@@ -23,8 +26,29 @@ pub fn connect(mut config: kube::Config) -> Result<Connected> {
     config.default_retry = false;
     let agent = concat!("placewright/", env!("CARGO_PKG_VERSION"));
     config.headers.push((header::USER_AGENT, HeaderValue::from_static(agent)));
-    let client = config.try_into().map_err(|error| anyhow!("can't use the credentials: {}", describe_setup(&error)))?;
+    // What a proxy has taken is beyond recall anyway.
+    let client = if proxy.is_some() { config.try_into() } else { direct(&config) };
+    let client = client.map_err(|error| anyhow!("can't use the credentials: {}", describe_setup(&error)))?;
     Ok(Connected { client, proxy, lifetime })
+}
+
+/// kube's own layers, over sockets that give up early, for which its configuration has no field.
+fn direct(config: &kube::Config) -> kube::Result<kube::Client> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_connect_timeout(config.connect_timeout);
+    // Linux would send a request again for minutes, even from a closed socket, so a deposed leader's write could land
+    // when its network is back. This is the default time from the renew deadline to the end of the Lease.
+    #[cfg(target_os = "linux")]
+    tcp.set_tcp_user_timeout(Some(Duration::from_secs(5)));
+    let tls = config.rustls_https_connector_with_connector(tcp)?;
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(Builder::new(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(tls));
+    Ok(kube::Client::new(service, &config.default_namespace))
 }
 
 fn describe_setup(error: &kube::Error) -> String {
@@ -59,5 +83,25 @@ impl Connected {
         }
         self.proxy.iter().for_each(|proxy| text += &format!(" (through the proxy {proxy})"));
         text
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_request_that_does_not_get_through_is_not_sent_for_ever() {
+        // It takes the connection, and no more of the request than fits a buffer.
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut config = kube::Config::new(format!("http://{}", server.local_addr().unwrap()).parse().unwrap());
+        config.root_cert = Some(Vec::new());
+        let connected = connect(config).unwrap();
+
+        let request = http::Request::put("/").body(vec![0; 1 << 20].into()).unwrap();
+        let outcome = tokio::time::timeout(testhub::PATIENCE, connected.client.send(request)).await;
+
+        let error = outcome.expect("the kernel is still sending it").unwrap_err();
+        assert!(connected.describe(&error).contains("timed out"), "{error:?}");
     }
 }
