@@ -1,6 +1,7 @@
 //! The hub's keys and tokens, and kubeconfigs that use them.
 
 use std::fs;
+use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -18,8 +19,8 @@ pub struct Credentials {
 
 impl Credentials {
     /// Makes new ones, and writes the files that the API server reads.
-    pub fn create(dir: &Path) -> Result<Self> {
-        let serving = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
+    pub fn create(dir: &Path, address: Ipv4Addr) -> Result<Self> {
+        let serving = rcgen::generate_simple_self_signed([address.to_string(), "localhost".to_owned()])?;
         let signer = KeyPair::generate()?;
         let admin_token = format!("{:032x}", rand::random::<u128>());
         fs::write(dir.join("tls.crt"), serving.cert.pem())?;
@@ -73,8 +74,7 @@ impl Hub {
     }
 
     pub(crate) fn write_kubeconfig(&self, path: &Path, port: u16, user: serde_json::Value) -> Result<()> {
-        let cluster =
-            json!({"server": format!("https://127.0.0.1:{port}"), "certificate-authority": self.certificate_file()});
+        let cluster = json!({"server": format!("https://{}:{port}", self.address()), "certificate-authority": self.certificate_file()});
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "hub",
             "clusters": [{"name": "hub", "cluster": cluster}],

@@ -17,10 +17,13 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new() -> Result<Self> {
+    pub fn new(parent: &Path) -> Result<Self> {
         let private = std::fs::Permissions::from_mode(0o700);
-        let dir =
-            tempfile::Builder::new().prefix("testhub-").permissions(private).tempdir().context("creating a folder")?;
+        let dir = tempfile::Builder::new()
+            .prefix("testhub-")
+            .permissions(private)
+            .tempdir_in(parent)
+            .context("creating a folder")?;
         // A group that is orphaned with a stopped member gets SIGHUP, which must not end the leader first.
         let mut leader = shell("trap '' HUP; read -r _; kill -s KILL 0")
             .stdin(Stdio::piped())
@@ -73,7 +76,7 @@ mod tests {
     #[test]
     fn children_and_folder_go_when_their_owner_is_killed() {
         if std::env::var_os(VICTIM).is_some() {
-            let guard = Guard::new().unwrap();
+            let guard = Guard::new(&std::env::temp_dir()).unwrap();
             let mut sleeper = Command::new("sleep");
             guard.adopt(sleeper.arg("600"));
             let mut sleeper = sleeper.spawn().unwrap();

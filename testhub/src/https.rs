@@ -1,4 +1,4 @@
-//! A small blocking HTTPS client for loopback ports.
+//! A small blocking HTTPS client.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -47,7 +47,7 @@ impl Reply {
     }
 }
 
-/// A client for one port of 127.0.0.1. An error means that no reply came; any status is a [`Reply`].
+/// A client for one server. An error means that no reply came; any status is a [`Reply`].
 #[derive(Clone)]
 pub struct Https {
     client: kube::Client,
@@ -55,9 +55,14 @@ pub struct Https {
 }
 
 impl Https {
-    /// Trusts only this DER certificate or, without one, any. A kept connection is not checked again.
+    /// For a port of 127.0.0.1.
     pub fn new(port: u16, trusted: Option<&[u8]>) -> Result<Self> {
-        let mut config = kube::Config::new(format!("https://127.0.0.1:{port}").parse()?);
+        Self::at(&format!("https://127.0.0.1:{port}"), trusted)
+    }
+
+    /// Trusts only this DER certificate or, without one, any. A kept connection is not checked again.
+    pub fn at(url: &str, trusted: Option<&[u8]>) -> Result<Self> {
+        let mut config = kube::Config::new(url.parse()?);
         config.root_cert = Some(trusted.map(<[u8]>::to_vec).into_iter().collect());
         config.accept_invalid_certs = trusted.is_none();
         config.read_timeout = None;

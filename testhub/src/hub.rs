@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::Write;
+use std::net::{Ipv4Addr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,16 +16,39 @@ use crate::credentials::Credentials;
 use crate::guard::Guard;
 use crate::process::read_log;
 use crate::tools::Tool;
-use crate::{Https, Port, Process, Writes, lock, must};
+use crate::{Https, Launch, Port, Process, Writes, lock, must};
 
 /// API groups that no placement hub needs, and that take time to start.
 const UNUSED_APIS: &str = "autoscaling/v1=false,autoscaling/v2=false,batch/v1=false,certificates.k8s.io/v1=false,\
     resource.k8s.io/v1=false";
 const CLIENT_CA: &str = "client-ca.crt";
 
+/// Where etcd and the API server run. By default that is this machine's loopback.
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub address: Ipv4Addr,
+    /// The command that runs a program there, such as `docker exec NAME`.
+    pub exec: Vec<String>,
+    /// Where to make the hub's folder. The host must see it, and the programs, under the same paths as we do.
+    pub folder: PathBuf,
+    pub api_server_flags: Vec<String>,
+}
+
+impl Default for Host {
+    fn default() -> Self {
+        Self {
+            address: Ipv4Addr::LOCALHOST,
+            exec: Vec::new(),
+            folder: std::env::temp_dir(),
+            api_server_flags: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 #[must_use = "call `start`"]
 pub struct HubOptions {
+    host: Host,
     crds: Option<PathBuf>,
     garbage_collector: bool,
     client_ca: Option<String>,
@@ -50,13 +74,20 @@ impl HubOptions {
         self
     }
 
+    /// Runs the control plane elsewhere. Such a hub has no proxy, and can't be stopped or restored.
+    pub fn host(mut self, host: Host) -> Self {
+        self.host = host;
+        self
+    }
+
     pub fn start(&self) -> Result<Hub> {
-        let guard = Guard::new()?;
-        let credentials = Credentials::create(guard.dir())?;
+        let guard = Guard::new(&self.host.folder)?;
+        let credentials = Credentials::create(guard.dir(), self.host.address)?;
         let port = Port::reserve()?;
+        let url = format!("https://{}:{}", self.host.address, port.number());
         let hub = Hub {
-            https: Https::new(port.number(), Some(credentials.serving.cert.der()))?
-                .with_token(&credentials.admin_token),
+            https: Https::at(&url, Some(credentials.serving.cert.der()))?.with_token(&credentials.admin_token),
+            host: self.host.clone(),
             credentials,
             port,
             etcd_port: Port::reserve()?,
@@ -81,6 +112,7 @@ impl HubOptions {
 pub struct Hub {
     pub(crate) credentials: Credentials,
     pub(crate) https: Https,
+    host: Host,
     port: Port,
     etcd_port: Port,
     etcd: Mutex<Option<Process>>,
@@ -118,12 +150,19 @@ impl Hub {
     }
 
     fn etcd_url(&self) -> String {
-        format!("http://127.0.0.1:{}", self.etcd_port.number())
+        format!("http://{}:{}", self.address(), self.etcd_port.number())
+    }
+
+    fn launch_on_host(&self, tool: Tool) -> Result<Launch<'_>> {
+        Ok(match self.host.exec.split_first() {
+            Some((exec, args)) => self.launch(tool.name(), exec).args(args).arg(tool.require()?),
+            None => self.launch(tool.name(), tool.require()?),
+        })
     }
 
     fn start_etcd(&self) -> Result<()> {
         let etcd = self
-            .launch("etcd", Tool::Etcd.require()?)
+            .launch_on_host(Tool::Etcd)?
             .arg(self.file_flag("data-dir", "etcd"))
             .arg(format!("--listen-client-urls={}", self.etcd_url()))
             .arg(format!("--advertise-client-urls={}", self.etcd_url()))
@@ -133,17 +172,18 @@ impl Hub {
             .args(["--heartbeat-interval=50", "--election-timeout=250"])
             .try_start()?;
         // An API server that finds no etcd pauses for a second before it tries again.
-        etcd.wait_until("etcd listens", || Ok(std::net::TcpStream::connect(("127.0.0.1", self.etcd_port.number()))?))?;
+        etcd.wait_until("etcd listens", || Ok(TcpStream::connect((self.address(), self.etcd_port.number()))?))?;
         *lock(&self.etcd) = Some(etcd);
         Ok(())
     }
 
     fn try_start_api_server(&self) -> Result<()> {
         let server = self
-            .launch("kube-apiserver", Tool::ApiServer.require()?)
+            .launch_on_host(Tool::ApiServer)?
             .arg(format!("--etcd-servers={}", self.etcd_url()))
             .arg(format!("--secure-port={}", self.port()))
-            .args(["--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none"])
+            .args(["bind", "advertise"].map(|which| format!("--{which}-address={}", self.address())))
+            .arg("--endpoint-reconciler-type=none")
             .args(["--service-cluster-ip-range=10.0.0.0/24", "--authorization-mode=RBAC"])
             .args(["--service-account-issuer=https://hub.invalid", "--profiling=false"])
             .arg(format!("--runtime-config={UNUSED_APIS}"))
@@ -153,6 +193,7 @@ impl Hub {
             .arg(self.file_flag("service-account-key-file", "sa.pub"))
             .arg(self.file_flag("service-account-signing-key-file", "sa.key"))
             .args(self.dir().join(CLIENT_CA).exists().then(|| self.file_flag("client-ca-file", CLIENT_CA)))
+            .args(&self.host.api_server_flags)
             // Trades memory for the CPU that collecting garbage takes.
             .env("GOGC", "300")
             .try_start()?;
@@ -226,7 +267,12 @@ impl Hub {
         lock(&self.api_server).as_ref().context("the API server is stopped")?.cpu_seconds()
     }
 
-    /// The API server's port on 127.0.0.1.
+    /// 127.0.0.1, unless it was given a [`Host`].
+    pub fn address(&self) -> Ipv4Addr {
+        self.host.address
+    }
+
+    /// The API server's port at that address.
     pub fn port(&self) -> u16 {
         self.port.number()
     }

@@ -26,7 +26,7 @@ mod writes;
 pub use api::{on_threads, read_manifests};
 pub use decisions::{Decision, DecisionState, DecisionWatcher};
 pub use https::{Https, Reply};
-pub use hub::{Hub, HubOptions, Output};
+pub use hub::{Host, Hub, HubOptions, Output};
 pub use kind::Kind;
 pub use pool::{Pool, PooledHub};
 pub use port::Port;
