@@ -1,7 +1,7 @@
 //! Writes the container image as an archive, with no registry, base image or container engine.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -35,14 +35,18 @@ pub fn run(Args { binary, tag, output }: Args) -> Result<()> {
     let Some((_, tag)) = name.rsplit_once(':').filter(|(_, tag)| !tag.is_empty() && !tag.contains('/')) else {
         bail!("--tag must be like registry.example.com/placewright:0.1.0");
     };
-    let binary = binary.as_deref().map_or_else(workspace::static_binary, workspace::existing)?;
-    let archive =
-        archive(&fs::read(&binary)?, &name, tag).with_context(|| format!("can't pack {}", binary.display()))?;
+    let binary = binary.as_deref().map_or_else(|| workspace::static_binary("release"), workspace::existing)?;
     let output = output.unwrap_or_else(|| workspace::path("target/placewright-image.tar"));
-    output.parent().map(fs::create_dir_all).transpose()?;
-    fs::write(&output, archive).with_context(|| format!("writing {}", output.display()))?;
+    write(&binary, &name, tag, &output)?;
     println!("wrote {name} to {}", output.display());
     Ok(())
+}
+
+/// `name` ends in `tag`.
+pub fn write(binary: &Path, name: &str, tag: &str, output: &Path) -> Result<()> {
+    let archive = archive(&fs::read(binary)?, name, tag).with_context(|| format!("can't pack {}", binary.display()))?;
+    output.parent().map(fs::create_dir_all).transpose()?;
+    fs::write(output, archive).with_context(|| format!("writing {}", output.display()))
 }
 
 /// An OCI layout, and beside it the `manifest.json` that Docker before 25 needs. The same input gives the same bytes.

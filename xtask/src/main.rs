@@ -3,6 +3,7 @@
 mod bench;
 mod crds;
 mod demo;
+mod fleet;
 mod hub;
 mod image;
 mod tools;
@@ -24,6 +25,8 @@ enum Task {
     Bench(bench::Args),
     /// Regenerate crds/, and the chart's copy, from the Rust types
     Crds,
+    /// Run a hub and its clusters in Docker containers, and check outages, takeovers and an upgrade
+    Fleet(fleet::Args),
     /// Build the static binary, and write the container image as an archive for `docker load`
     Image(image::Args),
     /// Find or install etcd, kube-apiserver, kube-controller-manager, kubectl and helm, and print a folder with them
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Task::Hub(args) => hub::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Crds => crds::run(),
+        Task::Fleet(args) => fleet::run(&args),
         Task::Image(args) => image::run(args),
         Task::Tools => tools::run(),
     };

@@ -27,20 +27,28 @@ pub fn binary(given: Option<&Path>, profile: &str) -> Result<PathBuf> {
     if let Some(given) = given {
         return existing(given);
     }
-    build(&["build", "--profile", profile], &[])
+    build(cargo().args(["build", "--profile", profile]), &path(""), &[])
+}
+
+pub fn static_binary(profile: &str) -> Result<PathBuf> {
+    build_static(&mut cargo(), &path(""), profile)
+}
+
+/// The same from another copy of the sources. It is built inside that, so that it never replaces ours.
+pub fn static_binary_of(sources: &Path, profile: &str) -> Result<PathBuf> {
+    build_static(cargo().env("CARGO_TARGET_DIR", sources.join("target")), sources, profile)
 }
 
 /// Only the final link is static: procedural macros cannot be.
-pub fn static_binary() -> Result<PathBuf> {
+fn build_static(cargo: &mut Command, sources: &Path, profile: &str) -> Result<PathBuf> {
     ensure!(cfg!(target_os = "linux"), "only Linux can build the image's binary: use the Dockerfile, or pass --binary");
-    build(&["rustc", "--release", "--locked"], &["--", "-C", "target-feature=+crt-static"])
+    build(cargo.args(["rustc", "--profile", profile, "--locked"]), sources, &["--", "-C", "target-feature=+crt-static"])
 }
 
-fn build(command: &[&str], last: &[&str]) -> Result<PathBuf> {
-    let output = cargo()
-        .args(command)
+fn build(cargo: &mut Command, sources: &Path, last: &[&str]) -> Result<PathBuf> {
+    let output = cargo
         .args(["--bin=placewright", "--message-format=json-render-diagnostics", "--manifest-path"])
-        .arg(path("Cargo.toml"))
+        .arg(sources.join("Cargo.toml"))
         .args(last)
         .stderr(Stdio::inherit())
         .output()
