@@ -26,6 +26,8 @@ struct Pace {
     holds_update: bool,
     holds_message: bool,
     held_since: Option<Monotonic>,
+    /// It lost its turn under the cap to a wait for CEL. Its next evaluation must want the same answers, or it never has them.
+    was_called: bool,
 }
 
 /// The placements whose own wait is over, longest waiting first, and the limiter that lets them through.
@@ -143,13 +145,13 @@ impl RateLimits {
         self.paces.entry(id).and_modify(|pace| (pace.holds_update, pace.holds_message) = (false, false));
     }
 
-    /// The placement's turn is over, whether or not it was evaluated.
-    pub fn end_turn(&mut self, id: PlacementId) {
-        if !self.holds_anything(id) {
-            self.paces.entry(id).and_modify(|pace| pace.held_since = None);
-        }
-        if let Some(global) = &mut self.global {
-            global.turn.take_if(|turn| *turn == id);
+    /// The placement's turn is over.
+    pub fn end_turn(&mut self, id: PlacementId, was_evaluated: bool) {
+        let was_called = self.global.as_mut().is_some_and(|global| global.turn.take_if(|turn| *turn == id).is_some());
+        let Some(pace) = self.paces.get_mut(&id) else { return };
+        pace.was_called = !was_evaluated && (pace.was_called || was_called);
+        if !(pace.holds_update || pace.holds_message || pace.was_called) {
+            pace.held_since = None;
         }
     }
 
@@ -157,7 +159,8 @@ impl RateLimits {
     pub fn wait(&self, model: &Model, id: PlacementId) -> Wait {
         let (placement, last) = (&model.placements[id], self.last_update(id));
         let is_writing = placement.update().is_some_and(|update| update.refusal.is_none());
-        let is_capped = self.global.as_ref().is_some_and(|global| global.turn != Some(id));
+        let was_called = self.paces.get(&id).is_some_and(|pace| pace.was_called);
+        let is_capped = !was_called && self.global.as_ref().is_some_and(|global| global.turn != Some(id));
         let waits = |wait| {
             !self.lifted && (is_writing || is_capped || last.is_some_and(|last| model.now.monotonic < last + wait))
         };

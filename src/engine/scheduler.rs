@@ -254,7 +254,7 @@ impl Engine {
         if readiness == Some(Readiness::Provisional) {
             self.queue.keep_work(id);
         }
-        self.limits.end_turn(id);
+        self.limits.end_turn(id, evaluates);
         // 6. Publish: plan the writes, and line up the first for `next_request`.
         self.publish(id);
         readiness::wake_followers(&self.model, &mut self.queue, id);
@@ -271,13 +271,17 @@ impl Engine {
         readiness?.inspect_err(|_| lost::watch(&mut self.model, id)).ok()
     }
 
-    /// For a placement that can't be evaluated yet.
+    /// For a placement that still can't be evaluated.
     fn remove_lost(&mut self, id: PlacementId) {
+        // Preparing clears the timer of a hold, which only an evaluation sets again.
+        if self.queue.blocked(id).is_none() {
+            return;
+        }
         self.mirror_stale();
         self.model.prepare(id);
         let (placement, lost) = (&self.model.placements[id], lost::for_sure(&self.model, id));
         let has_names = self.decisions.name_taken(&placement.key, id, &placement.published.layout).is_none();
-        if self.queue.blocked(id).is_some() && has_names && !lost.is_empty() {
+        if has_names && !lost.is_empty() {
             self.activate(id);
             assume::keep_quota(&mut self.model, id, &lost);
             assume::remove(&mut self.model, &mut self.queue, id, &lost, Trigger::ClusterLost);

@@ -4,9 +4,9 @@ use std::num::NonZeroU32;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};
 
 use super::*;
@@ -355,12 +355,16 @@ fn no_namespace_is_granted_more_than_its_quota_under_any_faults() {
     });
 }
 
+fn run_with_moves(rng: &mut StdRng) -> BTreeMap<&'static str, usize> {
+    let neighbourly = *[0.1, 0.9].choose(rng).unwrap();
+    run(rng, neighbourly, true, false)
+}
+
 #[test]
 fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
     let seen = Mutex::new(BTreeMap::<_, usize>::new());
     for_each_seed(60, |rng| {
-        let neighbourly = *[0.1, 0.9].choose(rng).unwrap();
-        for (what, times) in run(rng, neighbourly, true, false) {
+        for (what, times) in run_with_moves(rng) {
             *seen.lock().unwrap().entry(what).or_default() += times;
         }
     });
@@ -370,4 +374,12 @@ fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
         ["overlaps", "Frozen", "TooManyRemovals", "RequestsNotGranted", "BindingGrace", "DrainBlocked", "Settling"];
     let is_sample = std::env::var_os("PLACEWRIGHT_SEEDS").is_some();
     assert!(is_sample || expected.iter().all(|what| seen.get(what) > Some(&0)), "the runs have lost their aim");
+}
+
+/// In order: a status that outlives a grace, a hold's message, a timer that is lost, and a turn that CEL takes for ever.
+#[test]
+fn moves_come_to_rest_in_the_rarest_runs() {
+    for seed in [1358, 3818, 5910, 9436] {
+        run_with_moves(&mut StdRng::seed_from_u64(seed));
+    }
 }

@@ -78,14 +78,14 @@ impl Sim {
         // Waits for scores and drains begin anew, which changes what a freeze is said to hold.
         let is_frozen =
             |key: &Key| veteran.model.placements.id(key).is_some_and(|id| veteran.model.freeze(id).is_some());
-        // Balance has a say in a rebalance, and may have moved since the guard began to hold one.
-        let is_rebalancing = |key: &Key| {
+        // What the guard counts may change too: settling begins anew, and Balance has a say in a rebalance.
+        let is_guarded = |key: &Key| {
             let placements = &veteran.model.placements;
-            placements.id(key).is_some_and(|id| placements[id].pending_rebalance().is_some())
+            placements.id(key).is_some_and(|id| placements[id].holds().any(|hold| hold.token.is_some()))
         };
         self.restart();
         self.rest();
-        let written = self.writes[writes..].iter().filter(|(_, key)| !is_frozen(key) && !is_rebalancing(key));
+        let written = self.writes[writes..].iter().filter(|(_, key)| !is_frozen(key) && !is_guarded(key));
         let written: Vec<_> = written.collect();
         assert!(written.is_empty() && decisions(self) == before, "a restart at rest writes {written:?}");
         self.engine = veteran;
@@ -141,7 +141,9 @@ impl Sim {
             }
             let stated = readable_spec(it).priority.filter(|_| !view::is_left_alone(it)).unwrap_or(0);
             if view::is_left_alone(it) || view::condition(it, api::MISCONFIGURED_CONDITION).status == "True" {
-                return view.record(key).map_or(stated, |needs| needs.priority);
+                // A predecessor's record may not be its own.
+                let is_own = !model.placements[model.placements.id(key).unwrap()].published.passes_again;
+                return view.record(key).filter(|_| is_own).map_or(stated, |needs| needs.priority);
             }
             stated
         };
