@@ -126,8 +126,8 @@ impl Motives<'_> {
             replaced += usize::from(successor.is_some());
             all.push((removal.cluster, why));
         }
-        if replaced < added.len() {
-            let why = self.addition();
+        if let Some(&first) = added.get(replaced) {
+            let why = self.addition(first, next);
             all.extend(added[replaced..].iter().map(|&cluster| (cluster, why.clone())));
         }
         let lost = next.departed.iter().filter_map(|(cluster, cause)| Some((*cluster, cause.as_ref()?)));
@@ -135,14 +135,23 @@ impl Motives<'_> {
         all.into_iter().map(|(cluster, why)| (cx.cache.name(cluster).clone(), why)).collect()
     }
 
-    fn addition(&self) -> Why {
+    fn addition(&self, cluster: ClusterId, next: &Next) -> Why {
         if self.is_edited {
             edited(self.generation)
         } else if self.has_found_room {
             Why::new(Code::RoomFreed, "has room for it")
+        } else if self.opens_its_tier(cluster, next) {
+            Why::new(Code::Eligible, "its tier is now the one in use")
         } else {
             Why::new(Code::Eligible, "became eligible")
         }
+    }
+
+    /// Without a number a placement takes one tier whole, so the clusters of a new one may have been eligible all along.
+    fn opens_its_tier(&self, cluster: ClusterId, next: &Next) -> bool {
+        let cx = self.cx;
+        let stays_in_tier = |&other: &ClusterId| cx.is_published(other) && cx.tier(other) == cx.tier(cluster);
+        cx.policy.number.is_none() && !cx.policy.preferences.is_empty() && !next.selected.iter().any(stays_in_tier)
     }
 }
 

@@ -66,3 +66,12 @@ placements: {p: {preferences: [placement: q]}}
 expect:
   p:
     problem: "spec.preferences[0].placement: needs sticky: true, or this placement would chase the other from cluster to cluster"
+---
+case: a cluster that comes with its tier is not said to have become eligible
+clusters: {a: {labels: {site: main}}, b: {}}
+placements: {p: {preferences: [labelSelector: {matchLabels: {site: main}}]}}
+expect: {p: {events: ["DecisionCreate: Added a (the first decision)"]}}
+then:
+- clusters: {a: null}
+  expect: {p: {events: ["DecisionUpdate: Added b (its tier is now the one in use); removed a (was deleted)"]}}
+- {clusters: {c: {}}, expect: {p: {events: ["DecisionUpdate: Added c (became eligible)"]}}}
