@@ -12,7 +12,7 @@ use super::update::Trigger;
 use crate::api::{self, Metadata};
 use crate::cache::{Bits, Cache, PlacementId, PlacementInfo};
 use crate::clock::Now;
-use crate::moves::{self, Edit, Freeze, Situation, Wait};
+use crate::moves::{self, Freeze, Situation, Wait};
 use crate::policy::{Defaults, Policy};
 use crate::schedule::{Context, Outage, Stopwatch};
 
@@ -97,8 +97,7 @@ impl Model {
         };
         placement.scope = self.cache.sets.scope(&placement.key.namespace, &policy.cluster_sets);
         if is_edit {
-            placement.moves.edit =
-                Edit::merged(placement.moves.edit.as_ref(), Some(&Edit::between(&placement.policy, &policy)));
+            placement.moves.note_edit(&placement.policy, &policy);
         }
         self.outputs.set(id, &policy.outputs);
         let is_capped_anew = (policy.refused_priority, policy.priority)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::memory::Memory;
 use crate::cache::Name;
 use crate::policy::{Policy, Prioritizer, Toleration};
 
@@ -27,15 +28,6 @@ impl Edit {
         Self { pending: true, changes_affinity: true, ..Self::default() }
     }
 
-    pub fn between(old: &Policy, new: &Policy) -> Self {
-        Self {
-            pending: true,
-            dropped_tolerations: old.tolerations.iter().filter(|it| !new.tolerations.contains(it)).cloned().collect(),
-            required_scores: &required_scores(new) - &required_scores(old),
-            changes_affinity: old.affinity != new.affinity,
-        }
-    }
-
     /// All that either did.
     pub fn merged(earlier: Option<&Self>, later: Option<&Self>) -> Option<Self> {
         let (Some(earlier), Some(later)) = (earlier, later) else { return earlier.or(later).cloned() };
@@ -46,6 +38,22 @@ impl Edit {
             required_scores: &earlier.required_scores | &later.required_scores,
             changes_affinity: earlier.changes_affinity || later.changes_affinity,
         })
+    }
+}
+
+impl Memory {
+    pub fn note_edit(&mut self, old: &Policy, new: &Policy) {
+        // A misconfigured policy requires nothing, but mending it requires nothing anew.
+        if old.problem.is_none() {
+            self.required_scores = required_scores(old);
+        }
+        let edit = Edit {
+            pending: true,
+            dropped_tolerations: old.tolerations.iter().filter(|it| !new.tolerations.contains(it)).cloned().collect(),
+            required_scores: &required_scores(new) - &self.required_scores,
+            changes_affinity: old.affinity != new.affinity,
+        };
+        self.edit = Edit::merged(self.edit.as_ref(), Some(&edit));
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the rules remember of a placement from one evaluation to the next. A new process starts without it.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::edit::Edit;
 use super::following::LeaderMoves;
@@ -31,6 +31,8 @@ pub struct Memory {
     pub(super) unwanted: BTreeMap<ClusterId, Now>,
     /// Since when each of these has been in no bound set.
     pub(super) unbound: BTreeMap<ClusterId, Now>,
+    /// Those of the last sound policy that an edit replaced.
+    pub(super) required_scores: BTreeSet<Name>,
     /// For the removal guard, oldest first.
     pub(super) removals: VecDeque<PastRemoval>,
 }

@@ -45,6 +45,12 @@ fn lower_score(hub: &mut DryRun, by: i32) {
     hub.put(Kind::AddOnPlacementScore, score).unwrap();
 }
 
+fn taint(hub: &mut DryRun, name: &str) {
+    let mut cluster = hub.store.get(Kind::ManagedCluster, &Key::new("", name)).unwrap();
+    cluster["spec"]["taints"] = json!([{"key": "down", "effect": "NoSelect"}]);
+    hub.put(Kind::ManagedCluster, cluster).unwrap();
+}
+
 #[test]
 fn the_last_placement_is_evaluated_while_scores_keep_the_first_ones_busy() {
     let mut hub = busy_hub(BATCH);
@@ -67,9 +73,7 @@ fn a_lost_cluster_is_removed_before_any_other_placement_is_evaluated() {
             hub.send(Event::StandBy);
         }
         lower_score(&mut hub, 1);
-        let mut tainted = hub.store.get(Kind::ManagedCluster, &Key::new("", "c2")).unwrap();
-        tainted["spec"]["taints"] = json!([{"key": "down", "effect": "NoSelect"}]);
-        hub.put(Kind::ManagedCluster, tainted).unwrap();
+        taint(&mut hub, "c2");
         if takes_over {
             hub.send(Event::Lead);
         }
@@ -78,4 +82,13 @@ fn a_lost_cluster_is_removed_before_any_other_placement_is_evaluated() {
         assert_eq!(waiting.count(), 3);
         assert_eq!(hub.engine.next_request().map(|request| request.key), Some(Key::new("app", "last-decision-1")));
     }
+}
+
+#[test]
+fn a_removal_that_is_ready_waits_for_no_new_score() {
+    let mut hub = busy_hub(1);
+    taint(&mut hub, "c0");
+    hub.engine.step(hub.now, &Untimed);
+    lower_score(&mut hub, 1);
+    assert_eq!(hub.engine.next_request().map(|request| request.key), Some(Key::new("app", "busy-0-decision-1")));
 }

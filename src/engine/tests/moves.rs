@@ -422,3 +422,16 @@ fn a_binding_that_is_made_again_within_its_grace_removes_nothing() {
     after(&mut sim, 1.0, "", "");
     sim.assert_right_at_rest();
 }
+
+#[test]
+fn a_score_that_goes_during_a_misconfiguration_is_no_doing_of_the_edit_that_mends_it() {
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    ["c0", "c1", "c2"].into_iter().for_each(|cluster| sim.score(cluster, 1));
+    sim.place("web", moving(json!({"maxRemovals": 0}), with(best(2), json!({"requireScores": true}))));
+    after(&mut sim, 10.0, "c0 c1", "");
+    sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
+    sim.hub.delete(Kind::AddOnPlacementScore, &crate::engine::Key::new("c0", "load"));
+    after(&mut sim, 10.0, "c0 c1", "");
+    sim.annotate("web", api::SPEC_ANNOTATION, None);
+    after(&mut sim, 1.0, "c1 c2", "");
+}

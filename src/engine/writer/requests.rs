@@ -250,8 +250,10 @@ impl Writer {
         loop {
             let id = self.queue.pop(admit)?;
             let state = &mut model.placements[id];
-            // A placement that is about to be evaluated comes back here afterwards, with its newest result.
-            let outbox = self.outboxes.get_mut(&id).filter(|_| !turns.is_queued(id));
+            // A placement that is about to be evaluated comes back here afterwards, with its newest result. A removal
+            // doesn't wait for a look at new scores.
+            let is_ready = !turns.is_queued(id) || (is_removing(state) && !turns.is_marked(id));
+            let outbox = self.outboxes.get_mut(&id).filter(|_| is_ready);
             let is_journal = outbox.as_ref().is_some_and(|it| it.is_done(state));
             let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, id, decisions, model.now)) else {
                 continue;
