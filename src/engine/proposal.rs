@@ -136,11 +136,13 @@ impl Proposal {
         }
         let rest =
             next.is_paced.then_some(if situation.wait.membership { UpdateKind::Membership } else { UpdateKind::Score });
-        // A cluster that it gives up is then rejected if it is cordoned, and no candidate if it was in its grace. The status may say so.
+        // Giving up a cluster may change a hold's message. A short placement's status then counts that cluster as
+        // rejected if it is cordoned, and not at all if it was in its grace.
         let mut given_up = next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
         let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
-        let rewords = (is_halted || cx.policy.is_short(next.selected.len()))
-            && given_up.any(|it| is_cordoned(it) || cx.pins.graced.contains(it));
+        let is_short = cx.policy.is_short(next.selected.len());
+        let rewords =
+            given_up.any(|it| !next.holds.is_empty() || (is_short && (is_cordoned(it) || cx.pins.graced.contains(it))));
         let was_pinned = !cx.pins.standby.is_empty() || (next.selected != outcome.selected && !next.is_paced);
         let is_partial = rewords || (was_pinned && next.gains);
         let (candidates, result, last_evaluation) = (situation.candidates.clone(), Ok(outcome), Some(last_evaluation));

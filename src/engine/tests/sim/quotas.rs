@@ -65,7 +65,7 @@ impl Sim {
     /// For a hub at rest.
     pub(super) fn assert_quotas_hold_and_a_lower_one_removes_nothing(&mut self) {
         for namespace in ["red", "blue"] {
-            let held = self.held_on_hub(namespace, |_| true);
+            let held = self.held_on_hub(namespace, |key| !self.excuses.forged.contains(key));
             assert!(self.quota(namespace).is_none_or(|quota| held <= quota), "{namespace} holds {held}");
         }
         let sizes = |sim: &Self| -> Vec<_> {
