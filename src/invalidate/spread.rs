@@ -9,7 +9,7 @@ use std::cmp::{Ordering, Reverse};
 
 use super::digest::digest;
 use super::threshold::Marks;
-use crate::cache::ClusterId;
+use crate::cache::{ClusterId, Id};
 use crate::policy::Prioritizer;
 use crate::schedule::Context;
 use crate::schedule::prioritizers::{self, Balance, Ranges, TOP_SCORE};
@@ -29,9 +29,10 @@ struct Lines {
 pub struct SpreadBoundary {
     /// By [`leaf_key`].
     leaves: Vec<(u64, Lines)>,
-    lowest_ceiling: Level,
-    /// Whether the levels include Balance.
-    balanced: bool,
+    /// No rival below this is near a ceiling, whatever Balance gave it.
+    mark: Level,
+    /// By cluster, the scores of Balance that the lines were drawn with. Empty if it had no say.
+    balance: Vec<i8>,
 }
 
 impl SpreadBoundary {
@@ -54,30 +55,36 @@ impl SpreadBoundary {
 
         let mut members = vec![0; lines.len()];
         ranking.topology().leaf_at.iter().enumerate().for_each(|(position, &leaf)| members[leaf] = position);
-        let lowest_ceiling = lines.iter().map(|lines| lines.ceiling).min()?;
+        let mut balance = Vec::new();
+        if balanced {
+            balance.resize(ranking.clusters.last()?.index() + 1, 0);
+            let scores = Balance::new(cx).scores(&ranking.clusters);
+            ranking.clusters.iter().zip(scores).for_each(|(&cluster, score)| balance[cluster] = score as i8);
+        }
+        let most_help = balance.iter().map(|&score| weighted(cx, score)).max().unwrap_or(0);
+        let mark = lines.iter().map(|lines| lines.ceiling).min()?.saturating_sub(most_help);
         let keys = members.into_iter().map(|position| leaf_key(cx, ranking.clusters[position]));
         let mut leaves: Vec<_> = keys.zip(lines).collect();
         leaves.sort_unstable_by_key(|&(key, _)| key);
-        Some(Self { leaves, lowest_ceiling, balanced })
+        Some(Self { leaves, mark, balance })
     }
 
     pub fn marks(&self) -> Marks {
-        match self.balanced {
-            true => Marks { plain: Level::MAX, with_balance: self.lowest_ceiling },
-            false => Marks { plain: self.lowest_ceiling, with_balance: Level::MAX },
-        }
+        Marks { plain: self.mark, with_balance: Level::MAX }
     }
 
     /// Whether the selection stays as it is, now that this cluster's total, and nothing else of it, has changed.
     pub fn absorbs(&self, cx: &Context, ranges: &Ranges, cluster: ClusterId) -> bool {
         let Ok(leaf) = self.leaves.binary_search_by_key(&leaf_key(cx, cluster), |&(key, _)| key) else { return false };
         let (Lines { floor, ceiling }, published) = (self.leaves[leaf].1, cx.is_published(cluster));
-        let mut level = level(cx, ranges, cluster, published);
-        if self.balanced {
-            level += prioritizers::weight(cx, Prioritizer::Balance) * Level::from(Balance::new(cx).score(cluster));
-        }
+        let balance = self.balance.get(cluster.index()).map_or(0, |&score| weighted(cx, score));
+        let level = level(cx, ranges, cluster, published) + balance;
         if published { level > floor } else { level < ceiling }
     }
+}
+
+fn weighted(cx: &Context, balance: i8) -> Level {
+    prioritizers::weight(cx, Prioritizer::Balance) * Level::from(balance)
 }
 
 fn leaf_key(cx: &Context, cluster: ClusterId) -> u64 {

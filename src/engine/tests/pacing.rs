@@ -267,3 +267,24 @@ fn new_settings_apply_at_once() {
     assert_eq!([sim.decision("a"), sim.decision("b")], ["c0 c1", "c0 c1"]);
     sim.assert_right_at_rest();
 }
+
+#[test]
+fn a_spread_follows_a_score_although_balance_has_fallen_everywhere() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    sim.label("c1", "zone", "b");
+    sim.score("c0", 50);
+    let mut spec = with(
+        best(1),
+        json!({"spreadPolicy": {"spreadConstraints": [{"topologyKey": "zone", "topologyKeyType": "Label"}]}}),
+    );
+    let prioritizers = spec["prioritizerPolicy"]["configurations"].as_array_mut().unwrap();
+    prioritizers.push(json!({"scoreCoordinate": {"type": "BuiltIn", "builtIn": "Balance"}}));
+    sim.place("web", spec);
+    sim.wait(10.0);
+    sim.place("everywhere", json!({}));
+    sim.wait(10.0);
+    assert_eq!(sim.decision("web"), "c0");
+    sim.score("c1", 100);
+    sim.wait(10.0);
+    assert_eq!(sim.decision("web"), "c1");
+}

@@ -353,7 +353,9 @@ impl Referee {
             let view = self.view(&key);
             let last = self.question(&key, &record.balances[0]);
             // Balance moves without notice, so each skip may have been judged by another state of it.
-            let kindest = last.kindest_balance(&record.balances);
+            // A spread keeps the one that it was evaluated with.
+            let is_spread = !last.spec().spread_policy.spread_constraints.is_empty();
+            let kindest = last.kindest_balance(&record.balances[..if is_spread { 1 } else { record.balances.len() }]);
             let verdict =
                 self.check_standstill(&last, last.balance).or_else(|_| self.check_standstill(&last, &kindest));
             verdict.unwrap_or_else(|problem| panic!("{key} should have been evaluated: {problem}"));
