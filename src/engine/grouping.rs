@@ -1,10 +1,8 @@
 //! For `stableGroups`: which `decisionStrategy` a placement's groups were cut by.
 
-use crate::api;
 use crate::cache::Name;
 use crate::layout::Groups;
 use crate::policy::Policy;
-use crate::publish::was_edited_unseen;
 
 #[derive(Clone, Default)]
 pub struct Grouping {
@@ -24,9 +22,9 @@ impl Grouping {
         self.strategy.clone().filter(|_| self.recorded)
     }
 
-    /// Groups without a record count as cut by the present strategy, unless the spec is newer than the status.
-    pub fn take_over(&mut self, placement: &api::Placement, policy: &Policy) {
-        if !self.recorded && !was_edited_unseen(placement) {
+    /// Groups without a record count as cut by the present strategy, if the spec has taken effect.
+    pub fn take_over(&mut self, policy: &Policy, has_taken_effect: bool) {
+        if !self.recorded && has_taken_effect {
             self.strategy = policy.strategy.clone();
         }
     }

@@ -150,8 +150,9 @@ impl PlacementState {
     }
 
     pub fn activate(&mut self, state: ActiveState, has_dying_leader: bool) {
-        self.published.grouping.take_over(&self.object, &self.policy);
-        if self.moves.edit.is_none() && publish::was_edited_unseen(&self.object) {
+        let is_edited = publish::was_edited_unseen(&self.object);
+        self.published.grouping.take_over(&self.policy, !is_edited && !self.was_misconfigured());
+        if self.moves.edit.is_none() && is_edited {
             self.moves.edit = Some(Edit::unseen());
         }
         // A follower may not have caught up, unless something else was already holding it.

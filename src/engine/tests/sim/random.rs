@@ -384,3 +384,9 @@ fn moves_come_to_rest_in_the_rarest_runs() {
         run_with_moves(&mut StdRng::seed_from_u64(seed));
     }
 }
+
+/// A new strategy for stable groups needs a name that is taken, and then the process restarts.
+#[test]
+fn decisions_come_to_rest_in_the_rarest_runs() {
+    run(&mut StdRng::seed_from_u64(93), 0.1, false, false);
+}

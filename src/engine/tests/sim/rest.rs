@@ -197,6 +197,7 @@ impl Sim {
         let all = all.filter(|it| !view.is_drained(it) || selected.contains(it));
         let passing: Names =
             all.filter(|it| view.passes(namespace, spec, it) && view.passes_affinity(namespace, spec, it)).collect();
+        let knows_the_holders = !self.a_record_is_only_in_memory() && !self.holds_more_than_the_hub_shows();
         if let Some(wanted) = Needs::of(spec).filter(|wanted| needs.as_ref() != Some(wanted) && spec.sticky.is_none()) {
             let others = |it: &str| {
                 view.holders(it).into_iter().filter(|(holder, _)| holder != key).map(|it| it.1).collect::<Vec<_>>()
@@ -205,10 +206,7 @@ impl Sim {
             let is_affordable = self.quota(namespace).is_none_or(|quota| {
                 self.held_on_hub(namespace, |other| other != key) + wanted.cpu * selected.len() as i64 <= quota
             });
-            assert!(
-                fitting < selected.len() || !is_affordable || self.a_record_is_only_in_memory(),
-                "{key} could have its new terms"
-            );
+            assert!(fitting < selected.len() || !is_affordable || !knows_the_holders, "{key} could have its new terms");
         }
         let number = spec.number_of_clusters.map(|number| number as usize);
         assert!(selected.is_subset(&passing), "{key} has {selected:?}, of which only {passing:?} pass");
@@ -229,7 +227,6 @@ impl Sim {
                 && priorities[holder] < priorities[key]
                 && self.settings.freeze.of(&holder.namespace, self.hub.now).is_none()
         };
-        let knows_the_holders = !self.a_record_is_only_in_memory() && !self.holds_more_than_the_hub_shows();
         for cluster in passing.difference(&selected).filter(|_| needs.is_none() || knows_the_holders) {
             let fits = needs.as_ref().is_none_or(|needs| {
                 let holders = view.holders(cluster);
