@@ -77,9 +77,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn ask(args: &Args, server: &Uri) -> Result<Explanation> {
     ensure!(args.flags.values.is_empty(), "with --server the controller's own settings apply, so give no others");
-    let key = match split_placement(&args.name) {
-        (Some(namespace), name) => Key::new(namespace, name),
-        (None, name) => Key::new(&args.source.default_namespace()?, name),
+    let (namespace, name) = split_placement(&args.name);
+    let key = match namespace.or(args.source.namespace.as_deref()) {
+        Some(namespace) => Key::new(namespace, name),
+        None => Key::new(&args.source.connection().kubeconfig_alone().config()?.default_namespace, name),
     };
     // They go into a URL.
     let is_name = |text: &str| text.split('.').all(|part| dns_name(part).is_ok());

@@ -48,7 +48,7 @@ fn config(server: &Uri, connection: &Connection) -> Result<kube::Config> {
     let mut config = kube::Config::new(server.clone());
     match &connection.token {
         Some(token) => config.auth_info.token = bearer_token(token)?.map(Into::into),
-        None => config.auth_info = connection.config()?.auth_info,
+        None => config.auth_info = connection.kubeconfig_alone().config()?.auth_info,
     }
     config.accept_invalid_certs = connection.insecure_skip_tls_verify;
     if let Some(path) = &connection.certificate_authority {

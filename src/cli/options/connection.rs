@@ -83,6 +83,11 @@ impl Connection {
         *self != Self::default()
     }
 
+    /// Without the flags that, with `--server`, are about the controller and not the hub.
+    pub fn kubeconfig_alone(&self) -> Self {
+        Self { file: self.file.clone(), user: self.user.clone(), ..Self::default() }
+    }
+
     pub fn time_limit(&self) -> Option<Duration> {
         self.request_timeout.filter(|limit| !limit.is_zero())
     }
