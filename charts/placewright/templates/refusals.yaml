@@ -32,13 +32,13 @@ Stop the other one and delete its Lease or, if it is OCM's, see docs/moving-from
       {{- fail (printf `
 
 The scheduler that holds the Lease %s is named %s too, so both would write the placements that name it.
-Give this one another name:  --set controller.schedulerName=NAME` $lease $.Values.controller.schedulerName) -}}
+If it no longer runs, delete that Lease. Otherwise give this one another name:  --set controller.schedulerName=NAME` $lease $.Values.controller.schedulerName) -}}
     {{- end -}}
     {{- if not (has "false" (list (toString (get $flags "grant-requests")) (toString $.Values.controller.grantRequests))) -}}
       {{- fail (printf `
 
 The scheduler that holds the Lease %s grants resourceRequests and exclusiveKeys, and two could give away the same room.
-Leave those to it:  --set controller.grantRequests=false` $lease) -}}
+If it no longer runs, delete that Lease. Otherwise leave those to it:  --set controller.grantRequests=false` $lease) -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
