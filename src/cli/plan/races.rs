@@ -10,13 +10,14 @@ use rand::rngs::StdRng;
 use serde::Serialize;
 
 use super::forecast::{Forecast, clusters};
+use crate::api::Kind;
 use crate::engine::{Key, Settings};
 use crate::offline::{DryRun, World};
 
 /// A small hub gets the most tries. On a large one each takes longer, and a race has more chances to show.
 const FEWEST_TRIES: usize = 2;
 const MOST_TRIES: usize = 64;
-const PLACEMENTS_TO_TRY: usize = 4000;
+const OBJECTS_TO_TRY: usize = 8000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,7 +51,8 @@ pub fn find(world: &World, settings: &Settings, forecast: &Forecast) -> Result<B
         Vec::from_iter(forecast.after.keys().filter(|key| clusters(&other, key) != clusters(&forecast.after, key)))
     };
     let (now, mut rng) = (forecast.dry_run.now, StdRng::seed_from_u64(0));
-    let tries = (PLACEMENTS_TO_TRY / forecast.after.len()).clamp(FEWEST_TRIES, MOST_TRIES);
+    let objects = forecast.after.len() + world.list(Kind::ManagedCluster).count();
+    let tries = (OBJECTS_TO_TRY / objects).clamp(FEWEST_TRIES, MOST_TRIES);
 
     if world.edits().nth(1).is_some() {
         let mut running = DryRun::before_edits(world, settings.clone(), now)?;
