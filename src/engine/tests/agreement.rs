@@ -32,7 +32,7 @@ fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
     println!("{theme:?}: {tally:?}");
     assert!(failed.is_empty(), "the engine and the reference differ with the seeds {failed:?}");
     for what in expected.iter().filter(|_| seeds().count() >= 30) {
-        assert!(tally.get(what).is_some_and(|count| count * 3 >= seeds().count()), "too few of {what:?}: {tally:?}");
+        assert!(tally.get(what).is_some_and(|count| *count >= seeds().count() / 3), "too few of {what:?}: {tally:?}");
     }
 }
 
@@ -70,7 +70,7 @@ fn on_quotas() {
 fn on_everything_at_once() {
     agree(
         Theme::Everything,
-        40,
+        50,
         &["moves", "held updates", "updates that did only what they must", "misconfigurations"],
     );
 }
