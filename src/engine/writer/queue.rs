@@ -11,8 +11,6 @@ use crate::engine::update::Urgency;
 
 /// A namespace whose writes hang can tie up no more requests than this.
 const MOST_UNDER_WAY: usize = 64;
-/// So a lost cluster's removal finds the server all but idle.
-const MOST_JOURNALS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class {
@@ -32,9 +30,6 @@ pub struct WriteQueue {
     classes: BTreeMap<Class, Lines>,
     places: HashMap<PlacementId, (Class, Name, u64)>,
     under_way: HashMap<Name, usize>,
-    /// Those of them that are for `--record`, and the others.
-    journals: usize,
-    others: usize,
 }
 
 impl WriteQueue {
@@ -59,7 +54,8 @@ impl WriteQueue {
 
     pub fn peek(&self, admit: Admit) -> Option<(Class, PlacementId)> {
         let most = if admit == Admit::Any { MOST_UNDER_WAY } else { 1 };
-        let is_quiet = self.others == 0 && self.journals < MOST_JOURNALS;
+        // So that a lost cluster's removal shares the server with one write of the record at most.
+        let is_quiet = self.under_way.is_empty();
         let mut classes = self.classes.iter().filter(|(class, _)| is_quiet || class.urgency != Urgency::Journal);
         classes.find_map(|(&class, Lines { by_namespace, last_served })| {
             let later = by_namespace.range::<Name, _>((Excluded(last_served), Unbounded));
@@ -76,14 +72,11 @@ impl WriteQueue {
         Some(id)
     }
 
-    pub fn note_sent(&mut self, namespace: &Name, is_journal: bool) {
-        *if is_journal { &mut self.journals } else { &mut self.others } += 1;
+    pub fn note_sent(&mut self, namespace: &Name) {
         *self.under_way.entry(namespace.clone()).or_default() += 1;
     }
 
-    pub fn note_ended(&mut self, namespace: &Name, is_journal: bool) {
-        let count = if is_journal { &mut self.journals } else { &mut self.others };
-        *count = count.saturating_sub(1);
+    pub fn note_ended(&mut self, namespace: &Name) {
         match self.under_way.get_mut(namespace) {
             Some(count) if *count > 1 => *count -= 1,
             _ => _ = self.under_way.remove(namespace),
@@ -118,24 +111,20 @@ mod tests {
     fn a_namespace_with_requests_under_way_makes_way_for_others() {
         let (mut queue, busy) = (queue_of(&[("a", Urgency::Lost, false), ("b", Urgency::Paced, false)]), "a".into());
         let next = |queue: &WriteQueue| [Admit::Any, Admit::IdleNamespace].map(|it| queue.peek(it).unwrap().1.index());
-        queue.note_sent(&busy, false);
+        queue.note_sent(&busy);
         assert_eq!(next(&queue), [0, 1]);
-        (1..MOST_UNDER_WAY).for_each(|_| queue.note_sent(&busy, false));
+        (1..MOST_UNDER_WAY).for_each(|_| queue.note_sent(&busy));
         assert_eq!(next(&queue), [1, 1]);
-        (0..MOST_UNDER_WAY).for_each(|_| queue.note_ended(&busy, false));
+        (0..MOST_UNDER_WAY).for_each(|_| queue.note_ended(&busy));
         assert_eq!(next(&queue), [0, 0]);
     }
 
     #[test]
-    fn the_record_is_written_beside_no_other_write_and_a_few_at_a_time() {
+    fn the_record_is_written_beside_no_other_write() {
         let (mut queue, other) = (queue_of(&[("a", Urgency::Journal, false)]), "b".into());
-        queue.note_sent(&other, false);
+        queue.note_sent(&other);
         assert_eq!(queue.peek(Admit::Any), None);
-        queue.note_ended(&other, false);
-        for _ in 0..MOST_JOURNALS {
-            assert!(queue.peek(Admit::Any).is_some());
-            queue.note_sent(&other, true);
-        }
-        assert_eq!(queue.peek(Admit::Any), None);
+        queue.note_ended(&other);
+        assert!(queue.peek(Admit::Any).is_some());
     }
 }

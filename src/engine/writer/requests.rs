@@ -265,7 +265,7 @@ impl Writer {
             object.iter().for_each(|key| decisions.await_reply(key.clone()));
             let (request, writes) = (RequestId(next(&mut self.serial)), !matches!(verb, Verb::Get));
             self.busy[usize::from(object.is_none())].insert(placement.clone());
-            self.queue.note_sent(&placement.namespace, is_journal);
+            self.queue.note_sent(&placement.namespace);
             self.flights
                 .insert(request, Flight { placement, object, writes, is_journal, expected_version: state.version() });
             return Some(Request { id: request, kind, key, verb });
@@ -275,7 +275,7 @@ impl Writer {
     pub fn land(&mut self, request: RequestId) -> Option<Flight> {
         let flight = self.flights.remove(&request)?;
         self.busy[usize::from(flight.object.is_none())].remove(&flight.placement);
-        self.queue.note_ended(&flight.placement.namespace, flight.is_journal);
+        self.queue.note_ended(&flight.placement.namespace);
         Some(flight)
     }
 
