@@ -1,11 +1,12 @@
 //! One running controller, and the measurements that scenarios share.
 
+use std::ops::Range;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use rand::SeedableRng;
 use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
 use serde_json::json;
 use testhub::kind::LEASE;
 use testhub::load::{Cluster, Placement, placement_key};
@@ -23,8 +24,8 @@ pub const SAMPLING_BUDGET: Duration = Duration::from_secs(15);
 const MOST_EVICTIONS: usize = 41;
 const MOST_NEW_PLACEMENTS: usize = 15;
 const MOST_RESTARTS: usize = 3;
-/// Between samples. It is no multiple of the churn's own period.
-const SAMPLE_PAUSE: Duration = Duration::from_millis(310);
+/// Between samples, in milliseconds. A fixed one would keep step with the churn, or with writes that a sample defers.
+const SAMPLE_PAUSE: Range<u64> = 210..410;
 const CHURN_WARM_UP: Duration = Duration::from_secs(3);
 /// The kernel's unit of CPU time.
 const TICK_SECONDS: f64 = 0.01;
@@ -143,9 +144,10 @@ impl<'a> Trial<'a> {
         }
         self.announce(row.label());
         let deadline = Instant::now() + SAMPLING_BUDGET;
-        let mut samples = vec![take(self, 0)?];
+        let (mut samples, mut rng) = (vec![take(self, 0)?], StdRng::seed_from_u64(self.session.load.seed));
         while samples.len() < most && Instant::now() < deadline {
-            if self.session.is_quiet_for(&self.controller, SAMPLE_PAUSE)? || phase == Phase::Busy {
+            let pause = Duration::from_millis(rng.random_range(SAMPLE_PAUSE));
+            if self.session.is_quiet_for(&self.controller, pause)? || phase == Phase::Busy {
                 samples.push(take(self, samples.len())?);
             }
         }
