@@ -17,7 +17,7 @@ use crate::api::{self, FieldError};
 use crate::cache::{Bits, ClusterId, PlacementId, Verdict};
 use crate::clock::Now;
 use crate::layout::{Account, Layout};
-use crate::moves::{Hold, Wait, overlap};
+use crate::moves::{Hold, Wait, overlap, shown_hold};
 use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome, Untimed};
 use crate::select::cel::{ErrorKind, Program};
@@ -122,7 +122,10 @@ impl Inspector {
         let Engine { model, decisions, limits, .. } = &self.engine;
         let (cx, Proposal { candidates, result, next, published, trigger, account, .. }) =
             self.engine.propose(id, &readiness, Wait::default(), &Untimed);
-        let due = trigger.filter(|_| result.is_ok()).map(|trigger| {
+        let may_be_guarded = !next.is_halted && next.removed.iter().any(|removal| removal.counts);
+        let shown = shown_hold(&model.placements[id].object).filter(|hold| hold.token.is_none() || may_be_guarded);
+        let awaits_approval = shown.as_ref().is_some_and(|hold| hold.token.is_some());
+        let due = trigger.filter(|_| result.is_ok() && !awaits_approval).map(|trigger| {
             let kind = trigger.kind();
             let wait = if kind == UpdateKind::Score { cx.policy.score_wait } else { cx.policy.membership_wait };
             Due {
@@ -136,7 +139,7 @@ impl Inspector {
         let (placement, settings) = (&*model.placements[id].object, &model.settings);
         let result = result.map(|outcome| (outcome, Layout::clone(&published.layout)));
         let overlap = overlap::hold(&published.record).filter(|_| result.is_ok());
-        let holds = model.placements[id].shown_refusal().into_iter().chain(next.holds).chain(overlap).collect();
+        let holds = shown.into_iter().chain(next.holds).chain(overlap.filter(|_| !awaits_approval)).collect();
         let drain_waits = next.drain_waits;
         Ok(Inspection {
             cx,

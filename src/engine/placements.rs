@@ -14,7 +14,7 @@ use crate::api::{self, FieldError, Metadata};
 use crate::cache::{ClusterId, Name, PlacementId, Requests, Scope, Slab};
 use crate::causes::Why;
 use crate::layout::Layout;
-use crate::moves::{Edit, Hold, HoldReason, Memory, Record};
+use crate::moves::{Edit, Hold, Memory, Record};
 use crate::policy::Policy;
 use crate::publish::{self, Report};
 use crate::schedule::filters::{self, Input};
@@ -197,14 +197,6 @@ impl PlacementState {
         if self.active().is_none() && !publish::was_edited_unseen(&self.object) {
             self.moves.edit = None;
         }
-    }
-
-    /// A refusal shows only when one writes, so others take the status's word for it.
-    pub fn shown_refusal(&self) -> Option<Hold> {
-        let mut conditions = self.object.status.iter().flat_map(|status| &status.conditions);
-        let shown =
-            conditions.find(|it| it.type_ == api::HELD_CONDITION && it.reason == HoldReason::WriteRefused.name())?;
-        Some(Hold::new(HoldReason::WriteRefused, Vec::new(), |_| shown.message.clone()))
     }
 
     pub fn holds(&self) -> impl Iterator<Item = Hold> {

@@ -14,13 +14,16 @@ use crate::schedule::Context;
 pub(super) fn track(memory: &mut Memory, cx: &Context, edit: Option<&Edit>, grace: Duration, now: Now) -> Bits {
     let (sets, placement) = (&cx.cache.sets, cx.placement());
     // With another set bound that has the cluster too, it is enough that a listed one is gone.
-    let lacks_a_set = || {
-        edit.is_none_or(|edit| !edit.pending) && cx.policy.cluster_sets.iter().any(|it| !sets.is_in_scope(cx.scope, it))
+    let lacks_a_set = || cx.policy.cluster_sets.iter().any(|it| !sets.is_in_scope(cx.scope, it));
+    // The edit may have dropped the cluster's set, unless its grace began earlier.
+    let may_be_meant = |cluster| {
+        !memory.unbound.contains_key(&cluster)
+            && (edit.is_some_and(|edit| edit.pending) || placement.is_leaving(cluster))
     };
     let has_fallen_out = |&cluster: &ClusterId| {
         cx.cache.live.contains(cluster)
             && !sets.is_candidate(cx.scope, cluster)
-            && (!sets.is_available(&placement.namespace, cluster) || lacks_a_set())
+            && (!sets.is_available(&placement.namespace, cluster) || (lacks_a_set() && !may_be_meant(cluster)))
     };
     let fallen = placement.published.iter().copied().filter(|_| !grace.is_zero()).filter(has_fallen_out);
     memory.unbound = fallen.map(|cluster| (cluster, memory.unbound.get(&cluster).copied().unwrap_or(now))).collect();

@@ -10,13 +10,18 @@ use crate::cache::{Bits, Cache, ClusterId};
 use crate::schedule::filters::taints;
 use crate::schedule::{self, Context, Pins};
 
-const DEFAULT_PER_MINUTE: f64 = 10.0;
+/// The turns a minute that a value of the taint stands for.
+pub fn rate(value: &str) -> f64 {
+    value.parse().ok().filter(|rate: &f64| rate.is_finite() && *rate > 0.0).unwrap_or(10.0)
+}
+
+pub fn interval_at(rate: f64) -> Duration {
+    Duration::try_from_secs_f64(60.0 / rate).unwrap_or(Duration::MAX)
+}
 
 /// The time between two turns on the cluster.
 pub fn interval(cache: &Cache, cluster: ClusterId) -> Duration {
-    let taint = cache.taints(cluster).iter().find(|taint| taint.is_drain());
-    let rate = taint.and_then(|taint| taint.value.parse().ok()).filter(|rate: &f64| rate.is_finite() && *rate > 0.0);
-    Duration::try_from_secs_f64(60.0 / rate.unwrap_or(DEFAULT_PER_MINUTE)).unwrap_or(Duration::MAX)
+    interval_at(rate(cache.taints(cluster).iter().find(|taint| taint.is_drain()).map_or("", |taint| &taint.value)))
 }
 
 /// The drained clusters that the placement ranks behind all others.
@@ -32,6 +37,8 @@ pub(super) fn apply(draft: &mut Draft) {
     draft.next.drain_turns = situation.memory.drain_turns.and(&drained);
     let is_wanted = |cluster: &ClusterId| draft.wanted.selected.binary_search(cluster).is_ok();
     let remaining: Vec<_> = drained.iter().filter(is_wanted).collect();
+    // Only settling keeps these, and a drain doesn't wait for that.
+    draft.next.drain_waits = draft.staying().filter(|it| drained.contains(*it) && !is_wanted(it)).collect();
     if remaining.is_empty() {
         return;
     }

@@ -1,5 +1,7 @@
 //! Why a decision is not what its placement would choose now.
 
+use std::fmt;
+
 use jiff::Timestamp;
 
 use crate::api::time;
@@ -78,6 +80,12 @@ impl Hold {
     pub fn until(self, until: Option<Timestamp>) -> Self {
         let end = until.map(|until| format!(", until {}", time::format(round_up(until)))).unwrap_or_default();
         Self { until: until.map(round_up), message: self.message + &end, ..self }
+    }
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "held ({}): {}", self.reason.name(), self.message)
     }
 }
 

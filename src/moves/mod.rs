@@ -19,6 +19,7 @@ mod pace;
 mod record;
 mod requests;
 mod settling;
+mod shown;
 mod situation;
 mod unreachable;
 
@@ -32,4 +33,5 @@ pub use hold::{Hold, HoldReason};
 pub use memory::Memory;
 pub use record::Record;
 pub use requests::Terms;
+pub use shown::shown_hold;
 pub use situation::{Capacity, Demand, Freeze, Situation, Wait};

@@ -63,7 +63,7 @@ pub(super) fn apply(draft: &mut Draft, is_outage: bool) {
 
 /// The hold that a record stands for.
 pub fn hold(record: &Record) -> Option<Hold> {
-    let words = |list: &str| format!("Keeping {list} while the workload starts elsewhere");
+    let words = |list: &str| format!("Keeping {list} for the overlap");
     let hold = (!record.leaving.is_empty())
         .then(|| Hold::new(HoldReason::Overlapping, record.leaving.keys().cloned().collect(), words))?;
     Some(hold.until(record.leaving.values().flatten().copied().min()))

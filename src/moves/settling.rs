@@ -9,9 +9,7 @@ use crate::clock::later;
 
 pub(super) fn apply(draft: &mut Draft) {
     let (wait, now) = (draft.cx.policy.moves.settle_for, draft.situation.now);
-    if wait.is_zero() {
-        return;
-    }
+    // Even with no wait, so that a later edit is not taken for the cause of what a freeze has held.
     let earlier = &draft.situation.memory.unwanted;
     let outranked = draft.going.values().filter(|removal| removal.cause == Cause::Outranked);
     let since = outranked.map(|removal| (removal.cluster, earlier.get(&removal.cluster).copied().unwrap_or(now)));

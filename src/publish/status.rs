@@ -137,7 +137,7 @@ pub fn set_held(status: &mut PlacementStatus, hold: Option<&Hold>, generation: i
     let (holds, reason, message) = match hold {
         Some(hold) => ("True", hold.reason.name(), bounded(hold.message.clone())),
         None if status.conditions.iter().all(|condition| condition.type_ != api::HELD_CONDITION) => return,
-        None => ("False", "NotHeld", "The decision is what the placement would choose".into()),
+        None => ("False", "NotHeld", "Nothing holds the decision".into()),
     };
     let (type_, observed_generation) = (api::HELD_CONDITION.into(), Some(generation));
     let (holds, reason) = (holds.into(), reason.into());

@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
+use crate::api::APPROVE_ANNOTATION;
 use crate::api::text::counted;
-use crate::api::{APPROVE_ANNOTATION, HELD_CONDITION, Placement};
 use crate::cli::output::{Palette, Tone, print, say, warn};
 use crate::cli::plan::Forecast;
 use crate::cli::source::with_deep_stack;
 use crate::engine::Key;
+use crate::moves::shown_hold;
 
 /// Let removals through that the removal guard holds
 ///
@@ -39,7 +40,8 @@ fn approve(Args { placements, yes, acting }: &Args) -> Result<ExitCode> {
     let session = acting.session()?;
     let (mut world, settings, now) = acting.survey(&session)?;
     let chosen = placements.among(&world, &acting.hub.connection)?;
-    let mut held: Vec<_> = chosen.into_iter().filter_map(|it| Some((Key::of(&it.metadata), token(it)?))).collect();
+    let mut held: Vec<_> =
+        chosen.into_iter().filter_map(|it| Some((Key::of(&it.metadata), shown_hold(it)?.token?))).collect();
     if held.is_empty() {
         return say("No removal awaits approval").map(|()| ExitCode::SUCCESS);
     }
@@ -66,14 +68,6 @@ fn approve(Args { placements, yes, acting }: &Args) -> Result<ExitCode> {
         acting.done(format_args!("{key} approved"))?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Only the leader knows the recent removals that make a hold, so the token is the one that it has published.
-fn token(placement: &Placement) -> Option<String> {
-    let held = placement.condition(HELD_CONDITION).filter(|condition| condition.status == "True")?;
-    let (_, rest) = held.message.split_once(&format!("{APPROVE_ANNOTATION}="))?;
-    let token: String = rest.chars().take_while(char::is_ascii_alphanumeric).collect();
-    (placement.metadata.annotations.get(APPROVE_ANNOTATION) != Some(&token)).then_some(token)
 }
 
 fn show(out: &mut dyn Write, key: &Key, forecast: &Forecast) -> io::Result<()> {

@@ -4,23 +4,27 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use serde::de::IgnoredAny;
 
 use super::Acting;
 use super::settings::{Key, Update, update};
-use crate::api::{parse_duration, time};
+use crate::api::{GROUP, Kind, parse_duration, time};
 use crate::cli::frozen::Frozen;
 use crate::cli::options::dns_name;
+use crate::cli::output::warn;
+use crate::cli::session::Session;
 use crate::clock::later;
+use crate::moves;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
 struct Namespaces {
     /// The namespaces' names
-    #[arg(value_name = "NAMESPACE", value_parser = dns_name)]
+    #[arg(value_name = "NAMESPACE", value_parser = namespace)]
     names: Vec<String>,
 
     /// Another way to name one
-    #[arg(short = 'n', long, value_name = "NAMESPACE", value_parser = dns_name)]
+    #[arg(short = 'n', long, value_name = "NAMESPACE", value_parser = namespace)]
     namespace: Vec<String>,
 
     /// Every namespace, those that are created later too
@@ -63,6 +67,12 @@ pub struct Unfreeze {
     acting: Acting,
 }
 
+/// The controller takes a list that it can't read for a freeze of all.
+fn namespace(text: &str) -> Result<String, String> {
+    text.parse::<moves::Namespaces>()?;
+    Ok(dns_name(text)?)
+}
+
 fn future_time(text: &str) -> Result<Timestamp, &'static str> {
     let now = Timestamp::now();
     let time = time::parse(text).or_else(|| parse_duration(text).ok().map(|wait| later(now, wait)));
@@ -72,7 +82,11 @@ fn future_time(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 pub fn freeze(Freeze { namespaces, until, acting }: &Freeze) -> Result<ExitCode> {
-    update(acting, |settings| {
+    let session = acting.session()?;
+    for name in namespaces.named().iter().flatten().filter(|name| is_known_to_be_empty(&session, name)) {
+        warn(format_args!("the namespace {name} has no placement; check its name"));
+    }
+    update(acting, &session, |settings| {
         let (mut frozen, named) = (Frozen::of(&settings.engine.freeze, Timestamp::now()), namespaces.named());
         let mut others = frozen.clone();
         others.set(named.as_deref(), false);
@@ -85,11 +99,22 @@ pub fn freeze(Freeze { namespaces, until, acting }: &Freeze) -> Result<ExitCode>
     })
 }
 
+/// Whoever may freeze needs no right to list placements.
+fn is_known_to_be_empty(session: &Session, namespace: &str) -> bool {
+    let path = format!("/apis/{GROUP}/{}/namespaces/{namespace}/placements?limit=1", Kind::Placement.version());
+    session.list::<IgnoredAny>(&path).is_ok_and(|placements| placements.is_empty())
+}
+
 pub fn unfreeze(Unfreeze { namespaces, acting }: &Unfreeze) -> Result<ExitCode> {
-    update(acting, |settings| {
-        let mut frozen = Frozen::of(&settings.engine.freeze, Timestamp::now());
-        frozen.set(namespaces.named().as_deref(), false);
-        Ok(to(&frozen))
+    update(acting, &acting.session()?, |settings| {
+        let (mut frozen, named) = (Frozen::of(&settings.engine.freeze, Timestamp::now()), namespaces.named());
+        let what = |name: &String| match frozen.namespaces.contains(name) {
+            true => format!("{name} unfrozen. "),
+            false => format!("{name} was not frozen. "),
+        };
+        let done: String = named.iter().flatten().map(what).collect();
+        frozen.set(named.as_deref(), false);
+        Ok(Update { outcome: format!("{done}{frozen}"), ..to(&frozen) })
     })
 }
 

@@ -15,11 +15,13 @@ pub struct Args {
 
 pub fn pause(Args { acting }: &Args) -> Result<ExitCode> {
     let outcome = "Paused: no decision changes, not even for a lost cluster, until `placewright resume`";
-    update(acting, |_| Ok(Update { keys: vec![Key::Set("paused", "true".into())], outcome: outcome.into() }))
+    update(acting, &acting.session()?, |_| {
+        Ok(Update { keys: vec![Key::Set("paused", "true".into())], outcome: outcome.into() })
+    })
 }
 
 pub fn resume(Args { acting }: &Args) -> Result<ExitCode> {
-    update(acting, |before| {
+    update(acting, &acting.session()?, |before| {
         let outcome = if before.paused { "Resumed" } else { "Not paused" }.into();
         Ok(Update { keys: vec![Key::Off("paused", "false")], outcome })
     })

@@ -12,10 +12,11 @@ use super::Acting;
 use super::placements::{Placements, annotate, suppose};
 use crate::api::text::counted;
 use crate::api::{REBALANCE_ANNOTATION, effective_spec};
-use crate::cli::output::say;
+use crate::cli::output::{say, warn};
 use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::cli::source::with_deep_stack;
 use crate::engine::Key;
+use crate::moves::drain::interval_at;
 
 /// Have placements choose their clusters afresh, as if they had none
 ///
@@ -64,20 +65,27 @@ fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
     }
 
     if chosen.is_empty() {
-        say("There is no placement to rebalance")?;
-    } else if acting.dry_run {
-        chosen.iter().for_each(|key| suppose(&mut world, key, REBALANCE_ANNOTATION, &request()));
-        let forecast = Forecast::new(&world, &settings, now)?;
-        chosen.iter().try_for_each(|key| acting.done(format_args!("{key} would {}", forecast.movement(key))))?;
-    } else {
-        if chosen.len() > 1 {
-            say(format_args!("Rebalancing {}, {rate} a minute", counted(chosen.len(), "placement")))?;
+        return say("There is no placement to rebalance").map(|()| ExitCode::SUCCESS);
+    }
+    chosen.iter().for_each(|key| suppose(&mut world, key, REBALANCE_ANNOTATION, &request()));
+    let forecast = Forecast::new(&world, &settings, now)?;
+    let halt = |key| forecast.after.get(key)?.holds.iter().find(|hold| hold.reason.halts());
+    let unless_held = |key| halt(key).map(|hold| format!(", and is {hold}")).unwrap_or_default();
+    let waiting = chosen.iter().filter_map(halt).count();
+    if waiting > 1 {
+        warn(format_args!("{waiting} placements are held. They move when their holds end, whatever the --rate"));
+    }
+    if chosen.len() > 1 && !acting.dry_run {
+        say(format_args!("Rebalancing {}, {rate} a minute", counted(chosen.len(), "placement")))?;
+    }
+    for (index, key) in chosen.iter().enumerate() {
+        if acting.dry_run {
+            acting.done(format_args!("{key} would {}{}", forecast.movement(key), unless_held(key)))?;
+            continue;
         }
-        for (index, key) in chosen.iter().enumerate() {
-            sleep(if index == 0 { Duration::ZERO } else { interval(*rate) });
-            annotate(&session, key, REBALANCE_ANNOTATION, &request())?;
-            say(format_args!("{key} asked to rebalance"))?;
-        }
+        sleep(if index == 0 { Duration::ZERO } else { interval_at(rate.get().into()) });
+        annotate(&session, key, REBALANCE_ANNOTATION, &request())?;
+        say(format_args!("{key} asked to rebalance{}", unless_held(key)))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -85,8 +93,4 @@ fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
 /// A value of the annotation that it has never had.
 pub fn request() -> String {
     Timestamp::now().to_string()
-}
-
-pub fn interval(per_minute: NonZeroU32) -> Duration {
-    Duration::from_secs(60) / per_minute.get()
 }

@@ -31,9 +31,8 @@ pub enum Key {
 }
 
 /// `change` is asked again if someone else edits the ConfigMap meanwhile.
-pub fn update(acting: &Acting, change: impl Fn(&Effective) -> Result<Update>) -> Result<ExitCode> {
-    let session = acting.session()?;
-    let mut running = acting.hub.controller(&session)?;
+pub fn update(acting: &Acting, session: &Session, change: impl Fn(&Effective) -> Result<Update>) -> Result<ExitCode> {
+    let mut running = acting.hub.controller(session)?;
     ensure!(
         !(running.is_alive && running.announcement.as_ref().is_some_and(|it| it.lacks_right)),
         "the controller has no right to list and watch {}, so it would not notice",
@@ -41,12 +40,12 @@ pub fn update(acting: &Acting, change: impl Fn(&Effective) -> Result<Update>) ->
     );
     let mut conflicts = 0;
     let (version, outcome) = loop {
-        running.read_config_map(&session)?;
+        running.read_config_map(session)?;
         let Update { keys, outcome } = change(&running.layers().effective)?;
         if acting.dry_run {
             return acting.done(outcome).map(|()| ExitCode::SUCCESS);
         }
-        match write(&session, &running, keys) {
+        match write(session, &running, keys) {
             Err(failure) if failure.is_conflict() && conflicts < CONFLICTS => conflicts += 1,
             written => break (written.with_context(|| format!("can't write {}", running.config_map_name()))?, outcome),
         }
@@ -56,7 +55,7 @@ pub fn update(acting: &Acting, change: impl Fn(&Effective) -> Result<Update>) ->
             "no leader in {} can confirm this. A controller there reads it before it writes",
             running.namespace
         ));
-    } else if !is_confirmed(&session, &running.namespace, version) {
+    } else if !is_confirmed(session, &running.namespace, version) {
         warn(format_args!(
             "{} is written, but the leader has not confirmed it: see its log",
             running.config_map_name()

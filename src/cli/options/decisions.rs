@@ -73,7 +73,7 @@ pub struct Decisions {
     #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
     outage_recovery: Duration,
 
-    /// How long a published cluster stays a candidate after its set or binding is gone
+    /// How long a published cluster stays a candidate after it has fallen out of the bound sets
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     binding_grace: Duration,
 

@@ -10,7 +10,7 @@ use crate::cache::Name;
 use crate::cli::output::Tone;
 use crate::engine::{Key, Object, PlacementSummary};
 use crate::layout::{Entry, Layout, Slice};
-use crate::moves::HoldReason;
+use crate::moves::shown_hold;
 use crate::offline::World;
 use crate::publish::Report;
 
@@ -49,12 +49,13 @@ impl Change {
             change.reasons(&old, &new);
         }
         let overlaps = change.overlaps(before, after);
-        let turned = change.verdict(report, |type_| Some(condition(world, key, type_)?.status == "True"));
-        let shown = condition(world, key, api::HELD_CONDITION).filter(|it| it.status == "True");
-        // A dry run's own writes are never refused.
-        if let Some(refusal) = shown.filter(|it| it.reason == HoldReason::WriteRefused.name()) {
-            change.lines.push((Tone::Bad, format!("! held ({}): {}", refusal.reason, refusal.message)));
+        let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
+        let turned = change.verdict(report, |type_| Some(placement.condition(type_)?.status == "True"));
+        let may_be_guarded = change.lost > 0 && !after.holds.iter().any(|hold| hold.reason.halts());
+        if let Some(hold) = shown_hold(placement).filter(|hold| hold.token.is_none() || may_be_guarded) {
+            change.lines.push((Tone::Bad, format!("! {hold}")));
         }
+        let shown = placement.condition(api::HELD_CONDITION).filter(|it| it.status == "True");
         let is_newly_held = change.holds(after, shown.map(|it| it.reason.as_str()));
         (differs || change.is_first || overlaps || turned || is_newly_held).then_some(change)
     }
@@ -171,10 +172,4 @@ fn seats(layout: &Layout) -> Seats<'_> {
 
 fn same_group(a: &Slice, b: &Slice) -> bool {
     (a.group_index, &a.group_name) == (b.group_index, &b.group_name)
-}
-
-/// What the hub says of one of the placement's conditions.
-fn condition<'a>(world: &'a World, key: &Key, type_: &str) -> Option<&'a api::Condition> {
-    let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
-    placement.condition(type_)
 }

@@ -10,7 +10,7 @@ use crate::moves::HoldReason;
 /// A line for each hold but an overlap, and one for what follows them.
 pub fn describe(after: &PlacementSummary) -> Vec<String> {
     let holds = || after.holds.iter().filter(|hold| hold.reason != HoldReason::Overlapping);
-    let mut lines: Vec<_> = holds().map(|hold| format!("held ({}): {}", hold.reason.name(), hold.message)).collect();
+    let mut lines: Vec<_> = holds().map(ToString::to_string).collect();
     let passing = holds().filter(|hold| hold.reason.halts() || hold.reason == HoldReason::Settling);
     let removed: BTreeSet<_> = passing.flat_map(|hold| &hold.clusters).collect();
     let added: BTreeSet<_> = after.deferred.iter().collect();

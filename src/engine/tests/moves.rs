@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::sim::*;
 use crate::api::{self, Kind};
-use crate::engine::Settings;
+use crate::engine::{Key, Settings};
 
 const TAINT: Option<&str> = Some("maintenance");
 
@@ -405,6 +405,66 @@ fn a_drain_has_its_overlap_waits_for_a_thaw_and_stops_with_its_taint() {
 }
 
 #[test]
+fn a_drain_does_not_wait_for_settling_and_keeps_its_pace() {
+    let spec = || moving(json!({"settleFor": "1h"}), best(1));
+    let mut sim = hub_with(2, spec());
+    sim.place("younger", spec());
+    sim.wait(10.0);
+    sim.score("c1", 10);
+    after(&mut sim, 10.0, "c0", "Settling");
+    sim.drain("c0", 6);
+    after(&mut sim, 9.0, "c1", "");
+    assert_eq!(sim.decision("younger"), "c0");
+    sim.wait(1.0);
+    assert_eq!(sim.decision("younger"), "c1");
+    sim.assert_right_at_rest();
+}
+
+#[test]
+fn the_edit_that_ends_a_freeze_is_not_the_cause_of_the_ranking_that_waited() {
+    let spec = |freeze| moving(json!({"maxRemovals": 0, "freeze": freeze}), best(1));
+    let mut sim = hub_with(2, spec(true));
+    sim.score("c1", 10);
+    after(&mut sim, 10.0, "c0", "Frozen");
+    sim.place("web", spec(false));
+    after(&mut sim, 1.0, "c1", "");
+}
+
+/// `c0` is in the set `east`, `c1` in `west`, and both in `all`. The namespace binds all three.
+fn hub_with_a_binding_grace(spec: Value) -> Sim {
+    let mut sim = Sim::with_clusters(1, Settings { binding_grace: Duration::from_secs(600), ..Settings::default() });
+    sim.join("c1", "west", 8);
+    let everything = json!({"clusterSelector": {"selectorType": "LabelSelector", "labelSelector": {}}});
+    for (set, spec) in [("west", json!({})), ("all", everything)] {
+        sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", set), json!({"spec": spec}));
+        sim.bind("red", set);
+    }
+    sim.place("web", spec);
+    after(&mut sim, 10.0, "c0", "");
+    sim
+}
+
+#[test]
+fn an_edit_ends_a_binding_grace_only_if_it_drops_the_set() {
+    let mut sim = hub_with_a_binding_grace(json!({"clusterSets": ["east"]}));
+    sim.unbind("red", "east");
+    after(&mut sim, 100.0, "c0", "BindingGrace");
+    sim.place("web", json!({"clusterSets": ["east"], "priority": 1}));
+    after(&mut sim, 100.0, "c0", "BindingGrace");
+    sim.place("web", json!({"clusterSets": ["west"]}));
+    after(&mut sim, 1.0, "c1", "");
+}
+
+#[test]
+fn a_set_that_was_never_bound_gives_no_grace_to_what_an_edit_removed() {
+    let spec = |set| moving(json!({"overlap": "1m"}), json!({"clusterSets": [set, "unbound"]}));
+    let mut sim = hub_with_a_binding_grace(spec("east"));
+    sim.place("web", spec("west"));
+    after(&mut sim, 59.0, "c0 c1", "Overlapping");
+    after(&mut sim, 1.0, "c1", "");
+}
+
+#[test]
 fn a_binding_that_is_made_again_within_its_grace_removes_nothing() {
     let mut sim = hub_with(2, json!({}));
     sim.configure(|settings| settings.binding_grace = Duration::from_secs(600));
@@ -417,7 +477,7 @@ fn a_binding_that_is_made_again_within_its_grace_removes_nothing() {
 
     sim.unbind("red", "east");
     sim.wait(100.0);
-    sim.hub.delete(api::Kind::ManagedCluster, &crate::engine::Key::new("", "c0"));
+    sim.hub.delete(api::Kind::ManagedCluster, &Key::new("", "c0"));
     after(&mut sim, 499.0, "c1", "BindingGrace");
     after(&mut sim, 1.0, "", "");
     sim.assert_right_at_rest();
@@ -430,7 +490,7 @@ fn a_score_that_goes_during_a_misconfiguration_is_no_doing_of_the_edit_that_mend
     sim.place("web", moving(json!({"maxRemovals": 0}), with(best(2), json!({"requireScores": true}))));
     after(&mut sim, 10.0, "c0 c1", "");
     sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
-    sim.hub.delete(Kind::AddOnPlacementScore, &crate::engine::Key::new("c0", "load"));
+    sim.hub.delete(Kind::AddOnPlacementScore, &Key::new("c0", "load"));
     after(&mut sim, 10.0, "c0 c1", "");
     sim.annotate("web", api::SPEC_ANNOTATION, None);
     after(&mut sim, 1.0, "c1 c2", "");

@@ -28,7 +28,7 @@ fn a_typo_removes_nothing_until_it_is_approved() {
 
 /// A new engine would not hold the second removal, as it knows nothing of the first.
 #[test]
-fn a_hold_that_adds_up_over_time_is_approved_too() {
+fn a_hold_that_adds_up_over_time_is_shown_and_approved_too() {
     let hub = hub();
     bind_all(&hub, &["app"]);
     hub.create_all(["a", "b", "c"].map(|name| cluster(name).label("env", "prod")));
@@ -40,6 +40,11 @@ fn a_hold_that_adds_up_over_time_is_approved_too() {
     hub.expect_selected("app/web", &["b", "c"]);
     relabel("b");
     eventually_eq("the hold", || hub.verdict("app/web", HELD), "True/TooManyRemovals");
+    let hold =
+        "(TooManyRemovals): Removing b after 1 in ten minutes is more than the 1 that maxRemovals allows. To approve";
+    let [plan, explanation] = ["plan --live", "explain app/web"].map(|command| run(&hub, command).stdout);
+    assert!(plan.contains(hold), "{plan}");
+    assert!(explanation.contains(hold) && explanation.contains("Nothing is due now"), "{explanation}");
     assert!(run(&hub, "approve app/web --yes").success().contains("\n  - b\n"));
     hub.expect_selected("app/web", &["c"]);
 }

@@ -52,6 +52,46 @@ fn it_says_who_stays_and_why() {
 }
 
 #[test]
+fn a_follower_moves_with_its_sticky_placement() {
+    let hub = hub();
+    let _leader = leader(&hub, &[]);
+    let follower = with(one_cluster("app/api"), json!({"affinity": {"with": [{"placement": "db"}]}}));
+    fleet(&hub, vec![with(one_cluster("app/db"), json!({"sticky": true})), follower]);
+    let said = run(&hub, "drain a --include-sticky --rate 600").success();
+    assert!(said.starts_with("2 placements will move, 600 a minute:\n  app/api  from a to b\n"), "{said}");
+    assert_eq!(holders(&hub, "b"), ["api", "db"]);
+    assert!(hub.get(PLACEMENT, "app/api")["metadata"]["annotations"].is_null());
+}
+
+#[test]
+fn it_counts_placements_keeps_a_slow_rate_and_names_a_toleration_that_pins_a_tier() {
+    let hub = hub();
+    let _leader = leader(&hub, &[]);
+    bind_all(&hub, &["app"]);
+    hub.create_all(["a", "b"].map(|name| cluster(name).label("site", "primary")));
+    let primary = json!({"preferences": [{"labelSelector": {"matchLabels": {"site": "primary"}}}]});
+    let tolerates = json!({"tolerations": [{"key": "placewright/drain", "operator": "Exists"}]});
+    hub.create_all([placement("app/web", primary.clone()), with(placement("app/tolerant", primary), tolerates)]);
+    ["app/web", "app/tolerant"].iter().for_each(|key| hub.expect_selected(key, &["a", "b"]));
+    hub.create(cluster("c"));
+    let slow = json!({"key": "placewright/drain", "value": "0.5", "effect": "NoSelectIfNew", "timeAdded": "2026-01-01T00:00:00Z"});
+    hub.patch(CLUSTER, "a", json!({"spec": {"taints": [slow]}}));
+
+    let Output { code, stdout, .. } = run(&hub, "drain a b --dry-run");
+    let expected = "\
+1 placement will move, 0.5 a minute:
+  app/web  from a to c
+  app/web  from b to c
+1 is blocked:
+  app/tolerant  on a tolerates the taint
+  app/tolerant  on b tolerates the taint
+a already draining (dry run)
+b draining (dry run)
+";
+    assert_eq!((code, &*stdout), (Some(1), expected));
+}
+
+#[test]
 fn it_goes_on_after_a_timeout_or_a_signal() {
     let hub = hub();
     let _leader = leader(&hub, &["--overlap=1h"]);

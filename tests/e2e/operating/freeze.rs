@@ -23,7 +23,9 @@ fn a_freeze_holds_an_edit_but_replaces_a_lost_cluster() {
     assert!(run(&hub, "status").success().contains("\nshop is frozen.\n"));
     let thaw = run(&hub, "plan --live --freeze=");
     assert!(thaw.code == Some(1) && thaw.stdout.contains("  - c"), "{thaw:?}");
-    assert_eq!(run(&hub, "unfreeze shop").success(), "No namespace is frozen\n");
+    assert_eq!(run(&hub, "freeze shop").stderr, "");
+    assert_eq!(run(&hub, "unfreeze shpo").success(), "shpo was not frozen. shop is frozen\n");
+    assert_eq!(run(&hub, "unfreeze shop").success(), "shop unfrozen. No namespace is frozen\n");
     hub.expect_selected("shop/web", &["b"]);
     expect_metric(&hub, &leader, "placewright_freeze 0");
 }
@@ -33,14 +35,19 @@ fn the_commands_add_to_the_flag_and_never_change_another_s_end() {
     let hub = hub();
     let _leader = leader(&hub, &["--freeze=ml"]);
     let keys = || hub.get(CONFIG_MAP, SETTINGS)["data"].clone();
-    assert_eq!(run(&hub, "freeze shop").success(), "ml, shop are frozen\n");
+    let frozen = run(&hub, "freeze shop");
+    assert!(frozen.stderr.contains("the namespace shop has no placement"), "{frozen:?}");
+    assert_eq!(frozen.success(), "ml, shop are frozen\n");
+    for name in ["false", "shop.eu"] {
+        assert!(run(&hub, &format!("freeze {name}")).failure().contains("is not a namespace"));
+    }
     assert_eq!(keys(), json!({"freeze": "ml,shop"}));
     assert!(run(&hub, "freeze shop --until 2h").failure().contains("one end, and ml is frozen"));
     assert!(run(&hub, "freeze -A --until 2020-01-01T00:00:00Z").failure().contains("has passed"));
 
     run(&hub, "freeze -A --until 2999-01-01T00:00:00Z").success();
     let said = run(&hub, "unfreeze -n ml").success();
-    assert_eq!(said, "Every namespace but ml is frozen until 2999-01-01T00:00:00Z\n");
+    assert_eq!(said, "ml unfrozen. Every namespace but ml is frozen until 2999-01-01T00:00:00Z\n");
     run(&hub, "unfreeze -A --dry-run").success();
     assert_eq!(keys(), json!({"freeze": "*,!ml", "freeze-until": "2999-01-01T00:00:00Z"}));
     run(&hub, "unfreeze -A").success();

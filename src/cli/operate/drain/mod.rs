@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::Acting;
 use super::placements::annotate;
-use super::rebalance::{interval, request};
+use super::rebalance::request;
 use super::taints::{Clusters, Edit};
 use crate::api::text::{counted, some_of};
 use crate::api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
@@ -23,8 +23,9 @@ use crate::cli::output::say;
 use crate::cli::session::Session;
 use crate::cli::source::with_deep_stack;
 use crate::engine::{Key, Object};
+use crate::moves::drain::{interval_at, rate};
 use crate::offline::World;
-use outlook::{Fate, Outlook, Seat};
+use outlook::{Fate, Outlook, placements};
 use progress::Progress;
 
 /// After this long without a move, the hub is read again: what was to move may be blocked by now.
@@ -63,8 +64,6 @@ pub struct Args {
     acting: Acting,
 }
 
-const DEFAULT_RATE: NonZeroU32 = NonZeroU32::new(10).unwrap();
-
 pub fn run(args: &Args) -> Result<ExitCode> {
     with_deep_stack(|| drain(args))
 }
@@ -73,8 +72,10 @@ fn drain(args: &Args) -> Result<ExitCode> {
     let session = args.acting.session()?;
     let (mut world, settings, now) = args.acting.survey(&session)?;
     let clusters = args.clusters.among(&world)?;
-    let rates: Vec<_> = clusters.iter().map(|cluster| args.rate.unwrap_or_else(|| rate_of(&world, cluster))).collect();
-    let rate = rates.iter().copied().min().unwrap_or(DEFAULT_RATE);
+    let under_way = |cluster| rate(drain_value(&world, cluster).unwrap_or_default());
+    let rates: Vec<_> =
+        clusters.iter().map(|it| args.rate.map_or_else(|| under_way(it), |rate| rate.get().into())).collect();
+    let rate = rates.iter().copied().fold(f64::INFINITY, f64::min);
     let values: Vec<_> = rates.iter().map(ToString::to_string).collect();
     let edits = || clusters.iter().zip(values.iter().map(|value| Edit::Set { key: DRAIN_TAINT, value }));
     edits().try_for_each(|(cluster, edit)| suppose(&mut world, cluster, edit, now))?;
@@ -90,10 +91,6 @@ fn drain(args: &Args) -> Result<ExitCode> {
     Drain { args, session: &session, clusters: &clusters, rate }
         .follow(outlook)
         .context("the drain goes on, but can't be followed")
-}
-
-fn rate_of(world: &World, cluster: &Key) -> NonZeroU32 {
-    drain_value(world, cluster).and_then(|value| value.parse().ok()).unwrap_or(DEFAULT_RATE)
 }
 
 fn drain_value<'a>(world: &'a World, cluster: &Key) -> Option<&'a str> {
@@ -119,7 +116,7 @@ struct Drain<'a> {
     args: &'a Args,
     session: &'a Session,
     clusters: &'a [Key],
-    rate: NonZeroU32,
+    rate: f64,
 }
 
 impl Drain<'_> {
@@ -143,15 +140,14 @@ impl Drain<'_> {
             if progress.show(outlook.moving().map(|(seat, _)| seat))? {
                 moved_at = Instant::now();
             }
-            if let Some(key) = sticky.next_due(&outlook, &progress, interval(self.rate)) {
+            if let Some(key) = sticky.next_due(&outlook, &progress, interval_at(self.rate)) {
                 annotate(self.session, key, REBALANCE_ANNOTATION, &request())?;
             }
 
-            let left: Vec<&Seat> =
-                outlook.moving().map(|(seat, _)| seat).filter(|seat| progress.is_taken(seat)).collect();
+            let left = placements(outlook.moving().filter(|(seat, _)| progress.is_taken(seat)));
             if !left.is_empty() && !self.args.timeout.is_zero() && start.elapsed() >= self.args.timeout {
                 drop(progress);
-                let names = some_of(left.iter().map(|(key, _)| key), 10);
+                let names = some_of(&left, 10);
                 say(format_args!("{} yet to move: {names}", counted(left.len(), "placement")))?;
                 outlook.list_blocked()?;
                 return self.say_how_to_stop("Timed out").map(|()| ExitCode::FAILURE);
@@ -194,7 +190,10 @@ impl StickyTurns {
         if waiting().any(|(_, fate)| *fate == Fate::Moves) {
             self.last_turn = Instant::now();
         } else if self.last_turn.elapsed() >= interval {
-            let key = waiting().map(|((key, _), _)| key).find(|key| self.given.insert((*key).clone()))?;
+            let key = waiting()
+                .filter(|(_, fate)| **fate == Fate::Rebalances)
+                .map(|((key, _), _)| key)
+                .find(|key| self.given.insert((*key).clone()))?;
             self.last_turn = Instant::now();
             return Some(key);
         }

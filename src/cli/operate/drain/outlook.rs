@@ -1,21 +1,21 @@
 //! What a drain will do to each placement that has a drained cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::num::NonZeroU32;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::api::text::{counted, some_of};
-use crate::api::{HELD_CONDITION, Placement, REBALANCE_ANNOTATION, effective_spec};
+use crate::api::{Placement, REBALANCE_ANNOTATION, effective_spec};
 use crate::cache::Name;
 use crate::cli::operate::placements::suppose;
 use crate::cli::operate::rebalance::request;
 use crate::cli::output::{Palette, Tone, print, say};
 use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::engine::{Key, PlacementSummary, Settings};
-use crate::moves::HoldReason;
+use crate::moves::{Hold, HoldReason, shown_hold};
 use crate::offline::World;
+use crate::schedule::filters::taints;
 
 /// A placement, and a drained cluster that it has.
 pub type Seat = (Key, Name);
@@ -25,6 +25,8 @@ pub enum Fate {
     Moves,
     /// It is sticky, and moves once this command asks it to rebalance.
     Rebalances,
+    /// It can move once a sticky one has, as when its affinity names that one.
+    Follows,
     /// It takes every cluster.
     Stays,
     Sticky,
@@ -63,6 +65,12 @@ impl Outlook {
             };
             outlook.fates.insert(seat, fate);
         }
+        for (seat, fate) in &mut outlook.fates {
+            if matches!(fate, Fate::Blocked(_) | Fate::Stays) && rebalanced.fates.get(seat) == Some(&Fate::Moves) {
+                *fate = Fate::Follows;
+                outlook.destinations.extend(rebalanced.destinations.remove_entry(&seat.0));
+            }
+        }
         Ok(outlook)
     }
 
@@ -72,7 +80,7 @@ impl Outlook {
             let key = Key::of(&placement.metadata);
             let (Some(before), Some(after)) = (forecast.before.get(&key), forecast.after.get(&key)) else { continue };
             for cluster in before.layout.clusters().filter(|cluster| drained.contains(cluster)) {
-                let fate = fate(placement, after, cluster);
+                let fate = fate(placement, after, cluster, stays_by_toleration(forecast, &key, cluster));
                 if fate == Fate::Moves {
                     destinations.insert(key.clone(), some_of(forecast.gains(&key), 2));
                 }
@@ -87,7 +95,7 @@ impl Outlook {
     }
 
     pub fn moving(&self) -> impl Iterator<Item = (&Seat, &Fate)> {
-        self.with(|fate| matches!(fate, Fate::Moves | Fate::Rebalances))
+        self.with(|fate| matches!(fate, Fate::Moves | Fate::Rebalances | Fate::Follows))
     }
 
     fn blocked(&self) -> impl Iterator<Item = (&Seat, &Fate)> {
@@ -98,8 +106,8 @@ impl Outlook {
         self.blocked().next().is_some()
     }
 
-    pub fn announce(&self, rate: NonZeroU32) -> Result<()> {
-        match self.moving().count() {
+    pub fn announce(&self, rate: f64) -> Result<()> {
+        match placements(self.moving()).len() {
             0 => say("Nothing will move.")?,
             count => say(format_args!("{} will move, {rate} a minute:", counted(count, "placement")))?,
         }
@@ -118,8 +126,7 @@ impl Outlook {
     }
 
     fn list_staying(&self) -> Result<()> {
-        let staying: BTreeSet<_> =
-            self.with(|fate| *fate == Fate::Stays).map(|((key, _), _)| key.to_string()).collect();
+        let staying = placements(self.with(|fate| *fate == Fate::Stays));
         match staying.len() {
             0 => Ok(()),
             1 => say(format_args!("1 takes every cluster, and stays: {}", some_of(staying, 1))),
@@ -128,7 +135,7 @@ impl Outlook {
     }
 
     pub fn list_blocked(&self) -> Result<()> {
-        match self.blocked().count() {
+        match placements(self.blocked()).len() {
             0 => return Ok(()),
             count => say(format_args!("{count} {} blocked:", if count == 1 { "is" } else { "are" }))?,
         }
@@ -138,6 +145,11 @@ impl Outlook {
             (Tone::Warning, key, format!("on {cluster} {why}"))
         }))
     }
+}
+
+/// One that has several of the drained clusters counts once.
+pub fn placements<'a>(seats: impl Iterator<Item = (&'a Seat, &'a Fate)>) -> BTreeSet<&'a Key> {
+    seats.map(|((key, _), _)| key).collect()
 }
 
 /// Nothing is cut: each line may be one that someone has to act on.
@@ -152,24 +164,29 @@ fn list<'a>(rows: impl Iterator<Item = (Tone, &'a Key, String)>) -> Result<()> {
 
 const NOWHERE: &str = "has nowhere to go";
 
-fn fate(placement: &Placement, after: &PlacementSummary, cluster: &Name) -> Fate {
+/// For a placement without `numberOfClusters`. Only with tiers or replicas could it do without an eligible cluster.
+fn stays_by_toleration(forecast: &Forecast, key: &Key, cluster: &Name) -> bool {
+    forecast.dry_run.engine.context(key).is_some_and(|cx| {
+        let could_leave = !cx.policy.preferences.is_empty() || cx.policy.outputs.replicas.is_some();
+        could_leave && cx.cache.id(cluster).is_some_and(|cluster| !taints::is_drained(&cx, cluster))
+    })
+}
+
+fn fate(placement: &Placement, after: &PlacementSummary, cluster: &Name, by_toleration: bool) -> Fate {
     let Some(report) = &after.report else { return Fate::Blocked(format!("is {LEFT_ALONE}")) };
     if let Some(problem) = &report.problem {
         return Fate::Blocked(format!("is misconfigured: {problem}"));
     }
-    let held = |reason: &str, message: &str| Fate::Blocked(format!("is held ({reason}): {message}"));
+    let held = |hold: &Hold| Fate::Blocked(format!("is {hold}"));
     let keeps = after.layout.clusters().any(|it| it == cluster) && !after.leaving.contains_key(cluster);
     if !keeps {
-        // Only the leader knows of refused writes, and of the recent removals that add up to a hold.
-        let unforeseen = [HoldReason::WriteRefused, HoldReason::TooManyRemovals].map(HoldReason::name);
-        let shown = placement.condition(HELD_CONDITION).filter(|it| unforeseen.contains(&it.reason.as_str()));
-        return shown.map_or(Fate::Moves, |it| held(&it.reason, &it.message));
+        return shown_hold(placement).as_ref().map_or(Fate::Moves, held);
     }
     let keeping = after.holds.iter().find(|hold| hold.clusters.contains(cluster));
     match keeping {
-        None if after.wanted.is_none() => Fate::Stays,
+        None if after.wanted.is_none() && !by_toleration => Fate::Stays,
         None => Fate::Blocked("tolerates the taint".into()),
-        Some(hold) if hold.reason != HoldReason::DrainBlocked => held(hold.reason.name(), &hold.message),
+        Some(hold) if hold.reason != HoldReason::DrainBlocked => held(hold),
         Some(_) if effective_spec(placement).is_ok_and(|spec| spec.sticky == Some(true)) => Fate::Sticky,
         Some(_) => Fate::Blocked(NOWHERE.into()),
     }

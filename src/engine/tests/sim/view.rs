@@ -227,7 +227,9 @@ impl View {
 
     /// Leaves out affinity, room and drains.
     pub fn passes(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {
-        self.is_candidate(namespace, cluster) && !self.is_tainted(cluster) && self.matches(spec, cluster)
+        let is_its_set = |set: &String| self.label(cluster, api::CLUSTER_SET_LABEL) == Some(set);
+        let is_listed = spec.cluster_sets.is_empty() || spec.cluster_sets.iter().any(is_its_set);
+        is_listed && self.is_candidate(namespace, cluster) && !self.is_tainted(cluster) && self.matches(spec, cluster)
     }
 
     pub fn passes_affinity(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {

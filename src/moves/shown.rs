@@ -1,0 +1,19 @@
+//! The holds that only the leader can know of, so that others take the status's word for them.
+
+use super::hold::{Hold, HoldReason};
+use crate::api::{APPROVE_ANNOTATION, HELD_CONDITION, Placement};
+
+/// A refused write, or removals that await approval: they may have added up over the last ten minutes.
+pub fn shown_hold(placement: &Placement) -> Option<Hold> {
+    let shown = placement.condition(HELD_CONDITION)?;
+    let reason =
+        [HoldReason::WriteRefused, HoldReason::TooManyRemovals].into_iter().find(|it| it.name() == shown.reason)?;
+    let hold = Hold::new(reason, Vec::new(), |_| shown.message.clone());
+    if reason == HoldReason::WriteRefused {
+        return Some(hold);
+    }
+    let (_, rest) = shown.message.split_once(&format!("{APPROVE_ANNOTATION}="))?;
+    let token: String = rest.chars().take_while(char::is_ascii_alphanumeric).collect();
+    let is_approved = placement.metadata.annotations.get(APPROVE_ANNOTATION).is_some_and(|it| it.trim() == token);
+    (!is_approved).then_some(Hold { token: Some(token), ..hold })
+}
