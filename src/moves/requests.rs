@@ -22,14 +22,16 @@ impl<'a> Terms<'a> {
         }
         let evaluate = |cx: &Context, among: &Bits| schedule::evaluate(cx, among, stopwatch).0;
         let (has, grown) = (cx.placement().selected(), cx.grown());
-        let (old, new) = (evaluate(&cx, candidates), evaluate(&grown, candidates));
+        let (old, mut new) = (evaluate(&cx, candidates), evaluate(&grown, candidates));
         let kept: Bits = old.selected.iter().copied().filter(|cluster| has.binary_search(cluster).is_ok()).collect();
         let needed = has.len().min(old.selected.len());
         // Going back to a drained cluster for the new terms would undo the drain, and then the terms, for ever.
         let is_given_up = |cluster| cx.placement().is_leaving(cluster) && cx.pins.drained.contains(cluster);
+        new.selected.retain(|&cluster| !is_given_up(cluster));
+        new.nominations.retain(|nomination| !is_given_up(nomination.cluster));
         let fits = match cx.policy.sticky {
             true => kept.iter().all(|cluster| new.selected.binary_search(&cluster).is_ok()),
-            false => new.selected.iter().filter(|&&cluster| !is_given_up(cluster)).count() >= needed,
+            false => new.selected.len() >= needed,
         };
         if fits || (cx.rebalance && quota::allows(&grown, needed)) {
             return Self { cx: grown, pending: None };

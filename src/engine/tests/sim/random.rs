@@ -376,11 +376,11 @@ fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
     assert!(is_sample || expected.iter().all(|what| seen.get(what) > Some(&0)), "the runs have lost their aim");
 }
 
-/// In order: new terms that undo a drain, a status that outlives a grace, a hold's message, a timer that is lost, and a
-/// turn that CEL takes for ever.
+/// In order: new terms that undo a drain, a status that outlives a grace, a hold's message, a timer that is lost, a
+/// turn that CEL takes for ever, and a preemption that counts on a drained cluster.
 #[test]
 fn moves_come_to_rest_in_the_rarest_runs() {
-    for seed in [784, 1358, 3818, 5910, 9436] {
+    for seed in [784, 1358, 3818, 5910, 9436, 3633] {
         run_with_moves(&mut StdRng::seed_from_u64(seed));
     }
 }
