@@ -17,7 +17,7 @@ use crate::api::{self, FieldError};
 use crate::cache::{Bits, ClusterId, PlacementId, Verdict};
 use crate::clock::Now;
 use crate::layout::{Account, Layout};
-use crate::moves::{Hold, Wait, overlap, shown_hold};
+use crate::moves::{Hold, Wait, overlap, unforeseen_hold};
 use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome, Untimed};
 use crate::select::cel::{ErrorKind, Program};
@@ -122,8 +122,7 @@ impl Inspector {
         let Engine { model, decisions, limits, .. } = &self.engine;
         let (cx, Proposal { candidates, result, next, published, trigger, account, .. }) =
             self.engine.propose(id, &readiness, Wait::default(), &Untimed);
-        let may_be_guarded = !next.is_halted && next.removed.iter().any(|removal| removal.counts);
-        let shown = shown_hold(&model.placements[id].object).filter(|hold| hold.token.is_none() || may_be_guarded);
+        let shown = unforeseen_hold(&model.placements[id].object, next.passed.as_deref());
         let awaits_approval = shown.as_ref().is_some_and(|hold| hold.token.is_some());
         let due = trigger.filter(|_| result.is_ok() && !awaits_approval).map(|trigger| {
             let kind = trigger.kind();

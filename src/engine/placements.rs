@@ -149,12 +149,14 @@ impl PlacementState {
         changed
     }
 
-    pub fn activate(&mut self, state: ActiveState, has_dying_leader: bool) {
+    pub fn activate(&mut self, mut state: ActiveState, has_dying_leader: bool) {
         let is_edited = publish::was_edited_unseen(&self.object);
         self.published.grouping.take_over(&self.policy, !is_edited && !self.was_misconfigured());
         if self.moves.edit.is_none() && is_edited {
             self.moves.edit = Some(Edit::unseen());
         }
+        // An edit stays pending until a result is assumed, and would be taken for the cause of a later move.
+        state.required = state.required.or(self.moves.edit.as_ref().map(|_| Trigger::Edited));
         // A follower may not have caught up, unless something else was already holding it.
         self.moves.leader_moves.are_unseen = !has_dying_leader && !publish::says_halted(&self.object);
         self.phase = Phase::Active(Box::new(state));

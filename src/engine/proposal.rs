@@ -171,7 +171,9 @@ impl Proposal {
     ) -> Self {
         let (cx, key, previous) = (&situation.cx, &placement.key, &*placement.published.layout);
         // Leaving `clusterSets` is voluntary, and no rule that would weigh it runs now.
-        let is_guarded = situation.freeze.is_some() || cx.policy.moves.max_removals != MaxRemovals::Unlimited;
+        let is_guarded = situation.freeze.is_some()
+            || cx.policy.moves.max_removals != MaxRemovals::Unlimited
+            || !cx.policy.moves.overlap.is_zero();
         let is_kept =
             |it| (is_guarded || cx.placement().is_leaving(it)) && cx.cache.sets.is_available(&key.namespace, it);
         let published = cx.placement().published.iter().copied();
@@ -192,11 +194,16 @@ impl Proposal {
                 (names_taken != active.names_taken || layout != *previous).then_some(Trigger::NamesChangedHands);
             (!lost.is_empty()).then_some(Trigger::ClusterLost).or(active.required).or(changed)
         });
+        let mut published = placement.published.with_layout(layout);
+        // The leaving clusters have lost a replacement, so their overlap begins again with the next one.
+        if lost.iter().any(|&cluster| !cx.placement().is_leaving(cluster)) {
+            published.record.leaving.values_mut().for_each(|time| *time = None);
+        }
         Self {
             candidates: situation.candidates.clone(),
             result: Err(problem),
             next: Next::default(),
-            published: placement.published.with_layout(layout),
+            published,
             lost: names(cx, lost.into_iter()),
             recut: false,
             account: Account::default(),

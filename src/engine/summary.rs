@@ -32,6 +32,8 @@ pub struct PlacementSummary {
     pub holds: Vec<Hold>,
     /// The clusters that it would add but for those.
     pub deferred: Vec<Name>,
+    /// The token of the last removals that the guard let pass.
+    pub passed: Option<String>,
 }
 
 impl PlacementSummary {
@@ -48,6 +50,7 @@ impl PlacementSummary {
             leaving: placement.published.record.leaving.clone(),
             holds: placement.holds().collect(),
             deferred: placement.active().map(|active| active.deferred.clone()).unwrap_or_default(),
+            passed: placement.moves.passed.clone(),
         }
     }
 }

@@ -70,12 +70,15 @@ pub(super) fn of(cx: &Context, cluster: ClusterId, wanted: &Outcome, edit: Optio
         return if edit.is_some() { Cause::Edited } else { Cause::OtherSet };
     }
     let follows = |term| memory.leader_moves.explain(cx, term, cluster) && edit.is_none_or(|it| !it.changes_affinity);
+    // What was on its way out is not of the edit's making, unless a lower number leaves it without a replacement.
+    let was_going =
+        memory.unwanted.contains_key(&cluster) && cx.number.is_none_or(|it| it >= cx.placement().selected().len());
     match wanted.rejected.iter().find(|(_, clusters)| clusters.contains(cluster)).map(|(why, _)| why.clone()) {
         Some(Rejection::Affinity { term }) if follows(term) => Cause::Followed(Rejection::Affinity { term }),
         Some(_) if edit.is_some() => Cause::Edited,
         Some(rejection) => Cause::Rejected(rejection),
         None if cx.pins.drained.contains(cluster) => Cause::Drained,
-        None if edit.is_some() && !memory.unwanted.contains_key(&cluster) => Cause::Edited,
+        None if edit.is_some() && !was_going => Cause::Edited,
         None if cx.rebalance => Cause::Rebalanced,
         None => Cause::Outranked,
     }

@@ -54,7 +54,7 @@ fn finish(mut draft: Draft) -> Next {
         held.filter_map(|&cluster| taints::next_change(&cx, cluster, true)).chain(draft.wanted.expires).min(),
     );
 
-    let is_held = draft.next.is_halted && draft.next.holds.iter().any(|hold| hold.reason.halts());
+    let is_held = draft.holds_edit && draft.next.holds.iter().any(|hold| hold.reason.halts());
     let edit = draft.edit.take().map(|edit| Edit { pending: edit.pending && is_held, ..edit });
     let leaving = || draft.next.record.leaving.keys().filter_map(|name| cx.cache.id(name));
     let edit = edit.filter(|edit| edit.pending || leaving().any(|cluster| cause::lost(&cx, cluster, None).is_some()));

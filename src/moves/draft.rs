@@ -51,6 +51,8 @@ pub struct Next {
     pub holds: Vec<Hold>,
     /// A freeze or the guard holds all that can wait.
     pub is_halted: bool,
+    /// The token of the removals that the guard counts and lets pass.
+    pub passed: Option<String>,
     /// A rate limit holds some of it.
     pub is_paced: bool,
     /// The drained clusters that it would leave, once it has its turn.
@@ -78,6 +80,8 @@ pub(super) struct Draft<'a> {
     /// If it hasn't, and may not gain all that it wants: those that it may.
     pub may_gain: Option<Bits>,
     pinned_any: bool,
+    /// Whether a freeze or the guard keeps a cluster that the edit removes.
+    pub holds_edit: bool,
     pub next: Next,
 }
 
@@ -96,7 +100,19 @@ impl<'a> Draft<'a> {
         let going = selected.iter().filter(|it| wanted.selected.binary_search(it).is_err()).map(removal).collect();
         let coming = wanted.selected.iter().copied().filter(|it| selected.binary_search(it).is_err()).collect();
         let (number, next) = (cx.number, Next::default());
-        Self { situation, cx, wanted, edit, going, coming, number, may_gain: None, pinned_any: false, next }
+        Self {
+            situation,
+            cx,
+            wanted,
+            edit,
+            going,
+            coming,
+            number,
+            may_gain: None,
+            pinned_any: false,
+            holds_edit: false,
+            next,
+        }
     }
 
     /// Keeps those of the going clusters for which `holds` is true, and returns them.
@@ -130,6 +146,7 @@ impl<'a> Draft<'a> {
     /// Holds all that can wait. Returns the clusters that it keeps, and those that it doesn't add.
     pub fn halt(&mut self) -> (Vec<Name>, Vec<Name>) {
         let (situation, cache) = (self.situation, self.cx.cache);
+        self.holds_edit |= self.going.values().any(|removal| removal.cause == Cause::Edited);
         let mut kept = self.pin(|removal| removal.cause.can_wait());
         kept.append(&mut self.next.drain_waits);
         let mut lost = situation.record.lost.clone();

@@ -46,6 +46,7 @@ pub(super) fn apply(draft: &mut Draft) {
     };
     let (earlier, empties) = (recent().filter(|past| past.counts).count(), draft.wanted.selected.is_empty());
     if counted.len() + earlier <= allowed && !empties {
+        draft.next.passed = Some(token);
         return;
     }
 
@@ -84,6 +85,7 @@ pub(super) fn note_replacements(draft: &mut Draft) {
 }
 
 pub(super) fn remember(memory: &mut Memory, cx: &Context, next: &Next, time: Monotonic) {
+    memory.passed = next.passed.clone().or(memory.passed.take());
     memory.removals.retain(|past| time < past.time + WINDOW);
     if cx.policy.moves.max_removals == MaxRemovals::Unlimited {
         return;

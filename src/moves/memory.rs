@@ -27,6 +27,8 @@ pub struct Memory {
     pub drain_turns: Bits,
     /// What ranking is to make of the published clusters.
     pub pins: Pins,
+    /// The token of the last removals that the guard let pass. A dry run compares it with the one that the status shows.
+    pub passed: Option<String>,
     /// Since when every evaluation has wanted each of these out.
     pub(super) unwanted: BTreeMap<ClusterId, Now>,
     /// Since when each of these has been in no bound set.

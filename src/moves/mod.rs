@@ -33,5 +33,5 @@ pub use hold::{Hold, HoldReason};
 pub use memory::Memory;
 pub use record::Record;
 pub use requests::Terms;
-pub use shown::shown_hold;
+pub use shown::{shown_hold, unforeseen_hold};
 pub use situation::{Capacity, Demand, Freeze, Situation, Wait};

@@ -11,13 +11,14 @@ pub(super) fn apply(draft: &mut Draft) {
     let (wait, now) = (draft.cx.policy.moves.settle_for, draft.situation.now);
     // Even with no wait, so that a later edit is not taken for the cause of what a freeze has held.
     let earlier = &draft.situation.memory.unwanted;
-    let outranked = draft.going.values().filter(|removal| removal.cause == Cause::Outranked);
+    let outranked =
+        draft.going.values().filter(|removal| matches!(removal.cause, Cause::Outranked | Cause::Rebalanced));
     let since = outranked.map(|removal| (removal.cluster, earlier.get(&removal.cluster).copied().unwrap_or(now)));
     let since: BTreeMap<_, _> = since.collect();
     // An edit doesn't wait, although what was already on its way out is not of its making.
     let is_edited = draft.edit.as_ref().is_some_and(|edit| edit.pending);
     let is_early = |cluster| !is_edited && since.get(&cluster).is_some_and(|it| now.monotonic < it.monotonic + wait);
-    let held = draft.pin(|removal| is_early(removal.cluster));
+    let held = draft.pin(|removal| removal.cause == Cause::Outranked && is_early(removal.cluster));
     if let Some(first) = held.iter().filter_map(|cluster| since.get(cluster)).min_by_key(|since| since.monotonic) {
         draft.wake_at(first.monotonic + wait);
         let words = |list: &str| format!("Keeping {list} while other clusters prove to stay better");

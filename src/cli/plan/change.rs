@@ -10,7 +10,7 @@ use crate::cache::Name;
 use crate::cli::output::Tone;
 use crate::engine::{Key, Object, PlacementSummary};
 use crate::layout::{Entry, Layout, Slice};
-use crate::moves::shown_hold;
+use crate::moves::unforeseen_hold;
 use crate::offline::World;
 use crate::publish::Report;
 
@@ -51,8 +51,7 @@ impl Change {
         let overlaps = change.overlaps(before, after);
         let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
         let turned = change.verdict(report, |type_| Some(placement.condition(type_)?.status == "True"));
-        let may_be_guarded = change.lost > 0 && !after.holds.iter().any(|hold| hold.reason.halts());
-        if let Some(hold) = shown_hold(placement).filter(|hold| hold.token.is_none() || may_be_guarded) {
+        if let Some(hold) = unforeseen_hold(placement, after.passed.as_deref()) {
             change.lines.push((Tone::Bad, format!("! {hold}")));
         }
         let shown = placement.condition(api::HELD_CONDITION).filter(|it| it.status == "True");

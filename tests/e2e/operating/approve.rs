@@ -45,6 +45,8 @@ fn a_hold_that_adds_up_over_time_is_shown_and_approved_too() {
     let [plan, explanation] = ["plan --live", "explain app/web"].map(|command| run(&hub, command).stdout);
     assert!(plan.contains(hold), "{plan}");
     assert!(explanation.contains(hold) && explanation.contains("Nothing is due now"), "{explanation}");
+    let unguarded = run(&hub, "plan --live --max-removals=").stdout;
+    assert!(unguarded.contains("  - b") && !unguarded.contains("held"), "{unguarded}");
     assert!(run(&hub, "approve app/web --yes").success().contains("\n  - b\n"));
     hub.expect_selected("app/web", &["c"]);
 }

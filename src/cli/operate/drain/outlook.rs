@@ -13,7 +13,7 @@ use crate::cli::operate::rebalance::request;
 use crate::cli::output::{Palette, Tone, print, say};
 use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::engine::{Key, PlacementSummary, Settings};
-use crate::moves::{Hold, HoldReason, shown_hold};
+use crate::moves::{Hold, HoldReason, unforeseen_hold};
 use crate::offline::World;
 use crate::schedule::filters::taints;
 
@@ -180,7 +180,7 @@ fn fate(placement: &Placement, after: &PlacementSummary, cluster: &Name, by_tole
     let held = |hold: &Hold| Fate::Blocked(format!("is {hold}"));
     let keeps = after.layout.clusters().any(|it| it == cluster) && !after.leaving.contains_key(cluster);
     if !keeps {
-        return shown_hold(placement).as_ref().map_or(Fate::Moves, held);
+        return unforeseen_hold(placement, after.passed.as_deref()).as_ref().map_or(Fate::Moves, held);
     }
     let keeping = after.holds.iter().find(|hold| hold.clusters.contains(cluster));
     match keeping {

@@ -1,0 +1,132 @@
+//! The removal guard, and which removals it counts.
+
+use super::*;
+
+#[test]
+fn taking_out_a_toleration_is_a_voluntary_move() {
+    let spec = || moving(json!({"overlap": "1m", "maxRemovals": 0}), best(1));
+    let make = || {
+        let mut sim = hub_with(2, with(spec(), json!({"tolerations": [{"key": "maintenance", "operator": "Exists"}]})));
+        sim.taint("c0", TAINT);
+        sim.settle();
+        sim
+    };
+    with_crashes(
+        make,
+        |sim| sim.place("web", spec()),
+        |sim| {
+            after(sim, 3600.0, "c0", "TooManyRemovals");
+            sim.approve("web");
+            after(sim, 30.0, "c0 c1", "Overlapping");
+            sim.restart();
+            after(sim, 29.0, "c0 c1", "Overlapping");
+            after(sim, 1.0, "c1", "");
+        },
+    );
+}
+
+#[test]
+fn a_typo_removes_nothing_until_it_is_approved() {
+    let spec = |tier| moving(json!({"maxRemovals": "100%"}), of_tier(tier));
+    with_crashes(
+        || hub_with(3, spec("gold")),
+        |sim| sim.place("web", spec("glod")),
+        |sim| {
+            after(sim, 3600.0, "c0 c1 c2", "TooManyRemovals");
+            sim.annotate("web", api::APPROVE_ANNOTATION, Some("yes"));
+            after(sim, 1.0, "c0 c1 c2", "TooManyRemovals");
+            assert!(
+                sim.hold("web")
+                    .unwrap()
+                    .message
+                    .ends_with(r#"in place of "yes", which is not the token of these removals"#)
+            );
+            sim.taint("c0", TAINT);
+            after(sim, 1.0, "c1 c2", "TooManyRemovals");
+            sim.approve("web");
+            after(sim, 0.0, "", "");
+        },
+    );
+}
+
+#[test]
+fn a_lower_number_stays_held_across_a_restart_and_lost_clusters_are_still_replaced() {
+    let spec = |number| moving(json!({"maxRemovals": 1}), best(number));
+    with_crashes(
+        || hub_with(5, spec(4)),
+        |sim| sim.place("web", spec(1)),
+        |sim| {
+            sim.settle();
+            sim.restart();
+            after(sim, 1.0, "c0 c1 c2 c3", "TooManyRemovals");
+            sim.place("web", spec(3));
+            after(sim, 0.0, "c0 c1 c2", "");
+        },
+    );
+
+    let mut sim = hub_with(5, with(spec(3), of_tier("gold")));
+    sim.place("web", with(spec(5), of_tier("tin")));
+    ["c3", "c4"].iter().for_each(|cluster| sim.label(cluster, "tier", "tin"));
+    after(&mut sim, 1.0, "c0 c1 c2", "TooManyRemovals");
+    sim.taint("c0", TAINT);
+    after(&mut sim, 1.0, "c1 c2 c3", "TooManyRemovals");
+    sim.assert_right_at_rest();
+}
+
+#[test]
+fn the_guard_counts_ten_minutes_of_label_changes_and_no_ranking() {
+    let mut sim = hub_with(8, moving(json!({"maxRemovals": "25%"}), of_tier("gold")));
+    for (cluster, expected, held_for) in [("c0", 7, ""), ("c1", 6, ""), ("c2", 6, "TooManyRemovals")] {
+        sim.label(cluster, "tier", "tin");
+        sim.wait(100.0);
+        assert_eq!((sim.decision("web").split(' ').count(), sim.held_for("web")), (expected, held_for));
+    }
+    after(&mut sim, 299.0, "c2 c3 c4 c5 c6 c7", "TooManyRemovals");
+    after(&mut sim, 1.0, "c3 c4 c5 c6 c7", "");
+
+    let mut sim = hub_with(2, moving(json!({"maxRemovals": 0}), best(1)));
+    sim.score("c1", 10);
+    after(&mut sim, 0.0, "c1", "");
+}
+
+#[test]
+fn a_misconfigured_placement_keeps_its_guard() {
+    let mut sim = hub_with(2, json!({}));
+    sim.place("web", json!({"clusterSets": ["eats"], "moves": {"maxRemovals": "150%"}}));
+    after(&mut sim, 1.0, "c0 c1", "");
+    assert!(sim.problem("web").unwrap().starts_with("spec.moves.maxRemovals: \"150%\" is not"));
+}
+
+#[test]
+fn the_guard_counts_a_lower_number_even_for_clusters_that_were_settling() {
+    let spec = |number| moving(json!({"maxRemovals": "100%", "settleFor": "1h"}), best(number));
+    let mut sim = hub_with(2, spec(1));
+    sim.score("c1", 10);
+    after(&mut sim, 10.0, "c0", "Settling");
+    sim.place("web", spec(0));
+    after(&mut sim, 10.0, "c0", "TooManyRemovals");
+}
+
+#[test]
+fn the_guard_does_not_count_failing_back_to_a_smaller_tier_with_an_edit() {
+    let primary = json!({"preferences": [{"labelSelector": {"matchLabels": {"zone": "first"}}}]});
+    let spec = moving(json!({"maxRemovals": 0, "settleFor": "1h"}), primary);
+    let mut sim = hub_with(3, spec.clone());
+    sim.label("c0", "zone", "first");
+    after(&mut sim, 10.0, "c0 c1 c2", "Settling");
+    sim.place("web", with(spec, json!({"priority": 1})));
+    after(&mut sim, 1.0, "c0", "");
+}
+
+#[test]
+fn a_score_that_goes_during_a_misconfiguration_is_no_doing_of_the_edit_that_mends_it() {
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    ["c0", "c1", "c2"].into_iter().for_each(|cluster| sim.score(cluster, 1));
+    sim.place("web", moving(json!({"maxRemovals": 0}), with(best(2), json!({"requireScores": true}))));
+    after(&mut sim, 10.0, "c0 c1", "");
+    sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
+    sim.hub.delete(Kind::AddOnPlacementScore, &Key::new("c0", "load"));
+    after(&mut sim, 10.0, "c0 c1", "");
+    sim.annotate("web", api::SPEC_ANNOTATION, None);
+    after(&mut sim, 1.0, "c1 c2", "");
+}

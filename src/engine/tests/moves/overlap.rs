@@ -1,0 +1,91 @@
+//! The old cluster stays while the new one starts.
+
+use super::*;
+
+#[test]
+fn the_old_cluster_goes_an_overlap_after_the_new_one_came() {
+    let make = || hub_with(3, moving(json!({"overlap": "5m"}), best(1)));
+    with_crashes(
+        make,
+        |sim| sim.score("c1", 10),
+        |sim| {
+            after(sim, 0.0, "c0 c1", "Overlapping");
+            let annotations = sim.object("web-decision-1")["metadata"]["annotations"].take();
+            assert_eq!(annotations, json!({api::LEAVING_ANNOTATION: r#"{"c0":"2026-01-01T00:05:10Z"}"#}));
+            after(sim, 200.0, "c0 c1", "Overlapping");
+            sim.restart();
+            after(sim, 99.0, "c0 c1", "Overlapping");
+            after(sim, 1.0, "c1", "");
+            assert_eq!(sim.object("web-decision-1")["metadata"]["annotations"], json!({}));
+        },
+    );
+}
+
+#[test]
+fn a_leaving_cluster_stays_if_it_is_needed_again_and_goes_at_once_if_it_is_lost() {
+    type Change = fn(&mut Sim);
+    let cases: [(Change, &str); 3] =
+        [(|sim| sim.score("c0", 30), "c0"), (|sim| sim.taint("c1", TAINT), "c0"), (|sim| sim.taint("c0", TAINT), "c1")];
+    for (change, expected) in cases {
+        let mut sim = hub_with(3, with(moving(json!({"overlap": "5m"}), best(1)), json!({"maxUpdatesPerMinute": 6})));
+        [("c1", 20), ("c2", 10)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+        after(&mut sim, 10.0, "c0 c1", "Overlapping");
+        change(&mut sim);
+        sim.wait(1.0);
+        let leaving = sim.object("web-decision-1")["metadata"]["annotations"][api::LEAVING_ANNOTATION].to_string();
+        assert!(sim.decision("web").contains(expected) && !leaving.contains(expected) && !leaving.contains("c0"));
+        assert!(!sim.decision("web").contains("c2"));
+        sim.assert_right_at_rest();
+    }
+}
+
+#[test]
+fn the_flag_gives_no_overlap_to_a_sticky_placement() {
+    for (spec, expected) in [(json!({}), "c0 c1"), (json!({"sticky": true}), "c1")] {
+        let mut sim = hub_with(2, with(with(spec, best(1)), of_tier("gold")));
+        sim.configure(|settings| settings.moves.overlap = Duration::from_secs(60));
+        sim.label("c0", "tier", "tin");
+        sim.settle();
+        assert_eq!(sim.decision("web"), expected);
+    }
+}
+
+#[test]
+fn no_overlap_ends_while_a_grace_keeps_the_replacement() {
+    let mut sim = hub_with(2, moving(json!({"overlap": "1m"}), best(1)));
+    sim.configure(|settings| settings.outage.grace = Duration::from_secs(180));
+    sim.score("c1", 10);
+    sim.wait(30.0);
+    sim.taint("c1", Some(api::UNREACHABLE_TAINT));
+    after(&mut sim, 179.0, "c0 c1", "Unreachable");
+    after(&mut sim, 1.0, "c0", "");
+}
+
+#[test]
+fn a_loss_during_an_overlap_brings_back_only_one_cluster() {
+    let mut sim = hub_with(4, moving(json!({"overlap": "5m"}), with(best(2), json!({"sticky": true}))));
+    [("c2", 10), ("c3", 10)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+    sim.annotate("web", api::REBALANCE_ANNOTATION, Some("1"));
+    after(&mut sim, 10.0, "c0 c1 c2 c3", "Overlapping");
+    sim.taint("c3", TAINT);
+    after(&mut sim, 600.0, "c0 c2", "");
+}
+
+#[test]
+fn a_misconfiguration_cuts_no_overlap_short() {
+    let spec = || moving(json!({"overlap": "1m"}), best(1));
+    let mut sim = hub_with(3, spec());
+    sim.place("web", with(spec(), json!({"clusterSets": ["west"], "numberOfClusters": -1})));
+    after(&mut sim, 10.0, "c0", "");
+
+    sim.place("web", spec());
+    [("c1", 20), ("c2", 10)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score));
+    after(&mut sim, 10.0, "c0 c1", "Overlapping");
+    sim.place("web", with(spec(), json!({"numberOfClusters": -1})));
+    sim.settle();
+    sim.hub.delete(Kind::ManagedCluster, &Key::new("", "c1"));
+    after(&mut sim, 100.0, "c0", "");
+    sim.place("web", spec());
+    after(&mut sim, 59.0, "c0 c2", "Overlapping");
+    after(&mut sim, 1.0, "c2", "");
+}
