@@ -36,7 +36,9 @@ impl<'a> Terms<'a> {
         if fits || (cx.rebalance && quota::allows(&grown, needed)) {
             return Self { cx: grown, pending: None };
         }
-        let nominations = if situation.freeze.is_some() || !preemption::may_preempt(&cx) {
+        // The new terms would count for the leaving clusters too, and no reservation keeps that quota from the victims.
+        let awaits_overlap = cx.policy.quota.is_some() && !cx.placement().leaving.is_empty();
+        let nominations = if situation.freeze.is_some() || awaits_overlap || !preemption::may_preempt(&cx) {
             Vec::new()
         } else if cx.policy.sticky || cx.number.is_none() {
             nominate(evaluate(&Context { number: Some(kept.len()), ..grown }, &kept), kept.len())

@@ -107,8 +107,16 @@ pub fn nominations(
         victims: options.remove(&cluster).unwrap_or_default(),
         ..Nomination::without_victims(cluster)
     };
-    let mut nominations = picked.filter(|cluster| selected.binary_search(cluster).is_err()).map(nominate).collect();
-    quota::make_room(cx, selected.len(), &mut nominations);
+    let mut nominations: Vec<_> =
+        picked.filter(|cluster| selected.binary_search(cluster).is_err()).map(nominate).collect();
+    let is_over_quota = !quota::allows(cx, selected.len() + nominations.len());
+    if is_over_quota {
+        quota::make_room(cx, selected.len(), &mut nominations);
+    }
+    // The quota that the victims give up is for all of these clusters.
+    if is_over_quota && nominations.iter().flat_map(Nomination::evictions).next().is_some() {
+        return nominations;
+    }
     // Room that frees up by itself goes to whoever is first in line, so it is not reserved.
     nominations.retain(|nomination| nomination.evictions().next().is_some() || is_reserved(cx, nomination.cluster));
     nominations

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::{Context, Nomination};
 use crate::api::Amount;
 use crate::cache::{Charge, ClusterId, Name, PlacementId, Requests, Tenure};
@@ -65,30 +67,21 @@ type Holding = ((PlacementId, ClusterId), Arc<Requests>);
 
 /// Adds the victims that the quota calls for, and drops the nominations for which there are not enough.
 pub fn make_room(cx: &Context, selected: usize, nominations: &mut Vec<Nomination>) {
-    let Some(most) = most_selected(cx).filter(|&most| most < selected + nominations.len()) else { return };
-    let (mut held, mut evictable) = lasting_holdings(cx);
-    for (index, count) in (0..nominations.len()).zip(selected + 1..) {
-        let nomination = &mut nominations[index];
-        // Those that go for lack of room free some of the quota too.
-        let goes = |(holding, _): &mut Holding| nomination.evictions().any(|eviction| eviction == *holding);
-        evictable.extract_if(.., goes).for_each(|(_, requests)| held.subtract(requests.resources()));
-        if count <= most {
-            continue;
+    let (mut held, evictable) = lasting_holdings(cx);
+    let spare = |held: &Charge| {
+        most_selected_beside(cx, |resource| held.of(resource)).map_or(usize::MAX, |most| most.saturating_sub(selected))
+    };
+    evictable.iter().for_each(|(_, requests)| held.subtract(requests.resources()));
+    nominations.truncate(spare(&held));
+
+    // Those that go for lack of room free some of the quota too. Of the others, as many stay as can.
+    let going: HashSet<_> = nominations.iter().flat_map(Nomination::evictions).collect();
+    for (holding, requests) in evictable.into_iter().filter(|(holding, _)| !going.contains(holding)) {
+        held.add(requests.resources());
+        if let Some(first_over) = nominations.get_mut(spare(&held)) {
+            held.subtract(requests.resources());
+            first_over.quota_victims.push(holding);
         }
-        let fits = |held: &Charge| most_selected_beside(cx, |resource| held.of(resource)) >= Some(count);
-        evictable.iter().for_each(|(_, requests)| held.subtract(requests.resources()));
-        if !fits(&held) {
-            return nominations.truncate(index);
-        }
-        evictable.retain(|(holding, requests)| {
-            held.add(requests.resources());
-            let stays = fits(&held);
-            if !stays {
-                held.subtract(requests.resources());
-                nomination.quota_victims.push(*holding);
-            }
-            stays
-        });
     }
 }
 

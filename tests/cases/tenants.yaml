@@ -77,6 +77,16 @@ then:
       predicates: [requiredClusterSelector: {labelSelector: {matchLabels: {fast: "y"}}}]
   expect: {urgent: b, kept: a, low: "", lowest: a, other/p: a}
 ---
+case: it evicts no one for the quota of one cluster if the victim for the next frees enough
+flags: {tenants: "{'*': {quota: {gpu: 10}}}"}
+clusters: {a: {allocatable: {gpu: 20}}, b: {allocatable: {gpu: 20}}}
+placements:
+  large: {numberOfClusters: 1, resourceRequests: {gpu: 6}, priority: 2}
+  small: {numberOfClusters: 1, resourceRequests: {gpu: 2}, priority: 1}
+then:
+- placements: {urgent: {numberOfClusters: 2, resourceRequests: {gpu: 4}, priority: 5, preemptionPolicy: PreemptLowerPriority}}
+  expect: {urgent: a b, large: "", small: {decision: b, events: []}}
+---
 case: a priority above maxPriority counts as that, wherever it is written
 flags: {tenants: "{'*': {maxPriority: 3}}"}
 clusters: {a: {allocatable: {gpu: 1}}}

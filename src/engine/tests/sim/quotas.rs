@@ -52,14 +52,18 @@ impl Sim {
         let cpu = |requests: &Requests| cpus(requests.amount("cpu"));
         let others =
             cache.placements.ids().filter(|&id| id != preemptor && cache.placements[id].namespace == *namespace);
-        let held = others.flat_map(|id| {
+        let granted = |id| model.placements[id].published.granted.as_deref().map_or(0, cpu);
+        let others: Vec<_> = others.collect();
+        let for_replacements: i64 = others.iter().map(|&id| granted(id) * cache.placements[id].replacing as i64).sum();
+        let held = others.into_iter().flat_map(|id| {
             let all = cache.allocations_of(id).into_values();
             all.filter(move |it| id == victim || it.tenure != Tenure::Releasing || !cache.placements[id].evictable)
         });
         let wanted = policy.number.unwrap_or(1) + cache.placements[preemptor].published.len();
         let needed =
             held.map(|it| cpu(&it.requests)).sum::<i64>() + policy.requests.as_deref().map_or(0, cpu) * wanted as i64;
-        cache.placements[victim].namespace == *namespace && self.quota(namespace).is_some_and(|quota| needed > quota)
+        cache.placements[victim].namespace == *namespace
+            && self.quota(namespace).is_some_and(|quota| needed + for_replacements > quota)
     }
 
     /// For a hub at rest.

@@ -347,12 +347,22 @@ fn room_and_keys_are_never_granted_twice_under_any_faults() {
     for_each_seed(30, |rng| drop(run(rng, 0.9, false, false)));
 }
 
+fn run_with_quotas(rng: &mut StdRng) {
+    let moving = rng.random_bool(0.3);
+    run(rng, 0.9, moving, true);
+}
+
 #[test]
 fn no_namespace_is_granted_more_than_its_quota_under_any_faults() {
-    for_each_seed(40, |rng| {
-        let moving = rng.random_bool(0.3);
-        run(rng, 0.9, moving, true);
-    });
+    for_each_seed(40, run_with_quotas);
+}
+
+/// Twice, new terms that preempt during an overlap; then an eviction that a later one makes needless.
+#[test]
+fn quotas_come_to_rest_in_the_rarest_runs() {
+    for seed in [469, 1231, 1223] {
+        run_with_quotas(&mut StdRng::seed_from_u64(seed));
+    }
 }
 
 fn run_with_moves(rng: &mut StdRng) -> BTreeMap<&'static str, usize> {
