@@ -6,7 +6,7 @@ use super::filters::room::lack;
 use super::prioritizers::Ranges;
 use super::ranking::{BARRED, COST_STEP, Level, Ranking};
 use super::{Context, Rejected, Stopwatch, quota};
-use crate::cache::{Bits, ClusterId, PlacementId, Tenure};
+use crate::cache::{Allocation, Bits, ClusterId, PlacementId, Requests, Room, Tenure};
 
 /// Whom a placement may preempt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,7 +111,8 @@ pub fn nominations(
         picked.filter(|cluster| selected.binary_search(cluster).is_err()).map(nominate).collect();
     let is_over_quota = !quota::allows(cx, selected.len() + nominations.len());
     if is_over_quota {
-        quota::make_room(cx, selected.len(), &mut nominations);
+        let remainder = quota::make_room(cx, selected.len(), &mut nominations);
+        reprieve(cx, &mut nominations, remainder);
     }
     // The quota that the victims give up is for all of these clusters.
     if is_over_quota && nominations.iter().flat_map(Nomination::evictions).next().is_some() {
@@ -126,39 +127,76 @@ pub fn nominations(
 pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     let (preemptor, placements) = (cx.placement(), &cx.cache.placements);
     let room = &cx.cache.info(cluster).room;
-    let yields = |holder: PlacementId, tenure: Tenure| {
+    let yields = |holder: PlacementId| {
         let other = &placements[holder];
         let in_reach = cx.preemption == PreemptionScope::Hub || other.namespace == preemptor.namespace;
-        holder != cx.id
-            && other.evictable
-            && (tenure == Tenure::Releasing || (in_reach && other.priority < preemptor.priority))
+        other.evictable && in_reach && other.priority < preemptor.priority
     };
-    let mut aside: Vec<_> =
-        room.allocations().filter(|(holder, allocation)| yields(*holder, allocation.tenure)).collect();
-    // What a holder is giving up anyway is no reason to evict anyone, here or on another cluster.
-    let mut shrinking = room
-        .allocations()
-        .filter(|&(holder, allocation)| allocation.shrinks_to.is_some() && placements[holder].evictable)
-        .peekable();
-    if aside.is_empty() && shrinking.peek().is_none() {
+    let staying = room.allocations().filter(|(_, allocation)| allocation.tenure != Tenure::Releasing);
+    let mut aside: Vec<_> = staying.map(|(holder, _)| holder).filter(|&holder| yields(holder)).collect();
+    if aside.is_empty() && given_up(cx, room).next().is_none() {
         return None;
     }
-    let mut trial = room.clone();
-    shrinking.for_each(|(holder, allocation)| trial.insert(holder, allocation.lasting()));
-    aside.iter().for_each(|&(holder, _)| trial.remove(holder));
+    let trial = without(cx, room, &aside);
     if lack(cx, cluster, &trial).is_some() {
         return None;
     }
+    aside.sort_by_key(|&holder| placements[holder].order());
+    put_back(cx, cluster, trial, &mut aside, |_, _| true);
+    Some(aside)
+}
 
-    aside.retain(|(_, allocation)| allocation.tenure != Tenure::Releasing);
-    aside.sort_by_key(|&(holder, _)| placements[holder].order());
-    let mut victims = Vec::new();
-    for (holder, allocation) in aside {
-        trial.insert(holder, allocation.lasting());
-        if lack(cx, cluster, &trial).is_some() {
-            trial.remove(holder);
-            victims.push(holder);
+/// Spares those whose room is no longer needed, as others leave the same cluster for the quota.
+fn reprieve(cx: &Context, nominations: &mut [Nomination], mut remainder: quota::Remainder) {
+    let mut for_quota: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &(victim, cluster) in nominations.iter().flat_map(|nomination| &nomination.quota_victims) {
+        for_quota.entry(cluster).or_default().push(victim);
+    }
+    for Nomination { cluster, victims, .. } in nominations {
+        let Some(others) = for_quota.get(cluster) else { continue };
+        let trial = without(cx, &cx.cache.info(*cluster).room, &[&victims[..], others].concat());
+        put_back(cx, *cluster, trial, victims, |victim, requests| remainder.readmit(cx, victim, requests));
+    }
+}
+
+/// What a holder is giving up anyway is no reason to evict anyone, here or on another cluster.
+fn given_up<'a>(cx: &'a Context, room: &'a Room) -> impl Iterator<Item = (PlacementId, &'a Allocation)> {
+    room.allocations().filter(|&(holder, allocation)| {
+        let is_released = holder != cx.id && allocation.tenure == Tenure::Releasing;
+        cx.cache.placements[holder].evictable && (is_released || allocation.shrinks_to.is_some())
+    })
+}
+
+/// The room once these holders have gone, and all that is being given up.
+fn without(cx: &Context, room: &Room, holders: &[PlacementId]) -> Room {
+    let mut trial = room.clone();
+    for (holder, allocation) in given_up(cx, room) {
+        match allocation.tenure {
+            Tenure::Releasing => trial.remove(holder),
+            _ => trial.insert(holder, allocation.lasting()),
         }
     }
-    Some(victims)
+    holders.iter().for_each(|&holder| trial.remove(holder));
+    trial
+}
+
+/// Puts those in `aside` back in their order, where the placement still fits and they `may_stay`. The rest remain in it.
+fn put_back(
+    cx: &Context,
+    cluster: ClusterId,
+    mut trial: Room,
+    aside: &mut Vec<PlacementId>,
+    mut may_stay: impl FnMut(PlacementId, &Requests) -> bool,
+) {
+    aside.retain(|&holder| {
+        let Some(allocation) = cx.cache.info(cluster).room.allocation(holder).map(Allocation::lasting) else {
+            return false;
+        };
+        trial.insert(holder, allocation.clone());
+        let stays = lack(cx, cluster, &trial).is_none() && may_stay(holder, &allocation.requests);
+        if !stays {
+            trial.remove(holder);
+        }
+        !stays
+    });
 }

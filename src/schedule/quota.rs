@@ -65,8 +65,29 @@ fn held_by_others(cx: &Context, resource: &str) -> Amount {
 /// One cluster of another placement.
 type Holding = ((PlacementId, ClusterId), Arc<Requests>);
 
+/// What the others in the namespace hold once the victims have gone, beside so many clusters of the preemptor's.
+pub struct Remainder {
+    held: Charge,
+    clusters: usize,
+}
+
+impl Remainder {
+    /// Takes a victim's cluster back in, if the quota has room for it.
+    pub fn readmit(&mut self, cx: &Context, victim: PlacementId, requests: &Requests) -> bool {
+        if cx.cache.placements[victim].namespace != cx.placement().namespace {
+            return true;
+        }
+        self.held.add(requests.resources());
+        let fits = most_selected_beside(cx, |resource| self.held.of(resource)).is_none_or(|it| self.clusters <= it);
+        if !fits {
+            self.held.subtract(requests.resources());
+        }
+        fits
+    }
+}
+
 /// Adds the victims that the quota calls for, and drops the nominations for which there are not enough.
-pub fn make_room(cx: &Context, selected: usize, nominations: &mut Vec<Nomination>) {
+pub fn make_room(cx: &Context, selected: usize, nominations: &mut Vec<Nomination>) -> Remainder {
     let (mut held, evictable) = lasting_holdings(cx);
     let spare = |held: &Charge| {
         most_selected_beside(cx, |resource| held.of(resource)).map_or(usize::MAX, |most| most.saturating_sub(selected))
@@ -83,6 +104,7 @@ pub fn make_room(cx: &Context, selected: usize, nominations: &mut Vec<Nomination
             first_over.quota_victims.push(holding);
         }
     }
+    Remainder { held, clusters: selected + nominations.len() }
 }
 
 /// What the others in the namespace hold once their updates are written, and the part of it that has a lower priority,

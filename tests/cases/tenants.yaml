@@ -87,6 +87,28 @@ then:
 - placements: {urgent: {numberOfClusters: 2, resourceRequests: {gpu: 4}, priority: 5, preemptionPolicy: PreemptLowerPriority}}
   expect: {urgent: a b, large: "", small: {decision: b, events: []}}
 ---
+case: it evicts no one for room that a victim of the quota frees
+flags: {tenants: "{'*': {quota: {gpu: 6}}}", preemption: hub}
+clusters: {a: {allocatable: {gpu: 8}}}
+bindings: [all, other/all]
+placements:
+  large: {resourceRequests: {gpu: 4}, priority: 2}
+  small: {resourceRequests: {gpu: 1}, priority: 1}
+  other/p: {resourceRequests: {gpu: 2}}
+then:
+- placements: {urgent: {resourceRequests: {gpu: 4}, priority: 5, preemptionPolicy: PreemptLowerPriority}}
+  expect: {urgent: a, large: "", small: {decision: a, events: []}, other/p: {decision: a, events: []}}
+---
+case: a victim whose room is not needed still goes if its quota is
+flags: {tenants: "{'*': {quota: {gpu: 6}}}"}
+clusters: {a: {allocatable: {gpu: 9}}}
+placements:
+  large: {resourceRequests: {gpu: 4}, priority: 2}
+  small: {resourceRequests: {gpu: 2}, priority: 1}
+then:
+- placements: {urgent: {resourceRequests: {gpu: 5}, priority: 5, preemptionPolicy: PreemptLowerPriority}}
+  expect: {urgent: a, large: "", small: ""}
+---
 case: a priority above maxPriority counts as that, wherever it is written
 flags: {tenants: "{'*': {maxPriority: 3}}"}
 clusters: {a: {allocatable: {gpu: 1}}}
