@@ -104,12 +104,16 @@ pub fn conclude(model: &mut Model, id: PlacementId, proposal: &Proposal) -> Repo
 pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, lost: &[ClusterId], trigger: Trigger) {
     begin_update(model, queue, id, trigger);
     announce::note_losses(model, id, trigger, lost);
+    let is_halted = model.freeze(id).is_some() || model.placements[id].holds().any(|hold| hold.reason.halts());
     let (cache, placement) = (&model.cache, &mut model.placements[id]);
     let gone: Bits = lost.iter().copied().collect();
     let stays = |name: &str| cache.id(name).is_none_or(|cluster| !gone.contains(cluster));
-    let published =
+    let mut published =
         placement.published.with_layout(placement.published.layout.retaining(placement.policy.stable_groups, stays));
     let names: Vec<_> = lost.iter().map(|&cluster| cache.name(cluster).clone()).collect();
+    if is_halted {
+        published.record.lost = placement.published.record.lost_with(names.iter());
+    }
     let selected = names.iter().filter(|name| !placement.published.record.leaving.contains_key(*name));
     placement.moves.just_lost.extend(selected.cloned());
     placement.require(trigger);

@@ -199,12 +199,16 @@ impl Proposal {
         if lost.iter().any(|&cluster| !cx.placement().is_leaving(cluster)) {
             published.record.leaving.values_mut().for_each(|time| *time = None);
         }
+        let lost = names(cx, lost.into_iter());
+        if situation.freeze.is_some() {
+            published.record.lost = situation.record.lost_with(lost.iter());
+        }
         Self {
             candidates: situation.candidates.clone(),
             result: Err(problem),
             next: Next::default(),
             published,
-            lost: names(cx, lost.into_iter()),
+            lost,
             recut: false,
             account: Account::default(),
             names_taken,

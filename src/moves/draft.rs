@@ -15,9 +15,6 @@ use crate::clock::{Monotonic, Now};
 use crate::schedule::filters::room;
 use crate::schedule::{self, Context, Nomination, Outcome, Pins, quota};
 
-/// Keeps the record within what an annotation holds.
-const MOST_LOST: usize = 500;
-
 #[derive(Clone, Debug)]
 pub struct Removal {
     pub cluster: ClusterId,
@@ -149,9 +146,8 @@ impl<'a> Draft<'a> {
         self.holds_edit |= self.going.values().any(|removal| removal.cause == Cause::Edited);
         let mut kept = self.pin(|removal| removal.cause.can_wait());
         kept.append(&mut self.next.drain_waits);
-        let mut lost = situation.record.lost.clone();
         let newly = self.going.keys().map(|&cluster| cache.name(cluster)).chain(&situation.memory.just_lost);
-        lost.extend(newly.take(MOST_LOST.saturating_sub(lost.len())).cloned());
+        let lost = situation.record.lost_with(newly);
         let deferred = self.gain_only(|name| lost.contains(name));
         self.next.record.lost = lost;
         (self.next.is_halted, self.next.keeps_entries) = (true, true);

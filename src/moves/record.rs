@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::edit::Edit;
 use crate::cache::Name;
 
+/// Keeps the record within what an annotation holds.
+const MOST_LOST: usize = 500;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -35,6 +38,12 @@ impl Record {
 
     pub fn encode_held(&self) -> Option<Name> {
         (self.edit.is_some() || !self.lost.is_empty()).then(|| serde_json::to_string(self).unwrap_or_default().into())
+    }
+
+    /// [`Self::lost`] with these too, as far as there is room. A cluster that was leaving needs no making up for.
+    pub fn lost_with<'a>(&self, clusters: impl Iterator<Item = &'a Name>) -> BTreeSet<Name> {
+        let selected = clusters.filter(|&name| !self.leaving.contains_key(name)).cloned();
+        self.lost.iter().cloned().chain(selected.take(MOST_LOST.saturating_sub(self.lost.len()))).collect()
     }
 
     /// What to record before the clusters are written: all that a crash would leave a need for, the old and the new.

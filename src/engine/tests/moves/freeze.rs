@@ -1,6 +1,7 @@
 //! What a freeze holds, and what it lets happen.
 
 use super::*;
+use crate::engine::Lane;
 
 #[test]
 fn a_follower_is_held_by_neither_guard_nor_freeze() {
@@ -83,6 +84,37 @@ fn a_long_freeze_wears_no_fleet_down() {
             after(sim, 0.0, "c3", "");
         },
     );
+}
+
+#[test]
+fn a_frozen_placement_regains_what_it_lost_while_it_was_misconfigured() {
+    let mut sim = hub_with(2, json!({}));
+    freeze(&mut sim, "red");
+    sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
+    sim.label("c0", api::CLUSTER_SET_LABEL, "west");
+    sim.join("c2", "east", 8);
+    after(&mut sim, 10.0, "c1", "");
+    sim.restart();
+    sim.label("c0", api::CLUSTER_SET_LABEL, "east");
+    sim.annotate("web", api::SPEC_ANNOTATION, None);
+    after(&mut sim, 10.0, "c0 c1", "Frozen");
+}
+
+#[test]
+fn a_held_placement_regains_what_it_lost_without_an_evaluation_before_a_crash() {
+    for (moves, reason) in [(json!({"freeze": true}), "Frozen"), (json!({"maxRemovals": 0}), "TooManyRemovals")] {
+        let mut sim = hub_with(3, moving(moves, matching(&is_gold_at_a_cost())));
+        sim.label("c2", "tier", "tin");
+        after(&mut sim, 10.0, "c0 c1 c2", reason);
+        sim.stalled_lanes = vec![Lane::Slow];
+        sim.join("c3", "east", 8);
+        sim.taint("c0", TAINT);
+        after(&mut sim, 1.0, "c1 c2", reason);
+        sim.restart();
+        sim.stalled_lanes.clear();
+        sim.taint("c0", None);
+        after(&mut sim, 10.0, "c0 c1 c2", reason);
+    }
 }
 
 #[test]
