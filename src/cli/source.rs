@@ -90,7 +90,7 @@ impl Source {
         let base = (!base.is_empty()).then(|| input::read(&self.files.counterpart(base), &namespace));
         let mut base = base.transpose().context("can't read --base")?;
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
-        let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
+        let mut hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
         for files in base.iter_mut().chain([&mut files]) {
             files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
             if !self.reads_hub() {
@@ -103,6 +103,10 @@ impl Source {
             Some(session) => self.hub.settings(session, &flags.values),
             None => (resolve(&flags.values, &Values::new(), &Values::new()), None),
         };
+        let limit = |settings: &Effective| settings.engine.moves.max_removals;
+        if controller.as_ref().is_some_and(|it| limit(&it.layers().effective) != limit(&settings)) {
+            hub.iter_mut().for_each(World::forget_holds_of_the_default_guard);
+        }
 
         if !self.assume_bound {
             let in_files = files.documents.iter().filter(|document| document.kind == Kind::ManagedClusterSetBinding);

@@ -11,6 +11,7 @@ use crate::api::text::{cut, quote};
 use crate::api::{self, FieldPath, Kind};
 use crate::engine::{Key, Object};
 use crate::input::{Document, Message, Report};
+use crate::moves::HoldReason;
 
 /// The set of all clusters, which every OCM hub has.
 const GLOBAL_SET: &str = "global";
@@ -87,6 +88,19 @@ impl World {
             None => shelf.remove(&key),
         };
         self.originals[kind as usize].entry(key).or_insert(old);
+    }
+
+    /// For trying another `--max-removals`, to which the holds that statuses show need not apply.
+    pub fn forget_holds_of_the_default_guard(&mut self) {
+        for object in self.objects[Kind::Placement as usize].values_mut() {
+            if let Object::Placement(placement) = object
+                && api::effective_spec(placement).is_ok_and(|spec| spec.moves.max_removals.is_none())
+                && let Some(status) = &mut placement.status
+            {
+                let reason = HoldReason::TooManyRemovals.name();
+                status.conditions.retain(|it| it.type_ != api::HELD_CONDITION || it.reason != reason);
+            }
+        }
     }
 
     /// Applies files to a hub's objects, and warns where the result may not be what their author meant.

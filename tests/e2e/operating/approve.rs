@@ -45,8 +45,10 @@ fn a_hold_that_adds_up_over_time_is_shown_and_approved_too() {
     let [plan, explanation] = ["plan --live", "explain app/web"].map(|command| run(&hub, command).stdout);
     assert!(plan.contains(hold), "{plan}");
     assert!(explanation.contains(hold) && explanation.contains("Nothing is due now"), "{explanation}");
-    let unguarded = run(&hub, "plan --live --max-removals=").stdout;
-    assert!(unguarded.contains("  - b") && !unguarded.contains("held"), "{unguarded}");
+    for limit in ["", "2"] {
+        let what_if = run(&hub, &format!("plan --live --max-removals={limit}")).stdout;
+        assert!(what_if.contains("  - b") && !what_if.contains("held"), "{what_if}");
+    }
     assert!(run(&hub, "approve app/web --yes").success().contains("\n  - b\n"));
     hub.expect_selected("app/web", &["c"]);
 }
