@@ -152,7 +152,7 @@ impl PlacementState {
     pub fn activate(&mut self, mut state: ActiveState, has_dying_leader: bool) {
         let is_edited = publish::was_edited_unseen(&self.object);
         self.published.grouping.take_over(&self.policy, !is_edited && !self.was_misconfigured());
-        if self.moves.edit.is_none() && is_edited {
+        if self.moves.edit.is_none() && (is_edited || self.was_lowered_unseen()) {
             self.moves.edit = Some(Edit::unseen());
         }
         // An edit stays pending until a result is assumed, and would be taken for the cause of a later move.
@@ -160,6 +160,18 @@ impl PlacementState {
         // A follower may not have caught up, unless something else was already holding it.
         self.moves.leader_moves.are_unseen = !has_dying_leader && !publish::says_halted(&self.object);
         self.phase = Phase::Active(Box::new(state));
+    }
+
+    /// For what the generation doesn't show: an edit of `placewright/spec`, or a placement that was made anew.
+    /// A hold can leave too many clusters as well. So can a crash, but not in the status.
+    fn was_lowered_unseen(&self) -> bool {
+        let Published { layout, record, .. } = &self.published;
+        let reported = self.object.status.as_ref().and_then(|status| status.number_of_selected_clusters);
+        let is_over = |number: usize| {
+            layout.cluster_count() > number.saturating_add(record.leaving.len())
+                && reported.is_none_or(|count| usize::try_from(count).is_ok_and(|count| count > number))
+        };
+        self.policy.number.is_some_and(is_over) && !publish::says_halted(&self.object)
     }
 
     pub fn deactivate(&mut self) {

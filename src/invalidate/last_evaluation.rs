@@ -156,7 +156,8 @@ impl LastEvaluation {
     fn is_upset_by_room(&mut self, cx: &Context, cluster: ClusterId) -> bool {
         // Room is then of no use to it, and its status doesn't speak of it.
         let awaits_quota = self.at_quota && cx.placement().published.is_empty() && !preemption::may_preempt(cx);
-        if awaits_quota || !cx.is_candidate(cluster) {
+        // A hold can keep a cluster that is no candidate, and new terms must fit there too.
+        if awaits_quota || !(cx.is_candidate(cluster) || cx.is_published(cluster)) {
             return false;
         }
         if cx.is_growing() {

@@ -6,12 +6,20 @@ use super::draft::Draft;
 use super::edit::Edit;
 use super::hold::{Hold, HoldReason, names};
 use super::memory::Memory;
+use super::record::Record;
 use crate::cache::{Bits, ClusterId};
 use crate::clock::{Now, later};
 use crate::schedule::Context;
 
 /// Returns the clusters that are in their grace.
-pub(super) fn track(memory: &mut Memory, cx: &Context, edit: Option<&Edit>, grace: Duration, now: Now) -> Bits {
+pub(super) fn track(
+    memory: &mut Memory,
+    cx: &Context,
+    record: &Record,
+    edit: Option<&Edit>,
+    grace: Duration,
+    now: Now,
+) -> Bits {
     let (sets, placement) = (&cx.cache.sets, cx.placement());
     // With another set bound that has the cluster too, it is enough that a listed one is gone.
     let lacks_a_set = || cx.policy.cluster_sets.iter().any(|it| !sets.is_in_scope(cx.scope, it));
@@ -20,10 +28,13 @@ pub(super) fn track(memory: &mut Memory, cx: &Context, edit: Option<&Edit>, grac
         !memory.unbound.contains_key(&cluster)
             && (edit.is_some_and(|edit| edit.pending) || placement.is_leaving(cluster))
     };
+    // A grace would take these out of the hold that keeps them.
+    let is_held = |cluster| record.unlisted.contains(cx.cache.name(cluster));
     let has_fallen_out = |&cluster: &ClusterId| {
         cx.cache.live.contains(cluster)
             && !sets.is_candidate(cx.scope, cluster)
-            && (!sets.is_available(&placement.namespace, cluster) || (lacks_a_set() && !may_be_meant(cluster)))
+            && (!sets.is_available(&placement.namespace, cluster)
+                || (lacks_a_set() && !may_be_meant(cluster) && !is_held(cluster)))
     };
     let fallen = placement.published.iter().copied().filter(|_| !grace.is_zero()).filter(has_fallen_out);
     memory.unbound = fallen.map(|cluster| (cluster, memory.unbound.get(&cluster).copied().unwrap_or(now))).collect();

@@ -18,7 +18,7 @@ use crate::schedule::{Context, Outcome, Pins};
 /// Brings the memory up to date with the model, before the placement is scheduled.
 pub fn prepare(memory: &mut Memory, cx: &Context, record: &Record, grace: Duration, now: Now) {
     let edit = Edit::merged(record.edit.as_ref(), memory.edit.as_ref());
-    let graced = binding_grace::track(memory, cx, edit.as_ref(), grace, now);
+    let graced = binding_grace::track(memory, cx, record, edit.as_ref(), grace, now);
     let mut pins = Pins { graced, drained: drain::with_turn(memory, cx), ..Pins::default() };
     let cx = Context { pins: &pins, ..*cx };
     let placement = cx.placement();

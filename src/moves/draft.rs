@@ -144,6 +144,8 @@ impl<'a> Draft<'a> {
     pub fn halt(&mut self) -> (Vec<Name>, Vec<Name>) {
         let (situation, cache) = (self.situation, self.cx.cache);
         self.holds_edit |= self.going.values().any(|removal| removal.cause == Cause::Edited);
+        let unlisted = self.going.values().filter(|removal| removal.cause == Cause::OtherSet);
+        self.next.record.note_unlisted(names(cache, unlisted.map(|removal| removal.cluster)).iter());
         let mut kept = self.pin(|removal| removal.cause.can_wait());
         kept.append(&mut self.next.drain_waits);
         let newly = self.going.keys().map(|&cluster| cache.name(cluster)).chain(&situation.memory.just_lost);

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::edit::Edit;
 use crate::cache::Name;
 
-/// Keeps the record within what an annotation holds.
-const MOST_LOST: usize = 500;
+/// For each list. It keeps the record within what an annotation holds.
+const MOST_NAMES: usize = 500;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +23,9 @@ pub struct Record {
     /// The clusters that were lost during a freeze or a hold of the guard, and may be made up for.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub lost: BTreeSet<Name>,
+    /// The clusters that such a hold keeps although no set in `clusterSets` has them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unlisted: BTreeSet<Name>,
 }
 
 impl Record {
@@ -37,13 +40,19 @@ impl Record {
     }
 
     pub fn encode_held(&self) -> Option<Name> {
-        (self.edit.is_some() || !self.lost.is_empty()).then(|| serde_json::to_string(self).unwrap_or_default().into())
+        let is_empty = self.edit.is_none() && self.lost.is_empty() && self.unlisted.is_empty();
+        (!is_empty).then(|| serde_json::to_string(self).unwrap_or_default().into())
     }
 
     /// [`Self::lost`] with these too, as far as there is room. A cluster that was leaving needs no making up for.
     pub fn lost_with<'a>(&self, clusters: impl Iterator<Item = &'a Name>) -> BTreeSet<Name> {
-        let selected = clusters.filter(|&name| !self.leaving.contains_key(name)).cloned();
-        self.lost.iter().cloned().chain(selected.take(MOST_LOST.saturating_sub(self.lost.len()))).collect()
+        let mut lost = self.lost.clone();
+        add(&mut lost, clusters.filter(|&name| !self.leaving.contains_key(name)));
+        lost
+    }
+
+    pub(super) fn note_unlisted<'a>(&mut self, clusters: impl Iterator<Item = &'a Name>) {
+        add(&mut self.unlisted, clusters);
     }
 
     /// What to record before the clusters are written: all that a crash would leave a need for, the old and the new.
@@ -53,8 +62,13 @@ impl Record {
             leaving: going.chain(self.leaving.clone()).collect(),
             edit: self.edit.clone().or(old.edit),
             lost: &old.lost | &self.lost,
+            unlisted: self.unlisted.clone(),
         }
     }
+}
+
+fn add<'a>(list: &mut BTreeSet<Name>, clusters: impl Iterator<Item = &'a Name>) {
+    list.extend(clusters.take(MOST_NAMES.saturating_sub(list.len())).cloned());
 }
 
 #[cfg(test)]
@@ -64,7 +78,7 @@ mod tests {
     #[test]
     fn the_stored_formats_read_and_write() {
         let leaving = r#"{"a":"2026-01-01T00:05:00Z","b":null}"#;
-        let held = r#"{"edit":{"pending":true,"droppedTolerations":[{"key":"gpu","operator":"Exists"}],"requiredScores":["AddOn/load/free"],"changesAffinity":false},"lost":["c"]}"#;
+        let held = r#"{"edit":{"pending":true,"droppedTolerations":[{"key":"gpu","operator":"Exists"}],"requiredScores":["AddOn/load/free"],"changesAffinity":false},"lost":["c"],"unlisted":["d"]}"#;
         let record = Record::decode(Some(leaving), Some(held));
         assert_eq!(Vec::from_iter(record.leaving.values().map(Option::is_some)), [true, false]);
         assert_eq!([record.encode_leaving(), record.encode_held()], [Some(leaving.into()), Some(held.into())]);

@@ -28,6 +28,21 @@ fn an_edit_ends_a_binding_grace_only_if_it_drops_the_set() {
 }
 
 #[test]
+fn a_restart_ends_no_hold_that_followed_a_grace() {
+    let mut sim = hub_with_a_binding_grace(moving(json!({"maxRemovals": 0}), json!({"clusterSets": ["east"]})));
+    sim.unbind("red", "east");
+    after(&mut sim, 599.0, "c0", "BindingGrace");
+    after(&mut sim, 10.0, "c0", "TooManyRemovals");
+    sim.restart();
+    after(&mut sim, 1.0, "c0", "TooManyRemovals");
+
+    // Only now does it fall out of all the bound sets.
+    sim.unbind("red", "all");
+    after(&mut sim, 599.0, "c0", "BindingGrace");
+    after(&mut sim, 1.0, "", "");
+}
+
+#[test]
 fn a_set_that_was_never_bound_gives_no_grace_to_what_an_edit_removed() {
     let spec = |set| moving(json!({"overlap": "1m"}), json!({"clusterSets": [set, "unbound"]}));
     let mut sim = hub_with_a_binding_grace(spec("east"));

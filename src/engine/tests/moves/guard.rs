@@ -50,6 +50,36 @@ fn a_typo_removes_nothing_until_it_is_approved() {
 }
 
 #[test]
+fn a_lower_number_is_held_although_the_generation_does_not_show_it() {
+    let spec = |number| moving(json!({"maxRemovals": 1}), best(number));
+    let in_the_annotation = |sim: &mut Sim| {
+        sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClusters: 1"));
+        sim.restart();
+    };
+    let in_a_successor = |sim: &mut Sim| {
+        sim.delete("web");
+        sim.place("web", spec(1));
+    };
+    for lower in [&in_the_annotation as &dyn Fn(&mut Sim), &in_a_successor] {
+        let mut sim = hub_with(5, spec(4));
+        lower(&mut sim);
+        after(&mut sim, 3600.0, "c0 c1 c2 c3", "TooManyRemovals");
+        sim.assert_right_at_rest();
+        sim.approve("web");
+        after(&mut sim, 0.0, "c0", "");
+    }
+}
+
+#[test]
+fn the_surplus_that_a_crash_leaves_is_not_taken_for_a_lower_number() {
+    with_crashes(
+        || hub_with(4, moving(json!({"maxRemovals": 0}), with(best(2), in_groups_of(1)))),
+        |sim| [("c0", -10), ("c2", 10)].into_iter().for_each(|(cluster, score)| sim.score(cluster, score)),
+        |sim| after(sim, 10.0, "c1 c2", ""),
+    );
+}
+
+#[test]
 fn a_lower_number_stays_held_across_a_restart_and_lost_clusters_are_still_replaced() {
     let spec = |number| moving(json!({"maxRemovals": 1}), best(number));
     with_crashes(
