@@ -14,6 +14,7 @@ use crate::cache::{PlacementId, Requests, Tenure};
 use crate::engine::placements::{PlacementState, Published};
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
 use crate::layout::{Groups, Layout, split_object_name};
+use crate::policy::MaxRemovals;
 use crate::publish::observed_layout;
 use crate::schedule::{PreemptionScope, Untimed};
 
@@ -91,6 +92,7 @@ impl Sim {
     pub(super) fn evaluate(&mut self) -> bool {
         self.engine.set_time(self.now());
         self.engine.mirror_stale();
+        self.note_handovers();
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
             let groups =
@@ -167,8 +169,14 @@ impl Sim {
             assert!(self.seen.is_candidate(namespace, &cluster), "{key} gains {cluster}, which is no candidate");
             assert!(!misconfigured, "{key} gains {cluster} while it is misconfigured");
         }
-        let mut dropped = was.difference(is).filter(|cluster| self.seen.is_candidate(namespace, cluster));
         if misconfigured {
+            let (spec, moves) = (view::readable_spec(&placement.object), self.settings.moves);
+            let is_guarded =
+                moves.max_removals != MaxRemovals::Unlimited || (!moves.overlap.is_zero() && spec.sticky.is_none());
+            let mut dropped = was.difference(is).filter(|cluster| match is_guarded {
+                true => self.seen.is_candidate(namespace, cluster),
+                false => self.seen.is_listed(namespace, &spec, cluster),
+            });
             // With a name taken, it can keep only what its other objects hold.
             let decisions = &self.engine.decisions;
             let blocked = decisions.keys().any(|it| placement_of(it) == *key && decisions.is_anothers(it, id));
@@ -177,6 +185,9 @@ impl Sim {
             return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
         }
         let spec = api::effective_spec(&placement.object).unwrap();
+        for cluster in is - was {
+            assert!(self.seen.is_listed(namespace, &spec, &cluster), "{key} gains {cluster}, from another set");
+        }
         let (was, is) = (selected(&old.published), selected(&placement.published));
         let mut dropped = was.difference(&is);
         let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize)

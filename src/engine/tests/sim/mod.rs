@@ -241,7 +241,6 @@ impl Sim {
 
     fn elect(&mut self) {
         self.role = Role::Elected;
-        self.moves.guarded.clear();
         Kind::ALL.into_iter().for_each(|kind| self.end_watch(kind));
     }
 
@@ -250,7 +249,6 @@ impl Sim {
         for kind in Kind::ALL {
             while self.deliver(kind) {}
         }
-        self.moves.guarded.clear();
         self.lead();
     }
 

@@ -16,7 +16,7 @@ use crate::policy::MaxRemovals;
 #[derive(Default)]
 pub struct MoveLog {
     /// By the placement's UID, this process's unapproved removals of clusters that fail the predicate.
-    pub guarded: BTreeMap<String, Vec<Timestamp>>,
+    guarded: BTreeMap<String, Vec<Timestamp>>,
     /// The clusters that each token was shown for.
     tokens: BTreeMap<String, Names>,
     pub tally: BTreeMap<&'static str, usize>,
@@ -31,14 +31,16 @@ impl Sim {
     /// For each placement, after an evaluation.
     pub(super) fn check_move(&mut self, id: PlacementId, old: &Published) {
         let (placement, now, log) = (&self.engine.model.placements[id], self.hub.now, &mut self.moves);
-        let (key, new, overlap) = (&placement.key, &placement.published, self.settings.moves.overlap);
+        let (key, new, cache) = (&placement.key, &placement.published, &self.engine.model.cache);
         if Arc::ptr_eq(&old.layout, &new.layout) {
             return;
         }
         let Some(spec) = api::effective_spec(&placement.object).ok().filter(|_| !placement.was_misconfigured()) else {
             return;
         };
-        let is_lost = |cluster: &str| !self.seen.is_candidate(&key.namespace, cluster) || self.seen.is_tainted(cluster);
+        let overlap = if spec.sticky.is_some() { Duration::ZERO } else { self.settings.moves.overlap };
+        let is_lost =
+            |cluster: &str| !self.seen.is_candidate(&key.namespace, cluster) || self.seen.repels(&spec, cluster);
 
         for (cluster, time) in new.record.leaving.iter().filter_map(|(cluster, time)| Some((cluster, (*time)?))) {
             if old.record.leaving.get(cluster) != Some(&Some(time)) {
@@ -52,11 +54,7 @@ impl Sim {
             let is_over = old.record.leaving.get(cluster).copied().flatten().is_some_and(|time| time <= now);
             let passed_again = new.granted != old.granted;
             assert!(
-                is_over
-                    || passed_again
-                    || placement.policy.quota.is_some()
-                    || overlap.is_zero()
-                    || spec.sticky.is_some(),
+                is_over || passed_again || placement.policy.quota.is_some() || overlap.is_zero(),
                 "{key} leaves {cluster} without its overlap"
             );
             *log.tally.entry("overlaps").or_default() += usize::from(is_over);
@@ -65,19 +63,29 @@ impl Sim {
         let mut dropped = &selected(old) - &selected(new);
         dropped.retain(|cluster| !is_lost(cluster) && !old.passes_again);
         if spec.affinity == api::Affinity::default() {
-            let is_frozen = self.settings.freeze.of(&key.namespace, now).is_some();
+            let is_frozen = self.settings.freeze.of(&key.namespace, now).is_some() || spec.moves.freeze.is_some();
             assert!(!is_frozen || dropped.is_empty(), "{key} drops {dropped:?} under a freeze");
         }
         let MaxRemovals::Clusters(most) = self.settings.moves.max_removals else { return };
         let approval = placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION);
         let approved = approval.and_then(|token| log.tokens.get(token)).cloned().unwrap_or_default();
-        dropped.retain(|cluster| !self.seen.matches(&spec, cluster));
+        let is_graced = |cluster| cache.id(cluster).is_some_and(|it| placement.moves.pins.graced.contains(it));
+        let is_listed = |cluster| self.seen.is_listed(&key.namespace, &spec, cluster) || is_graced(cluster);
+        let is_rejected = |cluster| !is_listed(cluster) || !self.seen.matches(&spec, cluster);
+        let dropped: Names = dropped.iter().filter(|cluster| is_rejected(cluster)).cloned().collect();
         *log.tally.entry("approvals").or_default() += dropped.intersection(&approved).count();
         let unapproved = dropped.difference(&approved).count();
         let recent = log.guarded.entry(placement.uid.to_string()).or_default();
         recent.retain(|&time| now < time + Duration::from_secs(600));
         recent.extend(std::iter::repeat_n(now, unapproved));
         assert!(recent.len() <= most, "the guard lets {key} drop {dropped:?}, which makes {} of {most}", recent.len());
+    }
+
+    /// Before every evaluation. To take a placement back from another scheduler is a takeover, as a restart is.
+    pub(super) fn note_handovers(&mut self) {
+        for (_, placement) in self.engine.model.placements.iter().filter(|(_, it)| it.active().is_none()) {
+            self.moves.guarded.remove(&*placement.uid);
+        }
     }
 
     /// After every evaluation.
@@ -99,7 +107,7 @@ impl Sim {
     pub(super) fn assert_lost_at_once(&mut self, cluster: &str, names: &[&str]) {
         self.stalled_kinds.clear();
         self.wait(5.0);
-        self.taint(cluster, Some("maintenance"));
+        self.taint(cluster, Some("outage"));
         self.wait(0.02);
         for name in names {
             let is_sound = self.hub.view.get(Kind::Placement, &key(name)).is_some()

@@ -20,14 +20,24 @@ const MOVES: usize = 2500;
 const PLACEMENTS: [&str; 6] = ["red-a", "red-b", "red-c", "red-d", "blue-a", "blue-b"];
 const SETS: [&str; 2] = ["east", "west"];
 
+/// What a test's runs are about.
+#[derive(Clone, Copy, Default)]
+struct Aim {
+    /// The share of placements with requests, keys or affinity.
+    neighbourly: f64,
+    moving: bool,
+    quotas: bool,
+    /// Specs also have `clusterSets`, tolerations, `sticky`, tiers and their own freeze, and sets change more often.
+    varied: bool,
+}
+
 /// Each run has its own mix of troubles, since a run with all of them seldom gets far with any.
 struct Run<'a> {
     sim: Sim,
     rng: &'a mut StdRng,
     clusters: usize,
     placements: &'static [&'static str],
-    /// The share of placements with requests, keys or affinity.
-    neighbourly: f64,
+    aim: Aim,
     failure_rate: f64,
     /// The placement whose requests and replies take long.
     slow: Option<Key>,
@@ -75,7 +85,28 @@ impl Run<'_> {
             6 => with(spec, matching(&format!("{IS_GOLD}{:1024}", ""))),
             _ => spec,
         };
-        if self.rng.random_bool(self.neighbourly) { with(spec, self.neighbours(name)) } else { spec }
+        if self.aim.varied {
+            spec = self.vary(spec);
+        }
+        if self.rng.random_bool(self.aim.neighbourly) { with(spec, self.neighbours(name)) } else { spec }
+    }
+
+    fn vary(&mut self, mut spec: Value) -> Value {
+        let lists: [&[&str]; 6] = [&[], &["east"], &["east"], &["west"], &SETS, &["west", view::EITHER_SET]];
+        spec["clusterSets"] = json!(self.pick(&lists));
+        if self.rng.random_bool(0.3) {
+            spec["tolerations"] = json!([{"key": "maintenance", "operator": "Exists"}]);
+        }
+        if self.rng.random_bool(0.2) {
+            spec["sticky"] = json!(true);
+        }
+        if self.rng.random_bool(0.2) && spec.get("numberOfClusters").is_some() {
+            spec["preferences"] = json!([{"labelSelector": {"matchLabels": {"zone": self.pick(&["a", "b"])}}}]);
+        }
+        if self.rng.random_bool(0.15) {
+            spec["moves"] = json!({"freeze": true});
+        }
+        spec
     }
 
     fn neighbours(&mut self, name: &str) -> Value {
@@ -140,6 +171,18 @@ impl Run<'_> {
             19..22 => sim.label(&cluster, "zone", ["a", "b", "c"].choose(rng).unwrap()),
             22 => sim.hub.delete(Kind::AddOnPlacementScore, &Key::new(&cluster, "load")),
             _ => sim.score(&cluster, rng.random_range(-100..=100)),
+        }
+    }
+
+    fn change_sets(&mut self) {
+        let (cluster, namespace) = (self.cluster(), self.pick(&["red", "blue"]));
+        let (own, set) = (self.pick(&SETS), self.pick(&["east", "west", view::EITHER_SET]));
+        let choice = self.rng.random_range(0..8);
+        self.sim.trace(format_args!("{cluster} goes to {own}, or {namespace} and {set} get change {choice}"));
+        match choice {
+            0..2 => self.sim.label(&cluster, api::CLUSTER_SET_LABEL, own),
+            2..4 => self.sim.unbind(namespace, set),
+            _ => self.sim.bind(namespace, set),
         }
     }
 
@@ -265,7 +308,8 @@ impl Run<'_> {
 }
 
 /// Returns how often each hold, and each way out of one, was met.
-fn run(rng: &mut StdRng, neighbourly: f64, moving: bool, quotas: bool) -> BTreeMap<&'static str, usize> {
+fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
+    let Aim { neighbourly, moving, quotas, varied } = aim;
     let mut settings = Settings {
         preemption: *[PreemptionScope::Namespace, PreemptionScope::Hub].choose(rng).unwrap(),
         hub_updates_per_minute: NonZeroU32::new(*[0, 0, 30].choose(rng).unwrap()),
@@ -287,8 +331,16 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool, quotas: bool) -> BTreeM
     sim.hub.old_crds = rng.random_bool(0.25);
     sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "locked"), json!({"spec": {}}));
     sim.join("vault", "locked", 100);
+    if varied {
+        let either = json!({"matchExpressions": [{"key": api::CLUSTER_SET_LABEL, "operator": "In", "values": SETS}]});
+        let either = json!({"clusterSelector": {"selectorType": "LabelSelector", "labelSelector": either}});
+        for (set, spec) in [("west", json!({})), (view::EITHER_SET, either)] {
+            sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", set), json!({"spec": spec}));
+            sim.bind("red", set);
+        }
+    }
     let failure_rate = *[0.0, 0.03, 0.15].choose(rng).unwrap();
-    let mut run = Run { sim, rng, clusters, placements, neighbourly, failure_rate, slow: None, has_relisted: false };
+    let mut run = Run { sim, rng, clusters, placements, aim, failure_rate, slow: None, has_relisted: false };
     placements.iter().for_each(|name| run.place(name));
 
     // Each move, and the weights of which a run takes one.
@@ -311,6 +363,9 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool, quotas: bool) -> BTreeM
     let moves = moves.map(|(action, weights)| (action, run.pick(weights)));
     let mut bag: Vec<Move> = Vec::new();
     moves.into_iter().for_each(|(action, weight)| bag.extend(std::iter::repeat_n(action, weight as usize)));
+    if varied {
+        bag.extend([(|run| run.change_sets()) as Move; 15]);
+    }
     for round in 0..if moving || quotas { 1 } else { 3 } {
         (0..MOVES / 3).for_each(|_| run.pick(&bag)(&mut run));
         run.sim.trace(format_args!("round {round} comes to rest"));
@@ -339,17 +394,17 @@ fn run(rng: &mut StdRng, neighbourly: f64, moving: bool, quotas: bool) -> BTreeM
 
 #[test]
 fn decisions_are_safe_under_any_faults_and_come_to_rest() {
-    for_each_seed(30, |rng| drop(run(rng, 0.1, false, false)));
+    for_each_seed(30, |rng| drop(run(rng, Aim { neighbourly: 0.1, ..Aim::default() })));
 }
 
 #[test]
 fn room_and_keys_are_never_granted_twice_under_any_faults() {
-    for_each_seed(30, |rng| drop(run(rng, 0.9, false, false)));
+    for_each_seed(30, |rng| drop(run(rng, Aim { neighbourly: 0.9, ..Aim::default() })));
 }
 
 fn run_with_quotas(rng: &mut StdRng) {
     let moving = rng.random_bool(0.3);
-    run(rng, 0.9, moving, true);
+    run(rng, Aim { neighbourly: 0.9, moving, quotas: true, ..Aim::default() });
 }
 
 #[test]
@@ -357,17 +412,17 @@ fn no_namespace_is_granted_more_than_its_quota_under_any_faults() {
     for_each_seed(40, run_with_quotas);
 }
 
-/// Twice, new terms that preempt during an overlap; then an eviction that a later one makes needless.
+/// Twice, new terms that preempt during an overlap; then twice an eviction that a later one makes needless.
 #[test]
 fn quotas_come_to_rest_in_the_rarest_runs() {
-    for seed in [469, 1231, 1223] {
+    for seed in [469, 1231, 1223, 5596] {
         run_with_quotas(&mut StdRng::seed_from_u64(seed));
     }
 }
 
 fn run_with_moves(rng: &mut StdRng) -> BTreeMap<&'static str, usize> {
     let neighbourly = *[0.1, 0.9].choose(rng).unwrap();
-    run(rng, neighbourly, true, false)
+    run(rng, Aim { neighbourly, moving: true, ..Aim::default() })
 }
 
 #[test]
@@ -386,6 +441,16 @@ fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
     assert!(is_sample || expected.iter().all(|what| seen.get(what) > Some(&0)), "the runs have lost their aim");
 }
 
+fn run_with_varied_specs(rng: &mut StdRng) {
+    let neighbourly = *[0.1, 0.1, 0.9].choose(rng).unwrap();
+    run(rng, Aim { neighbourly, moving: true, varied: true, ..Aim::default() });
+}
+
+#[test]
+fn moves_keep_their_rules_with_varied_specs_and_changing_sets() {
+    for_each_seed(30, run_with_varied_specs);
+}
+
 /// In order: new terms that undo a drain, a status that outlives a grace, a hold's message, a timer that is lost, a
 /// turn that CEL takes for ever, and a preemption that counts on a drained cluster.
 #[test]
@@ -398,5 +463,5 @@ fn moves_come_to_rest_in_the_rarest_runs() {
 /// A new strategy for stable groups needs a name that is taken, and then the process restarts.
 #[test]
 fn decisions_come_to_rest_in_the_rarest_runs() {
-    run(&mut StdRng::seed_from_u64(93), 0.1, false, false);
+    run(&mut StdRng::seed_from_u64(93), Aim { neighbourly: 0.1, ..Aim::default() });
 }

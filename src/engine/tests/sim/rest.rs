@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::view::{self, Needs};
+use super::view::{self, Needs, readable_spec};
 use super::{Names, Sim};
 use crate::api::{self, Kind, PlacementSpec};
 use crate::engine::{Gauges, Key};
@@ -248,7 +248,9 @@ impl Sim {
             );
             let rank = |cluster| (Reverse(view.score(cluster)), cluster);
             let is_better = selected.iter().any(|other| rank(cluster.as_str()) < rank(other));
-            assert!(!(fits && is_better && spec.prioritizer_policy.mode == "Exact"), "{key} passes over {cluster}");
+            let goes_by_score =
+                spec.prioritizer_policy.mode == "Exact" && spec.sticky.is_none() && spec.preferences.is_empty();
+            assert!(!(fits && is_better && goes_by_score), "{key} passes over {cluster}");
         }
     }
 
@@ -273,8 +275,4 @@ impl Sim {
         assert_eq!(engine.model.cache.usage.highest(), 0);
         self.rest();
     }
-}
-
-fn readable_spec(placement: &api::Placement) -> PlacementSpec {
-    api::effective_spec(placement).map_or_else(|_| placement.spec.clone(), |spec| spec.into_owned())
 }

@@ -10,6 +10,9 @@ use crate::engine::{Key, Object};
 
 pub type Names = BTreeSet<String>;
 
+/// Has the clusters of both `east` and `west`.
+pub const EITHER_SET: &str = "either";
+
 pub struct Stored {
     pub json: Value,
     pub object: Object,
@@ -72,6 +75,10 @@ pub fn is_labelled(decision: &PlacementDecision) -> bool {
 pub fn is_left_alone(placement: &Placement) -> bool {
     placement.metadata.deletion_timestamp.is_some()
         || placement.metadata.annotations.contains_key(api::DISABLE_ANNOTATION)
+}
+
+pub fn readable_spec(placement: &Placement) -> PlacementSpec {
+    api::effective_spec(placement).map_or_else(|_| placement.spec.clone(), |spec| spec.into_owned())
 }
 
 pub fn condition<'a>(placement: &'a Placement, type_: &str) -> &'a api::Condition {
@@ -203,15 +210,29 @@ impl View {
         stored.and_then(|stored| stored.json["status"]["scores"][0]["value"].as_i64()).unwrap_or(0)
     }
 
-    pub fn is_candidate(&self, namespace: &str, cluster: &str) -> bool {
-        self.label(cluster, api::CLUSTER_SET_LABEL).is_some_and(|set| {
+    fn bound_sets(&self, namespace: &str, cluster: &str) -> impl Iterator<Item = &str> {
+        let own = self.label(cluster, api::CLUSTER_SET_LABEL);
+        let either = matches!(own, Some("east" | "west")).then_some(EITHER_SET);
+        own.into_iter().chain(either).filter(move |set| {
             self.get(Kind::ManagedClusterSet, &Key::new("", set)).is_some()
                 && self.get(Kind::ManagedClusterSetBinding, &Key::new(namespace, set)).is_some()
         })
     }
 
-    pub fn is_tainted(&self, cluster: &str) -> bool {
-        self.cluster(cluster)["spec"]["taints"][0]["effect"] == "NoSelect"
+    /// For a placement without `clusterSets`.
+    pub fn is_candidate(&self, namespace: &str, cluster: &str) -> bool {
+        self.bound_sets(namespace, cluster).next().is_some()
+    }
+
+    pub fn is_listed(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {
+        let is_listed = |set| spec.cluster_sets.is_empty() || spec.cluster_sets.iter().any(|listed| listed == set);
+        self.bound_sets(namespace, cluster).any(is_listed)
+    }
+
+    /// Whether the cluster has a `NoSelect` taint that the spec doesn't tolerate.
+    pub fn repels(&self, spec: &PlacementSpec, cluster: &str) -> bool {
+        let taint = &self.cluster(cluster)["spec"]["taints"][0];
+        taint["effect"] == "NoSelect" && !spec.tolerations.iter().any(|it| taint["key"] == *it.key)
     }
 
     pub fn is_drained(&self, cluster: &str) -> bool {
@@ -227,9 +248,7 @@ impl View {
 
     /// Leaves out affinity, room and drains.
     pub fn passes(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {
-        let is_its_set = |set: &String| self.label(cluster, api::CLUSTER_SET_LABEL) == Some(set);
-        let is_listed = spec.cluster_sets.is_empty() || spec.cluster_sets.iter().any(is_its_set);
-        is_listed && self.is_candidate(namespace, cluster) && !self.is_tainted(cluster) && self.matches(spec, cluster)
+        self.is_listed(namespace, spec, cluster) && !self.repels(spec, cluster) && self.matches(spec, cluster)
     }
 
     pub fn passes_affinity(&self, namespace: &str, spec: &PlacementSpec, cluster: &str) -> bool {
