@@ -105,7 +105,7 @@ impl Source {
         };
         let limit = |settings: &Effective| settings.engine.moves.max_removals;
         if controller.as_ref().is_some_and(|it| limit(&it.layers().effective) != limit(&settings)) {
-            hub.iter_mut().for_each(World::forget_holds_of_the_default_guard);
+            hub.iter_mut().for_each(World::outdate_holds_of_the_default_guard);
         }
 
         if !self.assume_bound {

@@ -104,7 +104,7 @@ pub fn conclude(model: &mut Model, id: PlacementId, proposal: &Proposal) -> Repo
 pub fn remove(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, lost: &[ClusterId], trigger: Trigger) {
     begin_update(model, queue, id, trigger);
     announce::note_losses(model, id, trigger, lost);
-    let is_halted = model.freeze(id).is_some() || model.placements[id].holds().any(|hold| hold.reason.halts());
+    let is_halted = model.freeze(id).is_some() || model.placements[id].was_halted();
     let (cache, placement) = (&model.cache, &mut model.placements[id]);
     let gone: Bits = lost.iter().copied().collect();
     let stays = |name: &str| cache.id(name).is_none_or(|cluster| !gone.contains(cluster));

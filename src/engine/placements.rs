@@ -163,7 +163,7 @@ impl PlacementState {
     }
 
     /// For what the generation doesn't show: an edit of `placewright/spec`, or a placement that was made anew.
-    /// A hold can leave too many clusters as well. So can a crash, but not in the status.
+    /// A crash can leave too many clusters as well, but the status has them only while settling or a hold keeps them.
     fn was_lowered_unseen(&self) -> bool {
         let Published { layout, record, .. } = &self.published;
         let reported = self.object.status.as_ref().and_then(|status| status.number_of_selected_clusters);
@@ -216,6 +216,12 @@ impl PlacementState {
     pub fn holds(&self) -> impl Iterator<Item = Hold> {
         let refusal = self.update().and_then(|update| update.hold(&self.published.layout));
         refusal.into_iter().chain(self.report().into_iter().flat_map(|report| report.holds.iter().cloned()))
+    }
+
+    /// Whether a freeze or the guard holds it, by its last evaluation or else by its status.
+    pub fn was_halted(&self) -> bool {
+        let halts = |report: &Report| report.holds.iter().any(|hold| hold.reason.halts());
+        self.report().map_or_else(|| publish::says_halted(&self.object), halts)
     }
 
     /// By its last evaluation, or else by its status.

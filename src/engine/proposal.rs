@@ -170,10 +170,9 @@ impl Proposal {
         problem: FieldError,
     ) -> Self {
         let (cx, key, previous) = (&situation.cx, &placement.key, &*placement.published.layout);
+        let may_be_halted = situation.freeze.is_some() || cx.policy.moves.max_removals != MaxRemovals::Unlimited;
         // Leaving `clusterSets` is voluntary, and no rule that would weigh it runs now.
-        let is_guarded = situation.freeze.is_some()
-            || cx.policy.moves.max_removals != MaxRemovals::Unlimited
-            || !cx.policy.moves.overlap.is_zero();
+        let is_guarded = may_be_halted || !cx.policy.moves.overlap.is_zero();
         let is_kept =
             |it| (is_guarded || cx.placement().is_leaving(it)) && cx.cache.sets.is_available(&key.namespace, it);
         let published = cx.placement().published.iter().copied();
@@ -200,7 +199,7 @@ impl Proposal {
             published.record.leaving.values_mut().for_each(|time| *time = None);
         }
         let lost = names(cx, lost.into_iter());
-        if situation.freeze.is_some() {
+        if may_be_halted {
             published.record.lost = situation.record.lost_with(lost.iter());
         }
         Self {

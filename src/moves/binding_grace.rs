@@ -29,7 +29,7 @@ pub(super) fn track(
             && (edit.is_some_and(|edit| edit.pending) || placement.is_leaving(cluster))
     };
     // A grace would take these out of the hold that keeps them.
-    let is_held = |cluster| record.unlisted.contains(cx.cache.name(cluster));
+    let is_held = |cluster| record.has_unlisted(cx.cache.name(cluster));
     let has_fallen_out = |&cluster: &ClusterId| {
         cx.cache.live.contains(cluster)
             && !sets.is_candidate(cx.scope, cluster)

@@ -55,6 +55,11 @@ impl Record {
         add(&mut self.unlisted, clusters);
     }
 
+    /// A full list stands for all clusters, or a restart would split the hold into parts that the guard lets pass.
+    pub(super) fn has_unlisted(&self, cluster: &str) -> bool {
+        self.unlisted.len() >= MOST_NAMES || self.unlisted.contains(cluster)
+    }
+
     /// What to record before the clusters are written: all that a crash would leave a need for, the old and the new.
     pub fn on_the_way_from(&self, old: Self, is_going: impl Fn(&Name) -> bool) -> Self {
         let going = old.leaving.into_iter().filter(|(name, _)| is_going(name));

@@ -91,14 +91,15 @@ impl World {
     }
 
     /// For trying another `--max-removals`, to which the holds that statuses show need not apply.
-    pub fn forget_holds_of_the_default_guard(&mut self) {
+    pub fn outdate_holds_of_the_default_guard(&mut self) {
         for object in self.objects[Kind::Placement as usize].values_mut() {
             if let Object::Placement(placement) = object
                 && api::effective_spec(placement).is_ok_and(|spec| spec.moves.max_removals.is_none())
                 && let Some(status) = &mut placement.status
             {
                 let reason = HoldReason::TooManyRemovals.name();
-                status.conditions.retain(|it| it.type_ != api::HELD_CONDITION || it.reason != reason);
+                let holds = status.conditions.iter_mut().filter(|it| it.type_ == api::HELD_CONDITION);
+                holds.filter(|it| it.reason == reason).for_each(|it| it.observed_generation = None);
             }
         }
     }

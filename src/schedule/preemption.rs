@@ -172,7 +172,7 @@ fn without(cx: &Context, room: &Room, holders: &[PlacementId]) -> Room {
     let mut trial = room.clone();
     for (holder, allocation) in given_up(cx, room) {
         match allocation.tenure {
-            Tenure::Releasing => trial.remove(holder),
+            Tenure::Releasing if holder != cx.id => trial.remove(holder),
             _ => trial.insert(holder, allocation.lasting()),
         }
     }

@@ -43,6 +43,19 @@ fn a_restart_ends_no_hold_that_followed_a_grace() {
 }
 
 #[test]
+fn a_restart_splits_no_hold_of_more_clusters_than_the_record_names() {
+    let mut sim = hub_with_a_binding_grace(json!({"clusterSets": ["east"]}));
+    (2..=501).for_each(|index| sim.join(&format!("c{index}"), "east", 8));
+    sim.place("web", moving(json!({"maxRemovals": 500}), json!({"clusterSets": ["east", "west"]})));
+    sim.wait(10.0);
+    let all = sim.decision("web");
+    sim.unbind("red", "east");
+    after(&mut sim, 610.0, &all, "TooManyRemovals");
+    sim.restart();
+    after(&mut sim, 1.0, &all, "TooManyRemovals");
+}
+
+#[test]
 fn a_set_that_was_never_bound_gives_no_grace_to_what_an_edit_removed() {
     let spec = |set| moving(json!({"overlap": "1m"}), json!({"clusterSets": [set, "unbound"]}));
     let mut sim = hub_with_a_binding_grace(spec("east"));

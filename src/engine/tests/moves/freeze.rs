@@ -86,34 +86,47 @@ fn a_long_freeze_wears_no_fleet_down() {
     );
 }
 
+/// `web` takes all of `c0` to `c2`, and is held from giving up `c2`: once by a freeze, and once by the guard.
+fn held_hubs() -> [(Sim, &'static str); 2] {
+    [(json!({"freeze": true}), "Frozen"), (json!({"maxRemovals": 0}), "TooManyRemovals")].map(|(moves, reason)| {
+        let mut sim = hub_with(3, moving(moves, matching(&is_gold_at_a_cost())));
+        sim.label("c2", "tier", "tin");
+        after(&mut sim, 10.0, "c0 c1 c2", reason);
+        (sim, reason)
+    })
+}
+
 #[test]
-fn a_frozen_placement_regains_what_it_lost_while_it_was_misconfigured() {
-    let mut sim = hub_with(2, json!({}));
-    freeze(&mut sim, "red");
-    sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
-    sim.label("c0", api::CLUSTER_SET_LABEL, "west");
-    sim.join("c2", "east", 8);
-    after(&mut sim, 10.0, "c1", "");
-    sim.restart();
-    sim.label("c0", api::CLUSTER_SET_LABEL, "east");
-    sim.annotate("web", api::SPEC_ANNOTATION, None);
-    after(&mut sim, 10.0, "c0 c1", "Frozen");
+fn a_held_placement_regains_what_it_lost_while_it_was_misconfigured() {
+    for (mut sim, reason) in held_hubs() {
+        sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
+        sim.settle();
+        sim.label("c0", api::CLUSTER_SET_LABEL, "west");
+        sim.join("c3", "east", 8);
+        after(&mut sim, 10.0, "c1 c2", "");
+        sim.restart();
+        sim.label("c0", api::CLUSTER_SET_LABEL, "east");
+        sim.annotate("web", api::SPEC_ANNOTATION, None);
+        after(&mut sim, 10.0, "c0 c1 c2", reason);
+    }
 }
 
 #[test]
 fn a_held_placement_regains_what_it_lost_without_an_evaluation_before_a_crash() {
-    for (moves, reason) in [(json!({"freeze": true}), "Frozen"), (json!({"maxRemovals": 0}), "TooManyRemovals")] {
-        let mut sim = hub_with(3, moving(moves, matching(&is_gold_at_a_cost())));
-        sim.label("c2", "tier", "tin");
-        after(&mut sim, 10.0, "c0 c1 c2", reason);
-        sim.stalled_lanes = vec![Lane::Slow];
-        sim.join("c3", "east", 8);
-        sim.taint("c0", TAINT);
-        after(&mut sim, 1.0, "c1 c2", reason);
-        sim.restart();
-        sim.stalled_lanes.clear();
-        sim.taint("c0", None);
-        after(&mut sim, 10.0, "c0 c1 c2", reason);
+    for is_new_leader in [false, true] {
+        for (mut sim, reason) in held_hubs() {
+            sim.stalled_lanes = vec![Lane::Slow];
+            if is_new_leader {
+                sim.restart();
+            }
+            sim.join("c3", "east", 8);
+            sim.taint("c0", TAINT);
+            after(&mut sim, 1.0, "c1 c2", reason);
+            sim.restart();
+            sim.stalled_lanes.clear();
+            sim.taint("c0", None);
+            after(&mut sim, 10.0, "c0 c1 c2", reason);
+        }
     }
 }
 

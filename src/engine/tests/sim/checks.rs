@@ -171,9 +171,11 @@ impl Sim {
         }
         if misconfigured {
             let (spec, moves) = (view::readable_spec(&placement.object), self.settings.moves);
-            let is_guarded =
-                moves.max_removals != MaxRemovals::Unlimited || (!moves.overlap.is_zero() && spec.sticky.is_none());
-            let mut dropped = was.difference(is).filter(|cluster| match is_guarded {
+            let is_guarded = moves.max_removals != MaxRemovals::Unlimited
+                || (!moves.overlap.is_zero() && spec.sticky.is_none())
+                || self.is_frozen(namespace, &spec);
+            let is_leaving = |cluster: &str| old.published.record.leaving.contains_key(cluster);
+            let mut dropped = was.difference(is).filter(|cluster| match is_guarded || is_leaving(cluster) {
                 true => self.seen.is_candidate(namespace, cluster),
                 false => self.seen.is_listed(namespace, &spec, cluster),
             });

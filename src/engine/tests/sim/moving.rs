@@ -28,9 +28,13 @@ pub fn selected(published: &Published) -> Names {
 }
 
 impl Sim {
+    pub(super) fn is_frozen(&self, namespace: &str, spec: &api::PlacementSpec) -> bool {
+        self.settings.freeze.of(namespace, self.hub.now).is_some() || spec.moves.freeze == Some(true)
+    }
+
     /// For each placement, after an evaluation.
     pub(super) fn check_move(&mut self, id: PlacementId, old: &Published) {
-        let (placement, now, log) = (&self.engine.model.placements[id], self.hub.now, &mut self.moves);
+        let (placement, now) = (&self.engine.model.placements[id], self.hub.now);
         let (key, new, cache) = (&placement.key, &placement.published, &self.engine.model.cache);
         if Arc::ptr_eq(&old.layout, &new.layout) {
             return;
@@ -38,6 +42,7 @@ impl Sim {
         let Some(spec) = api::effective_spec(&placement.object).ok().filter(|_| !placement.was_misconfigured()) else {
             return;
         };
+        let (is_frozen, log) = (self.is_frozen(&key.namespace, &spec), &mut self.moves);
         let overlap = if spec.sticky.is_some() { Duration::ZERO } else { self.settings.moves.overlap };
         let is_lost =
             |cluster: &str| !self.seen.is_candidate(&key.namespace, cluster) || self.seen.repels(&spec, cluster);
@@ -63,7 +68,6 @@ impl Sim {
         let mut dropped = &selected(old) - &selected(new);
         dropped.retain(|cluster| !is_lost(cluster) && !old.passes_again);
         if spec.affinity == api::Affinity::default() {
-            let is_frozen = self.settings.freeze.of(&key.namespace, now).is_some() || spec.moves.freeze.is_some();
             assert!(!is_frozen || dropped.is_empty(), "{key} drops {dropped:?} under a freeze");
         }
         let MaxRemovals::Clusters(most) = self.settings.moves.max_removals else { return };

@@ -43,10 +43,7 @@ impl Sim {
                     let held_for = view::hold(placement).map_or("", |hold| &hold.reason);
                     assert_eq!(view.leaving(&key).filter(|_| held_for != "Unreachable"), None, "{key} still overlaps");
                     match held_for {
-                        "Frozen" => assert!(
-                            spec.moves.freeze.is_some()
-                                || self.settings.freeze.of(&key.namespace, self.hub.now).is_some()
-                        ),
+                        "Frozen" => assert!(self.is_frozen(&key.namespace, &spec)),
                         "TooManyRemovals" => {
                             assert!(spec.moves.max_removals.is_some() || self.settings.moves != Default::default())
                         }
