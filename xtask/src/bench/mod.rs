@@ -55,7 +55,7 @@ pub struct Args {
     /// What to call the peer in the table and the chart
     #[arg(long, value_name = "NAME", default_value = "Peer", requires = "peer")]
     peer_name: String,
-    /// Run only these, separated by commas [default: all that have a binary]
+    /// Run only these, in this order and separated by commas [default: all that have a binary]
     #[arg(long, value_delimiter = ',')]
     variants: Vec<Variant>,
     /// Measure this placewright binary instead of building the release one
@@ -106,11 +106,12 @@ struct Contender {
 
 impl Args {
     fn contenders(&self) -> Result<Vec<Contender>> {
-        let chosen = Variant::value_variants().iter().filter(|variant| match self.variants.as_slice() {
-            [] => **variant == Variant::Placewright || (self.peer.is_some() && **variant != Variant::Safe),
-            listed => listed.contains(variant),
-        });
-        chosen.map(|variant| self.contender(*variant)).collect()
+        let chosen: &[Variant] = match self.variants.as_slice() {
+            [] if self.peer.is_some() => &[Variant::Placewright, Variant::Peer, Variant::PeerRaised],
+            [] => &[Variant::Placewright],
+            listed => listed,
+        };
+        chosen.iter().map(|variant| self.contender(*variant)).collect()
     }
 
     fn contender(&self, variant: Variant) -> Result<Contender> {
