@@ -60,6 +60,12 @@ impl DecisionState {
         self.entries().into_iter().map(|(cluster, _)| cluster).collect()
     }
 
+    /// The clusters that are in more than one object, as they are only during an update.
+    pub fn doubled(&self) -> Vec<String> {
+        let mut seen = BTreeSet::new();
+        self.clusters().into_iter().filter(|cluster| !seen.insert(cluster.clone())).collect()
+    }
+
     /// Checks what consumers rely on after every write: each of `staying` is in some object, the group indexes run
     /// from 0 without a gap, and no index has two names.
     pub fn check(&self, staying: &[impl AsRef<str>]) -> Result<()> {

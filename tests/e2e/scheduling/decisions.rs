@@ -64,7 +64,12 @@ fn a_watcher_of_250_clusters_never_sees_a_bad_state() {
         let expected: Vec<_> =
             shape.iter().map(|&(index, name, count)| (Some(index), name.to_owned(), count)).collect();
         let describe = |object: Decision| (object.group_index, object.group_name, object.entries.len());
-        eventually_eq(BIG, || hub.decision_state(BIG).objects.into_iter().map(describe).collect::<Vec<_>>(), expected);
+        // Halfway through an update the sizes can be right already, with one cluster in two objects.
+        let shape = || {
+            let state = hub.decision_state(BIG);
+            (state.doubled(), state.objects.into_iter().map(describe).collect::<Vec<_>>())
+        };
+        eventually_eq(BIG, shape, (Vec::new(), expected));
     };
     expect_shape(&[(0, "", 100), (0, "", 100), (0, "", 50)]);
     let watcher = hub.watch_decisions(BIG);
