@@ -317,7 +317,9 @@ impl Sim {
             let known_lost = self.excuses.lost.remove(key).is_some_and(|version| version <= intent.decisions_seen);
             assert!(!known_lost || object.status.is_some(), "the replacement {key} is labelled while empty");
         }
-        if let Some(new) = view.record(&placement).filter(|_| informed && !self.excuses.forged.contains(&placement)) {
+        // A write that lands after its placement's deletion takes nothing: the room went with the placement.
+        let holds = !self.excuses.forged.contains(&placement) && !view.is_left_behind(&placement);
+        if let Some(new) = view.record(&placement).filter(|_| informed && holds) {
             let grew = record.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|key| !old.keys.contains(key)));
             let granted = if grew { view.written(&placement) } else { added };
             granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster));

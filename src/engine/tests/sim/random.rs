@@ -412,10 +412,11 @@ fn no_namespace_is_granted_more_than_its_quota_under_any_faults() {
     for_each_seed(40, run_with_quotas);
 }
 
-/// Twice, new terms that preempt during an overlap; then twice an eviction that a later one makes needless.
+/// Twice, new terms that preempt during an overlap; twice an eviction that a later one makes needless; and a write that
+/// outlives its placement.
 #[test]
 fn quotas_come_to_rest_in_the_rarest_runs() {
-    for seed in [469, 1231, 1223, 5596] {
+    for seed in [469, 1231, 1223, 5596, 5615] {
         run_with_quotas(&mut StdRng::seed_from_u64(seed));
     }
 }
