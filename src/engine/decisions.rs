@@ -11,7 +11,7 @@ use super::protocol::{Key, version_number};
 use crate::api;
 use crate::cache::{ClusterId, Name, PlacementId, Requests};
 use crate::layout::{Layout, object_name, split_object_name};
-use crate::publish::{Content, Observed, decode_requests, observed_layout};
+use crate::publish::{Content, Marks, Observed, decode_requests, observed_layout};
 
 /// What something that happened to an object means for a placement.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,6 +52,8 @@ struct Stored {
     /// Its clusters, if it is no placement's. Otherwise Balance counts that placement's published decision.
     counted: Vec<ClusterId>,
     owner_fate: Option<Fate>,
+    /// The last request about this version failed. Kept here, as its placement may be made anew before the next read.
+    in_doubt: bool,
 }
 
 #[derive(Clone, Default)]
@@ -90,8 +92,7 @@ impl DecisionCache {
     /// What the placement's objects say is published.
     pub fn published(&self, placement: &PlacementState, id: PlacementId) -> Published {
         let objects = self.of(&placement.key, id);
-        let first = self.first(&placement.key).filter(|stored| stored.placement == Some(id));
-        let marks = first.map(|stored| &stored.object.content.marks);
+        let (first, marks) = (self.first(&placement.key), self.first_marks(&placement.key, id));
         let granted = marks.and_then(|marks| decode_requests(marks.granted.as_ref()?)).map(Arc::new);
         let passes_again = granted.is_some() && first.is_some_and(|stored| stored.owner_fate == Some(Fate::Released));
         let published = Published {
@@ -103,6 +104,11 @@ impl DecisionCache {
             layout: Arc::default(),
         };
         published.with_layout(observed_layout(objects))
+    }
+
+    /// Those of the object that has the placement's records, unless it is missing or another's.
+    pub fn first_marks(&self, placement: &Key, id: PlacementId) -> Option<&Marks> {
+        self.first(placement).filter(|stored| stored.placement == Some(id)).map(|stored| &stored.object.content.marks)
     }
 
     fn first(&self, placement: &Key) -> Option<&Stored> {
@@ -193,6 +199,14 @@ impl DecisionCache {
         self.store(model, key.clone(), object);
     }
 
+    pub fn set_in_doubt(&mut self, key: &Key, in_doubt: bool) {
+        self.objects.entry(key.clone()).and_modify(|stored| stored.in_doubt = in_doubt);
+    }
+
+    pub fn is_in_doubt(&self, key: &Key) -> bool {
+        self.objects.get(key).is_some_and(|stored| stored.in_doubt)
+    }
+
     pub fn stop_awaiting(&mut self, model: &mut Model, key: Key) {
         match self.awaited.remove(&key).unwrap_or_default() {
             Meanwhile::Nothing => {}
@@ -216,7 +230,8 @@ impl DecisionCache {
             let entries = if placement.is_none() { object.content.entries() } else { &[] };
             let counted = entries.iter().map(|entry| model.cache.intern(&entry.cluster)).collect();
             let same_owner = old.as_ref().filter(|old| old.object.content.marks.owner == object.content.marks.owner);
-            Stored { object, placement, counted, owner_fate: same_owner.and_then(|old| old.owner_fate) }
+            let in_doubt = old.as_ref().is_some_and(|old| old.in_doubt && old.object.version == object.version);
+            Stored { object, placement, counted, owner_fate: same_owner.and_then(|old| old.owner_fate), in_doubt }
         });
         let counted = |stored| Option::map_or(stored, &[][..], |stored: &Stored| &stored.counted);
         model.cache.recount(counted(old.as_ref()), counted(new.as_ref()));

@@ -3,6 +3,7 @@
 use crate::cache::Name;
 use crate::layout::Groups;
 use crate::policy::Policy;
+use crate::publish::RECUTTING;
 
 #[derive(Clone, Default)]
 pub struct Grouping {
@@ -16,6 +17,10 @@ pub struct Grouping {
 impl Grouping {
     pub fn from_record(record: Option<Name>) -> Self {
         Self { recorded: record.is_some(), strategy: record }
+    }
+
+    pub fn half_cut() -> Self {
+        Self::from_record(Some(RECUTTING.into()))
     }
 
     pub fn record(&self) -> Option<Name> {

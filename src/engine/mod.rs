@@ -10,6 +10,7 @@ mod census;
 mod changes;
 mod decisions;
 mod drains;
+mod fallback;
 mod grouping;
 mod hints;
 mod inspect;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::decisions::DecisionCache;
+use super::fallback;
 use super::model::Model;
 use super::placements::{PlacementState, Published};
 use super::update::{Trigger, UpdateKind};
@@ -13,7 +14,6 @@ use crate::invalidate::LastEvaluation;
 use crate::layout::{self, Account, Answers, Groups, Keep, Layout, Shares};
 use crate::moves::{HoldReason, Next, Situation};
 use crate::policy::{MaxRemovals, Policy};
-use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome, Pins};
 
 pub struct Proposal {
@@ -30,6 +30,8 @@ pub struct Proposal {
     /// Of its shares and values.
     pub account: Account,
     pub names_taken: bool,
+    /// Whether it goes back to what its objects hold, for want of a name.
+    pub falls_back: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
     /// The kind of update that the rest of the result is, if a rate limit holds a part.
@@ -155,6 +157,7 @@ impl Proposal {
             recut,
             account,
             names_taken: false,
+            falls_back: false,
             trigger,
             rest,
             is_partial,
@@ -178,22 +181,21 @@ impl Proposal {
         let published = cx.placement().published.iter().copied();
         // What a deleted predecessor held may be another's by now, and there are no terms to check that by.
         let may_keep = !placement.published.passes_again;
-        let (staying, lost): (Vec<_>, Vec<_>) =
-            published.partition(|&it| may_keep && (situation.candidates.contains(it) || is_kept(it)));
-        let stays = |name: &str| cx.cache.id(name).is_some_and(|cluster| staying.binary_search(&cluster).is_ok());
-        let mut layout = previous.retaining(cx.policy.stable_groups, stays);
+        let may_stay = |it| may_keep && (situation.candidates.contains(it) || is_kept(it));
+        let lost: Vec<_> = published.filter(|&it| !may_stay(it)).collect();
+        let layout = previous.retaining(cx.policy.stable_groups, |name| cx.cache.id(name).is_some_and(may_stay));
         let lacks_names =
             |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, cx.id, layout).is_some();
-        if lacks_names(&layout) {
-            layout = observed_layout(decisions.of(key, cx.id)).retaining(cx.policy.stable_groups, stays);
-        }
-        let names_taken = lacks_names(&layout);
+        let fallback = lacks_names(&layout).then(|| fallback::to_objects(cx, placement, decisions, may_stay));
+        let fallback = fallback.filter(|it| *it.layout != layout);
+        let falls_back = fallback.is_some();
+        let mut published = fallback.unwrap_or_else(|| placement.published.with_layout(layout));
+        let names_taken = lacks_names(&published.layout);
         let trigger = placement.active().and_then(|active| {
-            let changed =
-                (names_taken != active.names_taken || layout != *previous).then_some(Trigger::NamesChangedHands);
+            let changed = names_taken != active.names_taken || *published.layout != *previous;
+            let changed = changed.then_some(Trigger::NamesChangedHands);
             (!lost.is_empty()).then_some(Trigger::ClusterLost).or(active.required).or(changed)
         });
-        let mut published = placement.published.with_layout(layout);
         // The leaving clusters have lost a replacement, so their overlap begins again with the next one.
         if lost.iter().any(|&cluster| !cx.placement().is_leaving(cluster)) {
             published.record.leaving.values_mut().for_each(|time| *time = None);
@@ -211,6 +213,7 @@ impl Proposal {
             recut: false,
             account: Account::default(),
             names_taken,
+            falls_back,
             trigger,
             rest: None,
             is_partial: false,

@@ -417,7 +417,7 @@ impl Engine {
                     changes = announce::tell_of_update(&mut self.model, id, &update);
                 }
                 self.writer.record(&self.model, &self.decisions, id, &changes);
-                if awaits_its_time || self.limits.holds_anything(id) {
+                if awaits_its_time || update.falls_back || self.limits.holds_anything(id) {
                     self.queue.mark(&self.model, id);
                 }
                 // What it gave up is free now.
@@ -590,6 +590,7 @@ impl Engine {
             _ => None,
         };
         let answered = answer.map(|wire| self.decisions.replied(&mut self.model, key, wire));
+        self.decisions.set_in_doubt(key, answered.is_none());
         self.take_object_changes();
         let answer = answered.map(|()| self.decisions.get(key));
         let id = self.model.placements.id(&flight.placement);

@@ -13,7 +13,7 @@ use super::relabel;
 use crate::cache::Name;
 
 /// In place of a strategy's fingerprint, while groups are being cut anew.
-const RECUTTING: &str = "recutting";
+pub const RECUTTING: &str = "recutting";
 
 pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     let mut draft = Draft::new(objects, target);

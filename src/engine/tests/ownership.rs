@@ -68,6 +68,44 @@ fn a_name_that_another_owns_is_a_misconfiguration_until_it_is_free() {
     assert_eq!(sim.object("web-decision-2")["status"], holding(&["c1"])["status"]);
 }
 
+/// The engine learns that another has the name only once it has decided on the edit.
+fn edit_as_a_name_is_taken(sim: &mut Sim, object: &str, spec: Value) {
+    sim.stalled_kinds.push(Kind::PlacementDecision);
+    sim.meddle(object, anothers());
+    sim.place("web", spec);
+    sim.wait(1.0);
+    sim.stalled_kinds.clear();
+    sim.rest();
+    assert!(sim.problem("web").unwrap().contains(object));
+}
+
+#[test]
+fn a_new_cut_of_stable_groups_that_loses_a_name_halfway_is_made_once_that_is_free() {
+    let stable = |size| with(in_groups_of(size), json!({"stableGroups": true}));
+    for object in ["web-decision-1", "web-decision-3"] {
+        let mut sim = hub_with(4, stable(2));
+        edit_as_a_name_is_taken(&mut sim, object, stable(1));
+        sim.delete_object(object);
+        sim.assert_right_at_rest();
+        assert_eq!(sim.object("web-decision-4")["status"], holding(&["c3"])["status"], "{object}");
+    }
+}
+
+#[test]
+fn a_move_that_loses_a_name_halfway_keeps_its_old_clusters_until_that_is_free() {
+    let base = with(in_groups_of(1), json!({"resourceRequests": {"cpu": "1"}}));
+    let mut sim = hub_with(5, with(base.clone(), json!({"numberOfClusters": 2})));
+    (0..5).for_each(|number| sim.label(&format!("c{number}"), "tier", if number < 2 { "tin" } else { "gold" }));
+    sim.rest();
+    let gold = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "gold"}}}});
+    edit_as_a_name_is_taken(&mut sim, "web-decision-3", with(base, json!({"predicates": [gold]})));
+    sim.assert_right_at_rest();
+    assert_eq!(sim.decision("web"), "c0 c1");
+    sim.delete_object("web-decision-3");
+    sim.assert_right_at_rest();
+    assert_eq!(sim.decision("web"), "c2 c3 c4");
+}
+
 #[test]
 fn a_name_too_long_for_a_label_gets_a_status_and_no_object() {
     let (mut sim, name) = (hub_with(1, json!({})), "x".repeat(64));

@@ -70,7 +70,12 @@ impl Writer {
         let placement = &model.placements[id];
         let (object, layout) = (&placement.object, &placement.published.layout);
         let groups = object.status.iter().flat_map(|status| &status.decision_groups);
-        let outbox = Outbox { established: groups.map(|group| group.decisions.len()).sum(), ..Outbox::default() };
+        let names = decisions.of(&placement.key, id).into_iter().map(|object| object.name.clone());
+        let outbox = Outbox {
+            established: groups.map(|group| group.decisions.len()).sum(),
+            rereads: names.filter(|name| decisions.is_in_doubt(&placement.key.sibling(name))).collect(),
+            ..Outbox::default()
+        };
         let required = if decisions.of(&placement.key, id).is_empty() {
             Some(Trigger::FirstDecision)
         } else if !publish::is_current(object) {
@@ -201,7 +206,9 @@ impl Writer {
         let (objects, writes_scores) = (placement.published.layout.slices().len(), placement.policy.writes_scores());
         let Some(active) = placement.active_mut().filter(|_| outbox.steps.is_empty()) else { return Progress::Writing };
         let Some(update) = active.update.take() else { return Progress::Writing };
-        outbox.established = if active.names_taken { 0 } else { objects };
+        if !active.names_taken {
+            outbox.established = objects;
+        }
         (outbox.sent, outbox.status_stale) = (None, true);
         if update.wrote && writes_scores {
             outbox.scores_updated = Timestamp::from_second(model.now.wall.as_second()).ok();

@@ -26,6 +26,8 @@ const SECRETS: [&str; 3] = ["red", "blue", "vault"];
 pub struct Excuses {
     /// By placement, the version at which someone else last changed one of its objects.
     pub meddled: BTreeMap<Key, u64>,
+    /// By placement, the version at which someone last took the owner off its first object.
+    pub orphaned: BTreeMap<Key, u64>,
     /// Placements into whose objects someone else has put clusters.
     pub forged: BTreeSet<Key>,
     /// Objects that someone else deleted and that are due to come back, with the version of that.
@@ -34,6 +36,7 @@ pub struct Excuses {
 
 /// What the engine knew and meant when it sent a request.
 pub struct Intent {
+    uid: String,
     published: Names,
     layout: Arc<Layout>,
     names_taken: bool,
@@ -61,20 +64,14 @@ fn needs(grant: &Requests) -> Needs {
 }
 
 /// Unless a named group appears, clusters that keep their group name keep each other's company.
-fn assert_same_waves(old: &Layout, new: &Layout) {
+fn keeps_waves(old: &Layout, new: &Layout) -> bool {
     let is_known = |name: &str| name.is_empty() || old.slices().iter().any(|slice| *slice.group_name == *name);
-    if new.slices().iter().all(|slice| is_known(&slice.group_name)) {
-        let staying: Names = (&group_names(old) & &group_names(new)).into_iter().map(|(name, _)| name).collect();
-        let waves = |layout: &Layout| -> BTreeSet<Names> {
-            let layout = layout.retaining(false, |name| staying.contains(name));
-            layout
-                .slices()
-                .iter()
-                .map(|slice| slice.entries.iter().map(|it| it.cluster.to_string()).collect())
-                .collect()
-        };
-        assert_eq!(waves(old), waves(new), "stable groups are cut anew");
-    }
+    let staying: Names = (&group_names(old) & &group_names(new)).into_iter().map(|(name, _)| name).collect();
+    let waves = |layout: &Layout| -> BTreeSet<Names> {
+        let layout = layout.retaining(false, |name| staying.contains(name));
+        layout.slices().iter().map(|slice| slice.entries.iter().map(|it| it.cluster.to_string()).collect()).collect()
+    };
+    !new.slices().iter().all(|slice| is_known(&slice.group_name)) || waves(old) == waves(new)
 }
 
 fn lacks_names(placement: &PlacementState) -> bool {
@@ -129,7 +126,7 @@ impl Sim {
             let (was, is) = (names(&old.published.layout), names(&model.placements[id].published.layout));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
             if old.keeps_groups && model.placements[id].active().is_some_and(|active| !active.names_taken) {
-                assert_same_waves(&old.published.layout, &model.placements[id].published.layout);
+                self.check_waves(id, &old.published.layout);
             }
             if victims.contains(&id) {
                 self.check_eviction(id, told("Preempting")[0], &(&was - &is));
@@ -160,6 +157,15 @@ impl Sim {
         more
     }
 
+    /// A placement whose groups need a name that another owns goes back to those that its objects have.
+    fn check_waves(&self, id: PlacementId, old: &Layout) {
+        let (PlacementState { key, published, .. }, decisions) =
+            (&self.engine.model.placements[id], &self.engine.decisions);
+        let written = decisions.name_taken(key, id, old).map(|_| observed_layout(decisions.of(key, id)));
+        let mut origins = [old].into_iter().chain(&written);
+        assert!(origins.any(|it| keeps_waves(it, &published.layout)), "the stable groups of {key} are cut anew");
+    }
+
     fn check_result(&self, id: PlacementId, old: &Before, was: &Names, is: &Names) {
         let placement = &self.engine.model.placements[id];
         let (key, namespace) = (&placement.key, &placement.key.namespace);
@@ -167,7 +173,10 @@ impl Sim {
         assert!(!view::is_left_alone(&placement.object), "{key} is not left alone");
         for cluster in is - was {
             assert!(self.seen.is_candidate(namespace, &cluster), "{key} gains {cluster}, which is no candidate");
-            assert!(!misconfigured, "{key} gains {cluster} while it is misconfigured");
+            let decisions = &self.engine.decisions;
+            let is_taken_back = decisions.name_taken(key, id, &old.published.layout).is_some()
+                && names(&observed_layout(decisions.of(key, id))).contains(&cluster);
+            assert!(!misconfigured || is_taken_back, "{key} gains {cluster} while it is misconfigured");
         }
         if misconfigured {
             let (spec, moves) = (view::readable_spec(&placement.object), self.settings.moves);
@@ -259,6 +268,7 @@ impl Sim {
             seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
         };
         Intent {
+            uid: placement.uid.to_string(),
             published: names(&placement.published.layout),
             layout: placement.published.layout.clone(),
             names_taken: lacks_names(placement),
@@ -318,19 +328,25 @@ impl Sim {
             assert!(!known_lost || object.status.is_some(), "the replacement {key} is labelled while empty");
         }
         // A write that lands after its placement's deletion takes nothing: the room went with the placement.
-        let holds = !self.excuses.forged.contains(&placement) && !view.is_left_behind(&placement);
+        let exists = view.placement(&placement).is_some_and(|it| it.metadata.uid == intent.uid);
+        let holds = exists && !self.excuses.forged.contains(&placement);
         if let Some(new) = view.record(&placement).filter(|_| informed && holds) {
             let grew = record.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|key| !old.keys.contains(key)));
             let granted = if grew { view.written(&placement) } else { added };
-            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster));
+            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster, intent));
         }
         reply
     }
 
     /// A grant may rest on an earlier `allocatable`, which is at most the one that the cluster was made with.
-    fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str) {
+    fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str, intent: &Intent) {
         let mut others = self.hub.view.holders(cluster);
-        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key));
+        // Until the watch shows that its objects were orphaned by hand, a deleted placement's room seems free.
+        let is_unseen_orphan = |key: &Key| {
+            self.excuses.orphaned.get(key).is_some_and(|&version| version > intent.decisions_seen)
+                && self.hub.logs[&Kind::Placement].iter().any(|(_, it, object)| it == key && object.is_none())
+        };
+        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key) && !is_unseen_orphan(key));
         let history = self.hub.logs[&Kind::ManagedCluster].iter().filter(|(_, key, _)| *key.name == *cluster);
         let sizes = history.filter_map(|(.., it)| it.as_ref()?.json["status"]["allocatable"]["cpu"].as_str());
         let most = sizes.map(|size| size.parse().unwrap()).max().unwrap_or(0);

@@ -461,8 +461,11 @@ fn moves_come_to_rest_in_the_rarest_runs() {
     }
 }
 
-/// A new strategy for stable groups needs a name that is taken, and then the process restarts.
+/// Stable groups need a name that is taken: before a restart, while they are cut anew, and only by their history. Then
+/// an object that was another's is replaced, and a placement is made anew after a lost reply.
 #[test]
 fn decisions_come_to_rest_in_the_rarest_runs() {
-    run(&mut StdRng::seed_from_u64(93), Aim { neighbourly: 0.1, ..Aim::default() });
+    for seed in [93, 3740, 5712, 8853, 7773] {
+        run(&mut StdRng::seed_from_u64(seed), Aim { neighbourly: 0.1, ..Aim::default() });
+    }
 }

@@ -80,12 +80,24 @@ impl Sim {
             let placements = &veteran.model.placements;
             placements.id(key).is_some_and(|id| placements[id].holds().any(|hold| hold.token.is_some()))
         };
+        let statuses = self.statuses_without_messages();
         self.restart();
         self.rest();
-        let written = self.writes[writes..].iter().filter(|(_, key)| !is_frozen(key) && !is_guarded(key));
-        let written: Vec<_> = written.collect();
+        // Room that is held after all can change why a cluster is rejected.
+        let rewords = self.counts_what_was_left_behind() && self.statuses_without_messages() == statuses;
+        let is_reworded = |key: &Key| rewords && self.hub.view.placement(key).is_some();
+        let written = self.writes[writes..].iter();
+        let written: Vec<_> =
+            written.filter(|(_, key)| !(is_frozen(key) || is_guarded(key) || is_reworded(key))).collect();
         assert!(written.is_empty() && decisions(self) == before, "a restart at rest writes {written:?}");
         self.engine = veteran;
+    }
+
+    fn statuses_without_messages(&self) -> Vec<Option<api::PlacementStatus>> {
+        let view = &self.hub.view;
+        let mut all = Vec::from_iter(view.all(Kind::Placement).map(|(key, _)| view.placement(key)?.status.clone()));
+        all.iter_mut().flatten().flat_map(|status| &mut status.conditions).for_each(|it| it.message.clear());
+        all
     }
 
     fn lacks_a_name(&self, key: &Key) -> bool {
@@ -101,13 +113,19 @@ impl Sim {
         })
     }
 
-    /// Growth that a hold puts off keeps its reservations, and a new leader counts what a deleted placement left behind.
+    /// Growth that a hold puts off keeps its reservations.
     fn holds_more_than_the_hub_shows(&self) -> bool {
-        let model = &self.engine.model;
-        model.placements.iter().any(|(id, it)| {
+        let keeps_reservations = self.engine.model.placements.iter().any(|(_, it)| {
             it.active().is_some_and(|active| !active.reserved.is_empty() && it.holds().any(|hold| hold.reason.halts()))
-                || (self.hub.view.is_left_behind(&it.key) && !model.cache.placements[id].held.is_empty())
-        })
+        });
+        keeps_reservations || self.counts_what_was_left_behind()
+    }
+
+    /// A new leader doesn't know that a deleted placement's room was freed, if another now has its name.
+    fn counts_what_was_left_behind(&self) -> bool {
+        let model = &self.engine.model;
+        let mut all = model.placements.iter();
+        all.any(|(id, it)| self.hub.view.is_left_behind(&it.key) && !model.cache.placements[id].held.is_empty())
     }
 
     /// Those whose affinity names the placement, directly or through others.

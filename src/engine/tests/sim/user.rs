@@ -115,7 +115,11 @@ impl Sim {
         self.trace(format_args!("someone patches {object} with {patch}"));
         let (object, placement) = (key(object), placement_of(&key(object)));
         let (had, writes_clusters) = (self.hub.view.written(&placement), patch.get("status").is_some());
+        let was_orphaned = self.hub.view.is_orphaned(&placement);
         self.hub.apply(Kind::PlacementDecision, &object, patch);
+        if self.hub.view.is_orphaned(&placement) && !was_orphaned {
+            self.excuses.orphaned.insert(placement.clone(), self.hub.version);
+        }
         if writes_clusters || !self.hub.view.written(&placement).is_subset(&had) {
             self.excuses.forged.insert(placement.clone());
         }
@@ -126,10 +130,11 @@ impl Sim {
     pub fn delete_object(&mut self, object: &str) {
         self.trace(format_args!("someone deletes {object}"));
         let (object, placement) = (key(object), placement_of(&key(object)));
+        let existed = self.hub.view.decision(&object).is_some();
         self.hub.delete(Kind::PlacementDecision, &object);
         let status = self.hub.view.placement(&placement).and_then(|placement| placement.status.as_ref());
         let mut listed = status.iter().flat_map(|status| &status.decision_groups).flat_map(|group| &group.decisions);
-        if listed.any(|name| **name == *object.name) && self.hub.view.decision(&object).is_none() {
+        if existed && listed.any(|name| **name == *object.name) && self.hub.view.decision(&object).is_none() {
             self.excuses.lost.insert(object, self.hub.version);
         }
         self.excuses.meddled.insert(placement, self.hub.version);

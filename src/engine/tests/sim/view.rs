@@ -183,6 +183,10 @@ impl View {
         owner.is_some_and(|owner| self.placement(placement).is_none_or(|it| it.metadata.uid != owner.uid))
     }
 
+    pub fn is_orphaned(&self, placement: &Key) -> bool {
+        self.first_object(placement).is_some_and(|object| owner(object).is_none())
+    }
+
     pub fn left_behind(&self) -> impl Iterator<Item = Key> {
         self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key)).filter(|key| self.is_left_behind(key))
     }
