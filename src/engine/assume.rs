@@ -40,7 +40,6 @@ pub fn begin_update(model: &mut Model, queue: &SchedulingQueue, id: PlacementId,
         causes: HashMap::default(),
         refusal: None,
         recut: false,
-        falls_back: false,
         wrote: false,
     });
     if trigger.urgency() < update.trigger.urgency() {
@@ -69,10 +68,7 @@ pub fn assume(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, t
     set(model, queue, id, proposal.published.clone(), proposal.lost.clone());
     if let Some(active) = model.placements[id].active_mut() {
         (active.required, active.names_taken) = (None, proposal.names_taken);
-        if let Some(update) = &mut active.update {
-            update.recut |= proposal.recut;
-            update.falls_back |= proposal.falls_back;
-        }
+        active.update.iter_mut().for_each(|update| update.recut |= proposal.recut);
     }
 }
 

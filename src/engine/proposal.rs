@@ -30,8 +30,6 @@ pub struct Proposal {
     /// Of its shares and values.
     pub account: Account,
     pub names_taken: bool,
-    /// Whether it goes back to what its objects hold, for want of a name.
-    pub falls_back: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
     /// The kind of update that the rest of the result is, if a rate limit holds a part.
@@ -157,7 +155,6 @@ impl Proposal {
             recut,
             account,
             names_taken: false,
-            falls_back: false,
             trigger,
             rest,
             is_partial,
@@ -188,7 +185,6 @@ impl Proposal {
             |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, cx.id, layout).is_some();
         let fallback = lacks_names(&layout).then(|| fallback::to_objects(cx, placement, decisions, may_stay));
         let fallback = fallback.filter(|it| *it.layout != layout);
-        let falls_back = fallback.is_some();
         let mut published = fallback.unwrap_or_else(|| placement.published.with_layout(layout));
         let names_taken = lacks_names(&published.layout);
         let trigger = placement.active().and_then(|active| {
@@ -213,7 +209,6 @@ impl Proposal {
             recut: false,
             account: Account::default(),
             names_taken,
-            falls_back,
             trigger,
             rest: None,
             is_partial: false,

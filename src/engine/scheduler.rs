@@ -417,7 +417,9 @@ impl Engine {
                     changes = announce::tell_of_update(&mut self.model, id, &update);
                 }
                 self.writer.record(&self.model, &self.decisions, id, &changes);
-                if awaits_its_time || update.falls_back || self.limits.holds_anything(id) {
+                // What is published bears on which names it needs, so a misconfiguration may be over.
+                let is_misconfigured = self.model.placements[id].report().is_some_and(|it| it.problem.is_some());
+                if awaits_its_time || is_misconfigured || self.limits.holds_anything(id) {
                     self.queue.mark(&self.model, id);
                 }
                 // What it gave up is free now.

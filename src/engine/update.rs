@@ -123,8 +123,6 @@ pub struct Update {
     pub refusal: Option<String>,
     /// Whether it cuts stable groups anew.
     pub recut: bool,
-    /// Whether it goes back to what the objects hold. From there, stable groups may need no name that is taken.
-    pub falls_back: bool,
     /// Whether it has needed a write so far.
     pub wrote: bool,
 }
