@@ -461,11 +461,11 @@ fn moves_come_to_rest_in_the_rarest_runs() {
     }
 }
 
-/// Stable groups need a name that is taken: before a restart, while they are cut anew, and only by their history. Then
-/// an object that was another's is replaced, and a placement is made anew after a lost reply.
+/// Stable groups need a name that is taken: before a restart, while they are cut anew, only by their history, and
+/// with no record. Then an object that was another's is replaced, and a placement is made anew after a lost reply.
 #[test]
 fn decisions_come_to_rest_in_the_rarest_runs() {
-    for seed in [93, 3740, 5712, 8853, 7773] {
+    for seed in [93, 3740, 5712, 2767, 8853, 7773] {
         run(&mut StdRng::seed_from_u64(seed), Aim { neighbourly: 0.1, ..Aim::default() });
     }
 }

@@ -106,10 +106,12 @@ impl Sim {
         key.name.len() > 63 || objects.any(|(it, _)| view::is_anothers(view.decision(it).unwrap()))
     }
 
-    /// Another owner has taken the first object of a placement that holds room.
+    /// Another owner has a name of a placement, which therefore can't record its room, or how its groups were cut.
     fn a_record_is_only_in_memory(&self) -> bool {
         self.engine.model.placements.iter().any(|(_, it)| {
-            it.published.granted.is_some() && self.hub.view.record(&it.key).is_none() && self.lacks_a_name(&it.key)
+            let of_room = it.published.granted.is_some() && self.hub.view.record(&it.key).is_none();
+            let of_groups = it.policy.stable_groups && it.published.grouping.record().is_none();
+            (of_room || of_groups) && self.lacks_a_name(&it.key)
         })
     }
 
