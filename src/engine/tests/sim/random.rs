@@ -453,10 +453,10 @@ fn moves_keep_their_rules_with_varied_specs_and_changing_sets() {
 }
 
 /// In order: new terms that undo a drain, a status that outlives a grace, a hold's message, a timer that is lost, a
-/// turn that CEL takes for ever, and a preemption that counts on a drained cluster.
+/// turn that CEL takes for ever, a preemption that counts on a drained cluster, and a held rebalance that lapses.
 #[test]
 fn moves_come_to_rest_in_the_rarest_runs() {
-    for seed in [784, 1358, 3818, 5910, 9436, 3633] {
+    for seed in [784, 1358, 3818, 5910, 9436, 3633, 9730] {
         run_with_moves(&mut StdRng::seed_from_u64(seed));
     }
 }

@@ -9,6 +9,7 @@ use super::view::{self, Needs, readable_spec};
 use super::{Names, Sim};
 use crate::api::{self, Kind, PlacementSpec};
 use crate::engine::{Gauges, Key};
+use crate::layout::object_name;
 use crate::schedule::PreemptionScope;
 
 impl Sim {
@@ -69,8 +70,16 @@ impl Sim {
         if self.a_record_is_only_in_memory() {
             return;
         }
-        let decisions =
-            |sim: &Self| Vec::from_iter(sim.hub.view.all(Kind::PlacementDecision).map(|it| it.1.json.clone()));
+        // Balance may have changed since a rebalance was held, so that it now moves nothing and is recorded as done.
+        let held = self.engine.model.placements.iter().filter(|(_, it)| it.pending_rebalance().is_some());
+        let held = held.filter(|(_, it)| it.holds().any(|hold| hold.reason.halts()));
+        let records: Vec<Key> = held.map(|(_, it)| it.key.sibling(&object_name(&it.key.name, 0))).collect();
+        let decisions = |sim: &Self| {
+            let all = sim.hub.view.all(Kind::PlacementDecision);
+            Vec::from_iter(
+                all.map(|(key, it)| if records.contains(key) { &it.json["status"] } else { &it.json }.clone()),
+            )
+        };
         let (veteran, writes, before) = (self.engine.clone(), self.writes.len(), decisions(self));
         // Waits for scores and drains begin anew, which changes what a freeze is said to hold.
         let is_frozen =
@@ -86,7 +95,7 @@ impl Sim {
         // Room that is held after all can change why a cluster is rejected.
         let rewords = self.counts_what_was_left_behind() && self.statuses_without_messages() == statuses;
         let is_reworded = |key: &Key| rewords && self.hub.view.placement(key).is_some();
-        let written = self.writes[writes..].iter();
+        let written = self.writes[writes..].iter().filter(|(_, key)| !records.contains(key));
         let written: Vec<_> =
             written.filter(|(_, key)| !(is_frozen(key) || is_guarded(key) || is_reworded(key))).collect();
         assert!(written.is_empty() && decisions(self) == before, "a restart at rest writes {written:?}");
