@@ -1,4 +1,4 @@
-//! The insides that the programs in `benches/` need. Not a stable interface.
+//! The insides that `benches/agent` needs. Not a stable interface.
 
 pub mod agent {
     pub use crate::agent::Scale;
@@ -6,13 +6,4 @@ pub mod agent {
     pub use crate::agent::ledger::{Change, Ledger};
     pub use crate::agent::objects::Pod;
     pub use crate::hub::Client;
-}
-
-pub mod engine {
-    pub use crate::api::Kind;
-    pub use crate::engine::{Engine, Event, Key, Lane, News, Settings};
-    pub use crate::layout::webster::{Claim, divide};
-    pub use crate::offline::Store;
-    pub use crate::schedule::{Stage, Stopwatch};
-    pub use crate::select::cel::STACK_BYTES;
 }

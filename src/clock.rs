@@ -1,65 +1,12 @@
-//! The two clocks. Waits run on the monotonic one. Wall time is for what is read from objects or written to them.
+//! The machine's clocks, which the engine never reads.
 
-use std::ops::Add;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use jiff::{SignedDuration, Timestamp};
+use engine::clock::{Monotonic, Now};
+use jiff::Timestamp;
 
-/// A moment on a clock that is never set. Unlike an `Instant`, it can lie before the process began.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Monotonic(SignedDuration);
-
-impl Monotonic {
-    pub const MIN: Self = Self(SignedDuration::MIN);
-
-    /// Zero if `earlier` is not earlier.
-    pub fn since(self, earlier: Self) -> Duration {
-        self.0.saturating_sub(earlier.0).try_into().unwrap_or_default()
-    }
-}
-
-impl Add<Duration> for Monotonic {
-    type Output = Self;
-
-    fn add(self, wait: Duration) -> Self {
-        Self(self.0.saturating_add(wait.try_into().unwrap_or(SignedDuration::MAX)))
-    }
-}
-
-/// One moment on both clocks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Now {
-    pub wall: Timestamp,
-    pub monotonic: Monotonic,
-}
-
-impl Now {
-    /// Reads the machine's clocks, which the engine never does.
-    pub fn read() -> Self {
-        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        Self { wall: Timestamp::now(), monotonic: Monotonic::default() + START.elapsed() }
-    }
-
-    /// Another moment, were the wall clock not set in between.
-    pub fn at_wall(self, wall: Timestamp) -> Self {
-        Self { wall, monotonic: Monotonic(self.monotonic.0.saturating_add(wall.duration_since(self.wall))) }
-    }
-
-    /// Another moment, were the wall clock not set in between.
-    pub fn at(self, monotonic: Monotonic) -> Self {
-        let wall = self.wall.saturating_add(monotonic.0.saturating_sub(self.monotonic.0));
-        Self { wall: wall.unwrap_or(Timestamp::MAX), monotonic }
-    }
-}
-
-/// For a dry run, whose wall clock no one sets.
-impl From<Timestamp> for Now {
-    fn from(wall: Timestamp) -> Self {
-        Self::default().at_wall(wall)
-    }
-}
-
-pub fn later(time: Timestamp, by: Duration) -> Timestamp {
-    time.checked_add(by).unwrap_or(Timestamp::MAX)
+pub fn now() -> Now {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    Now { wall: Timestamp::now(), monotonic: Monotonic::default() + START.elapsed() }
 }

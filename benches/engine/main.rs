@@ -4,9 +4,14 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
+use api::Kind;
 use comfy_table::{Table, presets};
+use engine::layout::webster::{Claim, divide};
+use engine::offline::Store;
+use engine::schedule::{Stage, Stopwatch};
+use engine::select::cel::STACK_BYTES;
+use engine::{Engine, Event, Key, Lane, News, Settings};
 use jiff::Timestamp;
-use placewright::bench::engine::*;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use serde_json::{Value, json};

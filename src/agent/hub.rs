@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Context;
+use api::{Amount, CLUSTER_LEASE, GROUP, Kind, ManagedCluster, ScoreItem, time};
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::core::Request;
 use serde_json::{Map, Value, json};
 
 use super::ledger::Size;
-use crate::api::{Amount, CLUSTER_LEASE, GROUP, Kind, ManagedCluster, ScoreItem, time};
 use crate::hub::{Client, Failure};
 
 /// The name that OCM's resource-usage add-on uses, so that placements written for it work.

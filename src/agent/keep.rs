@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
+use api::text::{cut, printable};
 use rand::rngs::StdRng;
 use tokio::sync::watch;
 use tokio::time::{sleep_until, timeout};
 use tracing::{debug, info, warn};
 
 use super::pacer::{Pace, Pacer};
-use crate::api::text::{cut, printable};
 use crate::hub::Failure;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(15);

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use api::{Amount, ScoreItem};
+
 use super::objects::{Node, Pod, Resources};
 use super::requests::request;
 use super::scale::Scale;
-use crate::api::{Amount, ScoreItem};
 
 /// What following one kind of object reports.
 pub enum Change<T> {

@@ -18,6 +18,7 @@ pub mod token;
 use std::future::pending;
 
 use anyhow::Context;
+use api::ScoreItem;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 
@@ -29,7 +30,6 @@ use self::ledger::{Ledger, Size};
 pub use self::pacer::Pace;
 pub use self::scale::Scale;
 use self::token::Renewal;
-use crate::api::ScoreItem;
 use crate::hub::Client;
 
 pub struct Agent {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use api::{Amount, Quantity};
 use serde::Deserialize;
-
-use crate::api::{Amount, Quantity};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "Option<BTreeMap<Box<str>, Quantity>>")]

@@ -1,7 +1,8 @@
 //! How much of a resource a pod takes from its node, by kube-scheduler's rules.
 
+use api::Amount;
+
 use super::objects::{Container, Pod, Resources};
-use crate::api::Amount;
 
 /// During a resize in place, a pod has three sizes.
 #[derive(Clone, Copy)]

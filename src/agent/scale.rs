@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::api::Amount;
-use crate::api::text::quote;
+use api::Amount;
+use api::text::quote;
 
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
 const NANOS_PER_MILLI: i128 = 1_000_000;

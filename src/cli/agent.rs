@@ -7,13 +7,13 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use api::parse_duration;
 use tracing::info;
 
 use super::controller::stop_signal;
 use super::options::{Kubeconfig, Logging, dns_name};
 use crate::agent::token::{Renewal, Store};
 use crate::agent::{Agent, Hub, Pace, Scale};
-use crate::api::parse_duration;
 use crate::server::listen;
 
 /// Publish a managed cluster's free resources to the hub, as scores

@@ -7,13 +7,13 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use api::parse_duration;
 use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::options::{AllSettings, FeatureGates, Given, Kubeconfig, Logging, OtherSystems, dns_name, resolve};
-use crate::api::parse_duration;
 use crate::controller::settings::{Sources, Values};
 use crate::controller::{Cap, Controller, Election, Options, Role};
 use crate::server::{self, CipherSuite, Listener, MinVersion, Tls};

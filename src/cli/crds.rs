@@ -5,8 +5,6 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use crate::api;
-
 /// Print the CustomResourceDefinitions, for `kubectl apply -f -`
 ///
 /// A hub that runs Open Cluster Management already has its own, and Placewright works with those too.
@@ -29,8 +27,9 @@ mod tests {
     use std::collections::BTreeMap;
     use std::fs;
 
+    use api::yaml::{self, Part};
+
     use super::*;
-    use crate::api::yaml::{self, Part};
 
     #[test]
     fn the_crds_folder_is_current() {

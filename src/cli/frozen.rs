@@ -2,12 +2,11 @@
 
 use std::fmt;
 
+use api::text::some_of;
+use api::time;
+use engine::moves::{FreezeSettings, Namespaces};
 use jiff::Timestamp;
 use serde::Serialize;
-
-use crate::api::text::some_of;
-use crate::api::time;
-use crate::moves::{FreezeSettings, Namespaces};
 
 #[derive(Clone, Default, Serialize)]
 pub struct Frozen {

@@ -1,11 +1,10 @@
 //! Finds the objects that a command line names, and says what was probably meant if there is none.
 
 use anyhow::{Result, bail};
-
-use crate::api::text::{quote, some_of, suggest};
-use crate::api::{GROUP, Kind};
-use crate::engine::Key;
-use crate::offline::World;
+use api::text::{quote, some_of, suggest};
+use api::{GROUP, Kind};
+use engine::Key;
+use plan::World;
 
 pub fn find_cluster(world: &World, name: &str) -> Result<Key> {
     let key = Key::new("", name);

@@ -29,9 +29,8 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
+use api::text::printable;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
-use crate::api::text::printable;
 
 /// Chooses clusters for Open Cluster Management placements.
 #[derive(Parser)]

@@ -6,10 +6,9 @@ use std::fmt::{self, Display};
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Context;
+use api::text::printable;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
-
-use crate::api::text::printable;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Output {

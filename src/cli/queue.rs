@@ -5,6 +5,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use api::Amount;
+use engine::cache::Name;
+use engine::{Engine, Settings, Waiting};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -12,10 +15,6 @@ use super::options::Given;
 use super::output::{Output, Palette, Tone, print};
 use super::source::{Loaded, Source, with_deep_stack};
 use super::table::{Table, age, shown, write_rest};
-use crate::api::Amount;
-use crate::cache::Name;
-use crate::engine::{Engine, Settings, Waiting};
-use crate::offline::DryRun;
 
 /// List the placements that wait for room or quota, in the order in which they are served
 ///
@@ -70,7 +69,7 @@ struct Quota {
 pub fn run(args: &Args) -> Result<ExitCode> {
     let (queue, now) = with_deep_stack(|| {
         let Loaded { world, settings, now, .. } = args.source.load(&args.flags)?;
-        let mut dry_run = DryRun::of(&world, settings.engine.clone(), now)?;
+        let mut dry_run = world.dry_run(settings.engine.clone(), now)?;
         dry_run.decide();
         let is_listed =
             |(_, it): &(usize, Waiting)| args.source.namespace.as_ref().is_none_or(|only| **only == *it.key.namespace);

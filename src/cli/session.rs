@@ -3,9 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use api::{GROUP, Kind};
+use engine::Key;
 use futures::future::join_all;
 use http::Method;
 use indicatif::{ProgressBar, ProgressFinish};
+use plan::World;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,11 +16,8 @@ use tokio::runtime::Runtime;
 
 use super::options::Connection;
 use super::output::warn;
-use crate::api::{GROUP, Kind};
 use crate::controller;
-use crate::engine::Key;
 use crate::hub::{Client, Failure};
-use crate::offline::World;
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 /// How often a change is worked out again because someone else changed the object first.

@@ -5,23 +5,23 @@ use std::path::PathBuf;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use api::{Kind, input};
+use engine::Key;
+use engine::select::cel::STACK_BYTES;
 use jiff::Timestamp;
+use plan::World;
 
 use super::options::{Connection, Given, dns_name, resolve};
 use super::output::warn;
 use super::running::{Hub, Running};
 use super::session::Session;
-use crate::api::Kind;
 use crate::controller::settings::{Effective, Values};
-use crate::engine::Key;
-use crate::input;
-use crate::offline::{DryRun, World};
-use crate::select::cel::STACK_BYTES;
+use crate::files::{self, Files};
 
 #[derive(Clone, clap::Args)]
 pub struct Source {
     #[command(flatten)]
-    pub files: input::Files,
+    pub files: Files,
 
     /// Read the hub, and lay any files over it as `kubectl apply` would. Without -f or -k it is implied
     #[arg(long, help_heading = "Input")]
@@ -86,8 +86,8 @@ impl Source {
         );
         let namespace = self.default_namespace()?;
         // The files come first, so that a slip in one doesn't wait for a large hub.
-        let mut files = input::read(&self.files, &namespace)?;
-        let base = (!base.is_empty()).then(|| input::read(&self.files.counterpart(base), &namespace));
+        let mut files = files::read(&self.files, &namespace)?;
+        let base = (!base.is_empty()).then(|| files::read(&self.files.counterpart(base), &namespace));
         let mut base = base.transpose().context("can't read --base")?;
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
         let mut hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
@@ -139,7 +139,7 @@ impl Source {
                 (world, unchanged.map(|(world, _)| world))
             }
             (None, Some(base)) => {
-                let mut world = DryRun::outcome(&bound(World::of_files(base, now))?, settings.engine.clone(), now)?;
+                let mut world = bound(World::of_files(base, now))?.outcome(settings.engine.clone(), now)?;
                 world.replace(files.documents, now);
                 (bound(world)?, None)
             }
@@ -150,7 +150,7 @@ impl Source {
     }
 }
 
-/// Runs work that drives a [`DryRun`](crate::offline::DryRun), on a stack that is deep enough for CEL.
+/// Runs work that drives a [`DryRun`](engine::offline::DryRun), on a stack that is deep enough for CEL.
 pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
+use api::text::printable;
 use jiff::Timestamp;
 
 use super::output::{Palette, Tone};
-use crate::api::text::printable;
 
 /// No line is longer.
 pub const WIDTH: usize = 100;

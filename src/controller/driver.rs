@@ -6,6 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use api::Kind;
+use engine::cache::list_names;
+use engine::causes::Change;
+use engine::{Admit, Engine, Event, News, Notice};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -19,11 +23,7 @@ use super::metrics::Metrics;
 use super::outbox::Outbox;
 use super::settings::{Effective, Values};
 use super::tenure::{Fence, Term, sleep_until_some};
-use crate::api::Kind;
-use crate::cache::list_names;
-use crate::causes::Change;
-use crate::clock::Now;
-use crate::engine::{Admit, Engine, Event, News, Notice};
+use crate::clock;
 
 /// Container runtimes split a log line at 16 KiB, and an update has two lists.
 const LOGGED_LIST_BYTES: usize = 7 * 1024;
@@ -93,7 +93,7 @@ impl Driver {
             }
             let (term, held) = (self.fence.term(), self.fence.held());
             self.follow(term);
-            let busy = self.engine.step(Now::read(), &*self.metrics);
+            let busy = self.engine.step(clock::now(), &*self.metrics);
             self.lanes.feed(&mut self.engine)?;
             self.report();
             let send_again = self.send(busy);
@@ -145,7 +145,7 @@ impl Driver {
         };
         if let Some(mut event) = event {
             self.jobs.date_taints(&mut event);
-            self.engine.handle(event, Now::read());
+            self.engine.handle(event, clock::now());
         }
         Ok(())
     }
@@ -167,7 +167,7 @@ impl Driver {
                 tracing::warn!("lost the Lease; no longer writing");
             }
             self.outbox.events.clear();
-            self.engine.handle(Event::StandBy, Now::read());
+            self.engine.handle(Event::StandBy, clock::now());
         }
         let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&Some(term)));
         let is_current = term.is_some_and(is_current) && self.settings.1 == term;
@@ -175,7 +175,7 @@ impl Driver {
             tracing::info!("leading");
             self.leading = term;
             self.outbox.begin_term();
-            self.engine.handle(Event::Lead, Now::read());
+            self.engine.handle(Event::Lead, clock::now());
         }
         self.jobs.set_leading(self.leading);
         self.metrics.set_leader(self.leading.is_some() || self.fence.held() != term);
@@ -228,7 +228,7 @@ impl Driver {
     }
 
     fn engine_wake(&self) -> Option<Instant> {
-        let wait = self.engine.next_wake()?.monotonic.since(Now::read().monotonic);
+        let wait = self.engine.next_wake()?.monotonic.since(clock::now().monotonic);
         Some(Instant::now() + wait.min(LONGEST_SLEEP))
     }
 

@@ -6,6 +6,7 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use api::text::printable;
 use futures::stream::{BoxStream, StreamExt};
 use http::Method;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
@@ -16,7 +17,6 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::handover::Versions;
 use super::settings::Announcement;
 use super::tenure::{Limits, Tenure};
-use crate::api::text::printable;
 use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
 
 const RELEASE_LIMIT: Duration = Duration::from_secs(3);

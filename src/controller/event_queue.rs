@@ -84,11 +84,11 @@ impl EventQueue {
 
 #[cfg(test)]
 mod tests {
+    use engine::Key;
     use jiff::Timestamp;
     use tokio::time::advance;
 
     use super::*;
-    use crate::engine::Key;
 
     fn event(uid: impl ToString, warning: bool) -> Record {
         let (placement, message, time) = (Key::default(), String::new(), Timestamp::UNIX_EPOCH);

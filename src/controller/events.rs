@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use api::Kind;
+use api::text::cut;
+use engine::Key;
 use http::Method;
 use jiff::Timestamp;
 use rand::Rng;
 use serde_json::{Value, json};
 
-use crate::api::Kind;
-use crate::api::text::cut;
-use crate::engine::Key;
 use crate::hub::{Client, Failure};
 
 /// Leaves room for the suffix in a name of 253 bytes.

@@ -7,11 +7,10 @@
 
 use std::collections::BTreeMap;
 
+use api::Kind;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use serde::{Deserialize, Serialize};
-
-use crate::api::Kind;
 
 const ANNOTATION: &str = "placewright/handover";
 

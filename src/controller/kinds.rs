@@ -1,10 +1,10 @@
 //! The six kinds as they come from the hub: decoded once, and never an error.
 
+use api::{GROUP, Kind};
+use engine::{Key, Object};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::api::{GROUP, Kind};
-use crate::engine::{Key, Object};
 use crate::hub::{Client, Collection, Decoder, Failure, Identified, Identity};
 
 #[derive(Clone, Debug)]

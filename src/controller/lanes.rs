@@ -6,11 +6,11 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, anyhow};
+use engine::select::cel::STACK_BYTES;
+use engine::{Engine, Event, Job, Lane};
 use tokio::sync::mpsc;
 
 use super::message::Message;
-use crate::engine::{Engine, Event, Job, Lane};
-use crate::select::cel::STACK_BYTES;
 
 pub struct Lanes {
     inbox: mpsc::Sender<Message>,

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use api::Kind;
+use engine::{Engine, Event, Reply, Request};
+
 use super::events::Record;
 use super::settings::Effective;
 use super::slots::Ticket;
 use super::tenure::Term;
 use super::trail::Departure;
-use crate::api::Kind;
-use crate::engine::{Engine, Event, Reply, Request};
 use crate::hub::Failure;
 
 /// Beyond this many unread messages, the watches wait.

@@ -4,6 +4,11 @@ use std::fmt;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
+use api::Kind;
+use engine::causes::{Change, Changes, Code};
+use engine::moves::HoldReason;
+use engine::schedule::{Stage, Stopwatch};
+use engine::{Census, Gauges, UpdateKind};
 use prometheus_client::encoding::text;
 use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
@@ -12,12 +17,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use super::settings::Effective;
-use crate::api::Kind;
-use crate::causes::{Change, Changes, Code};
-use crate::engine::{Census, Gauges, UpdateKind};
 use crate::hub::WatchHealth;
-use crate::moves::HoldReason;
-use crate::schedule::{Stage, Stopwatch};
 
 /// Those of OCM's histograms, so that its dashboards keep working.
 const DURATION_BUCKETS: [f64; 10] = [1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0, 1000.0];

@@ -25,18 +25,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
-use tokio::sync::{mpsc, oneshot, watch as signal};
-use tokio::task::JoinSet;
-
 pub use bucket::Cap;
+use driver::Driver;
 pub use election::Election;
+use election::Elector;
+use engine::Engine;
 pub use jobs::SideJobs;
 pub use kinds::{Decoded, collection, list};
-
-use crate::engine::Engine;
-use crate::hub::{Client, History};
-use driver::Driver;
-use election::Elector;
 use message::{INBOX, Message};
 use metrics::Metrics;
 use outbox::Outbox;
@@ -44,6 +39,10 @@ use request::Caller;
 use settings::{Sources, Values};
 use settings_watch::Follower;
 use tenure::{Fence, Tenure};
+use tokio::sync::{mpsc, oneshot, watch as signal};
+use tokio::task::JoinSet;
+
+use crate::hub::{Client, History};
 
 pub struct Options {
     pub settings: Sources,

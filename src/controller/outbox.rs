@@ -5,6 +5,8 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
+use api::Kind;
+use engine::{Admit, Engine, Event, Reply, Request, Verb};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -18,8 +20,6 @@ use super::request::{Caller, REQUEST_LIMIT, verb_name};
 use super::slots::Slots;
 use super::tenure::Term;
 use super::trail::Trail;
-use crate::api::Kind;
-use crate::engine::{Admit, Engine, Event, Reply, Request, Verb};
 use crate::hub::{Complaints, Failure, History};
 
 /// They take no slots.

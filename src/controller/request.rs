@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use api::{GROUP, Kind};
+use engine::{Object, Reply, Request, Verb};
 use http::Method;
 use serde_json::{Value, json};
 
 use super::kinds::collection;
 use super::tenure::Fence;
-use crate::api::{GROUP, Kind};
-use crate::engine::{Object, Reply, Request, Verb};
 use crate::hub::{Client, Failure, Finding, History};
 
 pub const REQUEST_LIMIT: Duration = Duration::from_secs(15);

@@ -2,13 +2,12 @@
 
 use std::sync::atomic::AtomicU64;
 
+use api::Amount;
+use engine::Census;
+use engine::cache::Name;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-
-use crate::api::Amount;
-use crate::cache::Name;
-use crate::engine::Census;
 
 /// Prometheus gives each series the label `namespace` of the pod that it came from.
 const NAMESPACE: &str = "placement_namespace";

@@ -3,12 +3,14 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use api::text::cut;
 use futures::stream::{BoxStream, StreamExt};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::json;
-use tokio::sync::mpsc::{self, error::SendError};
+use tokio::sync::mpsc::error::SendError;
+use tokio::sync::mpsc::{self};
 use tokio::sync::watch;
 
 use super::events;
@@ -16,7 +18,6 @@ use super::message::Message;
 use super::request::REQUEST_LIMIT;
 use super::settings::{Announcement, CONFIG_MAP, Effective, Sources, Values};
 use super::tenure::{Fence, Term};
-use crate::api::text::cut;
 use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
 
 /// As short as that of the other watches, since no write is made before a list.

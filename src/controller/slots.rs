@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
+use engine::Admit;
 use tokio::time::Instant;
-
-use crate::engine::Admit;
 
 const SLOTS: usize = 24;
 /// A request that takes longer gives up its slot.

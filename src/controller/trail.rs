@@ -1,6 +1,7 @@
 //! How far a leader's requests have got in one kind's versions, which may be ahead of its own watch.
 
-use crate::engine::Reply;
+use engine::Reply;
+
 use crate::hub::Failure;
 
 #[derive(Default)]
@@ -62,12 +63,12 @@ impl Trail {
 
 #[cfg(test)]
 mod tests {
+    use api::Kind;
+    use engine::Object;
     use http::StatusCode;
     use serde_json::json;
 
     use super::*;
-    use crate::api::Kind;
-    use crate::engine::Object;
 
     type End = Option<Result<Reply, Failure>>;
 

@@ -3,15 +3,16 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use api::Kind;
+use engine::{Event, Key};
 use futures::stream::{self, BoxStream, StreamExt};
-use tokio::sync::mpsc::{self, error::SendError};
+use tokio::sync::mpsc::error::SendError;
+use tokio::sync::mpsc::{self};
 use tokio::time::{Instant, timeout_at};
 
 use super::kinds::{Decoded, List, Unreadable, collection, describe};
 use super::message::Message;
 use super::tenure::{Fence, Term};
-use crate::api::Kind;
-use crate::engine::{Event, Key};
 use crate::hub::{Backoff, Change, Client, Complaints, Finding, History, Identified, WatchHealth, Watcher};
 
 /// Short, because decisions are stale for this long after the API server's return.

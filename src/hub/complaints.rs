@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
+use api::text::{cut, printable};
 use tokio::time::Instant;
-
-use crate::api::text::{cut, printable};
 
 const PERIOD: Duration = Duration::from_secs(60);
 const LINES_A_PERIOD: usize = 20;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use http::{HeaderValue, header};
-use hyper_util::client::legacy::{Builder, connect::HttpConnector};
+use hyper_util::client::legacy::Builder;
+use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{ConfigExt, RustlsTlsError};
 use tower::{BoxError, ServiceBuilder};

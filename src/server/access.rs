@@ -3,6 +3,8 @@
 use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::Duration;
 
+use api::text::quote;
+use api::{GROUP, Kind};
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, Method, StatusCode, header};
 use k8s_openapi::api::authentication::v1::UserInfo;
@@ -10,8 +12,6 @@ use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use crate::api::text::quote;
-use crate::api::{GROUP, Kind};
 use crate::hub::{Client, Complaints};
 
 const REVIEW_LIMIT: Duration = Duration::from_secs(10);

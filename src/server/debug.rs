@@ -4,13 +4,18 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use api::text::quote;
+use api::{Kind, Metadata, schema};
 use axum::Router;
 use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
+use engine::select::cel::STACK_BYTES;
+use engine::{Engine, Inspector, Key, Uninspected};
 use http::{Method, StatusCode, header};
 use http_body_util::LengthLimitError;
+use plan::explain::Trace;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, oneshot};
@@ -18,12 +23,7 @@ use tokio::time::timeout;
 
 use super::Shared;
 use super::access::{Denial, Right};
-use crate::api::text::quote;
-use crate::api::{self, Kind, Metadata, schema};
-use crate::clock::Now;
-use crate::engine::{Engine, Inspector, Key, Uninspected};
-use crate::explain::Trace;
-use crate::select::cel::STACK_BYTES;
+use crate::clock;
 
 const PATH: &str = "/debug/placements/";
 const LARGEST_BODY: usize = 1 << 20;
@@ -133,7 +133,7 @@ async fn posted(body: Body) -> Result<(Question, Right), Refusal> {
 }
 
 fn answer(engine: Engine, question: Question, go_on: &dyn Fn() -> bool) -> Result<Vec<u8>, Refusal> {
-    let mut inspector = Inspector::new(engine, Now::read());
+    let mut inspector = Inspector::new(engine, clock::now());
     let key = match question {
         Question::Existing(key) => key,
         Question::Posted(body) => {

@@ -7,20 +7,19 @@ mod listener;
 mod socket;
 mod tls;
 
+use access::{Denial, Gate, Right};
 use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use http::request::Parts;
 use http::{StatusCode, header};
-
 pub use listener::Listener;
 pub use socket::listen;
 pub use tls::{CipherSuite, MinVersion, Tls};
 
 use crate::controller::Handle;
 use crate::hub::Client;
-use access::{Denial, Gate, Right};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use api::text::quote;
 use rustls::{ServerConfig, SupportedCipherSuite, version};
 
 use super::certificate::Certificate;
-use crate::api::text::quote;
 use crate::crypto::provider;
 
 pub struct Tls {

@@ -23,6 +23,8 @@ mod wait;
 mod watch;
 mod writes;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use api::{on_threads, read_manifests};
 pub use decisions::{Decision, DecisionState, DecisionWatcher};
 pub use https::{Https, Reply};
@@ -34,8 +36,6 @@ pub use process::{Launch, Process};
 pub use wait::{Outcome, PATIENCE, consistently, eventually, eventually_eq, wait_for};
 pub use watch::{Change, Watch};
 pub use writes::Writes;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Locks through poison: one test's panic must not fail the next one, or the clean-up.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,8 +1,8 @@
 use proptest::prelude::*;
+use seeds::for_any;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::seeds::for_any;
 
 fn node(name: &str, allocatable: Value, ready: &str, unschedulable: bool) -> Node {
     let conditions = json!([{"type": "DiskPressure", "status": "True"}, {"type": "Ready", "status": ready}]);

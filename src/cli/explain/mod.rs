@@ -11,21 +11,21 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use api::text::{printable, quote, some_of, suggest};
+use api::{Kind, PLACEMENT_LABEL};
+use engine::{Inspection, Inspector, Key, Settings};
 use http::Uri;
 use jiff::Timestamp;
+use page::Page;
+use plan::World;
+use plan::explain::{Explanation, State, Verdict};
+use remote::Remote;
 
 use super::lookup::{did_you_mean, find_placement, split_placement};
 use super::options::{Given, dns_name};
 use super::output::{Output, Palette, print};
 use super::session::Forbidden;
 use super::source::{Loaded, Source, with_deep_stack};
-use crate::api::text::{printable, quote, some_of, suggest};
-use crate::api::{Kind, PLACEMENT_LABEL};
-use crate::engine::{Inspection, Inspector, Key, Settings};
-use crate::explain::{Explanation, State, Verdict};
-use crate::offline::{DryRun, World};
-use page::Page;
-use remote::Remote;
 
 /// Show why a placement selects the clusters that it does, without writing anything
 ///
@@ -136,7 +136,7 @@ fn as_it_stands(
     cluster: Option<&str>,
     now: Timestamp,
 ) -> Result<Explanation> {
-    let mut inspector = Inspector::new(DryRun::of(world, settings, now)?.engine, now);
+    let mut inspector = Inspector::new(world.dry_run(settings, now)?.engine, now);
     Ok(Explanation::new(&inspect(&mut inspector, key)?, cluster))
 }
 
@@ -149,7 +149,7 @@ fn in_its_turn(
     cluster: Option<&str>,
     now: Timestamp,
 ) -> Result<Explanation> {
-    let mut dry_run = DryRun::of(world, settings, now)?;
+    let mut dry_run = world.dry_run(settings, now)?;
     let mut inspector = Inspector::new(dry_run.engine.clone(), now);
     inspector.decide_up_to(key);
     let mut explanation = Explanation::new(&inspect(&mut inspector, key)?, cluster);

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use api::text::{counted, some_of};
+use plan::explain::{Cluster, Explanation, Reason, State, Verdict};
+
 use super::table::Table;
-use crate::api::text::{counted, some_of};
 use crate::cli::output::{Palette, Tone};
-use crate::explain::{Cluster, Explanation, Reason, State, Verdict};
 
 /// Without `--all`: how many kinds of rejection, lines for each, names on a line, and hints.
 const MOST_CAUSES: usize = 8;

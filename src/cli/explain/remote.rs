@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use api::text::printable;
+use engine::Key;
 use http::{Method, Uri};
+use plan::explain::Explanation;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
 
-use crate::api::text::printable;
 use crate::cli::options::Connection;
-use crate::engine::Key;
-use crate::explain::Explanation;
 use crate::hub::kubeconfig::bearer_token;
 use crate::hub::{Client, Failure};
 

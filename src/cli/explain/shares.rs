@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use plan::explain::{Explanation, Share};
+
 use super::table::{Column, align};
 use crate::cli::output::{Palette, Tone};
-use crate::explain::{Explanation, Share};
 
 const MOST_ROWS: usize = 16;
 const BAR_CELLS: u64 = 12;

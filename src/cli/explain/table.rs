@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use plan::explain::{Cluster, Explanation, Rank, Verdict, Weight};
+
 use super::page::{mark, sentence};
 use crate::cli::output::{Palette, Tone};
-use crate::explain::{Cluster, Explanation, Rank, Verdict, Weight};
 
 /// A longer table shows only its top, the rows round the cut-off, and a few of note.
 const WHOLE_TABLE: usize = 16;

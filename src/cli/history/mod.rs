@@ -7,18 +7,18 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use api::parse_duration;
+use api::text::{counted, some_of};
+use engine::Key;
+use engine::causes::{Change, HistoryEntry};
 use jiff::Timestamp;
 use serde::Serialize;
+use sources::Scope;
 
 use super::options::{Connection, dns_name};
 use super::output::{Output, Palette, Tone, as_text, print, warn};
 use super::table::{Table, shown};
-use crate::api::parse_duration;
-use crate::api::text::{counted, some_of};
-use crate::causes::{Change, HistoryEntry};
-use crate::engine::Key;
-use crate::input::Files;
-use sources::Scope;
+use crate::files::Files;
 
 /// Show which clusters came and went, when and why
 ///

@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
+use api::text::{quote, some_of, suggest};
+use api::{GROUP, HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
+use engine::Key;
+use engine::causes::HistoryEntry;
 use k8s_openapi::api::core::v1::Event;
 
 use super::{Account, Update};
-use crate::api::text::{quote, some_of, suggest};
-use crate::api::{GROUP, HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
-use crate::causes::HistoryEntry;
 use crate::cli::lookup::did_you_mean;
 use crate::cli::options::Connection;
 use crate::cli::output::warn;
 use crate::cli::session::Session;
-use crate::engine::Key;
+use crate::files::{self, Files};
 use crate::hub::{Collection, Identified, Identity, Typed};
-use crate::input::{self, Files};
 
 const EVENT_REASONS: [&str; 2] = ["DecisionCreate", "DecisionUpdate"];
 
@@ -79,7 +79,7 @@ impl Found {
 }
 
 pub fn in_files(files: &Files, scope: &Scope) -> Result<Vec<Update>> {
-    let files = input::read(files, scope.namespace.as_deref().unwrap_or("default"))?;
+    let files = files::read(files, scope.namespace.as_deref().unwrap_or("default"))?;
     files.warnings.iter().for_each(warn);
     let decisions = files.documents.iter().filter(|document| document.kind == Kind::PlacementDecision);
     let found = Found::in_decisions(decisions.map(|document| document.object.metadata()), scope);

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use api::text::quote;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::objects;
 use crate::agent::token::{Token, kubeconfig_in};
-use crate::api::text::quote;
 use crate::cli::session::Session;
 
 const NAMESPACE: &str = "placewright";

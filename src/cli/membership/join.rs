@@ -5,6 +5,9 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use api::{AddOnPlacementScore, Kind, LabelSelector, ManagedCluster, Taint, parse_duration};
+use engine::Key;
+use engine::select::Selector;
 use http::{Method, Uri};
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
@@ -13,13 +16,10 @@ use serde_json::{Value, json};
 use super::agent::{Agent, Installed};
 use super::{Managed, cluster_path, credentials, find_cluster, objects};
 use crate::agent::{SCORE_NAME, Scale};
-use crate::api::{self, AddOnPlacementScore, Kind, LabelSelector, ManagedCluster, Taint, parse_duration};
 use crate::cli::agent::{cluster_name, token_lifetime};
 use crate::cli::options::{Connection, dns_name};
 use crate::cli::output::{Format, print, say, warn};
 use crate::cli::session::{Session, path_of};
-use crate::engine::Key;
-use crate::select::Selector;
 
 const POLL: Duration = Duration::from_millis(500);
 

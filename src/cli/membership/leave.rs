@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use api::Kind;
+use api::text::some_of;
+use engine::{Key, Object};
+use plan::World;
 use serde_json::{Value, json};
 
 use super::agent::{self, Installed};
 use super::{Managed, credentials, find_cluster, objects};
 use crate::agent::SCORE_NAME;
-use crate::api::text::some_of;
-use crate::api::{self, Kind};
 use crate::cli::agent::cluster_name;
 use crate::cli::options::Connection;
 use crate::cli::output::say;
 use crate::cli::session::Session;
-use crate::engine::{Key, Object};
-use crate::offline::World;
 
 const MOST_NAMED: usize = 10;
 

@@ -9,11 +9,11 @@ mod objects;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use api::{Kind, ManagedCluster};
+use engine::Key;
 
 use super::options::{Connection, Kubeconfig};
 use super::session::{Session, path_of};
-use crate::api::{self, Kind, ManagedCluster};
-use crate::engine::Key;
 
 /// How to reach the cluster itself.
 #[derive(Clone, Debug, clap::Args)]

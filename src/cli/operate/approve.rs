@@ -4,16 +4,16 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use api::APPROVE_ANNOTATION;
+use api::text::counted;
+use engine::Key;
+use engine::moves::shown_hold;
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
-use crate::api::APPROVE_ANNOTATION;
-use crate::api::text::counted;
 use crate::cli::output::{Palette, Tone, print, say, warn};
 use crate::cli::plan::Forecast;
 use crate::cli::source::with_deep_stack;
-use crate::engine::Key;
-use crate::moves::shown_hold;
 
 /// Let removals through that the removal guard holds
 ///

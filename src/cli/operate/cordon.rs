@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use api::{CORDON_TAINT, DRAIN_TAINT, Kind};
 
 use super::Acting;
 use super::taints::{Clusters, Edit};
-use crate::api::{CORDON_TAINT, DRAIN_TAINT, Kind};
 
 #[derive(clap::Args)]
 pub struct Args {

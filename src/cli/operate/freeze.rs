@@ -3,18 +3,18 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use api::{GROUP, Kind, parse_duration, time};
+use engine::clock::later;
+use engine::moves;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
 use super::Acting;
 use super::settings::{Key, Update, update};
-use crate::api::{GROUP, Kind, parse_duration, time};
 use crate::cli::frozen::Frozen;
 use crate::cli::options::dns_name;
 use crate::cli::output::warn;
 use crate::cli::session::Session;
-use crate::clock::later;
-use crate::moves;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]

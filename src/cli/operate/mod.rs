@@ -13,15 +13,15 @@ mod taints;
 use std::fmt::Display;
 
 use anyhow::Result;
+use api::Kind;
+use engine::Settings;
 use jiff::Timestamp;
+use plan::World;
 
 use super::output::{say, warn};
 use super::running::Hub;
 use super::session::Session;
-use crate::api::Kind;
 use crate::controller::settings::Values;
-use crate::engine::Settings;
-use crate::offline::World;
 
 #[derive(Clone, clap::Args)]
 struct Acting {

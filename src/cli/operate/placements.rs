@@ -1,15 +1,15 @@
 //! Chooses placements, and sets an annotation of theirs, for real or in a forecast.
 
 use anyhow::{Context, Result};
+use api::{Kind, Placement};
+use engine::{Key, Object};
 use http::Method;
+use plan::World;
 use serde_json::{Value, json};
 
-use crate::api::{Kind, Placement};
 use crate::cli::lookup::find_placement;
 use crate::cli::options::{Connection, dns_name};
 use crate::cli::session::{Session, path_of};
-use crate::engine::{Key, Object};
-use crate::offline::World;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]

@@ -6,17 +6,17 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use api::text::counted;
+use api::{REBALANCE_ANNOTATION, effective_spec};
+use engine::Key;
+use engine::moves::drain::interval_at;
 use jiff::Timestamp;
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
-use crate::api::text::counted;
-use crate::api::{REBALANCE_ANNOTATION, effective_spec};
 use crate::cli::output::{say, warn};
 use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::cli::source::with_deep_stack;
-use crate::engine::Key;
-use crate::moves::drain::interval_at;
 
 /// Have placements choose their clusters afresh, as if they had none
 ///

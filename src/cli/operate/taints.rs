@@ -1,17 +1,17 @@
 //! Chooses clusters, and changes one taint of each without touching the others.
 
 use anyhow::{Context, Result, ensure};
+use api::Kind;
+use engine::Key;
 use http::Method;
 use jiff::Timestamp;
+use plan::World;
 use serde_json::{Value, json};
 
-use crate::api::{self, Kind};
 use crate::cli::lookup::find_cluster;
 use crate::cli::options::Labels;
 use crate::cli::session::{CONFLICTS, Session, path_of};
-use crate::engine::Key;
 use crate::hub::Failure;
-use crate::offline::World;
 
 const EFFECT: &str = "NoSelectIfNew";
 

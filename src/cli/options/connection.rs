@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::api::parse_duration;
+use api::parse_duration;
+
 use crate::hub::Client;
 use crate::hub::kubeconfig::{self, Overrides};
 

@@ -3,17 +3,16 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use api::parse_duration;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgAction, value_parser};
+use engine::Settings;
+use engine::moves::{FreezeSettings, Namespaces};
+use engine::policy::{MaxRemovals, Moves, Tenants};
+use engine::schedule::{OutageSettings, PreemptionScope};
 use jiff::Timestamp;
 
 use super::dns_name;
-use crate::api::parse_duration;
-use crate::engine::Settings;
-use crate::moves::{FreezeSettings, Namespaces};
-use crate::policy::Tenants;
-use crate::policy::{MaxRemovals, Moves};
-use crate::schedule::{OutageSettings, PreemptionScope};
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Decisions")]

@@ -1,6 +1,6 @@
 //! `--feature-gates`, as OCM's operator passes it.
 
-use crate::api::text::quote;
+use api::text::quote;
 
 const SIG_PLACEMENT_DECISION: &str = "SIGPlacementDecision";
 

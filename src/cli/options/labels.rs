@@ -2,9 +2,9 @@
 
 use std::str::FromStr;
 
-use crate::api::text::quote;
-use crate::api::{self, Metadata};
-use crate::select::{Properties, Selector};
+use api::Metadata;
+use api::text::quote;
+use engine::select::{Properties, Selector};
 
 #[derive(Clone, Debug)]
 pub struct Labels(Selector);

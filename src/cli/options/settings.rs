@@ -5,15 +5,15 @@
 use std::error::Error;
 use std::marker::PhantomData;
 
+use api::text::{printable, quote};
 use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+use engine::select::unknown_word;
 
 use super::decisions::Decisions;
-use crate::api::text::{printable, quote};
 use crate::controller::settings::{Effective, Values};
-use crate::select::unknown_word;
 
 /// They choose the Lease, so they can't change while the controller runs.
 const FLAGS_ONLY: [&str; 2] = ["scheduler-name", "claimed-only"];

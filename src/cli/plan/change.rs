@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use api::Kind;
+use api::text::some_of;
+use engine::cache::Name;
+use engine::layout::{Entry, Layout, Slice};
+use engine::moves::unforeseen_hold;
+use engine::publish::Report;
+use engine::{Key, Object, PlacementSummary};
+use plan::World;
+
 use super::table::{group, with_score};
 use super::{Forecast, MOST_NAMED};
-use crate::api::text::some_of;
-use crate::api::{self, Kind};
-use crate::cache::Name;
 use crate::cli::output::Tone;
-use crate::engine::{Key, Object, PlacementSummary};
-use crate::layout::{Entry, Layout, Slice};
-use crate::moves::unforeseen_hold;
-use crate::offline::World;
-use crate::publish::Report;
 
 #[derive(Default)]
 pub struct Change {

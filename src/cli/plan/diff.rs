@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use api::Kind;
+use api::text::counted;
+use engine::{Key, Object, PlacementSummary};
+use plan::World;
+
 use super::change::Change;
 use super::races::Race;
 use super::summary::write_short;
 use super::table::LEFT_ALONE;
 use super::{Forecast, holds, ignored};
-use crate::api::Kind;
-use crate::api::text::counted;
 use crate::cli::output::{Palette, Tone};
-use crate::engine::{Key, Object, PlacementSummary};
-use crate::offline::World;
 
 #[derive(Default)]
 pub struct Diff {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
+use api::text::some_of;
+use engine::cache::Name;
+use engine::causes::Why;
+use engine::offline::DryRun;
+use engine::{Key, News, PlacementSummary, Settings};
 use jiff::Timestamp;
-
-use crate::api::text::some_of;
-use crate::cache::Name;
-use crate::causes::Why;
-use crate::engine::{Key, News, PlacementSummary, Settings};
-use crate::offline::{DryRun, World};
+use plan::World;
 
 pub struct Forecast {
     pub dry_run: DryRun,
@@ -23,7 +23,7 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn new(world: &World, settings: &Settings, now: Timestamp) -> Result<Self> {
-        Self::of(DryRun::of(world, settings.clone(), now)?)
+        Self::of(world.dry_run(settings.clone(), now)?)
     }
 
     pub fn of(mut dry_run: DryRun) -> Result<Self> {

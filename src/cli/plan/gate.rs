@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
+use api::input::Message;
+use api::text::{counted, some_of};
 use clap::ValueEnum;
 use serde::Serialize;
 
 use super::MOST_NAMED;
 use super::review::{ProblemKind, Review};
-use crate::api::text::{counted, some_of};
 use crate::cli::output::as_text;
-use crate::input::Message;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {

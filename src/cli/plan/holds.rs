@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use api::text::some_of;
+use engine::PlacementSummary;
+use engine::moves::HoldReason;
+
 use super::MOST_NAMED;
-use crate::api::text::some_of;
-use crate::engine::PlacementSummary;
-use crate::moves::HoldReason;
 
 /// A line for each hold but an overlap, and one for what follows them.
 pub fn describe(after: &PlacementSummary) -> Vec<String> {

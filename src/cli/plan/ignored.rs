@@ -1,10 +1,10 @@
 //! What a placement asks for that OCM's controller accepts and does nothing about.
 
-use crate::api::{self, Placement};
-use crate::engine::{Engine, Key};
-use crate::offline::World;
-use crate::schedule::Context;
-use crate::schedule::filters::taints;
+use api::Placement;
+use engine::schedule::Context;
+use engine::schedule::filters::taints;
+use engine::{Engine, Key};
+use plan::World;
 
 /// OCM's controller writes conditions without a generation, and Placewright replaces them when it takes over.
 pub fn ocm_runs(world: &World) -> bool {

@@ -1,11 +1,11 @@
 //! The decisions as a `List`, for programs.
 
+use api::{Kind, Metadata, PlacementDecision};
+use engine::Key;
+use plan::World;
 use serde::{Serialize, Serializer};
 
 use super::Forecast;
-use crate::api::{Kind, Metadata, PlacementDecision};
-use crate::engine::Key;
-use crate::offline::World;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

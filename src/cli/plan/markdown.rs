@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use api::text::{counted, cut, printable};
+
 use super::gate::Verdict;
 use super::races::Race;
 use super::review::{Action, Review};
-use crate::api::text::{counted, cut, printable};
 
 /// A longer list is folded.
 const UNFOLDED: usize = 10;

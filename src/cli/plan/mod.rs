@@ -22,19 +22,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
+use api::Kind;
+use api::text::{quote, some_of, suggest};
+use diff::Diff;
+use engine::Key;
+pub(super) use forecast::Forecast;
+use gate::{Check, Verdict};
+use plan::World;
+use races::Race;
+pub(super) use table::LEFT_ALONE;
 
 use super::options::{Given, Labels};
 use super::output::{self, Palette, Tone, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
-use crate::api::Kind;
-use crate::api::text::{quote, some_of, suggest};
-use crate::engine::Key;
-use crate::offline::{DryRun, World};
-use diff::Diff;
-pub(super) use forecast::Forecast;
-use gate::{Check, Verdict};
-use races::Race;
-pub(super) use table::LEFT_ALONE;
 
 /// How many clusters or placements one line names.
 const MOST_NAMED: usize = 10;
@@ -130,9 +130,9 @@ fn plan(args: &Args) -> Result<ExitCode> {
     let mut diff = if compares || needs_verdict { Diff::new(&world, &forecast, is_takeover) } else { Diff::default() };
     // What would happen without the edit.
     let baseline = match base {
-        Some(base) => Some(DryRun::of(&base, settings.engine, now)?),
+        Some(base) => Some(base.dry_run(settings.engine, now)?),
         None if compares && !is_takeover && (has_base || needs_verdict || diff.has_changes()) => {
-            Some(DryRun::before_edits(&world, settings.engine, now)?)
+            Some(world.dry_run_before_edits(settings.engine, now)?)
         }
         None => None,
     };

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use api::Kind;
+use api::text::{counted, some_of};
+use engine::Object;
+use engine::schedule::Context;
+use engine::schedule::filters::taints;
+use plan::World;
+
 use super::Forecast;
-use crate::api::Kind;
-use crate::api::text::{counted, some_of};
-use crate::engine::Object;
-use crate::offline::World;
-use crate::schedule::Context;
-use crate::schedule::filters::taints;
 
 /// Names the unsatisfied placements that request resources, and could use a cluster that reports none.
 pub fn note(world: &World, forecast: &Forecast) -> Option<String> {

@@ -5,14 +5,15 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use api::Kind;
+use engine::offline::DryRun;
+use engine::{Key, Settings};
+use plan::World;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use serde::Serialize;
 
 use super::forecast::{Forecast, clusters};
-use crate::api::Kind;
-use crate::engine::{Key, Settings};
-use crate::offline::{DryRun, World};
 
 /// A small hub gets the most tries. On a large one each takes longer, and a race has more chances to show.
 const FEWEST_TRIES: usize = 2;
@@ -55,19 +56,19 @@ pub fn find(world: &World, settings: &Settings, forecast: &Forecast) -> Result<B
     let tries = (OBJECTS_TO_TRY / objects).clamp(FEWEST_TRIES, MOST_TRIES);
 
     if world.edits().nth(1).is_some() {
-        let mut running = DryRun::before_edits(world, settings.clone(), now)?;
+        let mut running = world.dry_run_before_edits(settings.clone(), now)?;
         running.decide();
         for _ in 0..tries {
-            let other = running.after_edits_in_any_order(world, &mut rng)?;
+            let other = plan::shuffle::after_edits_in_any_order(&running, world, &mut rng)?;
             // Balance makes most placements sway with the order of edits, but only these can be left without a cluster.
             let found = differing(&other).into_iter().filter(|key| needs_room(key));
             races.extend(found.map(|key| (key.clone(), Race::Edits)));
         }
     }
-    let mut start = DryRun::of(world, settings.clone(), now)?;
+    let mut start = world.dry_run(settings.clone(), now)?;
     start.lead();
     for _ in 0..tries {
-        let other = start.after_replies_in_any_order(&mut rng);
+        let other = plan::shuffle::after_replies_in_any_order(&start, &mut rng);
         races.extend(differing(&other).into_iter().map(|key| (key.clone(), Race::Writes)));
     }
     Ok(races)

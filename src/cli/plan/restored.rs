@@ -1,9 +1,9 @@
 //! Signs that a hub was restored from a backup without `status`, and has not caught up yet.
 
-use crate::api::text::{counted, some_of};
-use crate::api::{CLUSTERS_ANNOTATION, Kind, effective_spec};
-use crate::engine::{Key, Object};
-use crate::offline::World;
+use api::text::{counted, some_of};
+use api::{CLUSTERS_ANNOTATION, Kind, effective_spec};
+use engine::{Key, Object};
+use plan::World;
 
 pub fn warnings(world: &World) -> Vec<String> {
     let (mut recorded, mut forgotten, mut empty) = (Vec::new(), Vec::new(), Vec::new());

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use engine::cache::Name;
+use engine::moves::{Hold, HoldReason};
+use engine::{Key, PlacementSummary};
 use serde::Serialize;
 
 use super::Forecast;
 use super::diff::Diff;
 use super::races::Race;
-use crate::cache::Name;
 use crate::cli::output::as_text;
-use crate::engine::{Key, PlacementSummary};
-use crate::moves::{Hold, HoldReason};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use api::text::counted;
+use engine::Key;
+
 use super::Forecast;
-use crate::api::text::counted;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::Table;
-use crate::engine::Key;
 
 /// A row for each of these placements that would be unsatisfied, and then an empty line. Returns their number.
 pub fn write_short<'a>(

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use api::text::some_of;
+use api::time;
+use engine::layout::{Entry, Slice};
+use engine::{Key, PlacementSummary};
+
 use super::{Forecast, MOST_NAMED, holds};
-use crate::api::text::some_of;
-use crate::api::time;
 use crate::cli::output::{Palette, Tone};
-use crate::engine::{Key, PlacementSummary};
-use crate::layout::{Entry, Slice};
 
 type Row = (Tone, [String; 4]);
 

@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 
+use api::GROUP;
+use api::input::Document;
+use engine::Settings;
 use jiff::Timestamp;
 
 use super::*;
-use crate::api::GROUP;
-use crate::engine::Settings;
-use crate::input::{self, Document};
+use crate::files;
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
@@ -32,7 +33,7 @@ fn documents(lines: &str) -> Vec<Document> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, &yaml).unwrap();
     let paths = if yaml.is_empty() { Vec::new() } else { vec![file.path().to_owned()] };
-    input::read(&paths.into(), "app").unwrap().documents
+    files::read(&paths.into(), "app").unwrap().documents
 }
 
 const FLEET: &str = "\
@@ -74,7 +75,7 @@ fn check(case: &str) -> String {
     let is_takeover = files.is_empty() && without.is_empty();
     let mut diff = Diff::new(&world, &forecast, is_takeover);
     if !is_takeover {
-        diff.compare(&forecast, &Forecast::of(DryRun::before_edits(&world, settings, NOW).unwrap()).unwrap());
+        diff.compare(&forecast, &Forecast::of(world.dry_run_before_edits(settings, NOW).unwrap()).unwrap());
     }
     let mut output = Vec::new();
     diff.write(&mut output, Palette::default()).unwrap();

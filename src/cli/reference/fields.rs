@@ -1,8 +1,7 @@
 //! The fields of the CRDs, as nested lists.
 
+use api::crds;
 use serde_json::Value;
-
-use crate::api::crds;
 
 pub fn of_every_kind() -> String {
     let mut crds = crds();

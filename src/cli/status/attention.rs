@@ -1,11 +1,10 @@
 //! The placements that a person should look at, by what the controller has said of them.
 
+use api::{Condition, HELD_CONDITION, MISCONFIGURED_CONDITION, Placement, SATISFIED_CONDITION};
+use engine::Key;
+use engine::moves::HoldReason;
 use jiff::Timestamp;
 use serde::Serialize;
-
-use crate::api::{Condition, HELD_CONDITION, MISCONFIGURED_CONDITION, Placement, SATISFIED_CONDITION};
-use crate::engine::Key;
-use crate::moves::HoldReason;
 
 /// Holds that end by themselves soon, or that an operator has asked for.
 const ROUTINE_HOLDS: [HoldReason; 3] = [HoldReason::Overlapping, HoldReason::Settling, HoldReason::Frozen];

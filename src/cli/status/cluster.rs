@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use api::Kind;
+use engine::cache::Name;
+use engine::offline::DryRun;
+use engine::{Event, Key, PlacementSummary};
 use serde::Serialize;
 
 use super::groups::{Fleet, Use};
-use crate::api::Kind;
-use crate::cache::Name;
 use crate::cli::plan::Forecast;
-use crate::engine::{Event, Key, PlacementSummary};
-use crate::offline::DryRun;
 
 #[derive(Serialize)]
 pub struct ClusterStatus {

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
+use api::text::{quote, suggest};
+use api::{Amount, CORDON_TAINT, DRAIN_TAINT};
+use engine::Key;
+use engine::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
+use engine::policy::Tenants;
 use serde::{Serialize, Serializer};
 
-use crate::api::text::{quote, suggest};
-use crate::api::{Amount, CORDON_TAINT, DRAIN_TAINT};
-use crate::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
 use crate::cli::lookup::did_you_mean;
 use crate::cli::output::as_text;
-use crate::engine::Key;
-use crate::policy::Tenants;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

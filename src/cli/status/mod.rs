@@ -10,22 +10,23 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use api::{Kind, Placement, SATISFIED_CONDITION, effective_spec};
+use attention::Concern;
+use cluster::ClusterStatus;
+use engine::cache::{Bits, Cache};
+use engine::offline::DryRun;
+use engine::schedule::{Rejection, quota};
+use engine::{Inspection, Inspector, Key};
 use foldhash::HashSet;
+use groups::{By, Fleet, Group, Want};
+use plan::World;
 use serde::Serialize;
+use whole::Whole;
 
 use super::lookup::find_cluster;
 use super::options::{Given, Labels};
 use super::output::{Output, Palette, print};
 use super::source::{Loaded, Source, with_deep_stack};
-use crate::api::{Kind, Placement, SATISFIED_CONDITION, effective_spec};
-use crate::cache::{Bits, Cache};
-use crate::engine::{Inspection, Inspector, Key};
-use crate::offline::{DryRun, World};
-use crate::schedule::{Rejection, quota};
-use attention::Concern;
-use cluster::ClusterStatus;
-use groups::{By, Fleet, Group, Want};
-use whole::Whole;
 
 /// Show how full the fleet is, what needs attention, and what runs on a cluster
 ///
@@ -87,7 +88,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 impl Status {
     fn new(args: &Args, loaded: &Loaded) -> Result<Self> {
         let Loaded { world, settings, now, .. } = loaded;
-        let mut dry_run = DryRun::of(world, settings.engine.clone(), *now)?;
+        let mut dry_run = world.dry_run(settings.engine.clone(), *now)?;
         let is_undecided = !args.source.reads_hub() && world.list(Kind::PlacementDecision).next().is_none();
         if is_undecided {
             dry_run.decide();

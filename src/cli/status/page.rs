@@ -2,6 +2,10 @@
 
 use std::io::{self, Write};
 
+use api::Amount;
+use api::text::{counted, some_of};
+use engine::cache::Name;
+use engine::moves::HoldReason;
 use jiff::Timestamp;
 
 use super::attention::{Concern, State};
@@ -9,12 +13,8 @@ use super::cluster::{ClusterStatus, IfLost};
 use super::groups::{By, Group, Use};
 use super::whole::{Leader, Whole};
 use super::{Status, View};
-use crate::api::Amount;
-use crate::api::text::{counted, some_of};
-use crate::cache::Name;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Table, WIDTH, age, shorten, shown, write_rest};
-use crate::moves::HoldReason;
 
 const BAR: usize = 6;
 

@@ -1,12 +1,12 @@
 //! What concerns the whole hub.
 
+use api::DRAIN_TAINT;
+use engine::Engine;
 use serde::Serialize;
 
-use crate::api::DRAIN_TAINT;
 use crate::cli::frozen::Frozen;
 use crate::cli::source::Loaded;
 use crate::controller::settings::Values;
-use crate::engine::Engine;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
+use api::{Kind, LabelSelector};
+use engine::Key;
+use engine::select::{Properties, Selector};
 use futures::FutureExt;
 use futures::future::join_all;
 use serde::Deserialize;
@@ -14,11 +17,8 @@ use tokio::time::sleep;
 use super::mirror::{Bare, Mirror};
 use super::runner::{Job, Work};
 use super::writer::Writer;
-use crate::api::{self, Kind, LabelSelector};
 use crate::controller::kinds::collection;
-use crate::engine::Key;
 use crate::hub::Collection;
-use crate::select::{Properties, Selector};
 
 const API: &str = "/apis/argoproj.io/v1alpha1";
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";

@@ -1,6 +1,8 @@
 //! Keeps a ManagedCluster for each ClusterProfile of one namespace.
 
 use anyhow::{Result, ensure};
+use api::{ClusterProfile, Kind, ManagedCluster, SIG_API_VERSION, Taint};
+use engine::Key;
 use futures::FutureExt;
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -8,9 +10,7 @@ use serde_json::{Value, json};
 use super::mirror::{Bare, Mirror};
 use super::runner::{Job, Work};
 use super::writer::Writer;
-use crate::api::{self, ClusterProfile, Kind, ManagedCluster, SIG_API_VERSION, Taint};
 use crate::controller::kinds::collection;
-use crate::engine::Key;
 use crate::hub::{Collection, Complaints};
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::future::pending;
 use std::time::Duration;
 
+use api::Metadata;
+use engine::Key;
 use futures::stream::{BoxStream, StreamExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use crate::api::Metadata;
-use crate::engine::Key;
 use crate::hub::{
     Backoff, Change, Client, Collection, Complaints, Decoder, Identified, Identity, WatchHealth, Watcher,
 };

@@ -11,20 +11,20 @@ mod writer;
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-
-use super::tenure::{Fence, Term};
-use crate::engine::{Event, Key, Settings};
-use crate::hub::Client;
 use argo_cd::Refresher;
+use engine::{Event, Key, Settings};
 use importer::Importer;
+use jiff::Timestamp;
 use monitor::Monitor;
 use runner::while_leading;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
 use twins::Twins;
 use untimed_taints::UntimedTaints;
 use writer::Writer;
+
+use super::tenure::{Fence, Term};
+use crate::hub::Client;
 
 /// Which jobs run.
 #[derive(Clone, Debug)]

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use api::{AVAILABLE_CONDITION, CLUSTER_LEASE, JOINED_CONDITION, Kind, ManagedCluster};
+use engine::Key;
 use futures::FutureExt;
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -13,9 +15,7 @@ use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 use super::mirror::{Changed, Mirror};
 use super::runner::{Job, Work};
 use super::writer::Writer;
-use crate::api::{self, AVAILABLE_CONDITION, CLUSTER_LEASE, JOINED_CONDITION, Kind, ManagedCluster};
 use crate::controller::kinds::collection;
-use crate::engine::Key;
 use crate::hub::{Collection, Failure};
 
 const API: &str = "/apis/coordination.k8s.io/v1";

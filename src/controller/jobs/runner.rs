@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::convert::Infallible;
 use std::time::Duration;
 
+use engine::Key;
 use futures::future::BoxFuture;
 use futures::stream::{FuturesUnordered, StreamExt};
 use tokio::sync::watch;
@@ -12,7 +13,6 @@ use tokio::time::Instant;
 
 use super::writer::Writer;
 use crate::controller::tenure::{Term, sleep_until_some};
-use crate::engine::Key;
 use crate::hub::{Backoff, Complaints, Failure};
 
 const AT_ONCE: usize = 8;

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
+use api::{Kind, Taint};
+use engine::{Event, Object};
 use jiff::Timestamp;
-
-use crate::api::{Kind, Taint};
-use crate::engine::{Event, Object};
 
 /// By cluster, each with the time that it was given.
 #[derive(Default)]

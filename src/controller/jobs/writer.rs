@@ -1,6 +1,7 @@
 //! A job's requests. Each ends before another process can lead.
 
 use anyhow::{Context, Result};
+use api::Metadata;
 use http::Method;
 use kube::api::ListParams;
 use kube::core::Request;
@@ -9,7 +10,6 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::mirror::Bare;
-use crate::api::Metadata;
 use crate::controller::request::REQUEST_LIMIT;
 use crate::controller::tenure::Fence;
 use crate::hub::Client;

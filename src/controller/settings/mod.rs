@@ -5,8 +5,7 @@ mod announcement;
 use std::collections::BTreeMap;
 
 pub use announcement::Announcement;
-
-use crate::engine::Settings;
+use engine::Settings;
 
 /// The ConfigMap's name. It is in the Lease's namespace.
 pub const CONFIG_MAP: &str = "placewright-settings";

@@ -11,6 +11,8 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use rcgen::{CertifiedKey, KeyPair};
+use relay::Relay;
+pub use rules::{Fault, Injection, Rule, Seen};
 use rustls::pki_types::PrivateKeyDer;
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -19,8 +21,6 @@ use tokio::task::JoinHandle;
 
 use crate::https::{RUNTIME, block_on};
 use crate::{Https, Hub, lock, must};
-use relay::Relay;
-pub use rules::{Fault, Injection, Rule, Seen};
 
 /// Presents the hub's own certificate and passes tokens through. Dropping it closes every connection.
 pub struct Proxy {

@@ -12,9 +12,9 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
+use download::Releases;
 
 use crate::Output;
-use download::Releases;
 
 const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
 const CONDA_PACKAGES: [&str; 4] = ["etcd", "kubernetes-server=1.34", "kubernetes-client=1.34", "kubernetes-helm=4"];

@@ -24,10 +24,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{ValueEnum, value_parser};
+use session::Session;
 use testhub::load::{Load, SITE_SIZE};
 
 use crate::workspace;
-use session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

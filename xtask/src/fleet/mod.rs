@@ -13,7 +13,6 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-
 use docker::Docker;
 use release::Release;
 use scenarios::takeover::Mishap;

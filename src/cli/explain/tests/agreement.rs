@@ -1,11 +1,11 @@
 //! On random fleets, the explanation has the engine's selection, and every reason that it gives is true.
 
+use engine::{Event, Inspector, Lane};
+use plan::explain::{Cluster, Rank};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
 use super::*;
-use crate::engine::{Event, Inspector, Lane};
-use crate::explain::{Cluster, Rank};
 
 fn change_fleet(scene: &mut Scene, random: &mut StdRng) {
     for number in 0..9 {
@@ -36,7 +36,7 @@ fn ranked(explanation: &Explanation, verdict: Verdict) -> Vec<(&Cluster, &Rank)>
 #[test]
 fn explanations_agree_with_decisions() {
     let mut codes = BTreeSet::new();
-    for seed in crate::seeds::seeds(100) {
+    for seed in seeds::seeds(100) {
         let (mut scene, random) = (Scene::new(), &mut StdRng::seed_from_u64(seed));
         change_fleet(&mut scene, random);
         scene.placement("other", &spec(random)).placement("web", &spec(random)).decide();
@@ -80,7 +80,7 @@ fn a_copy_does_the_cel_work_that_was_out_and_can_be_stopped() {
     let cel =
         |text| format!("{{predicates: [{{requiredClusterSelector: {{celSelector: {{celExpressions: [{text}]}}}}}}]}}");
     scene.placement("web", &cel("has(managedCluster.metadata.labels.fit)"));
-    let mut engine = DryRun::of(&scene.world, Settings::default(), NOW).unwrap().engine;
+    let mut engine = scene.world.dry_run(Settings::default(), NOW).unwrap().engine;
     let fit = r#"{"metadata": {"name": "b", "labels": {"fit": ""}}}"#;
     engine.handle(Event::Put(Object::decode(Kind::ManagedCluster, fit).unwrap()), NOW);
     assert!(engine.next_job(Lane::Quick).is_some());

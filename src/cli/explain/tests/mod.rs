@@ -3,11 +3,11 @@
 mod agreement;
 mod pages;
 
+use api::schema;
+use engine::Object;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::api::schema;
-use crate::engine::Object;
 
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 
@@ -57,7 +57,7 @@ impl Scene {
 
     /// Lets a controller decide, and takes on all that it writes.
     fn decide(&mut self) -> &mut Self {
-        let mut dry_run = DryRun::of(&self.world, self.settings.clone(), NOW).unwrap();
+        let mut dry_run = self.world.dry_run(self.settings.clone(), NOW).unwrap();
         dry_run.decide();
         for kind in [Kind::Placement, Kind::PlacementDecision] {
             dry_run.store.list(kind).for_each(|object| self.world.insert(kind, object));

@@ -136,7 +136,7 @@ fn why_what_is_published_differs() {
     scene.cluster("eu-3", 99, "", "").cluster("edge", 0, "private: 'yes'", "");
     scene.edit("edited", "{metadata: {generation: 2}, spec: {numberOfClusters: 1}}");
     scene.edit("broken", "spec: {numberOfClusters: -1}");
-    scene.edit("disabled", &format!("metadata: {{annotations: {{{}: 'true'}}}}", crate::api::DISABLE_ANNOTATION));
+    scene.edit("disabled", &format!("metadata: {{annotations: {{{}: 'true'}}}}", api::DISABLE_ANNOTATION));
     scene.edit("foreign", "metadata: {annotations: {placewright/scheduler: other}}");
     let published = names.map(|name| scene.on_hub(name, None).published);
     let lines = published.map(|published| format!("{:?}: {}\n", published.state, published.message)).concat();
@@ -154,7 +154,7 @@ fn an_update_that_may_rightly_not_come_is_not_promised() {
 
     scene.cluster("us-1", 20, "", &tainted("maintenance", "NoSelect"));
     assert!(message(&scene, "all").ends_with("check that a controller runs."));
-    scene.cluster("us-1", 20, "", &tainted(crate::api::UNREACHABLE_TAINT, "NoSelect"));
+    scene.cluster("us-1", 20, "", &tainted(api::UNREACHABLE_TAINT, "NoSelect"));
     assert_eq!(
         message(&scene, "all"),
         "The next update will remove us-1. It is due now, as a cluster is no longer eligible, unless the controller's \
@@ -168,7 +168,7 @@ fn the_outage_brake_is_named() {
     let names = ["a", "b", "c", "d", "e"];
     names.into_iter().for_each(|name| _ = scene.cluster(name, 0, "", ""));
     scene.placement("web", "{numberOfClusters: 2}").decide();
-    let unreachable = tainted(crate::api::UNREACHABLE_TAINT, "NoSelect");
+    let unreachable = tainted(api::UNREACHABLE_TAINT, "NoSelect");
     names.into_iter().for_each(|name| _ = scene.cluster(name, 0, "", &unreachable));
     assert_snapshot!(scene.page("web"));
 }
@@ -177,7 +177,7 @@ fn the_outage_brake_is_named() {
 fn unwell_clusters_and_short_tiers_are_named() {
     let mut scene = Scene::new();
     scene.cluster("asking", 0, "site: main", "spec: {hubAcceptsClient: false}");
-    scene.cluster("down", 0, "site: main", &tainted(crate::api::UNREACHABLE_TAINT, "NoSelect"));
+    scene.cluster("down", 0, "site: main", &tainted(api::UNREACHABLE_TAINT, "NoSelect"));
     scene.cluster("lone", 0, "site: main", "").cluster("spare", 0, "", "");
     let tiers = "preferences: [{labelSelector: {matchLabels: {site: main}}, minClusters: 2}]";
     scene.placement("web", &format!("{{numberOfClusters: 1, tolerations: [{{operator: Exists}}], {tiers}}}"));

@@ -10,23 +10,23 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use api::text::{counted, some_of};
+use api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
+use engine::moves::drain::{interval_at, rate};
+use engine::{Key, Object};
 use jiff::Timestamp;
+use outlook::{Fate, Outlook, placements};
+use plan::World;
+use progress::Progress;
 
 use super::Acting;
 use super::placements::annotate;
 use super::rebalance::request;
 use super::taints::{Clusters, Edit};
-use crate::api::text::{counted, some_of};
-use crate::api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
 use crate::cli::controller::stop_signal;
 use crate::cli::output::say;
 use crate::cli::session::Session;
 use crate::cli::source::with_deep_stack;
-use crate::engine::{Key, Object};
-use crate::moves::drain::{interval_at, rate};
-use crate::offline::World;
-use outlook::{Fate, Outlook, placements};
-use progress::Progress;
 
 /// After this long without a move, the hub is read again: what was to move may be blocked by now.
 const STALL: Duration = Duration::from_secs(30);

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use api::text::{counted, some_of};
+use api::{Placement, REBALANCE_ANNOTATION, effective_spec};
+use engine::cache::Name;
+use engine::moves::{Hold, HoldReason, unforeseen_hold};
+use engine::schedule::filters::taints;
+use engine::{Key, PlacementSummary, Settings};
 use jiff::Timestamp;
+use plan::World;
 
-use crate::api::text::{counted, some_of};
-use crate::api::{Placement, REBALANCE_ANNOTATION, effective_spec};
-use crate::cache::Name;
 use crate::cli::operate::placements::suppose;
 use crate::cli::operate::rebalance::request;
 use crate::cli::output::{Palette, Tone, print, say};
 use crate::cli::plan::{Forecast, LEFT_ALONE};
-use crate::engine::{Key, PlacementSummary, Settings};
-use crate::moves::{Hold, HoldReason, unforeseen_hold};
-use crate::offline::World;
-use crate::schedule::filters::taints;
 
 /// A placement, and a drained cluster that it has.
 pub type Seat = (Key, Name);

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
+use api::{Kind, LEAVING_ANNOTATION, PLACEMENT_LABEL, PlacementDecision};
+use engine::cache::Name;
+use engine::{Key, Object};
 use futures::stream::{BoxStream, StreamExt};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::de::IgnoredAny;
 use tokio::time::sleep;
 
 use super::outlook::Seat;
-use crate::api::{Kind, LEAVING_ANNOTATION, PLACEMENT_LABEL, PlacementDecision};
-use crate::cache::Name;
 use crate::cli::output::{say, warn};
 use crate::cli::session::Session;
 use crate::controller::{Decoded, collection};
-use crate::engine::{Key, Object};
 use crate::hub::{Backoff, Change, Identified, Watcher};
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(10));

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
+use engine::Settings;
+
 use super::*;
-use crate::engine::Settings;
 
 fn values(pairs: &[(&str, &str)]) -> Values {
     pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()

@@ -7,18 +7,18 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use api::{Kind, PlacementDecision, SIG_API_VERSION};
+use engine::{Key, Settings, is_ours};
 use futures::FutureExt;
+use object::{MANAGER_LABEL, PLACEMENT_KEY_LABEL, Twin, TwinSet, owner, twins_of};
+use plan::{Write, plan};
 use serde_json::json;
 
 use super::mirror::{Bare, Changed, Mirror};
 use super::runner::{Job, Work};
 use super::writer::Writer;
-use crate::api::{self, Kind, PlacementDecision, SIG_API_VERSION};
 use crate::controller::kinds::collection;
-use crate::engine::{Key, Settings, is_ours};
 use crate::hub::Collection;
-use object::{MANAGER_LABEL, PLACEMENT_KEY_LABEL, Twin, TwinSet, owner, twins_of};
-use plan::{Write, plan};
 
 pub struct Twins {
     writer: Writer,

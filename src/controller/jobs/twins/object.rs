@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use api::{Kind, Metadata, OwnerReference, PlacementDecision};
 use serde::{Deserialize, Serialize};
-
-use crate::api::{self, Kind, Metadata, OwnerReference, PlacementDecision};
 
 pub const MANAGER_LABEL: &str = "x-k8s.io/cluster-manager";
 pub const PLACEMENT_KEY_LABEL: &str = "multicluster.x-k8s.io/placement-key";

@@ -3,11 +3,11 @@ use std::collections::BTreeSet;
 use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
+use seeds::for_each_seed;
 use serde_json::json;
 
 use super::object::MOST_ENTRIES;
 use super::*;
-use crate::seeds::for_each_seed;
 
 /// The twins of decision objects that have these clusters.
 fn twins<'a>(objects: impl IntoIterator<Item = &'a [u32]>) -> TwinSet {

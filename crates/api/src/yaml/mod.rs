@@ -1,0 +1,201 @@
+//! Reads YAML and JSON into the values that kubectl would send.
+//!
+//! This works on the parser's events, not through serde, for three reasons: kubectl types scalars by its own variant
+//! of YAML 1.1, a `List` can be too large to hold as one value, and messages need the line of a field.
+
+mod events;
+mod outline;
+mod scalar;
+
+use std::collections::{HashMap, HashSet};
+
+use events::{Event, Events};
+pub use outline::{Lines, Outline};
+use serde_json::{Map, Value};
+
+const MAX_DEPTH: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    pub line: usize,
+    pub problem: String,
+}
+
+impl SyntaxError {
+    fn new(line: usize, problem: impl Into<String>) -> Self {
+        Self { line, problem: problem.into() }
+    }
+}
+
+/// A value, and where its fields were written.
+pub struct Node<'a> {
+    pub value: Value,
+    pub outline: Outline<'a>,
+}
+
+pub enum Part<'a> {
+    /// An element of a document's top-level `items`. It comes before its document, in which that list is then empty.
+    Item(Node<'a>),
+    Document(Node<'a>),
+}
+
+/// Hands over each document that is not empty. Aliases may copy about `max_copies` values in all.
+pub fn read<'a>(text: &'a str, max_copies: usize, each: &mut dyn FnMut(Part<'a>)) -> Result<(), SyntaxError> {
+    let (events, anchors, outline) = (Events::new(text), HashMap::new(), Outline::default());
+    let mut reader = Reader { events, anchors, copies_left: max_copies, outline, each };
+    while let Some((event, line)) = reader.events.next()? {
+        reader.outline = Outline::starting_at(line);
+        let value = reader.value(event, line, 0)?;
+        reader.anchors.clear();
+        if !value.is_null() {
+            (reader.each)(Part::Document(Node { value, outline: std::mem::take(&mut reader.outline) }));
+        }
+    }
+    Ok(())
+}
+
+struct Reader<'a, 'f> {
+    events: Events<'a>,
+    anchors: HashMap<usize, (Value, Size)>,
+    copies_left: usize,
+    outline: Outline<'a>,
+    each: &'f mut dyn FnMut(Part<'a>),
+}
+
+impl<'a> Reader<'a, '_> {
+    /// The next event within a list or map, unless that has ended.
+    fn member(&mut self) -> Result<Option<(Event<'a>, usize)>, SyntaxError> {
+        Ok(self.events.next()?.filter(|(event, _)| !matches!(event, Event::End)))
+    }
+
+    fn value(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Value, SyntaxError> {
+        check_depth(depth, line)?;
+        let (value, anchor) = match event {
+            Event::Scalar { text, typed: true, anchor } => (scalar::resolve(&text, line)?, anchor),
+            Event::Scalar { text, typed: false, anchor } => (text.into(), anchor),
+            Event::List { anchor } => (self.list(depth + 1)?, anchor),
+            Event::Map { anchor } => (self.map(depth + 1, depth == 0 && anchor.is_none())?, anchor),
+            Event::Alias(anchor) => (self.copy(anchor, line, depth)?, None),
+            Event::End => (Value::Null, None),
+        };
+        if let Some(anchor) = anchor {
+            let size = Size::of(&value);
+            self.copies_left = spend(self.copies_left, size, line)?;
+            self.anchors.insert(anchor, (value.clone(), size));
+        }
+        Ok(value)
+    }
+
+    fn copy(&mut self, anchor: usize, line: usize, depth: usize) -> Result<Value, SyntaxError> {
+        let unfinished = || SyntaxError::new(line, "this alias refers to a value that contains it");
+        let (value, size) = self.anchors.get(&anchor).ok_or_else(unfinished)?;
+        check_depth(depth + size.depth, line)?;
+        self.copies_left = spend(self.copies_left, *size, line)?;
+        Ok(value.clone())
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Value, SyntaxError> {
+        let mut list = Vec::new();
+        while let Some((event, line)) = self.member()? {
+            self.outline.index(depth, list.len(), line);
+            list.push(self.value(event, line, depth)?);
+        }
+        Ok(Value::Array(list))
+    }
+
+    fn hand_over_items(&mut self, depth: usize) -> Result<Value, SyntaxError> {
+        let around = std::mem::take(&mut self.outline);
+        while let Some((event, line)) = self.member()? {
+            self.outline = Outline::starting_at(line);
+            let value = self.value(event, line, depth)?;
+            (self.each)(Part::Item(Node { value, outline: std::mem::take(&mut self.outline) }));
+        }
+        self.outline = around;
+        Ok(Value::Array(Vec::new()))
+    }
+
+    fn map(&mut self, depth: usize, may_stream: bool) -> Result<Value, SyntaxError> {
+        let mut map = Map::new();
+        // Keys that only `<<` has set. Writing one of those is an override, not a duplicate.
+        let mut merged = HashSet::new();
+        while let Some((event, line)) = self.member()? {
+            let is_merge = matches!(&event, Event::Scalar { text, typed: true, .. } if text == "<<");
+            let key = match event {
+                Event::Scalar { text, typed, anchor: None } if !typed || scalar::is_surely_text(&text) => text,
+                event => scalar::key(self.value(event, line, depth)?, line)?.into(),
+            };
+            let name = key.to_string();
+            self.outline.key(depth, key, line);
+            if map.contains_key(&name) && !merged.remove(&name) {
+                self.outline.mark_duplicate();
+            }
+            let value = match self.member()? {
+                Some((Event::List { anchor: None }, _)) if may_stream && name == "items" => {
+                    self.hand_over_items(depth + 1)?
+                }
+                Some((event, line)) => self.value(event, line, depth)?,
+                None => Value::Null,
+            };
+            if is_merge {
+                merge(value, &mut map, &mut merged, line)?;
+            } else {
+                map.insert(name, value);
+            }
+        }
+        Ok(Value::Object(map))
+    }
+}
+
+/// As in kubectl, merged keys replace those written above the `<<`, and of several sources the first wins.
+fn merge(
+    from: Value,
+    map: &mut Map<String, Value>,
+    merged: &mut HashSet<String>,
+    line: usize,
+) -> Result<(), SyntaxError> {
+    let sources = match from {
+        Value::Array(sources) => sources,
+        source => vec![source],
+    };
+    for source in sources.into_iter().rev() {
+        let Value::Object(source) = source else {
+            return Err(SyntaxError::new(line, "`<<` takes an object or a list of objects"));
+        };
+        merged.extend(source.keys().filter(|key| !map.contains_key(*key)).cloned());
+        map.extend(source);
+    }
+    Ok(())
+}
+
+fn check_depth(depth: usize, line: usize) -> Result<(), SyntaxError> {
+    if depth > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
+}
+
+fn too_deep(line: usize) -> SyntaxError {
+    SyntaxError::new(line, format!("values are nested over {MAX_DEPTH} deep"))
+}
+
+fn spend(left: usize, size: Size, line: usize) -> Result<usize, SyntaxError> {
+    let bomb = || SyntaxError::new(line, "aliases expand to too much; write the repeated values out");
+    left.checked_sub(size.weight).ok_or_else(bomb)
+}
+
+/// What a copy costs. Long text weighs as much as the small values that would fill its memory.
+#[derive(Clone, Copy)]
+struct Size {
+    weight: usize,
+    depth: usize,
+}
+
+impl Size {
+    fn of(value: &Value) -> Self {
+        let text = |text: &str| Self { weight: 1 + text.len() / size_of::<Value>(), depth: 0 };
+        let add =
+            |sum: Self, part: Self| Self { weight: sum.weight + part.weight, depth: sum.depth.max(part.depth + 1) };
+        match value {
+            Value::Array(list) => list.iter().map(Self::of).fold(text(""), add),
+            Value::Object(map) => map.iter().flat_map(|(key, value)| [text(key), Self::of(value)]).fold(text(""), add),
+            other => text(other.as_str().unwrap_or_default()),
+        }
+    }
+}

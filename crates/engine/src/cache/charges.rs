@@ -1,0 +1,77 @@
+//! What each namespace's placements hold together, which is what a quota bounds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use api::Amount;
+
+use super::{Cache, Name, PlacementId, Requests};
+
+/// By resource.
+pub type Amounts = BTreeMap<Name, Amount>;
+
+/// A sum of requests.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Charge(Amounts);
+
+impl Charge {
+    pub fn of(&self, resource: &str) -> Amount {
+        self.0.get(resource).copied().unwrap_or(Amount::ZERO)
+    }
+
+    pub fn add(&mut self, amounts: &Amounts) {
+        for (resource, &amount) in amounts {
+            self.0.insert(resource.clone(), self.of(resource).saturating_add(amount));
+        }
+    }
+
+    pub fn subtract(&mut self, amounts: &Amounts) {
+        for (resource, &amount) in amounts {
+            match self.of(resource).saturating_sub(amount) {
+                Amount::ZERO => self.0.remove(resource),
+                rest => self.0.insert(resource.clone(), rest),
+            };
+        }
+    }
+
+    pub fn amounts(&self) -> &Amounts {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tenant {
+    pub charge: Charge,
+    /// The placements that have a part in it.
+    pub holders: BTreeSet<PlacementId>,
+}
+
+impl Cache {
+    /// None if its placements hold no resources.
+    pub fn tenant(&self, namespace: &str) -> Option<&Tenant> {
+        self.tenants.get(namespace)
+    }
+
+    /// Charges the namespace for the placement's allocations, and at `granted` for the clusters that it is about to
+    /// replace. Returns whether that is a change.
+    pub fn recharge(&mut self, id: PlacementId, granted: Option<&Requests>) -> bool {
+        let (placement, mut new) = (&self.placements[id], Charge::default());
+        let allocations = placement.held.iter().filter_map(|&cluster| self.clusters[cluster].room.allocation(id));
+        let replacements = std::iter::repeat_n(granted, placement.replacing).flatten();
+        allocations.map(|it| &*it.requests).chain(replacements).for_each(|requests| new.add(requests.resources()));
+        if new == placement.charge {
+            return false;
+        }
+        let tenant = self.tenants.entry(placement.namespace.clone()).or_default();
+        tenant.charge.subtract(placement.charge.amounts());
+        tenant.charge.add(new.amounts());
+        match new.amounts().is_empty() {
+            true => tenant.holders.remove(&id),
+            false => tenant.holders.insert(id),
+        };
+        if tenant.holders.is_empty() {
+            self.tenants.remove(&placement.namespace);
+        }
+        self.placements[id].charge = new;
+        true
+    }
+}

@@ -1,0 +1,164 @@
+//! One placement's answers, and those that it still needs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use api::FieldError;
+use foldhash::HashMap;
+
+use super::batch::{Batch, Done, Programs, Question};
+use crate::cache::{Bits, Cache, ClusterId, PlacementId};
+use crate::engine::worker::{Lane, MOST_OVER_COST, over_cost};
+use crate::layout::{self, Answers, Failure};
+use crate::moves::Capacity;
+use crate::policy::{OutputExpression, Outputs};
+use crate::select::cel::{Changed, ErrorKind, Group, Program, Scalar};
+
+#[derive(Clone, Default)]
+pub struct Sheet {
+    expressions: Arc<[OutputExpression]>,
+    programs: Option<Programs>,
+    reads_group: bool,
+    costly: bool,
+    rows: HashMap<ClusterId, (Group, Vec<Scalar>)>,
+    /// What an evaluation waits for.
+    missing: BTreeMap<ClusterId, Group>,
+    /// Rows whose cluster has changed. They serve until their new answers come.
+    stale: BTreeSet<ClusterId>,
+    /// Each expression and cluster whose error has been told of.
+    warned: BTreeSet<(usize, ClusterId)>,
+}
+
+/// What a batch's results mean for the placement.
+#[derive(Default)]
+pub struct Learned {
+    /// It may have waited for this.
+    pub wakes: bool,
+    pub changed: Vec<ClusterId>,
+}
+
+impl Answers for Sheet {
+    fn get(&self, cluster: ClusterId, group: &Group) -> Option<&[Scalar]> {
+        let row = self.rows.get(&cluster).filter(|(known, _)| !self.reads_group || known == group);
+        row.map(|(_, answers)| &answers[..]).or(self.expressions.is_empty().then_some(&[]))
+    }
+}
+
+impl Capacity for Sheet {
+    fn of(&self, outputs: &Outputs, cluster: ClusterId) -> u64 {
+        layout::capacity(outputs, self.answers(cluster))
+    }
+}
+
+impl Sheet {
+    pub(super) fn new(expressions: Arc<[OutputExpression]>) -> Self {
+        Self { expressions, ..Self::default() }
+    }
+
+    pub(super) fn expressions(&self) -> &Arc<[OutputExpression]> {
+        &self.expressions
+    }
+
+    /// In whichever group.
+    fn answers(&self, cluster: ClusterId) -> Option<&[Scalar]> {
+        self.rows.get(&cluster).map(|(_, answers)| &answers[..])
+    }
+
+    /// Whether its expressions are known to compile.
+    pub fn compiles(&self) -> bool {
+        self.expressions.is_empty() || matches!(self.programs, Some(Ok(_)))
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        !self.expressions.is_empty() && (self.programs.is_none() || !self.missing.is_empty())
+    }
+
+    pub fn lane(&self) -> Lane {
+        let is_long = || self.expressions.iter().any(|it| Lane::to_compile(&it.text) == Lane::Slow);
+        if self.costly || (self.programs.is_none() && is_long()) { Lane::Slow } else { Lane::Quick }
+    }
+
+    pub fn problem(&self, candidates: impl FnOnce() -> Bits) -> Option<FieldError> {
+        if let Err(problem) = self.programs.as_ref()? {
+            return Some(problem.clone());
+        }
+        let candidates = self.costly.then(candidates)?;
+        let is_fatal = |&position: &usize| {
+            let is_over =
+                |answers: &[Scalar]| matches!(&answers[position], Err(error) if error.kind == ErrorKind::Cost);
+            let over =
+                self.rows.iter().filter(|(cluster, (_, answers))| candidates.contains(**cluster) && is_over(answers));
+            over.count() >= candidates.len().clamp(1, MOST_OVER_COST)
+        };
+        (0..self.expressions.len()).find(is_fatal).map(|at| FieldError::new(&self.expressions[at].path, over_cost()))
+    }
+
+    pub(super) fn ask(&mut self, unanswered: Vec<(ClusterId, Group)>) {
+        self.missing = unanswered.into_iter().collect();
+    }
+
+    /// Forgets the clusters that are not selected. Returns the failures that are news.
+    pub(super) fn conclude<'a>(&mut self, selected: &[ClusterId], failures: &'a [Failure]) -> Vec<&'a Failure> {
+        self.rows.retain(|cluster, _| selected.binary_search(cluster).is_ok());
+        self.stale.retain(|cluster| self.rows.contains_key(cluster));
+        let key = |failure: &Failure| (failure.expression, failure.cluster);
+        let warned = std::mem::replace(&mut self.warned, failures.iter().map(key).collect());
+        failures.iter().filter(|failure| !warned.contains(&key(failure))).collect()
+    }
+
+    /// The cluster has changed or gone, or with `scores`, that AddOnPlacementScore of it.
+    pub(super) fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, changed: &Changed) {
+        let mut programs = self.programs.iter().flatten().flat_map(|programs| programs.iter());
+        if !cache.present.contains(cluster) {
+            self.rows.remove(&cluster);
+            self.missing.remove(&cluster);
+            self.stale.remove(&cluster);
+        } else if self.rows.contains_key(&cluster) && programs.any(|program| program.reads(changed)) {
+            self.stale.insert(cluster);
+        }
+    }
+
+    pub(super) fn has_work(&self) -> bool {
+        self.is_awaited() || !self.stale.is_empty()
+    }
+
+    /// Up to this many evaluations, or one cluster's. What it asks stays wanted until its answer comes.
+    pub(super) fn batch(&self, cache: &Cache, placement: PlacementId, most: usize) -> Batch {
+        let stale = self.stale.iter().filter(|cluster| !self.missing.contains_key(cluster));
+        let wanted = self.missing.iter().chain(stale.filter_map(|cluster| Some((cluster, &self.rows.get(cluster)?.0))));
+        let questions = wanted.take((most / self.expressions.len().max(1)).max(1)).map(|(&cluster, group)| {
+            let (info, name) = (cache.info(cluster), cache.name(cluster).clone());
+            Question { cluster, name, json: info.json.clone(), scores: info.scores.clone(), group: group.clone() }
+        });
+        let (expressions, programs) = (self.expressions.clone(), self.programs.clone());
+        Batch { placement, expressions, programs, questions: questions.collect() }
+    }
+
+    pub(super) fn take_in(&mut self, cache: &Cache, done: Done) -> Learned {
+        let (was_awaited, mut learned) = (self.is_awaited(), Learned::default());
+        self.reads_group = done.programs.iter().flat_map(|programs| programs.iter()).any(Program::reads_group);
+        self.programs = Some(done.programs);
+        self.costly |= done.costly;
+        for (Question { cluster, name, json, scores, group }, answers) in done.answers {
+            let is_wanted = self.missing.contains_key(&cluster) || self.stale.contains(&cluster);
+            if !is_wanted || *cache.name(cluster) != name {
+                continue;
+            }
+            if self.missing.get(&cluster).is_some_and(|wanted| !self.reads_group || *wanted == group) {
+                self.missing.remove(&cluster);
+            }
+            let info = cache.info(cluster);
+            match Arc::ptr_eq(&info.json, &json) && Arc::ptr_eq(&info.scores, &scores) {
+                true => self.stale.remove(&cluster),
+                false => self.stale.insert(cluster),
+            };
+            if self.answers(cluster) != Some(&answers) {
+                learned.changed.push(cluster);
+            }
+            self.rows.insert(cluster, (group, answers));
+        }
+        // In the slow lane, any answer may be the one that makes a misconfiguration.
+        learned.wakes = was_awaited && (self.costly || !self.is_awaited());
+        learned
+    }
+}

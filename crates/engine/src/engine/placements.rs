@@ -1,0 +1,384 @@
+//! The placements, each with its policy, its published decision and the phase of its life.
+
+use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use api::{FieldError, Metadata};
+use foldhash::HashMap;
+
+use super::grouping::Grouping;
+use super::protocol::{Key, version_number};
+use super::settings::Settings;
+use super::update::{Trigger, Update};
+use crate::cache::{ClusterId, Name, PlacementId, Requests, Scope, Slab};
+use crate::causes::Why;
+use crate::layout::Layout;
+use crate::moves::{Edit, Hold, Memory, Record};
+use crate::policy::Policy;
+use crate::publish::{self, Report};
+use crate::schedule::filters::{self, Input};
+
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Outside the active phases, a placement's objects say what is published.
+#[derive(Clone, Default)]
+enum Phase {
+    /// It is another controller's, or is being deleted.
+    #[default]
+    LeftAlone,
+    /// It is ours, and this process stands by or has yet to evaluate it.
+    Following,
+    Active(Box<ActiveState>),
+    /// It is now left alone, and keeps its room until it is known what our last write did.
+    HandingOver(Box<ActiveState>),
+}
+
+/// What a leader keeps for a placement that it has taken over.
+#[derive(Clone, Default)]
+pub struct ActiveState {
+    /// Why the next result is a Required update, whatever it changes.
+    pub required: Option<Trigger>,
+    /// The update whose decisions are not all written.
+    pub update: Option<Update>,
+    /// None until the first evaluation.
+    pub report: Option<Report>,
+    /// None until they are first worked out. The status keeps those that it has until then.
+    pub hints: Option<Vec<String>>,
+    pub hints_due: bool,
+    /// The decision's object names can't be used.
+    pub names_taken: bool,
+    /// Whether consumers have been given a cluster before.
+    pub announced: bool,
+    /// The clusters that it wants and a hold keeps it from.
+    pub deferred: Vec<Name>,
+    /// Why each leaving cluster goes, as far as this process knows.
+    pub leaving_causes: HashMap<Name, Why>,
+    /// Where it waits for its victims to leave, and on which terms.
+    pub reserved: Vec<ClusterId>,
+    pub reserved_for: Option<Arc<Requests>>,
+}
+
+/// The published decision, and the records that go with it.
+#[derive(Clone, Default)]
+pub struct Published {
+    pub layout: Arc<Layout>,
+    pub granted: Option<Arc<Requests>>,
+    /// The objects are those of a deleted placement whose room was given up, so their clusters must pass again.
+    pub passes_again: bool,
+    pub rebalanced: Option<Name>,
+    pub record: Record,
+    pub grouping: Grouping,
+}
+
+#[derive(Clone, Default)]
+pub struct PlacementState {
+    pub key: Key,
+    pub uid: Name,
+    pub object: Arc<api::Placement>,
+    /// Empty unless the placement is ours.
+    pub policy: Policy,
+    pub scope: Scope,
+    pub in_cycle: bool,
+    /// Before any that it takes from its followers.
+    pub own_priority: i32,
+    pub published: Published,
+    pub moves: Memory,
+    phase: Phase,
+    /// Watch events before this version are no newer than a reply that was already applied.
+    version_floor: u64,
+}
+
+impl Published {
+    /// With only these clusters.
+    pub fn with_layout(&self, layout: Layout) -> Self {
+        let mut record = self.record.clone();
+        if !record.leaving.is_empty() {
+            let clusters: BTreeSet<_> = layout.clusters().collect();
+            record.leaving.retain(|name, _| clusters.contains(name));
+        }
+        Self { layout: Arc::new(layout), record, ..self.clone() }
+    }
+}
+
+/// How a placement differs from its last version.
+pub struct Change {
+    pub changed_hands: bool,
+    /// Its spec, in the field or in the annotation.
+    pub spec: bool,
+    /// That, or another of our annotations.
+    pub intent: bool,
+    /// Any label or annotation, which an admission policy may read.
+    pub metadata: bool,
+    pub status: bool,
+}
+
+impl PlacementState {
+    pub fn replace(&mut self, mut wire: api::Placement, settings: &Settings) -> Change {
+        wire.metadata.annotations.remove(LAST_APPLIED);
+        let changed_hands = self.set_ours(is_ours(&wire.metadata, settings));
+        let old = std::mem::replace(&mut self.object, Arc::new(wire));
+        let new = &self.object;
+        let metadata =
+            old.metadata.labels != new.metadata.labels || old.metadata.annotations != new.metadata.annotations;
+        let annotation = |it: &api::Placement| it.metadata.annotations.get(api::SPEC_ANNOTATION).cloned();
+        let spec = old.spec != new.spec || annotation(&old) != annotation(new);
+        Change { changed_hands, spec, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
+    }
+
+    pub fn is_being_deleted(&self) -> bool {
+        self.object.metadata.deletion_timestamp.is_some()
+    }
+
+    /// Whether it is this controller's to decide.
+    pub fn is_ours(&self) -> bool {
+        matches!(self.phase, Phase::Following | Phase::Active(_))
+    }
+
+    /// Returns whether that is a change.
+    pub fn set_ours(&mut self, ours: bool) -> bool {
+        let changed = self.is_ours() != ours;
+        let active = match std::mem::take(&mut self.phase) {
+            Phase::Active(state) | Phase::HandingOver(state) => Some(state),
+            Phase::LeftAlone | Phase::Following => None,
+        };
+        self.phase = match ours {
+            true => active.map_or(Phase::Following, Phase::Active),
+            false => active.map_or(Phase::LeftAlone, Phase::HandingOver),
+        };
+        changed
+    }
+
+    pub fn activate(&mut self, mut state: ActiveState, has_dying_leader: bool) {
+        let is_edited = publish::was_edited_unseen(&self.object);
+        self.published.grouping.take_over(&self.policy, !is_edited && !self.was_misconfigured());
+        if self.moves.edit.is_none() && (is_edited || self.was_lowered_unseen()) {
+            self.moves.edit = Some(Edit::unseen());
+        }
+        // An edit stays pending until a result is assumed, and would be taken for the cause of a later move.
+        state.required = state.required.or(self.moves.edit.as_ref().map(|_| Trigger::Edited));
+        // A follower may not have caught up, unless something else was already holding it.
+        self.moves.leader_moves.are_unseen = !has_dying_leader && !publish::says_halted(&self.object);
+        self.phase = Phase::Active(Box::new(state));
+    }
+
+    /// For what the generation doesn't show: an edit of `placewright/spec`, or a placement that was made anew.
+    /// A crash can leave too many clusters as well, but the status has them only while settling or a hold keeps them.
+    fn was_lowered_unseen(&self) -> bool {
+        let Published { layout, record, .. } = &self.published;
+        let reported = self.object.status.as_ref().and_then(|status| status.number_of_selected_clusters);
+        let is_over = |number: usize| {
+            layout.cluster_count() > number.saturating_add(record.leaving.len())
+                && reported.is_none_or(|count| usize::try_from(count).is_ok_and(|count| count > number))
+        };
+        self.policy.number.is_some_and(is_over) && !publish::says_halted(&self.object)
+    }
+
+    pub fn deactivate(&mut self) {
+        self.moves.forget_all_but_edits();
+        self.phase = if self.is_ours() { Phase::Following } else { Phase::LeftAlone };
+    }
+
+    pub fn active(&self) -> Option<&ActiveState> {
+        if let Phase::Active(state) | Phase::HandingOver(state) = &self.phase { Some(state) } else { None }
+    }
+
+    pub fn active_mut(&mut self) -> Option<&mut ActiveState> {
+        if let Phase::Active(state) | Phase::HandingOver(state) = &mut self.phase { Some(state) } else { None }
+    }
+
+    /// Makes the next result a Required update, unless something else has.
+    pub fn require(&mut self, trigger: Trigger) {
+        if let Some(active) = self.active_mut() {
+            active.required.get_or_insert(trigger);
+        }
+    }
+
+    pub fn update(&self) -> Option<&Update> {
+        self.active()?.update.as_ref()
+    }
+
+    pub fn update_mut(&mut self) -> Option<&mut Update> {
+        self.active_mut()?.update.as_mut()
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        self.active()?.report.as_ref()
+    }
+
+    /// A process that only follows has seen the leader write for the placement, which must have dealt with its edits.
+    pub fn note_leader_wrote(&mut self) {
+        if self.active().is_none() && !publish::was_edited_unseen(&self.object) {
+            self.moves.edit = None;
+        }
+    }
+
+    pub fn holds(&self) -> impl Iterator<Item = Hold> {
+        let refusal = self.update().and_then(|update| update.hold(&self.published.layout));
+        refusal.into_iter().chain(self.report().into_iter().flat_map(|report| report.holds.iter().cloned()))
+    }
+
+    /// Whether a freeze or the guard holds it, by its last evaluation or else by its status.
+    pub fn was_halted(&self) -> bool {
+        let halts = |report: &Report| report.holds.iter().any(|hold| hold.reason.halts());
+        self.report().map_or_else(|| publish::says_halted(&self.object), halts)
+    }
+
+    /// By its last evaluation, or else by its status.
+    pub fn was_misconfigured(&self) -> bool {
+        let mut conditions = self.object.status.iter().flat_map(|status| &status.conditions);
+        let by_status = || conditions.any(|it| it.type_ == api::MISCONFIGURED_CONDITION && it.status == "True");
+        self.report().map_or_else(by_status, |report| report.problem.is_some())
+    }
+
+    /// A misconfiguration that shows without running CEL or selecting.
+    pub fn problem(&self) -> Option<FieldError> {
+        let cycle = "is part of a cycle: the placements that it names lead back to this one";
+        let cycle = || self.in_cycle.then(|| FieldError::new("spec.affinity", cycle));
+        self.policy.problem.clone().or_else(|| self.scope.problem.clone()).or_else(cycle)
+    }
+
+    pub fn pending_rebalance(&self) -> Option<&str> {
+        let wanted = self.object.metadata.annotations.get(api::REBALANCE_ANNOTATION)?;
+        (self.published.rebalanced.as_deref() != Some(wanted)).then_some(wanted)
+    }
+
+    pub fn version(&self) -> u64 {
+        version_number(&self.object.metadata.resource_version)
+    }
+
+    /// A reply has put the model ahead of the watch.
+    pub fn ignore_events_up_to(&mut self, version: u64) {
+        self.version_floor = version.saturating_add(1);
+    }
+}
+
+pub fn is_ours(metadata: &Metadata, settings: &Settings) -> bool {
+    let disabled =
+        metadata.annotations.get(api::DISABLE_ANNOTATION).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let wanted = match metadata.annotations.get(api::SCHEDULER_ANNOTATION) {
+        Some(scheduler) => *scheduler == settings.scheduler_name && (disabled || !settings.claimed_only),
+        None => !disabled && !settings.claimed_only,
+    };
+    wanted && metadata.deletion_timestamp.is_none()
+}
+
+fn same_intent(a: &api::Placement, b: &api::Placement) -> bool {
+    fn own_annotations(placement: &api::Placement) -> impl Iterator<Item = (&String, &String)> {
+        placement.metadata.annotations.iter().filter(|(key, _)| key.starts_with(api::ANNOTATION_PREFIX))
+    }
+    a.metadata.generation == b.metadata.generation && a.spec == b.spec && own_annotations(a).eq(own_annotations(b))
+}
+
+#[derive(Clone, Default)]
+pub struct PlacementStore {
+    ids: HashMap<Key, PlacementId>,
+    /// At the same ids as the cache's placements.
+    states: Slab<PlacementId, PlacementState>,
+    /// Those that depend on what others hold.
+    needing_room: BTreeSet<PlacementId>,
+    /// By namespace, those of them that have a quota.
+    under_quota: HashMap<Name, BTreeSet<PlacementId>>,
+    /// Inactive placements whose objects have changed.
+    stale: BTreeSet<PlacementId>,
+}
+
+impl PlacementStore {
+    pub fn id(&self, key: &Key) -> Option<PlacementId> {
+        self.ids.get(key).copied()
+    }
+
+    pub fn find(&self, namespace: &Name, name: &str) -> Option<PlacementId> {
+        self.id(&Key { namespace: namespace.clone(), name: name.into() })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.ids.keys()
+    }
+
+    /// Freed ids too, without a look at any placement.
+    pub fn ids(&self) -> impl Iterator<Item = PlacementId> + use<> {
+        self.states.ids()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (PlacementId, &PlacementState)> {
+        self.ids().map(|id| (id, &self.states[id])).filter(|(_, state)| !state.key.name.is_empty())
+    }
+
+    pub fn listed(&self) -> Vec<PlacementId> {
+        self.iter().map(|(id, _)| id).collect()
+    }
+
+    pub fn insert(&mut self, key: Key, uid: &str) -> PlacementId {
+        let id = self.states.insert(PlacementState { key: key.clone(), uid: uid.into(), ..PlacementState::default() });
+        self.ids.insert(key, id);
+        id
+    }
+
+    pub fn insert_nameless(&mut self) -> PlacementId {
+        self.states.insert(PlacementState::default())
+    }
+
+    /// The placement can't be found by name any more. Its id stays valid until it is [freed](Self::free).
+    pub fn unlist(&mut self, key: &Key) -> Option<PlacementId> {
+        self.ids.remove(key).inspect(|&id| _ = self.states[id].set_ours(false))
+    }
+
+    pub fn free(&mut self, id: PlacementId) {
+        self.stale.remove(&id);
+        self.states.remove(id);
+    }
+
+    /// Returns the old one.
+    pub fn set_policy(&mut self, id: PlacementId, policy: Policy) -> Policy {
+        match filters::read(&policy, Input::Allocations) {
+            true => self.needing_room.insert(id),
+            false => self.needing_room.remove(&id),
+        };
+        let namespace = &self.states[id].key.namespace;
+        if policy.quota.is_some() && policy.requests.is_some() {
+            self.under_quota.entry(namespace.clone()).or_default().insert(id);
+        } else if self.under_quota.get_mut(namespace).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
+            self.under_quota.remove(namespace);
+        }
+        std::mem::replace(&mut self.states[id].policy, policy)
+    }
+
+    pub fn under_quota(&self, namespace: &str) -> impl Iterator<Item = PlacementId> + use<'_> {
+        self.under_quota.get(namespace).into_iter().flatten().copied()
+    }
+
+    pub fn needing_room(&self) -> &BTreeSet<PlacementId> {
+        &self.needing_room
+    }
+
+    pub fn mark_stale(&mut self, id: PlacementId) {
+        self.stale.insert(id);
+    }
+
+    pub fn pop_stale(&mut self) -> Option<PlacementId> {
+        self.stale.pop_first()
+    }
+
+    pub fn is_old_news(&self, key: &Key, version: &str) -> bool {
+        self.id(key).is_some_and(|id| version_number(version) < self.states[id].version_floor)
+    }
+
+    pub fn accept_any_version(&mut self) {
+        self.ids.values().for_each(|&id| self.states[id].version_floor = 0);
+    }
+}
+
+impl Index<PlacementId> for PlacementStore {
+    type Output = PlacementState;
+
+    fn index(&self, id: PlacementId) -> &PlacementState {
+        &self.states[id]
+    }
+}
+
+impl IndexMut<PlacementId> for PlacementStore {
+    fn index_mut(&mut self, id: PlacementId) -> &mut PlacementState {
+        &mut self.states[id]
+    }
+}

@@ -1,0 +1,57 @@
+//! Overlap, settling, the removal guard, a freeze, a drain and the binding grace, judged by what the hub shows.
+
+mod binding_grace;
+mod drain;
+mod freeze;
+mod guard;
+mod overlap;
+mod settling;
+
+use std::time::Duration;
+
+use api::Kind;
+use serde_json::{Value, json};
+
+use super::sim::*;
+use crate::engine::{Event, Key, Settings};
+
+const TAINT: Option<&str> = Some("maintenance");
+
+fn moving(moves: Value, spec: Value) -> Value {
+    with(spec, json!({"moves": moves}))
+}
+
+fn hub_with(clusters: usize, spec: Value) -> Sim {
+    let mut sim = Sim::with_clusters(clusters, Settings::default());
+    sim.place("web", spec);
+    sim.wait(10.0);
+    sim
+}
+
+fn freeze(sim: &mut Sim, namespaces: &str) {
+    sim.configure(|settings| settings.freeze.namespaces = namespaces.parse().unwrap());
+}
+
+#[track_caller]
+fn after(sim: &mut Sim, seconds: f64, clusters: &str, held_for: &str) {
+    sim.wait(seconds);
+    assert_eq!((&*sim.decision("web"), sim.held_for("web")), (clusters, held_for));
+}
+
+/// Runs `story` without a crash, and then with one after each write in turn of what `change` brings about.
+fn with_crashes(make: impl Fn() -> Sim, change: impl Fn(&mut Sim), story: impl Fn(&mut Sim)) {
+    for writes in 0.. {
+        let mut sim = make();
+        change(&mut sim);
+        // The first process must see an edit, to know what it took away.
+        let is_done = sim.settle_within(writes + 1);
+        if !is_done {
+            sim.restart();
+        }
+        story(&mut sim);
+        sim.assert_right_at_rest();
+        if is_done {
+            return assert!(writes > 0);
+        }
+    }
+}

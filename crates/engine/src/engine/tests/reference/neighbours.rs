@@ -1,0 +1,273 @@
+//! Requests, keys and preemption.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use api::{Amount, PlacementSpec, Quantity};
+
+use super::{Answer, Holds, Names, Question};
+use crate::engine::Key;
+use crate::schedule::PreemptionScope;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Grant {
+    requests: BTreeMap<String, i128>,
+    keys: Names,
+    priority: i32,
+}
+
+impl Grant {
+    pub fn wanted(spec: &PlacementSpec) -> Option<Self> {
+        let requests = spec.resource_requests.iter().map(|(resource, amount)| (resource.clone(), nanos(amount)));
+        let keys = spec.exclusive_keys.iter().cloned().collect();
+        let grant = Self { requests: requests.collect(), keys, priority: spec.priority.unwrap_or(0) };
+        (!grant.requests.is_empty() || !grant.keys.is_empty()).then_some(grant)
+    }
+
+    fn request(&self, resource: &str) -> i128 {
+        self.requests.get(resource).copied().unwrap_or(0)
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        other.keys.is_subset(&self.keys) && other.requests.iter().all(|(name, &amount)| amount <= self.request(name))
+    }
+}
+
+fn nanos(quantity: &Quantity) -> i128 {
+    quantity.amount().unwrap().nanos()
+}
+
+/// What a placement has been given.
+#[derive(Clone, Debug, Default)]
+pub struct Holdings {
+    pub published: Names,
+    pub granted: Option<Grant>,
+    /// The clusters where it waits for its victims to leave.
+    pub reserved: Names,
+    pub reserved_for: Option<Grant>,
+    /// What it held earlier, until the update that gives it up is written.
+    pub unwritten: Vec<(String, Grant)>,
+    pub misconfigured: bool,
+}
+
+impl Holdings {
+    pub fn holds(&self) -> impl Iterator<Item = (String, Grant)> {
+        let published = self.published.iter().filter_map(|name| Some((name.clone(), self.granted.clone()?)));
+        published.chain(self.reserved.iter().filter_map(|name| Some((name.clone(), self.reserved_for.clone()?))))
+    }
+
+    fn lasting_on(&self, cluster: &str) -> impl Iterator<Item = &Grant> {
+        let published = self.granted.iter().filter(move |_| self.published.contains(cluster));
+        published.chain(self.reserved_for.iter().filter(move |_| self.reserved.contains(cluster)))
+    }
+
+    fn stays_on(&self, cluster: &str) -> bool {
+        self.published.contains(cluster) || self.reserved.contains(cluster)
+    }
+
+    fn grants_on(&self, cluster: &str) -> impl Iterator<Item = &Grant> {
+        let earlier = self.unwritten.iter().filter(move |(name, _)| name == cluster).map(|(_, grant)| grant);
+        earlier.chain(self.lasting_on(cluster))
+    }
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn terms(&self) -> Option<Grant> {
+        if self.holds.recorded_terms { self.holdings[self.key].granted.clone() } else { Grant::wanted(self.spec()) }
+    }
+
+    pub fn asks_for_more(&self) -> bool {
+        let granted = self.holdings[self.key].granted.as_ref();
+        self.terms().is_some_and(|wanted| granted.is_none_or(|granted| !granted.covers(&wanted)))
+    }
+
+    pub(super) fn answer_growth(&self, candidates: Names) -> Answer {
+        let with = |holds| Question { holds, ..*self };
+        let free = Holds { pins: false, ..self.holds };
+        let old = with(Holds { recorded_terms: true, ..free }).answer_among(candidates.clone());
+        let new = with(free).answer_among(candidates.clone());
+        let kept: Names = old.selected.iter().filter(|name| self.published.contains(*name)).cloned().collect();
+        let (sticky, mut needed) = (self.spec().sticky == Some(true), self.published.len().min(old.selected.len()));
+        let fits =
+            if sticky { kept.iter().all(|name| new.selected.contains(name)) } else { new.selected.len() >= needed };
+        if fits || (self.rebalance && with(free).quota_allows().is_none_or(|most| most >= needed)) {
+            return new;
+        }
+        let mut trial = new;
+        if sticky || self.number().is_none() {
+            needed = kept.len();
+            trial = with(Holds { number: Some(needed), ..free }).answer_among(kept);
+        }
+        let old = with(Holds { recorded_terms: true, ..self.holds }).answer_among(candidates);
+        if trial.claims.is_empty() || trial.selected.len() + trial.claims.len() < needed {
+            return old;
+        }
+        trial.claims.extend(trial.selected.into_iter().map(|name| (name, BTreeSet::new())));
+        Answer { claims: trial.claims, claimed_for: trial.granted, ..old }
+    }
+
+    pub(super) fn resolvable(&self, name: &str) -> Option<String> {
+        let wanted = self.terms()?;
+        let granted = self.holdings[self.key].granted.as_ref();
+        if self.published.contains(name) && granted.is_some_and(|granted| granted.covers(&wanted)) {
+            return None;
+        }
+        let grants = |holder: &Key| self.holdings[holder].grants_on(name).collect();
+        self.conflict(name, self.others().map(grants).collect())
+    }
+
+    pub(super) fn most_allocated(&self, name: &str) -> i64 {
+        let share = |resource: &String| {
+            let held = |holder| self.holdings[holder].grants_on(name).map(|had| had.request(resource)).max();
+            let held: i128 = self.others().filter_map(held).sum();
+            let allocatable = self.cluster(name).status.allocatable.get(resource).map_or(0, nanos);
+            if held < allocatable { held as f64 / allocatable as f64 } else { 1.0 }
+        };
+        let shares: Vec<_> = self.spec().resource_requests.keys().map(share).collect();
+        if shares.is_empty() { 0 } else { (200.0 * (shares.iter().sum::<f64>() / shares.len() as f64) - 100.0) as i64 }
+    }
+
+    /// Whether others' requests change its scores, which starts no evaluation.
+    pub fn drifts(&self) -> bool {
+        let mut configurations = self.spec().prioritizer_policy.configurations.iter();
+        configurations.any(|entry| entry.score_coordinate.built_in.ends_with("Allocated"))
+    }
+
+    /// The quota of cpu, and on how many clusters the others in the namespace leave enough of it. The generated hubs
+    /// have no other quota, and none together with preemption.
+    pub(super) fn quota(&self) -> Option<(Amount, usize)> {
+        let quota = self.hub.settings.tenants.of(&self.key.namespace).quota.as_ref()?["cpu"];
+        let request = *self.terms()?.requests.get("cpu")?;
+        let held = |holding: &Holdings| {
+            let clusters: Names = holding.holds().chain(holding.unwritten.clone()).map(|(name, _)| name).collect();
+            clusters.iter().filter_map(|name| holding.grants_on(name).map(|it| it.request("cpu")).max()).sum::<i128>()
+        };
+        let near = self.others().filter(|key| key.namespace == self.key.namespace);
+        let left = quota.nanos() - near.map(|key| held(&self.holdings[key])).sum::<i128>();
+        Some((quota, (left.max(0) / request) as usize))
+    }
+
+    /// How many clusters it may have.
+    pub(super) fn quota_allows(&self) -> Option<usize> {
+        let cpu = |terms: Option<Grant>| terms.map(|terms| terms.request("cpu"));
+        let may_keep = cpu(self.terms()) <= cpu(self.holdings[self.key].granted.clone());
+        self.quota().map(|(_, most)| most.max(if may_keep { self.published.len() } else { 0 }))
+    }
+
+    /// What the status says, if the quota allows no more than this many clusters.
+    pub(super) fn over_quota(&self, selected: usize) -> Option<String> {
+        let (quota, _) = self.quota().filter(|&(_, most)| most <= selected)?;
+        let request = Amount::from_nanos(self.terms()?.request("cpu"));
+        let words = format!("the namespace's quota of {quota} cpu has no room for {request} more");
+        self.number().is_none_or(|number| selected < number).then_some(words)
+    }
+
+    fn others(&self) -> impl Iterator<Item = &'a Key> {
+        self.holdings.keys().filter(|key| *key != self.key)
+    }
+
+    /// `holders` has each other placement's grants on the cluster, of which the largest counts.
+    fn conflict(&self, name: &str, holders: Vec<Vec<&Grant>>) -> Option<String> {
+        let wanted = self.terms()?;
+        let allocatable = |resource: &str| self.cluster(name).status.allocatable.get(resource).map_or(0, nanos);
+        let request = |resource: &str| Amount::from_nanos(wanted.request(resource));
+        if let Some(resource) = wanted.requests.keys().find(|it| allocatable(it) < wanted.request(it)) {
+            return Some(format!("are too small for {} {resource}", request(resource)));
+        }
+        if let Some(key) = wanted.keys.iter().find(|key| holders.iter().flatten().any(|had| had.keys.contains(*key))) {
+            return Some(format!("have the key {key} taken"));
+        }
+        let lacks = |resource: &&String| {
+            let held = holders.iter().filter_map(|grants| grants.iter().map(|had| had.request(resource)).max());
+            allocatable(resource) - held.sum::<i128>() < wanted.request(resource)
+        };
+        let resource = wanted.requests.keys().find(lacks)?;
+        Some(format!("lack free {resource} (others leave less than {})", request(resource)))
+    }
+
+    fn own_priority(&self, key: &Key) -> i32 {
+        let holding = &self.holdings[key];
+        let stated = self.hub.placements[key].spec.priority.filter(|_| !self.hub.is_left_alone(key)).unwrap_or(0);
+        let in_cycle = self.hub.followers(key).contains(key);
+        self.capped(
+            key,
+            match holding.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
+                true => holding.granted.as_ref().map_or(stated, |grant| grant.priority),
+                false => stated,
+            },
+        )
+    }
+
+    fn capped(&self, key: &Key, priority: i32) -> i32 {
+        priority.min(self.hub.settings.tenants.of(&key.namespace).max_priority.unwrap_or(i32::MAX))
+    }
+
+    fn priority(&self, key: &Key) -> i32 {
+        self.hub.followers(key).iter().map(|other| self.own_priority(other)).fold(self.own_priority(key), i32::max)
+    }
+
+    pub(super) fn preempt(
+        &self,
+        candidates: &Names,
+        eligible: &Names,
+        selected: &[String],
+    ) -> BTreeMap<String, BTreeSet<Key>> {
+        let mut claims = BTreeMap::new();
+        let short = self.number().map_or(usize::from(eligible.is_empty()), |number| number - selected.len());
+        let preempts = self.spec().preemption_policy.as_deref() == Some("PreemptLowerPriority");
+        // A placement that has just been mended takes on its new priority first, and is then evaluated again.
+        let has_priority = self.own_priority(self.key) == self.capped(self.key, self.spec().priority.unwrap_or(0));
+        if !preempts || !has_priority || short == 0 || self.hub.settings.preemption == PreemptionScope::Off {
+            return claims;
+        }
+        let in_reach: Names = candidates.iter().filter(|name| self.unresolvable(name).is_none()).cloned().collect();
+        let mut offers: BTreeMap<_, _> =
+            in_reach.difference(eligible).filter_map(|name| Some((name.clone(), self.victims(name)?))).collect();
+        let mut contest = self.contest(&in_reach, &self.prioritizers(), &|name| self.sticks(name));
+        contest.picked = selected.to_vec();
+        // By the time that the victims have left, none of the other clusters is published.
+        contest.entrants.iter_mut().for_each(|entrant| entrant.published = false);
+        let is_reserved = |name: &String| self.holdings[self.key].reserved.contains(name);
+        for _ in 0..short {
+            // An eligible cluster that skew ruled out may be allowed after a claim, and costs nothing.
+            let price = |name: &String| match offers.get(name) {
+                Some(victims) => {
+                    Some(Some((victims.iter().map(|key| self.priority(key)).max(), victims.len(), !is_reserved(name))))
+                }
+                None => eligible.contains(name).then_some(None),
+            };
+            let Some(name) = contest.best(|entrant| price(&entrant.name)) else { break };
+            let victims = offers.remove(&name).unwrap_or_default();
+            if !victims.is_empty() || is_reserved(&name) {
+                claims.insert(name.clone(), victims);
+            }
+            contest.picked.push(name);
+        }
+        claims
+    }
+
+    /// What is being given up anyway needs no eviction.
+    fn victims(&self, name: &str) -> Option<BTreeSet<Key>> {
+        let may_go = |key: &&Key| {
+            let in_scope = self.hub.settings.preemption == PreemptionScope::Hub || key.namespace == self.key.namespace;
+            in_scope && !self.hub.is_left_alone(key) && self.priority(key) < self.priority(self.key)
+        };
+        let lasting = |key: &Key| self.holdings[key].lasting_on(name).collect();
+        let fits = |holders: &[&Key]| self.conflict(name, holders.iter().map(|key| lasting(key)).collect()).is_none();
+        let staying = self.others().filter(|key| self.holdings[*key].stays_on(name));
+        let (mut aside, mut kept): (Vec<_>, Vec<_>) = staying.partition(may_go);
+        if !fits(&kept) {
+            return None;
+        }
+        let created = |key: &Key| self.hub.placements[key].metadata.creation_timestamp;
+        aside.sort_by_key(|key| (Reverse(self.priority(key)), created(key), &key.name));
+        let mut victims = BTreeSet::new();
+        for key in aside {
+            kept.push(key);
+            if !fits(&kept) {
+                victims.extend(kept.pop().cloned());
+            }
+        }
+        Some(victims)
+    }
+}

@@ -1,0 +1,356 @@
+//! The invariants that hold after each evaluation and after each write.
+//!
+//! An evaluation is judged by what the watches have delivered, and a write by the decision that was published when it
+//! was sent. Together they tie every write to the hub, however far the watches lag.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use api::Kind;
+
+use super::moving::selected;
+use super::view::{self, Needs};
+use super::{Names, Sim, Watch, placement_of};
+use crate::cache::{PlacementId, Requests, Tenure};
+use crate::engine::placements::{PlacementState, Published};
+use crate::engine::{Key, News, Notice, Reply, Request, Verb};
+use crate::layout::{Groups, Layout, split_object_name};
+use crate::policy::MaxRemovals;
+use crate::publish::observed_layout;
+use crate::schedule::{PreemptionScope, Untimed};
+
+/// Names in one of these never turn up in another, and the last is a cluster that no namespace may use.
+const SECRETS: [&str; 3] = ["red", "blue", "vault"];
+
+/// What others did that no controller could make up for.
+#[derive(Default)]
+pub struct Excuses {
+    /// By placement, the version at which someone else last changed one of its objects.
+    pub meddled: BTreeMap<Key, u64>,
+    /// By placement, the version at which someone last took the owner off its first object.
+    pub orphaned: BTreeMap<Key, u64>,
+    /// Placements into whose objects someone else has put clusters.
+    pub forged: BTreeSet<Key>,
+    /// Objects that someone else deleted and that are due to come back, with the version of that.
+    pub lost: BTreeMap<Key, u64>,
+}
+
+/// What the engine knew and meant when it sent a request.
+pub struct Intent {
+    uid: String,
+    published: Names,
+    layout: Arc<Layout>,
+    names_taken: bool,
+    decisions_seen: u64,
+    writes: usize,
+}
+
+struct Before {
+    published: Published,
+    keeps_groups: bool,
+}
+
+fn names(layout: &Layout) -> Names {
+    layout.clusters().map(|name| name.to_string()).collect()
+}
+
+fn group_names(layout: &Layout) -> BTreeSet<(String, String)> {
+    let all = layout.slices().iter().flat_map(|slice| slice.entries.iter().map(move |entry| (entry, slice)));
+    all.map(|(entry, slice)| (entry.cluster.to_string(), slice.group_name.to_string())).collect()
+}
+
+fn needs(grant: &Requests) -> Needs {
+    let keys = grant.keys.iter().map(|key| key.to_string()).collect();
+    Needs { cpu: grant.amount("cpu").to_string().parse().unwrap(), keys, priority: grant.priority }
+}
+
+/// Unless a named group appears, clusters that keep their group name keep each other's company.
+fn keeps_waves(old: &Layout, new: &Layout) -> bool {
+    let is_known = |name: &str| name.is_empty() || old.slices().iter().any(|slice| *slice.group_name == *name);
+    let staying: Names = (&group_names(old) & &group_names(new)).into_iter().map(|(name, _)| name).collect();
+    let waves = |layout: &Layout| -> BTreeSet<Names> {
+        let layout = layout.retaining(false, |name| staying.contains(name));
+        layout.slices().iter().map(|slice| slice.entries.iter().map(|it| it.cluster.to_string()).collect()).collect()
+    };
+    !new.slices().iter().all(|slice| is_known(&slice.group_name)) || waves(old) == waves(new)
+}
+
+fn lacks_names(placement: &PlacementState) -> bool {
+    placement.active().is_some_and(|active| active.names_taken)
+}
+
+fn assert_discreet(namespace: &str, message: &str) {
+    let mut words = message.split(|c: char| !c.is_ascii_alphabetic());
+    assert!(!words.any(|word| word != namespace && SECRETS.contains(&word)), "in {namespace}: {message}");
+    assert!(message.len() <= 1024);
+}
+
+impl Sim {
+    /// Lets the engine evaluate one placement. Returns whether it may have more.
+    pub(super) fn evaluate(&mut self) -> bool {
+        self.engine.set_time(self.now());
+        self.engine.mirror_stale();
+        self.note_handovers();
+        let model = &self.engine.model;
+        let snapshot = model.placements.iter().map(|(id, placement)| {
+            let groups =
+                placement.published.grouping.groups(&placement.policy, placement.pending_rebalance().is_some());
+            (
+                id,
+                Before {
+                    published: placement.published.clone(),
+                    keeps_groups: placement.policy.stable_groups && groups == Groups::Keep,
+                },
+            )
+        });
+        let before: BTreeMap<_, _> = snapshot.collect();
+        let granted = self.granted();
+        let more = self.engine.step_by(1, self.now(), &Untimed);
+        self.check_quotas(&granted);
+
+        let notices: Vec<_> = std::iter::from_fn(|| self.engine.next_notice()).collect();
+        for Notice { placement, news, .. } in &notices {
+            self.trace(format_args!("{placement}: {news:?}"));
+            if let News::Event { message, .. } = news {
+                assert_discreet(&placement.namespace, message);
+            }
+        }
+        let model = &self.engine.model;
+        let told = |wanted: &str| -> Vec<PlacementId> {
+            let told = notices.iter().filter(|it| matches!(it.news, News::Event { reason, .. } if reason == wanted));
+            told.map(|notice| model.placements.id(&notice.placement).unwrap()).collect()
+        };
+        let victims = told("Preempted");
+        for (&id, old) in
+            before.iter().filter(|(id, old)| old.published.layout != model.placements[**id].published.layout)
+        {
+            let (was, is) = (names(&old.published.layout), names(&model.placements[id].published.layout));
+            self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
+            if old.keeps_groups && model.placements[id].active().is_some_and(|active| !active.names_taken) {
+                self.check_waves(id, &old.published.layout);
+            }
+            if victims.contains(&id) {
+                self.check_eviction(id, told("Preempting")[0], &(&was - &is));
+            } else {
+                self.check_result(id, old, &was, &is);
+            }
+        }
+        for (id, placement) in model.placements.iter().filter(|_| self.traces && more) {
+            for (cluster, hold) in model.cache.allocations_of(id) {
+                let (cluster, needs) = (model.cache.name(cluster), needs(&hold.requests));
+                self.trace(format_args!("  {} holds {cluster}: {:?}, {needs:?}", placement.key, hold.tenure));
+            }
+        }
+        self.notices.extend(notices);
+        before
+            .iter()
+            .filter(|(id, _)| !victims.contains(id))
+            .for_each(|(&id, old)| self.check_move(id, &old.published));
+        self.note_holds();
+        let model = &self.engine.model;
+        self.excuses.lost.retain(|key, _| {
+            let placement = model.placements.id(&placement_of(key)).map(|id| &model.placements[id]);
+            let position = split_object_name(&key.name).unwrap().1;
+            placement.is_none_or(|it| {
+                it.active().is_none() || (!lacks_names(it) && position < it.published.layout.slices().len())
+            })
+        });
+        more
+    }
+
+    /// A placement whose groups need a name that another owns goes back to those that its objects have.
+    fn check_waves(&self, id: PlacementId, old: &Layout) {
+        let (PlacementState { key, published, .. }, decisions) =
+            (&self.engine.model.placements[id], &self.engine.decisions);
+        let written = decisions.name_taken(key, id, old).map(|_| observed_layout(decisions.of(key, id)));
+        let mut origins = [old].into_iter().chain(&written);
+        assert!(origins.any(|it| keeps_waves(it, &published.layout)), "the stable groups of {key} are cut anew");
+    }
+
+    fn check_result(&self, id: PlacementId, old: &Before, was: &Names, is: &Names) {
+        let placement = &self.engine.model.placements[id];
+        let (key, namespace) = (&placement.key, &placement.key.namespace);
+        let misconfigured = placement.active().unwrap().report.as_ref().unwrap().problem.is_some();
+        assert!(!view::is_left_alone(&placement.object), "{key} is not left alone");
+        for cluster in is - was {
+            assert!(self.seen.is_candidate(namespace, &cluster), "{key} gains {cluster}, which is no candidate");
+            let decisions = &self.engine.decisions;
+            let is_taken_back = decisions.name_taken(key, id, &old.published.layout).is_some()
+                && names(&observed_layout(decisions.of(key, id))).contains(&cluster);
+            assert!(!misconfigured || is_taken_back, "{key} gains {cluster} while it is misconfigured");
+        }
+        if misconfigured {
+            let (spec, moves) = (view::readable_spec(&placement.object), self.settings.moves);
+            let is_guarded = moves.max_removals != MaxRemovals::Unlimited
+                || (!moves.overlap.is_zero() && spec.sticky.is_none())
+                || self.is_frozen(namespace, &spec);
+            let is_leaving = |cluster: &str| old.published.record.leaving.contains_key(cluster);
+            let mut dropped = was.difference(is).filter(|cluster| match is_guarded || is_leaving(cluster) {
+                true => self.seen.is_candidate(namespace, cluster),
+                false => self.seen.is_listed(namespace, &spec, cluster),
+            });
+            // With a name taken, it can keep only what its other objects hold.
+            let decisions = &self.engine.decisions;
+            let blocked = decisions.keys().any(|it| placement_of(it) == *key && decisions.is_anothers(it, id));
+            let written = names(&observed_layout(decisions.of(key, id)));
+            let gone = dropped.find(|it| !old.published.passes_again && (!blocked || written.contains(*it)));
+            return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
+        }
+        let spec = api::effective_spec(&placement.object).unwrap();
+        for cluster in is - was {
+            assert!(self.seen.is_listed(namespace, &spec, &cluster), "{key} gains {cluster}, from another set");
+        }
+        let (was, is) = (selected(&old.published), selected(&placement.published));
+        let mut dropped = was.difference(&is);
+        let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize)
+            || (self.quota(namespace).is_some() && is.len() >= was.len());
+        let passes_again =
+            placement.published.granted.is_some() && placement.published.granted != old.published.granted;
+        if !(is_full || passes_again) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
+            let is_shed = |cluster: &str| spec.replicas.is_some() && self.seen.is_drained(cluster);
+            let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster) && !is_shed(cluster));
+            assert_eq!(gone, None, "{key} drops a cluster that is eligible");
+        }
+    }
+
+    fn check_eviction(&self, id: PlacementId, by: PlacementId, lost: &Names) {
+        let (model, cache) = (&self.engine.model, &self.engine.model.cache);
+        let (victim, preemptor) = (&model.placements[id], &model.placements[by]);
+        let what = format!("{} evicts {}", preemptor.key, victim.key);
+        assert!(cache.placements[id].priority < cache.placements[by].priority, "{what}, whose priority is no lower");
+        assert!(!view::is_left_alone(&victim.object), "{what}, which is to be left alone");
+        let spec = api::effective_spec(&preemptor.object).unwrap();
+        assert_eq!(spec.preemption_policy.as_deref(), Some("PreemptLowerPriority"), "{what}");
+        match self.settings.preemption {
+            PreemptionScope::Off => panic!("{what}, with preemption off"),
+            PreemptionScope::Namespace => assert_eq!(victim.key.namespace, preemptor.key.namespace, "{what}"),
+            PreemptionScope::Hub => {}
+        }
+        let terms = needs(preemptor.active().unwrap().reserved_for.as_ref().unwrap());
+        for cluster in lost.iter().filter(|_| !self.may_evict_for_quota(id, by)) {
+            let room = &cache.info(cache.id(cluster).unwrap()).room;
+            // Whoever can write counts with what it is going to hold.
+            let staying = room.allocations().filter(|&(holder, _)| holder != by).filter_map(|(holder, hold)| {
+                let other = &model.placements[holder];
+                match hold.tenure {
+                    _ if !cache.placements[holder].evictable => Some(&hold.requests),
+                    Tenure::Published => other.published.granted.as_ref(),
+                    Tenure::Reserved | Tenure::Growing => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.requests)),
+                    Tenure::Releasing => None,
+                }
+            });
+            let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
+            let fits = |others: &[Needs]| terms.fits(self.seen.allocatable(cluster), others);
+            let is_usable = self.seen.passes(&preemptor.key.namespace, &spec, cluster)
+                || preemptor.moves.pins.graced.contains(cache.id(cluster).unwrap());
+            assert!(is_usable, "{what} from {cluster}, which it can't use");
+            assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
+            others.extend(room.allocation(id).map(|it| needs(&it.requests)));
+            assert!(!fits(&others), "{what} from {cluster}, where both fit");
+        }
+    }
+
+    pub(super) fn intent(&self, request: &Request) -> Intent {
+        let model = &self.engine.model;
+        let placement = &model.placements[model.placements.id(&placement_of(&request.key)).unwrap()];
+        let reads = matches!(request.verb, Verb::Get);
+        assert!(reads || !view::is_left_alone(&placement.object), "{} is not left alone", placement.key);
+        let mut others = self.flights.iter().filter(|other| placement_of(&other.request.key) == placement.key);
+        let removes = placement.update().is_some_and(|update| !update.lost.is_empty());
+        assert!(
+            others.all(|other| removes && other.request.kind != request.kind),
+            "{} has two requests",
+            placement.key
+        );
+        let decisions_seen = if let Watch::At(version) = self.watches[&Kind::PlacementDecision] {
+            version
+        } else {
+            let seen = self.seen.all(Kind::PlacementDecision);
+            seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
+        };
+        Intent {
+            uid: placement.uid.to_string(),
+            published: names(&placement.published.layout),
+            layout: placement.published.layout.clone(),
+            names_taken: lacks_names(placement),
+            decisions_seen,
+            writes: self.writes.len(),
+        }
+    }
+
+    pub(super) fn serve_and_check(&mut self, request: &Request, intent: &Intent) -> Reply {
+        let (key, placement) = (&request.key, placement_of(&request.key));
+        let (view, version) = (&self.hub.view, self.hub.version);
+        let (union, written, record) = (view.union(&placement), view.written(&placement), view.record(&placement));
+        let shown = view.shown(&placement);
+        let was_sound = view.indexes_are_sound(&placement);
+        let was_anothers = view.decision(key).is_some_and(view::is_anothers);
+
+        let (reply, accepted) = self.hub.serve(request);
+        if !accepted {
+            return reply;
+        }
+        self.trace(format_args!("{key} is written"));
+        self.writes.push((self.hub.now, key.clone()));
+        assert!(self.hub.version > version, "a write changes nothing: {request:?}");
+        assert!(!was_anothers, "another owner's object is written: {request:?}");
+        let view = &self.hub.view;
+        let informed = self.excuses.meddled.get(&placement).is_none_or(|&version| version <= intent.decisions_seen);
+        if request.kind == Kind::Placement {
+            let status = view.placement(key).unwrap().status.as_ref().unwrap();
+            status.conditions.iter().for_each(|condition| assert_discreet(&key.namespace, &condition.message));
+            // The removal of a lost cluster doesn't wait for a status that is on its way.
+            let overtaken =
+                self.writes[intent.writes..].iter().any(|(_, it)| it != key && placement_of(it) == placement);
+            let informed = informed && !overtaken;
+            if view::hold(view.placement(key).unwrap()).is_some_and(|hold| hold.reason == "WriteRefused") {
+                return reply;
+            }
+            let count = status.number_of_selected_clusters.unwrap() as usize;
+            assert!(
+                !informed || intent.names_taken || count == union.len(),
+                "the status of {key} is ahead of its objects"
+            );
+            self.excuses.lost.retain(|object, _| placement_of(object) != placement);
+            return reply;
+        }
+
+        let added = &view.written(&placement) - &written;
+        if informed {
+            let missing = &(&union & &intent.published) - &view.union(&placement);
+            assert!(missing.is_empty(), "{missing:?} should stay, and is absent after {request:?}");
+            assert!(view.indexes_are_sound(&placement) || !was_sound, "the indexes are broken after {request:?}");
+            assert!(added.is_subset(&intent.published), "{added:?} is not selected, and is added by {request:?}");
+            let misnamed = &(&view.shown(&placement) - &shown) - &group_names(&intent.layout);
+            assert!(misnamed.is_empty(), "{misnamed:?} is neither an old name nor a new one, after {request:?}");
+        }
+        if let Some(object) = view.decision(key).filter(|object| view::is_labelled(object)) {
+            let known_lost = self.excuses.lost.remove(key).is_some_and(|version| version <= intent.decisions_seen);
+            assert!(!known_lost || object.status.is_some(), "the replacement {key} is labelled while empty");
+        }
+        // A write that lands after its placement's deletion takes nothing: the room went with the placement.
+        let exists = view.placement(&placement).is_some_and(|it| it.metadata.uid == intent.uid);
+        let holds = exists && !self.excuses.forged.contains(&placement);
+        if let Some(new) = view.record(&placement).filter(|_| informed && holds) {
+            let grew = record.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|key| !old.keys.contains(key)));
+            let granted = if grew { view.written(&placement) } else { added };
+            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster, intent));
+        }
+        reply
+    }
+
+    /// A grant may rest on an earlier `allocatable`, which is at most the one that the cluster was made with.
+    fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str, intent: &Intent) {
+        let mut others = self.hub.view.holders(cluster);
+        // Until the watch shows that its objects were orphaned by hand, a deleted placement's room seems free.
+        let is_unseen_orphan = |key: &Key| {
+            self.excuses.orphaned.get(key).is_some_and(|&version| version > intent.decisions_seen)
+                && self.hub.logs[&Kind::Placement].iter().any(|(_, it, object)| it == key && object.is_none())
+        };
+        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key) && !is_unseen_orphan(key));
+        let history = self.hub.logs[&Kind::ManagedCluster].iter().filter(|(_, key, _)| *key.name == *cluster);
+        let sizes = history.filter_map(|(.., it)| it.as_ref()?.json["status"]["allocatable"]["cpu"].as_str());
+        let most = sizes.map(|size| size.parse().unwrap()).max().unwrap_or(0);
+        assert!(needs.fits(most, others.values()), "{placement} takes {needs:?} on {cluster} of {most}: {others:?}");
+    }
+}

@@ -1,0 +1,198 @@
+//! What one placement has yet to read and write.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use api::PlacementStatus;
+use jiff::Timestamp;
+
+use super::backoff::{Backoff, Repairs};
+use super::bodies;
+use super::journal::JournalDue;
+use super::queue::Class;
+use crate::cache::{Name, PlacementId};
+use crate::clock::{Monotonic, Now};
+use crate::engine::decisions::DecisionCache;
+use crate::engine::placements::PlacementState;
+use crate::engine::protocol::Verb;
+use crate::engine::update::Urgency;
+use crate::layout::split_object_name;
+use crate::publish::{self, Change, Content, Observed, Step, Target};
+
+#[derive(Clone, Default)]
+pub struct Outbox {
+    /// What is left of the update's writes. When it is empty, a new plan is made.
+    pub steps: VecDeque<Step>,
+    /// The last step that was sent. If its reply is lost, a read may show that the object turned out that way.
+    pub sent: Option<Step>,
+    /// Objects that must be read again before anything is planned.
+    pub rereads: BTreeSet<Name>,
+    pub reread_placement: bool,
+    pub status_stale: bool,
+    pub journal: Option<JournalDue>,
+    /// A reply has shown an object whose list of clusters is wrong. Without `--record`, that list is to go.
+    pub has_stale_journal: bool,
+    /// How many objects consumers may have read.
+    pub established: usize,
+    pub scores_updated: Option<Timestamp>,
+    /// Apart, so that a status that can't be written delays no removal.
+    pub decision_backoff: Backoff,
+    pub status_backoff: Backoff,
+    pub repairs: Repairs,
+    /// That of the update's writes, once its lost clusters are out.
+    pub urgency: Urgency,
+    /// Its place among those of equal urgency.
+    pub serial: Option<u64>,
+}
+
+/// Whether the placement has a lost cluster to take out, which waits for nothing that is about the placement itself.
+pub fn is_removing(placement: &PlacementState) -> bool {
+    placement.is_ours() && placement.update().is_some_and(|update| !update.lost.is_empty())
+}
+
+impl Outbox {
+    pub fn must_read(&self, placement: &PlacementState) -> bool {
+        !self.rereads.is_empty() || (self.reread_placement && !is_removing(placement))
+    }
+
+    /// The journal aside.
+    pub fn is_done(&self, placement: &PlacementState) -> bool {
+        !self.must_read(placement) && placement.update().is_none() && !self.status_stale
+    }
+
+    /// Between two tries of a write that the hub refuses, the status is to say so.
+    fn tells_of_refusal(&self, placement: &PlacementState, now: Monotonic) -> bool {
+        self.status_stale && placement.update().is_some() && self.decision_backoff.not_before() > Some(now)
+    }
+
+    /// When the next request may go, and in which class.
+    pub fn turn(&self, placement: &PlacementState, now: Monotonic) -> (Option<Monotonic>, Class) {
+        let (decisions, status) = (&self.decision_backoff, &self.status_backoff);
+        if self.tells_of_refusal(placement, now) {
+            return (status.not_before().min(decisions.not_before()), Class { urgency: self.urgency, is_retry: true });
+        }
+        if let Some(journal) = self.journal.as_ref().filter(|_| self.is_done(placement)) {
+            let class = Class { urgency: journal.urgency(now).0, is_retry: journal.backoff.is_retrying() };
+            return (Some(journal.not_before()), class);
+        }
+        if is_removing(placement) {
+            return (decisions.not_before(), Class { urgency: Urgency::Lost, is_retry: decisions.is_retrying() });
+        }
+        let backoff = if self.reread_placement || placement.update().is_none() { status } else { decisions };
+        let class = Class { urgency: self.urgency, is_retry: backoff.is_retrying() };
+        (backoff.not_before().max(self.repairs.not_before()), class)
+    }
+
+    /// There is something else to send now.
+    pub fn lift_backoff(&mut self) {
+        self.decision_backoff.lift();
+        self.status_backoff.lift();
+    }
+
+    pub fn plan(&self, placement: &PlacementState, id: PlacementId, decisions: &DecisionCache) -> Vec<Step> {
+        let target = Target {
+            placement: &placement.key.name,
+            uid: &placement.uid,
+            layout: &placement.published.layout,
+            granted: placement.published.granted.as_deref().map(publish::encode_requests),
+            record: &placement.published.record,
+            rebalanced: placement.published.rebalanced.clone(),
+            strategy: placement.published.grouping.record(),
+            stable_groups: placement.policy.stable_groups,
+            recut: placement.update().is_some_and(|update| update.recut),
+            established: self.established,
+            names_taken: placement.active().is_some_and(|active| active.names_taken),
+            is_anothers: &|name| decisions.is_anothers(&placement.key.sibling(name), id),
+        };
+        let objects = decisions.of(&placement.key, id);
+        let plan = publish::plan(&objects, &target);
+        // What a frozen placement loses is recorded first, unless that is what fails.
+        let records_loss = !target.record.lost.is_empty() && !self.decision_backoff.is_retrying();
+        match placement.update().filter(|_| is_removing(placement)) {
+            Some(_) if records_loss && plan.first().is_some_and(|it| it.change == Change::Metadata) => plan[..1].into(),
+            Some(update) => publish::removals_first(plan, &objects, &update.lost),
+            None => plan,
+        }
+    }
+
+    /// The status is written after the decisions that it describes, and only if it differs.
+    pub fn status_to_write(&self, placement: &PlacementState, now: Timestamp) -> Option<PlacementStatus> {
+        let (active, layout) = (placement.active().filter(|_| self.status_stale)?, &placement.published.layout);
+        let mut status;
+        if let Some(update) = &active.update {
+            status = placement.object.status.clone().unwrap_or_default();
+            publish::set_held(&mut status, Some(&update.hold(layout)?), placement.object.metadata.generation, now);
+        } else {
+            status = active.report.as_ref()?.status(&placement.object, layout, active.names_taken, now);
+            if let Some((report, hints)) = active.report.as_ref().zip(active.hints.as_ref()) {
+                report.add_hints(&mut status, hints, now);
+            }
+            if placement.policy.hub_keeps_scores {
+                status.last_score_update_time = self.scores_updated.or(status.last_score_update_time);
+            }
+        }
+        (placement.object.status.as_ref() != Some(&status)).then_some(status)
+    }
+
+    /// The name of the decision that the call is about, if it isn't about the placement, and what to do.
+    pub fn next_call(
+        &mut self,
+        placement: &mut PlacementState,
+        id: PlacementId,
+        decisions: &DecisionCache,
+        now: Now,
+    ) -> Option<(Option<Name>, Verb)> {
+        let tells_of_refusal = self.tells_of_refusal(placement, now.monotonic);
+        if self.reread_placement && (tells_of_refusal || !is_removing(placement)) {
+            return Some((None, Verb::Get));
+        }
+        if let Some(name) = self.rereads.first().filter(|_| !tells_of_refusal) {
+            return Some((Some(name.clone()), Verb::Get));
+        }
+        if self.is_done(placement)
+            && let Some(journal) = &mut self.journal
+        {
+            let (object, wanted) = journal.next(&placement.key, id, decisions)?;
+            return Some((Some(object.name.clone()), bodies::for_journal(object, &wanted)));
+        }
+        let Some(update) = placement.update_mut().filter(|_| !tells_of_refusal) else {
+            return Some((None, bodies::for_status(&placement.object, &self.status_to_write(placement, now.wall)?)));
+        };
+        let step = self.sent.insert(self.steps.pop_front()?);
+        update.wrote = true;
+        let current = decisions.get(&placement.key.sibling(&step.name));
+        Some((Some(step.name.clone()), bodies::for_step(&placement.object, current, step)))
+    }
+
+    /// Takes in an object's new content, or None if it is gone. Returns whether someone else is behind that.
+    pub fn note_change(&mut self, name: &Name, content: Option<&Content>) -> bool {
+        let is_our_doing = self.sent.as_ref().filter(|step| step.name == *name).is_some_and(|step| match step.change {
+            Change::Delete => content.is_none_or(|content| content.terminating),
+            _ => content == Some(&step.after),
+        });
+        if is_our_doing {
+            return false;
+        }
+        if let Some((_, position)) = split_object_name(name).filter(|_| content.is_none()) {
+            self.established = self.established.max(position.saturating_add(1));
+        }
+        // The edit may be the garbage collector's or a new owner's, with the placement's own event still on its way.
+        self.reread_placement = true;
+        true
+    }
+
+    /// Takes in an answer about a decision, which is now this object. Returns whether the request did its job.
+    pub fn note_answer(&mut self, name: &Name, object: Option<&Observed>, wrote: bool) -> bool {
+        self.has_stale_journal |= object.is_some_and(|it| it.journal.lists_clusters == Some(false));
+        if !wrote {
+            self.rereads.remove(name);
+            // The next plan starts from this, so a write that lands even later must upset it as another's would.
+            self.sent.take_if(|step| step.name == *name);
+            return true;
+        }
+        // If the server stored something other than what was sent, sending it again at once would not help.
+        match self.sent.take() {
+            Some(step) => object.map(|it| &it.content) == (step.change != Change::Delete).then_some(&step.after),
+            None => self.journal.as_ref().zip(object).is_none_or(|(journal, it)| journal.wanted(it).is_none()),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! How a placement moves: its `moves`, with the flags for what it doesn't say.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use api::text::quote;
+use api::{FieldError, IntOrString};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MaxRemovals {
+    #[default]
+    Unlimited,
+    Clusters(usize),
+    Percent(u8),
+}
+
+impl FromStr for MaxRemovals {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let limit = match text.strip_suffix('%') {
+            _ if matches!(text, "" | "none") => Some(Self::Unlimited),
+            Some(number) => number.parse().ok().filter(|&percent| percent <= 100).map(Self::Percent),
+            None => text.parse().ok().map(Self::Clusters),
+        };
+        limit.ok_or_else(|| format!("{} is not a number of clusters, a percentage up to 100%, or none", quote(text)))
+    }
+}
+
+impl fmt::Display for MaxRemovals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unlimited => f.write_str("none"),
+            Self::Clusters(number) => write!(f, "{number}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Moves {
+    pub overlap: Duration,
+    pub settle_for: Duration,
+    pub max_removals: MaxRemovals,
+    pub freeze: bool,
+}
+
+impl Moves {
+    pub(super) fn compile(spec: &api::PlacementSpec, flags: Self) -> Result<Self, FieldError> {
+        let wire = &spec.moves;
+        let duration = |field: &str, text: &Option<String>, default| {
+            let duration = text.as_deref().map_or(Ok(default), api::parse_duration);
+            duration.map_err(|error| FieldError::new(format!("spec.moves.{field}"), error.to_string()))
+        };
+        let max_removals = match &wire.max_removals {
+            None => Ok(flags.max_removals),
+            Some(IntOrString::Int(number)) => number.to_string().parse(),
+            Some(IntOrString::String(text)) => text.parse(),
+        };
+        // A sticky placement may be a single writer, which must not run twice unless its owner says so.
+        let overlap = if spec.sticky == Some(true) { Duration::ZERO } else { flags.overlap };
+        Ok(Self {
+            overlap: duration("overlap", &wire.overlap, overlap)?,
+            settle_for: duration("settleFor", &wire.settle_for, flags.settle_for)?,
+            max_removals: max_removals.map_err(|problem| FieldError::new("spec.moves.maxRemovals", problem))?,
+            freeze: wire.freeze == Some(true),
+        })
+    }
+
+    /// For a misconfigured placement. A mistake in `moves` itself must not switch its guard off.
+    pub(super) fn as_far_as_readable(spec: &api::PlacementSpec, flags: Self) -> Self {
+        Self::compile(spec, flags).unwrap_or(Self { max_removals: MaxRemovals::Clusters(0), ..flags })
+    }
+}

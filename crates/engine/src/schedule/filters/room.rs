@@ -1,0 +1,60 @@
+//! A cluster must have room for the placement's requests, and none of its exclusive keys in use.
+
+use api::Amount;
+
+use super::{Filter, Input, Rejection};
+use crate::cache::{self, ClusterId};
+use crate::policy::Policy;
+use crate::schedule::{Context, reservation};
+
+pub struct Room;
+
+impl Filter for Room {
+    fn name(&self) -> &'static str {
+        "Room"
+    }
+
+    fn applies(&self, policy: &Policy) -> bool {
+        policy.requests.is_some()
+    }
+
+    fn reads(&self) -> &'static [Input] {
+        &[Input::Allocations]
+    }
+
+    fn favours_published(&self, _: &Context, _: ClusterId) -> bool {
+        true
+    }
+
+    fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection> {
+        if !cx.regrant && cx.is_published(cluster) {
+            return None;
+        }
+        lack(cx, cluster, &cx.cache.info(cluster).room)
+    }
+}
+
+/// What the placement would lack on the cluster, were these the allocations on it. Its own doesn't count.
+pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Rejection> {
+    let requests = cx.requests?;
+    let mut lacking = None;
+    for (resource, &amount) in requests.resources() {
+        let allocatable = cx.cache.allocatable(cluster, resource);
+        if allocatable < amount {
+            return Some(Rejection::TooSmall { resource: resource.clone() });
+        }
+        lacking =
+            lacking.or((allocatable.saturating_sub(room.used_by_others(cx.id, resource)) < amount).then_some(resource));
+    }
+    let own = |key: &str| room.allocation(cx.id).is_some_and(|allocation| allocation.requests.keys.contains(key));
+    if let Some(key) = requests.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
+        return Some(Rejection::KeyTaken { key: key.clone() });
+    }
+    let reserved = || Some(Rejection::Reserved { resource: reservation::bars(cx, cluster, room)?.clone() });
+    lacking.map(|resource| Rejection::Lacks { resource: resource.clone() }).or_else(reserved)
+}
+
+/// The cluster's `allocatable`, less what other placements hold.
+pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str) -> Amount {
+    cx.cache.allocatable(cluster, resource).saturating_sub(room.used_by_others(cx.id, resource))
+}

@@ -1,0 +1,74 @@
+//! Runs the engine on a [`World`].
+
+use std::collections::BTreeSet;
+
+use api::{Key, Kind, Object};
+use engine::offline::DryRun;
+use engine::{Event, Settings};
+use jiff::Timestamp;
+
+use crate::World;
+use crate::apply::to_value;
+
+impl World {
+    /// A process that has listed the world and then seen its edits. It stands by, with its CEL verdicts in.
+    pub fn dry_run(&self, settings: Settings, now: Timestamp) -> serde_json::Result<DryRun> {
+        let mut dry_run = self.dry_run_before_edits(settings, now)?;
+        self.edits().try_for_each(|(kind, key, object)| edit(&mut dry_run, kind, key, object))?;
+        dry_run.settle();
+        Ok(dry_run)
+    }
+
+    /// [`Self::dry_run`], without the edits.
+    pub fn dry_run_before_edits(&self, settings: Settings, now: Timestamp) -> serde_json::Result<DryRun> {
+        let mut dry_run = DryRun::new(settings, now);
+        for kind in Kind::ALL {
+            let objects =
+                self.unedited(kind).map(|object| admit(&mut dry_run, kind, object)).collect::<Result<_, _>>()?;
+            dry_run.send(Event::Listed { kind, objects, unreadable: Vec::new() });
+        }
+        dry_run.settle();
+        Ok(dry_run)
+    }
+
+    /// The world as a controller would leave it, with no edits.
+    pub fn outcome(&self, settings: Settings, now: Timestamp) -> serde_json::Result<World> {
+        let mut dry_run = self.dry_run(settings, now)?;
+        dry_run.decide();
+        // The store's UIDs are made up, and must not be taken for a server's.
+        let real: BTreeSet<_> = self.placements().map(|placement| &placement.metadata.uid).collect();
+        let mut outcome = World::default();
+        for kind in Kind::ALL {
+            if !matches!(kind, Kind::Placement | Kind::PlacementDecision) {
+                self.list(kind).for_each(|object| outcome.insert(kind, object.clone()));
+            }
+            for mut object in dry_run.store.list(kind) {
+                match &mut object {
+                    Object::Placement(it) if !real.contains(&it.metadata.uid) => it.metadata.uid.clear(),
+                    Object::Decision(it) => it.metadata.owner_references.retain(|owner| real.contains(&owner.uid)),
+                    _ => {}
+                }
+                outcome.insert(kind, object);
+            }
+        }
+        Ok(outcome)
+    }
+}
+
+/// Sets the object, or deletes it.
+pub(crate) fn edit(dry_run: &mut DryRun, kind: Kind, key: &Key, object: Option<&Object>) -> serde_json::Result<()> {
+    let event = match object {
+        Some(object) => Event::Put(admit(dry_run, kind, object)?),
+        None => Event::Deleted { kind, key: key.clone(), version: dry_run.store.remove(kind, key).unwrap_or_default() },
+    };
+    dry_run.send(event);
+    Ok(())
+}
+
+/// Only the kinds that the engine writes go into the store.
+fn admit(dry_run: &mut DryRun, kind: Kind, object: &Object) -> serde_json::Result<Object> {
+    match object {
+        Object::Placement(_) | Object::Decision(_) => dry_run.store.put(kind, to_value(object)?),
+        _ => Ok(object.clone()),
+    }
+}
