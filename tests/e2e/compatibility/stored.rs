@@ -4,13 +4,25 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::*;
+use crate::settings::SETTINGS;
 use crate::trial::metric;
 
 /// In an order in which they can be restored.
 const KINDS: [Kind; 6] = [CLUSTER, SET, BINDING, SCORE, PLACEMENT, DECISION];
 /// Fields whose text is for people, or differs from run to run.
-const FREE_TEXT: [&str; 8] =
-    ["message", "found", "hints", "misconfiguration", "error", "uid", "lastTransitionTime", "lastScoreUpdateTime"];
+const FREE_TEXT: [&str; 11] = [
+    "message",
+    "found",
+    "hints",
+    "misconfiguration",
+    "error",
+    "uid",
+    "lastTransitionTime",
+    "lastScoreUpdateTime",
+    "time",
+    "since",
+    "words",
+];
 
 fn wait_until_at_rest(hub: &Hub, controller: &Process) {
     controller.wait_until_ready();
@@ -21,11 +33,30 @@ fn wait_until_at_rest(hub: &Hub, controller: &Process) {
     eventually_eq("the controller's gauges", gauges, [hub.list(PLACEMENT, "").len() as f64, 0.0, 0.0]);
 }
 
+fn hold_some_edits(hub: &Hub) {
+    let of_env = |env: &str| json!({"predicates": [label_predicate(json!({"env": env}))]});
+    for (key, spec, reason) in [
+        ("shop/guarded", of_env("prd"), "True/TooManyRemovals"),
+        ("shop/overlapping", of_env("staging"), "True/Overlapping"),
+        ("sale/frozen", json!({"numberOfClusters": 1}), "True/Frozen"),
+    ] {
+        hub.patch(PLACEMENT, key, json!({"spec": spec}));
+        eventually_eq("the hold", || hub.verdict(key, HELD), reason);
+    }
+}
+
+fn is_recorded(decision: &Value) -> bool {
+    let recorded = decision["metadata"]["annotations"]["placewright/clusters"].as_str();
+    let mut entries = items(&decision["status"]["decisions"]);
+    recorded.is_some_and(|recorded| entries.all(|entry| recorded.contains(&entry["clusterName"].to_string())))
+}
+
 /// Ends in decisions that only their history explains, so a controller that misreads a record would change them.
 fn record(release: &Path) {
     let hub = hub();
     hub.apply_path(repository("examples"));
     hub.apply_path(repository("tests/e2e/compatibility/scenario.yaml"));
+    hub.apply_path(repository("tests/e2e/compatibility/holds.yaml"));
     let controller = hub.controller(binary()).start();
     eventually_eq("the clusters", || hub.selected("ml/granted").len() + hub.selected("shop/rebalanced").len(), 3);
     wait_until_at_rest(&hub, &controller);
@@ -35,7 +66,9 @@ fn record(release: &Path) {
     // Events of one kind arrive in order, so this one shows that those were seen.
     hub.create(cluster("latecomer").in_set("staging").label("region", "ap-south"));
     eventually("it is selected", || hub.selected("shop/storefront").contains(&"latecomer".into()));
+    hold_some_edits(&hub);
     wait_until_at_rest(&hub, &controller);
+    eventually("the record is written", || hub.list(DECISION, "").iter().all(is_recorded));
     controller.terminate();
     assert!(controller.wait().success());
 
@@ -43,17 +76,20 @@ fn record(release: &Path) {
         object["metadata"].as_object_mut().unwrap().retain(|key, _| key != "managedFields" && key != "resourceVersion");
         object.to_string()
     };
-    let objects: Vec<_> = KINDS.into_iter().flat_map(|kind| hub.list(kind, "")).map(line).collect();
+    let objects = KINDS.into_iter().flat_map(|kind| hub.list(kind, ""));
+    let objects: Vec<_> = objects.chain([hub.get(CONFIG_MAP, SETTINGS)]).map(line).collect();
     fs::write(release.join("hub.json"), format!("[\n{}\n]\n", objects.join(",\n"))).unwrap();
 }
 
-/// The server gives each object a new UID, so owner references are made to follow.
+/// The server gives each object a new UID and the generation 1, so owner references and conditions are made to follow.
 fn restore(hub: &Hub, release: &Path) {
     let objects: Vec<Value> = serde_json::from_slice(&fs::read(release.join("hub.json")).unwrap()).unwrap();
     let mut uids = BTreeMap::<String, Value>::new();
     for mut object in objects {
-        let metadata = object["metadata"].as_object_mut().unwrap();
-        let old = metadata.remove("uid").unwrap();
+        let generation = object["metadata"]["generation"].clone();
+let conditions = object.pointer_mut("/status/conditions").and_then(Value::as_array_mut).into_iter().flatten();
+conditions.filter(|it| it["observedGeneration"] == generation).for_each(|it| it["observedGeneration"] = json!(1));
+let metadata = object["metadata"].as_object_mut().unwrap(); let old = metadata.remove("uid").unwrap();
         for owner in metadata.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {
             owner["uid"] = uids[&owner["uid"].to_string()].clone();
         }
@@ -82,13 +118,16 @@ fn shape(path: &str, value: &Value, promises: &mut Promises) {
 fn json_output(hub: &Hub, client: &Https) -> Promises {
     let mut promises = Promises::new();
     let run = |args: &[&str]| {
-        let printed = Output::of(hub.command(binary()).args(args).args(["--live", "-o", "json"]), "").unwrap();
+        let printed = Output::of(hub.command(binary()).args(args).args(["-o", "json"]), "").unwrap();
         serde_json::from_str::<Value>(&printed.success()).unwrap()
     };
-    shape("plan", &run(&["plan"]), &mut promises);
+    for command in ["plan", "status", "queue"] {
+        shape(command, &run(&[command, "--live"]), &mut promises);
+    }
+    shape("history", &run(&["history"]), &mut promises);
     for placement in hub.list(PLACEMENT, "") {
         let key = key_of(&placement);
-        shape("explain", &run(&["explain", &key]), &mut promises);
+        shape("explain", &run(&["explain", &key, "--live"]), &mut promises);
         shape("debug", &client.get(&format!("/debug/placements/{key}")).unwrap().json(), &mut promises);
         shape(&format!("{key} status"), &placement["status"], &mut promises);
     }
