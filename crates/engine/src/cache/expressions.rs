@@ -23,8 +23,7 @@ impl From<Result<Answer, EvalError>> for Verdict {
             Ok(Answer::Bool(true)) => Self::True,
             Ok(Answer::Bool(false)) => Self::False,
             // The cast truncates, and makes 0 of NaN.
-            Ok(Answer::Number(number)) => Self::Score(number.clamp(-100.0, 100.0) as i32),
-            Ok(_) => Self::Other,
+            Ok(answer) => answer.number().map_or(Self::Other, |number| Self::Score(number.clamp(-100.0, 100.0) as i32)),
             Err(error) => Self::Error(error),
         }
     }

@@ -167,9 +167,8 @@ impl Inspector {
             if outputs.sheet(id).problem(|| cache.sets.candidates(&placements[id].scope)).is_some() {
                 break;
             }
-            if let Some(batch) = outputs.batch(cache, id, 1) {
-                go_on().then_some(())?;
-                outputs.finish(cache, batch.run(outputs.sheet(id).lane()));
+            go_on().then_some(())?;
+            if outputs.run_now(cache, id) {
                 continue;
             }
             let unanswered = self.engine.propose(id, &Readiness::Ready, Wait::default(), &Untimed).1.account.unanswered;

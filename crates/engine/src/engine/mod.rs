@@ -36,7 +36,6 @@ mod update;
 mod worker;
 mod writer;
 
-pub use cel::Job;
 pub use census::Census;
 pub use inspect::{Due, Inspection, Inspector, Uninspected};
 pub use placements::is_ours;
@@ -46,4 +45,4 @@ pub use scheduler::{Engine, Event};
 pub use settings::Settings;
 pub use summary::{Gauges, PlacementSummary};
 pub use update::UpdateKind;
-pub use worker::{Lane, subject};
+pub use worker::{Job, Lane, subject};

@@ -7,7 +7,7 @@ use api::Kind;
 use foldhash::HashSet;
 
 use super::affinity::AffinityGraph;
-use super::cel::{self, CelJobs, Computed, Job};
+use super::cel::{self, CelJobs};
 use super::census::Census;
 use super::decisions::{DecisionCache, Fate, ObjectChange};
 use super::drains::Drains;
@@ -24,7 +24,7 @@ use super::settings::Settings;
 use super::summary::{Gauges, PlacementSummary};
 use super::timers::Timer;
 use super::update::{Trigger, UpdateKind, Urgency};
-use super::worker::Lane;
+use super::worker::{Computed, Job, Lane};
 use super::writer::{Failure, Flight, Progress, Writer};
 use super::{announce, assume, changes, hints, lost};
 use crate::cache::{Cache, PlacementId};

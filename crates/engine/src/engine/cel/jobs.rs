@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::job::{Computed, Handle, Job, Task};
 use crate::cache::{Bits, Cache, ClusterId, Expression, ExpressionId, Id, PlacementId, Verdict};
 use crate::engine::model::Model;
 use crate::engine::queue::SchedulingQueue;
-use crate::engine::worker::Lane;
+use crate::engine::worker::{Computed, Done, Handle, Job, Lane, Owner, Question, Source, Task};
 use crate::invalidate::ClusterChange;
 use crate::select::cel::Program;
 
@@ -42,21 +41,17 @@ impl CelJobs {
         if self.busy[lane as usize] {
             return None;
         }
-        let texts = uncompiled(cache, lane);
-        let tasks = match lane {
-            _ if !texts.is_empty() => Vec::new(),
-            Lane::Quick => self.quick_tasks(cache),
-            Lane::Slow => self.slow_task(cache).into_iter().collect(),
+        let mut tasks = match (compile_task(cache, lane), lane) {
+            (Some(task), _) => vec![task],
+            (None, Lane::Quick) => self.quick_tasks(cache),
+            (None, Lane::Slow) => self.slow_task(cache).into_iter().collect(),
         };
-        let batches = outputs.batches(cache, lane);
-        if texts.is_empty() && tasks.is_empty() && batches.is_empty() {
-            return None;
-        }
-        self.busy[lane as usize] = true;
-        Some(Job { lane, revision: cache.revision(), texts, tasks, batches })
+        tasks.extend(outputs.tasks(cache, lane));
+        self.busy[lane as usize] = !tasks.is_empty();
+        (!tasks.is_empty()).then(|| Job { lane, revision: cache.revision(), tasks })
     }
 
-    fn quick_tasks(&mut self, cache: &mut Cache) -> Vec<Task> {
+    fn quick_tasks(&mut self, cache: &mut Cache) -> Vec<(Owner, Task)> {
         let (changed, backlog) = (&cache.progress.changed, &cache.progress.backlog);
         if changed.is_empty() && backlog.is_empty() {
             return Vec::new();
@@ -85,7 +80,7 @@ impl CelJobs {
         tasks
     }
 
-    fn slow_task(&mut self, cache: &Cache) -> Option<Task> {
+    fn slow_task(&mut self, cache: &Cache) -> Option<(Owner, Task)> {
         loop {
             let (handle, cluster) = self.asks.pop_front()?;
             self.asked.remove(&(handle, cluster));
@@ -106,35 +101,50 @@ impl CelJobs {
         is_waiting: impl Fn(PlacementId) -> bool,
     ) {
         self.busy[computed.lane as usize] = false;
-        for done in computed.outputs {
-            let (id, learned) = model.outputs.finish(&model.cache, done);
-            learned.changed.into_iter().for_each(|cluster| queue.suspect(model, id, cluster, ClusterChange::Output));
-            if learned.wakes {
-                queue.enqueue(id);
+        let (mut compiled, mut answers) = (Vec::new(), Vec::new());
+        for result in computed.results {
+            match result {
+                (Owner::Shared(handles), Done::Compiled(programs)) => {
+                    compiled.extend(handles.into_iter().zip(programs))
+                }
+                (Owner::Shared(handles), Done::Answered(rows)) => {
+                    for (question, row) in rows {
+                        answers.extend(
+                            handles.iter().zip(row).map(|(&handle, answer)| (handle, question.cluster, answer)),
+                        );
+                    }
+                }
+                (Owner::Outputs(id, expressions), done) => {
+                    let learned = model.outputs.finish(&model.cache, id, &expressions, done);
+                    learned
+                        .changed
+                        .into_iter()
+                        .for_each(|cluster| queue.suspect(model, id, cluster, ClusterChange::Output));
+                    if learned.wakes {
+                        queue.enqueue(id);
+                    }
+                }
             }
         }
         let cache = &mut model.cache;
-        for (handle, program) in computed.compiled {
-            if is_current(cache, handle) {
-                cache.expressions[handle.id].program = Some(program);
-                cache.progress.backlog.add(&cache.expressions[handle.id].pending);
-                prompt_users(cache, queue, handle.id);
-            }
+        compiled.retain(|&(handle, _)| is_current(cache, handle));
+        answers.retain(|&(handle, ..)| is_current(cache, handle));
+        for (Handle { id, .. }, program) in compiled {
+            cache.expressions[id].program = Some(program);
+            cache.progress.backlog.add(&cache.expressions[id].pending);
+            prompt_users(cache, queue, id);
         }
-        for handle in computed.costly {
-            if is_current(cache, handle) {
-                cache.expressions[handle.id].costly = true;
-                prompt_users(cache, queue, handle.id);
+        for (Handle { id, .. }, ..) in answers.iter().filter(|(.., answer)| answer.is_none()) {
+            if !std::mem::replace(&mut cache.expressions[*id].costly, true) {
+                prompt_users(cache, queue, *id);
             }
         }
         // For each expression, whether a cluster got its first verdict.
         let mut progressed: HashMap<ExpressionId, bool> = HashMap::default();
-        for (handle, cluster, verdict) in computed.verdicts {
-            if is_current(&model.cache, handle) {
-                *progressed.entry(handle.id).or_default() |=
-                    model.cache.expressions[handle.id].unknown.contains(cluster);
-                record(model, queue, handle.id, cluster, verdict, computed.revision);
-            }
+        for (Handle { id, .. }, cluster, answer) in answers {
+            let Some(answer) = answer else { continue };
+            *progressed.entry(id).or_default() |= model.cache.expressions[id].unknown.contains(cluster);
+            record(model, queue, id, cluster, answer.into(), computed.revision);
         }
         for (id, learned) in progressed {
             let expression = &model.cache.expressions[id];
@@ -155,20 +165,23 @@ impl CelJobs {
     }
 }
 
-fn uncompiled(cache: &mut Cache, lane: Lane) -> Vec<(Handle, String)> {
+fn compile_task(cache: &mut Cache, lane: Lane) -> Option<(Owner, Task)> {
     if !cache.progress.uncompiled {
-        return Vec::new();
+        return None;
     }
     let mut all = cache.expressions.iter().filter(|(.., expression)| expression.program.is_none()).peekable();
     cache.progress.uncompiled = all.peek().is_some();
     let mine = all.filter(|(_, text, _)| Lane::to_compile(text) == lane);
-    let texts = mine.map(|(id, text, expression)| (Handle { id, serial: expression.serial }, text.clone()));
-    texts.take(if lane == Lane::Quick { COMPILES_PER_JOB } else { 1 }).collect()
+    let (handles, sources): (Vec<_>, Vec<_>) = mine
+        .take(if lane == Lane::Quick { COMPILES_PER_JOB } else { 1 })
+        .map(|(id, text, it)| (Handle { id, serial: it.serial }, Source { text: text.clone(), may_read_group: false }))
+        .unzip();
+    (!handles.is_empty()).then_some((Owner::Shared(handles), Task::Compile(sources)))
 }
 
-fn task(cache: &Cache, cluster: ClusterId, programs: Vec<(Handle, Arc<Program>)>) -> Task {
-    let info = cache.info(cluster);
-    Task { cluster, json: info.json.clone(), scores: info.scores.clone(), programs }
+fn task(cache: &Cache, cluster: ClusterId, programs: Vec<(Handle, Arc<Program>)>) -> (Owner, Task) {
+    let (handles, programs) = programs.into_iter().unzip();
+    (Owner::Shared(handles), Task::Run(programs, vec![Question::about(cache, cluster, None)]))
 }
 
 fn is_current(cache: &Cache, handle: Handle) -> bool {

@@ -4,9 +4,8 @@
 //! lane, where it runs one cluster at a time and only as placements ask, so that it delays no other.
 
 mod gaps;
-mod job;
+
 mod jobs;
 
 pub use gaps::{Gaps, gaps};
-pub use job::{Computed, Job};
 pub use jobs::CelJobs;

@@ -3,10 +3,8 @@
 //! They are needed only for the selected clusters, and may depend on a cluster's group. So an evaluation says which it
 //! lacks, waits while CEL's workers find them, and is made again. From then on they are kept current.
 
-mod batch;
 mod sheet;
 mod store;
 
-pub use batch::{Batch, Done};
 pub use sheet::Sheet;
 pub use store::OutputCache;

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use api::FieldError;
 use foldhash::HashMap;
 
-use super::batch::{Batch, Done, Programs, Question};
-use crate::cache::{Bits, Cache, ClusterId, PlacementId};
-use crate::engine::worker::{Lane, MOST_OVER_COST, over_cost};
+use crate::cache::{Bits, Cache, ClusterId};
+use crate::engine::worker::{Done, Lane, MOST_OVER_COST, Question, Source, Task, over_cost};
 use crate::layout::{self, Answers, Failure};
 use crate::moves::Capacity;
-use crate::policy::{OutputExpression, Outputs};
-use crate::select::cel::{Changed, ErrorKind, Group, Program, Scalar};
+use crate::policy::{OutputExpression, Outputs, Role};
+use crate::select::cel::{Answer, Changed, ErrorKind, Group, Program, Scalar};
 
 #[derive(Clone, Default)]
 pub struct Sheet {
     expressions: Arc<[OutputExpression]>,
-    programs: Option<Programs>,
+    programs: Option<Result<Vec<Arc<Program>>, FieldError>>,
     reads_group: bool,
     costly: bool,
     rows: HashMap<ClusterId, (Group, Vec<Scalar>)>,
@@ -29,7 +28,7 @@ pub struct Sheet {
     warned: BTreeSet<(usize, ClusterId)>,
 }
 
-/// What a batch's results mean for the placement.
+/// What a task's results mean for the placement.
 #[derive(Default)]
 pub struct Learned {
     /// It may have waited for this.
@@ -123,23 +122,36 @@ impl Sheet {
     }
 
     /// Up to this many evaluations, or one cluster's. What it asks stays wanted until its answer comes.
-    pub(super) fn batch(&self, cache: &Cache, placement: PlacementId, most: usize) -> Batch {
+    pub(super) fn task(&self, cache: &Cache, most: usize) -> Task {
+        let source =
+            |it: &OutputExpression| Source { text: it.text.clone(), may_read_group: matches!(it.role, Role::Value(_)) };
+        let Some(programs) = &self.programs else {
+            return Task::Compile(self.expressions.iter().map(source).collect());
+        };
         let stale = self.stale.iter().filter(|cluster| !self.missing.contains_key(cluster));
         let wanted = self.missing.iter().chain(stale.filter_map(|cluster| Some((cluster, &self.rows.get(cluster)?.0))));
-        let questions = wanted.take((most / self.expressions.len().max(1)).max(1)).map(|(&cluster, group)| {
-            let (info, name) = (cache.info(cluster), cache.name(cluster).clone());
-            Question { cluster, name, json: info.json.clone(), scores: info.scores.clone(), group: group.clone() }
-        });
-        let (expressions, programs) = (self.expressions.clone(), self.programs.clone());
-        Batch { placement, expressions, programs, questions: questions.collect() }
+        let questions = wanted.map(|(&cluster, group)| Question::about(cache, cluster, Some(group.clone())));
+        let clusters = (most / self.expressions.len().max(1)).max(1);
+        Task::Run(programs.clone().unwrap_or_default(), questions.take(clusters).collect())
     }
 
     pub(super) fn take_in(&mut self, cache: &Cache, done: Done) -> Learned {
         let (was_awaited, mut learned) = (self.is_awaited(), Learned::default());
-        self.reads_group = done.programs.iter().flat_map(|programs| programs.iter()).any(Program::reads_group);
-        self.programs = Some(done.programs);
-        self.costly |= done.costly;
-        for (Question { cluster, name, json, scores, group }, answers) in done.answers {
+        let rows = match done {
+            Done::Answered(rows) => rows,
+            Done::Compiled(programs) => {
+                self.reads_group = programs.iter().flatten().any(|program| program.reads_group());
+                let programs = programs.into_iter().zip(self.expressions.iter());
+                let programs =
+                    programs.map(|(program, it)| program.map_err(|error| FieldError::new(&it.path, error.to_string())));
+                self.programs = Some(programs.collect());
+                Vec::new()
+            }
+        };
+        for (Question { cluster, name, json, scores, group }, row) in rows {
+            let answers: Option<Vec<_>> = row.into_iter().map(|it| Some(it?.and_then(Answer::into_scalar))).collect();
+            self.costly |= answers.is_none();
+            let Some((answers, group)) = answers.zip(group) else { continue };
             let is_wanted = self.missing.contains_key(&cluster) || self.stale.contains(&cluster);
             if !is_wanted || *cache.name(cluster) != name {
                 continue;

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use super::batch::{Batch, Done};
 use super::sheet::{Learned, Sheet};
 use crate::cache::{Cache, ClusterId, PlacementId};
-use crate::engine::worker::Lane;
+use crate::engine::worker::{Done, Lane, Owner, Task};
 use crate::layout::Failure;
-use crate::policy::Outputs;
+use crate::policy::{OutputExpression, Outputs};
 use crate::select::cel::{Changed, Group};
 
 const EVALUATIONS_PER_JOB: usize = 1024;
@@ -21,9 +20,9 @@ pub struct OutputCache {
     sheets: BTreeMap<PlacementId, Sheet>,
     /// For all others.
     blank: Sheet,
-    /// By lane. Placements take turns, a batch each.
+    /// By lane. Placements take turns, a task each.
     lines: [VecDeque<PlacementId>; 2],
-    /// Those that are in line, or have a batch out.
+    /// Those that are in line, or have a task out.
     busy: BTreeSet<PlacementId>,
 }
 
@@ -72,34 +71,43 @@ impl OutputCache {
     }
 
     /// The work for one job.
-    pub fn batches(&mut self, cache: &Cache, lane: Lane) -> Vec<Batch> {
-        let (mut batches, mut budget) = (Vec::new(), if lane == Lane::Quick { EVALUATIONS_PER_JOB } else { 1 });
+    pub fn tasks(&mut self, cache: &Cache, lane: Lane) -> Vec<(Owner, Task)> {
+        let (mut tasks, mut budget) = (Vec::new(), if lane == Lane::Quick { EVALUATIONS_PER_JOB } else { 1 });
         while budget > 0
             && let Some(id) = self.lines[lane as usize].pop_front()
         {
-            let Some(batch) = self.batch(cache, id, budget).filter(|_| self.sheet(id).lane() == lane) else {
+            let sheet = self.sheet(id);
+            if !sheet.has_work() || sheet.lane() != lane {
                 self.busy.remove(&id);
                 self.line_up(id);
                 continue;
-            };
-            let clusters = if batch.programs.is_none() { COST_OF_COMPILING } else { batch.questions.len() };
-            budget = budget.saturating_sub(clusters * batch.expressions.len());
-            batches.push(batch);
+            }
+            let task = sheet.task(cache, budget);
+            let clusters = if let Task::Run(_, questions) = &task { questions.len() } else { COST_OF_COMPILING };
+            budget = budget.saturating_sub(clusters * sheet.expressions().len());
+            tasks.push((Owner::Outputs(id, sheet.expressions().clone()), task));
         }
-        batches
+        tasks
     }
 
-    /// Out of turn, and whether or not one is out already.
-    pub fn batch(&self, cache: &Cache, id: PlacementId, evaluations: usize) -> Option<Batch> {
-        Some(self.sheet(id)).filter(|sheet| sheet.has_work()).map(|sheet| sheet.batch(cache, id, evaluations))
+    /// Does one cluster's work on this thread, whether or not a task is out already. Returns whether there was any.
+    pub fn run_now(&mut self, cache: &Cache, id: PlacementId) -> bool {
+        let Some(sheet) = self.sheets.get_mut(&id).filter(|sheet| sheet.has_work()) else { return false };
+        sheet.take_in(cache, sheet.task(cache, 1).run(sheet.lane(), &mut Vec::new()));
+        true
     }
 
-    pub fn finish(&mut self, cache: &Cache, done: Done) -> (PlacementId, Learned) {
-        let id = done.placement;
-        let sheet = self.sheets.get_mut(&id).filter(|sheet| Arc::ptr_eq(sheet.expressions(), &done.expressions));
+    pub fn finish(
+        &mut self,
+        cache: &Cache,
+        id: PlacementId,
+        expressions: &Arc<[OutputExpression]>,
+        done: Done,
+    ) -> Learned {
+        let sheet = self.sheets.get_mut(&id).filter(|sheet| Arc::ptr_eq(sheet.expressions(), expressions));
         let learned = sheet.map(|sheet| sheet.take_in(cache, done)).unwrap_or_default();
         self.busy.remove(&id);
         self.line_up(id);
-        (id, learned)
+        learned
     }
 }

@@ -38,18 +38,49 @@ pub struct Program {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Bool(bool),
-    /// An int, a uint or a double, which may be infinite or NaN.
-    Number(f64),
+    Int(i64),
+    Uint(u64),
+    /// It may be infinite or NaN.
+    Double(f64),
     String(Arc<str>),
-    Other,
+    /// With the name of its type.
+    Other(&'static str),
 }
 
 impl From<Value> for Answer {
     fn from(value: Value) -> Answer {
         match value {
             Value::Bool(answer) => Answer::Bool(answer),
+            Value::Int(number) => Answer::Int(number),
+            Value::Uint(number) => Answer::Uint(number),
+            Value::Double(number) => Answer::Double(number),
             Value::String(text) => Answer::String(text),
-            other => other.as_number().map_or(Answer::Other, Answer::Number),
+            other => Answer::Other(other.type_name()),
+        }
+    }
+}
+
+impl Answer {
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Int(number) => Some(number as f64),
+            Self::Uint(number) => Some(number as f64),
+            Self::Double(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn into_scalar(self) -> Scalar {
+        let error = |message: String| Err(EvalError { kind: ErrorKind::Other, message: message.into() });
+        match self {
+            Self::Bool(answer) => Ok(answer.into()),
+            Self::Int(number) => Ok(number.into()),
+            Self::Uint(number) => Ok(number.into()),
+            Self::Double(number) if number.is_finite() => Ok(number.into()),
+            Self::Double(number) => error(format!("the result is {number}")),
+            Self::String(text) if text.len() <= LONGEST_STRING => Ok((*text).into()),
+            Self::String(_) => error("the result is over 1 KiB".into()),
+            Self::Other(name) => error(format!("the result is of the type {name}, not a string, number or boolean")),
         }
     }
 }
@@ -112,21 +143,6 @@ impl Program {
     /// What [`Program::eval`] gives, or `None` if that takes more than `steps`.
     pub fn eval_within(&self, subject: &Subject, steps: u64) -> Option<Result<Answer, EvalError>> {
         Some(self.compiled.eval_within(subject, steps)?.map(Answer::from))
-    }
-
-    /// The result as JSON, or `None` if that takes more than `steps`.
-    pub fn scalar_within(&self, subject: &Subject, steps: u64) -> Option<Scalar> {
-        let error = |message: String| Err(EvalError { kind: ErrorKind::Other, message: message.into() });
-        Some(self.compiled.eval_within(subject, steps)?.and_then(|value| match value {
-            Value::Bool(answer) => Ok(answer.into()),
-            Value::Int(number) => Ok(number.into()),
-            Value::Uint(number) => Ok(number.into()),
-            Value::Double(number) if number.is_finite() => Ok(number.into()),
-            Value::Double(number) => error(format!("the result is {number}")),
-            Value::String(text) if text.len() <= LONGEST_STRING => Ok((*text).into()),
-            Value::String(_) => error("the result is over 1 KiB".into()),
-            other => error(format!("the result is of the type {}, not a string, number or boolean", other.type_name())),
-        }))
     }
 
     /// The fields and scores that the expression names, each with a short form of its value or `missing`.

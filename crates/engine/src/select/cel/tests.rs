@@ -59,9 +59,9 @@ fn the_manuals_examples_are_true_of_its_cluster() {
 fn answers_keep_what_placements_need() {
     let answer = |source| Program::compile(source).unwrap().eval(&subject()).unwrap();
     assert_eq!(answer("managedCluster.spec.hubAcceptsClient"), Answer::Bool(true));
-    assert_eq!(["-2", "2u", "2.5"].map(answer), [-2.0, 2.0, 2.5].map(Answer::Number));
+    assert_eq!(["-2", "2u", "2.5"].map(|it| answer(it).number()), [-2.0, 2.0, 2.5].map(Some));
     assert_eq!(answer("'true'"), Answer::String("true".into()));
-    assert_eq!(["optional.of(true)", "null"].map(answer), [Answer::Other, Answer::Other]);
+    assert_eq!(["optional.of(true)", "null"].map(answer), ["optional_type", "null_type"].map(Answer::Other));
 }
 
 #[test]

@@ -7,7 +7,6 @@ use api::{AddOnScore, Preference};
 
 use super::{Holdings, Hub, Names, Question};
 use crate::engine::Key;
-use crate::select::cel::Answer;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Prioritizer<'a> {
@@ -88,7 +87,7 @@ impl<'a> Question<'a> {
             Prioritizer::BuiltIn(_) => 0,
             Prioritizer::AddOn(score) => self.hub.current_score(name, score).unwrap_or(0),
             Prioritizer::Expression(text) => match self.hub.cel(text, name) {
-                Ok(Answer::Number(number)) => (number as i64).clamp(-100, 100),
+                Ok(answer) => answer.number().map_or(0, |number| (number as i64).clamp(-100, 100)),
                 _ => 0,
             },
         }
