@@ -4,6 +4,7 @@
 //! evaluated here, where all work is charged to a [`Meter`] before it is done.
 
 mod compile;
+pub mod duration;
 mod environment;
 mod error;
 mod eval;

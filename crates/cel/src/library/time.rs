@@ -60,37 +60,8 @@ fn to_duration(_: &mut Meter, args: &[Value]) -> Outcome {
 
 /// Go's syntax, signed and refusing overflow: `-1h30m`, `1.5s`.
 fn parse_duration(text: &str) -> Option<i64> {
-    let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
-    if rest == "0" {
-        return Some(0);
-    }
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let mut total = 0i128;
-    loop {
-        let (number, after) = rest.split_at(rest.find(|c| !is_numeric(c))?);
-        let (unit, after) = after.split_at(after.find(is_numeric).unwrap_or(after.len()));
-        let unit = i128::from(match unit {
-            "ns" => 1,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1_000,
-            "ms" => 1_000_000,
-            "s" => SECOND,
-            "m" => 60 * SECOND,
-            "h" => 3600 * SECOND,
-            _ => return None,
-        });
-        let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        if whole.len() + fraction.len() == 0 || fraction.contains('.') {
-            return None;
-        }
-        let fraction = &fraction[..fraction.len().min(18)];
-        let value = |digits: &str| if digits.is_empty() { Some(0) } else { digits.parse::<u64>().ok().map(i128::from) };
-        total =
-            total.checked_add(value(whole)? * unit + value(fraction)? * unit / 10i128.pow(fraction.len() as u32))?;
-        if after.is_empty() {
-            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
-        }
-        rest = after;
-    }
+    let length = i128::try_from(crate::duration::nanoseconds(text.strip_prefix(['-', '+']).unwrap_or(text))?).ok()?;
+    i64::try_from(if text.starts_with('-') { -length } else { length }).ok()
 }
 
 /// A timestamp's clock time in UTC, or in the zone that follows it: a name or an offset such as `-08:00`.
