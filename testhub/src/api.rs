@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::kind::{CLUSTER, CRD, GROUP, Kind, NAMESPACE, PLACEMENT, key_of, namespace_of};
+use crate::kind::{CLUSTER, CRD, Kind, NAMESPACE, PLACEMENT, key_of, namespace_of};
 use crate::objects::{object, score, taint};
 use crate::{Https, Hub, PATIENCE, Reply, lock, must, wait_for};
 
@@ -118,9 +118,6 @@ impl Hub {
             self.call("POST", &kind.collection(namespace), Some(object))?
         };
         let path = kind.path(&key_of(&stored));
-        if kind != NAMESPACE && kind != CRD && !kind.api_version.starts_with(GROUP) {
-            lock(&self.created).insert(path.clone());
-        }
         match object.get("status").filter(|_| kind != CRD) {
             Some(status) => {
                 self.call("PATCH", &format!("{path}/status?fieldValidation=Strict"), Some(&json!({"status": status})))

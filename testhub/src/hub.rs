@@ -96,7 +96,7 @@ impl HubOptions {
             services: Mutex::default(),
             children: Mutex::default(),
             namespaces: Mutex::default(),
-            created: Mutex::default(),
+
             earlier_writes: Mutex::default(),
             files: AtomicUsize::new(1),
             guard,
@@ -122,8 +122,6 @@ pub struct Hub {
     pub(crate) children: Mutex<Vec<(PathBuf, Weak<Mutex<Child>>)>>,
     /// Namespaces that are known to exist.
     pub(crate) namespaces: Mutex<BTreeSet<String>>,
-    /// The URL paths of the built-in objects made through this handle, for a pool to delete.
-    pub(crate) created: Mutex<BTreeSet<String>>,
     pub(crate) earlier_writes: Mutex<Writes>,
     files: AtomicUsize,
     guard: Guard,
@@ -149,7 +147,7 @@ impl Hub {
         Ok(())
     }
 
-    fn etcd_url(&self) -> String {
+    pub(crate) fn etcd_url(&self) -> String {
         format!("http://{}:{}", self.address(), self.etcd_port.number())
     }
 

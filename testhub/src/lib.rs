@@ -7,6 +7,7 @@
 mod api;
 mod credentials;
 mod decisions;
+mod etcd;
 mod guard;
 mod https;
 mod hub;

@@ -125,7 +125,7 @@ pub fn assert_confined_to_east(hub: &Hub, kubeconfig: &Path) {
 
 #[test]
 fn installed_as_documented_its_scores_move_a_decision_and_expire() {
-    let (hub, east) = (fresh_hub(), bare_hub());
+    let (hub, east) = (hub(), hub());
     hub.create_all([cluster("east").claim("region", "north").allocatable("gone", "1"), cluster("west")]);
     hub.create(score("west", "resource-usage-score", &[("cpuClusterAvailable", -10)]));
     bind_all(&hub, &["apps"]);
@@ -191,7 +191,7 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
 /// One API server plays both clusters, through a proxy for each.
 #[test]
 fn it_publishes_only_a_whole_view_and_outlasts_faults_on_either_side() {
-    let hub = fresh_hub();
+    let hub = hub();
     let (to_hub, to_managed) = (hub.proxy(), hub.proxy());
     hub.create_all([node("a", "100"), object(SERVICE_ACCOUNT, "default/default")]);
     hub.create_all((0..260).map(|number| pod(&format!("p{number}"), "a", "250m")));
@@ -245,7 +245,7 @@ fn it_publishes_only_a_whole_view_and_outlasts_faults_on_either_side() {
 
 #[test]
 fn it_and_plan_finish_behind_a_front_that_refuses_a_fifth_of_all_requests() {
-    let hub = fresh_hub();
+    let hub = hub();
     let proxy = hub.proxy();
     hub.create_all([node("a", "100"), object(SERVICE_ACCOUNT, "default/default"), placement("east/web", json!({}))]);
     hub.create_all((0..260).map(|number| pod(&format!("p{number}"), "a", "250m")));

@@ -79,7 +79,7 @@ fn a_restore_by_the_manual_moves_nothing_in_any_order() {
     let mut objects: Vec<Value> =
         serde_json::Deserializer::from_str(&as_json).into_iter().map(Result::unwrap).collect();
 
-    for seed in 0..5 {
+    for seed in seeds::seeds(1) {
         wipe(&hub, &controller);
         if seed == 0 {
             let mut owned = objects.iter().find(|it| it["kind"] == DECISION.name).unwrap().clone();

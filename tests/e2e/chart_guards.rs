@@ -23,7 +23,7 @@ fn assert_refused(reply: Reply, status: u16, why: &str) {
 
 #[test]
 fn binding_a_set_takes_the_bind_right_and_the_set_s_name() {
-    let hub = fresh_hub();
+    let hub = hub();
     let misnamed = |name: &str, set: &str| binding("team", name).with(json!({"spec": {"clusterSet": set}}));
     hub.create(misnamed("older", "prod"));
     install(&hub, "placewright", &[]).success();
@@ -63,8 +63,8 @@ fn binding_a_set_takes_the_bind_right_and_the_set_s_name() {
 }
 
 /// The three things that the chart looks for: CRDs that are not its own, a ClusterManager, and the bindings' webhook.
-fn hub_like_ocm_s() -> Hub {
-    let hub = fresh_hub();
+fn hub_like_ocm_s() -> PooledHub<'static> {
+    let hub = hub();
     let crd = object(CRD, "clustermanagers.operator.open-cluster-management.io").with(json!({"spec": {
         "group": "operator.open-cluster-management.io",
         "scope": "Cluster",

@@ -1,36 +1,19 @@
-//! The dashboard's and the alerts' queries, and the series of `--detailed-metrics`.
+//! The dashboard's and the alerts' queries, and the series of `--detailed-metrics`. `.ci/run` checks their syntax.
 
-use std::collections::BTreeSet;
-use std::convert::Infallible;
-
-use promql_parser::parser::{self, Expr, MatrixSelector};
-use promql_parser::util::{ExprVisitor, walk_expr};
+use regex::Regex;
 
 use crate::chart::{only, render};
 use crate::settings::expect_metric;
 use crate::support::*;
 
 /// The metrics that a query reads, and the labels that it groups or selects by.
-#[derive(Default)]
-struct Names {
-    metrics: BTreeSet<String>,
-    labels: BTreeSet<String>,
-}
-
-impl ExprVisitor for Names {
-    type Error = Infallible;
-
-    fn pre_visit(&mut self, expr: &Expr) -> Result<bool, Infallible> {
-        match expr {
-            Expr::VectorSelector(vs) | Expr::MatrixSelector(MatrixSelector { vs, .. }) => {
-                self.metrics.insert(vs.name.clone().unwrap());
-                self.labels.extend(vs.matchers.matchers.iter().map(|matcher| matcher.name.clone()));
-            }
-            Expr::Aggregate(it) => self.labels.extend(it.modifier.iter().flat_map(|by| by.labels().labels.clone())),
-            _ => {}
-        }
-        Ok(true)
-    }
+fn names(query: &str) -> [Vec<&str>; 2] {
+    let captured = |pattern: &str| -> Vec<_> {
+        Regex::new(pattern).unwrap().captures_iter(query).map(|found| found.get(1).unwrap().as_str()).collect()
+    };
+    let grouped = captured(r"\bby ?\(([^)]*)\)").into_iter().flat_map(|list| list.split(',')).map(str::trim);
+    let labels = grouped.chain(captured(r#"(\w+)(?:=|!=|=~|!~)""#)).collect();
+    [captured(r"\b((?:placewright|scheduling|process)_\w+)"), labels]
 }
 
 fn queries() -> Vec<String> {
@@ -44,7 +27,7 @@ fn queries() -> Vec<String> {
 }
 
 #[test]
-fn every_query_parses_and_reads_what_the_controller_serves() {
+fn every_query_reads_what_the_controller_serves() {
     let hub = hub();
     bind_all(&hub, &["app"]);
     let requesting = |key| placement(key, json!({"numberOfClusters": 1, "resourceRequests": {"cpu": "1500m"}}));
@@ -66,13 +49,12 @@ fn every_query_parses_and_reads_what_the_controller_serves() {
     let (served, queries) = (page(&detailed), queries());
     assert!(queries.len() > 30 && !served.contains("pods") && !served.contains("first"));
     for query in queries {
-        let mut names = Names::default();
-        walk_expr(&mut names, &parser::parse(&query).unwrap_or_else(|error| panic!("{query}: {error}"))).unwrap();
-        let of = |metric: &String| served.lines().find(|line| line.split(['{', ' ']).next() == Some(metric));
-        let samples: Option<String> = names.metrics.iter().map(of).collect();
+        let [metrics, labels] = names(&query);
+        let of = |metric: &&str| served.lines().find(|line| line.split(['{', ' ']).next() == Some(metric));
+        let samples: Option<String> = metrics.iter().map(of).collect();
         let samples = samples.filter(|it| !it.is_empty()).unwrap_or_else(|| panic!("{query} reads an unknown metric"));
         // Prometheus adds these two.
-        for label in names.labels.iter().filter(|label| !["job", "namespace"].contains(&label.as_str())) {
+        for label in labels.iter().filter(|label| !["job", "namespace"].contains(label)) {
             assert!(samples.contains(&format!("{label}=")), "{query} uses the unknown label {label}");
         }
     }

@@ -34,7 +34,12 @@ fn a_pooled_hub_comes_back_empty() {
         assert_eq!(hub.list(kind, ""), [Value::Null; 0], "{kind:?}");
     }
     assert_eq!((hub.find(LEASE, "app/lock"), hub.find(SERVICE_ACCOUNT, "app/reader")), (None, None));
+    assert_eq!(hub.find(NAMESPACE, "app"), None);
     assert_eq!(hub.writes(), Writes::default());
+
+    hub.delete(CRD, &format!("placements.{GROUP}"));
+    drop(hub);
+    assert_eq!(pool.take().unwrap().list(CRD, "").len(), 6);
 }
 
 #[test]

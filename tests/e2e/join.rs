@@ -58,7 +58,7 @@ fn assert_as_the_chart_would(shell: &Shell, east: &Hub) {
 
 #[test]
 fn a_cluster_joins_once_is_confined_to_itself_and_leaves_when_it_is_empty() {
-    let (hub, east) = (fresh_hub(), bare_hub());
+    let (hub, east) = (hub(), hub());
     east.create(node("a", "8"));
     hub.create(cluster("west"));
     bind_all(&hub, &["apps"]);
@@ -141,7 +141,7 @@ fn rights(shell: &Shell) -> String {
 /// One API server plays both clusters.
 #[test]
 fn the_agent_renews_its_lease_while_its_cluster_answers_and_keeps_a_new_token_in_its_file() {
-    let hub = fresh_hub();
+    let hub = hub();
     let shell = Shell::new(&[("hub", &hub)]);
     shell.run("placewright join east --lease-duration 1s --token-duration 10m --dry-run -o kubeconfig > east");
     let (kubeconfig, to_managed) = (shell.dir.join("east"), hub.proxy());

@@ -7,7 +7,7 @@ use crate::trial::*;
 
 #[test]
 fn the_api_server_restarts() {
-    let hub = fresh_hub();
+    let hub = hub();
     let mut trial = Trial::new(&hub);
     let proxy = hub.proxy();
     let controller = behind(&hub, &proxy).elect().start();
@@ -92,7 +92,7 @@ fn a_rotated_token_is_picked_up_when_the_old_one_is_refused() {
 
 #[test]
 fn an_undecodable_object_keeps_its_last_state_and_fails_no_list() {
-    let hub = fresh_hub();
+    let hub = hub();
     let mut trial = Trial::new(&hub);
     let proxy = hub.proxy();
     let controller = behind(&hub, &proxy).start();

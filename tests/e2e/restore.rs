@@ -17,7 +17,7 @@ fn expect_takeover(trial: &Trial, proxy: &Proxy, controller: &Process, earlier_w
 
 #[test]
 fn the_controller_and_the_agent_notice_by_themselves() {
-    let (hub, scores) = (fresh_hub(), hub());
+    let (hub, scores) = (hub(), hub());
     let (trial, proxy) = (Trial::new(&hub), hub.proxy());
     hub.create(node("a", "100"));
     scores.namespace("east");
@@ -41,7 +41,7 @@ fn the_controller_and_the_agent_notice_by_themselves() {
 
 #[test]
 fn a_handover_between_replicas_that_have_not_noticed_undoes_nothing() {
-    let hub = fresh_hub();
+    let hub = hub();
     let (trial, proxy) = (Trial::new(&hub), hub.proxy());
     let lease = ["--leader-election-lease-duration=1h", "--leader-election-renew-deadline=50m"];
     let first = behind(&hub, &proxy).elect().args(lease).start();
@@ -68,7 +68,7 @@ fn a_handover_between_replicas_that_have_not_noticed_undoes_nothing() {
 
 #[test]
 fn a_write_from_before_the_restore_leads_to_no_repair() {
-    let hub = fresh_hub();
+    let hub = hub();
     let (trial, proxy) = (Trial::new(&hub), hub.proxy());
     let controller = behind(&hub, &proxy).start();
     trial.expect_all();

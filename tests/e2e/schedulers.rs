@@ -27,7 +27,7 @@ fn of_blue(key: &str, spec: Value) -> Object {
 
 #[test]
 fn each_has_its_own_lease_settings_and_placements_and_only_one_grants_requests() {
-    let hub = fresh_hub();
+    let hub = hub();
     let (main_proxy, blue_proxy) = (hub.proxy(), hub.proxy());
     install(&hub, "placewright", "replicas=1").success();
     let _main = start_pod(&hub, &main_proxy, "placewright", "placewright");

@@ -29,7 +29,7 @@ pages! {
     moving_workloads: "docs/moving-workloads.md" with a_practice_hub,
     failing_over: "docs/failing-over.md" with a_practice_hub,
     replicas: "docs/replicas.md" with a_practice_hub,
-    sharing_a_hub: "docs/sharing-a-hub.md" with a_practice_hub_of_its_own,
+    sharing_a_hub: "docs/sharing-a-hub.md" with a_practice_hub,
     gating_pull_requests: "docs/gating-pull-requests.md" with a_practice_hub,
     joining: "docs/joining.md" with a_kubelet_s_stand_in,
     on_call: "docs/on-call.md" with a_practice_hub,
@@ -70,18 +70,10 @@ fn start_practice(hub: &Hub) -> Process {
     hub.start_practice(BINARY, &repository("examples")).unwrap()
 }
 
-fn practise(page: Page, hub: &Hub) -> Followed {
-    let _controller = start_practice(hub);
-    Reader::on_practice_hub(page, hub).follow_to_the_end()
-}
-
 fn a_practice_hub(page: Page) -> Followed {
-    practise(page, &hub())
-}
-
-/// For a page that makes objects which the pool would not remove.
-fn a_practice_hub_of_its_own(page: Page) -> Followed {
-    practise(page, &fresh_hub())
+    let hub = hub();
+    let _controller = start_practice(&hub);
+    Reader::on_practice_hub(page, &hub).follow_to_the_end()
 }
 
 fn argo_cd_s_crd(page: Page) -> Followed {
@@ -94,7 +86,7 @@ fn argo_cd_s_crd(page: Page) -> Followed {
 }
 
 fn three_empty_clusters(page: Page) -> Followed {
-    let (hub, east, west) = (bare_hub(), bare_hub(), bare_hub());
+    let (hub, east, west) = (bare_hub(), hub(), hub());
     east.create_all([node("a", "4"), node("b", "4")]);
     west.create_all([node("a", "4"), node("b", "8")]);
     let shell = Shell::new(&[("hub", &hub), ("east", &east), ("west", &west)]);
@@ -107,7 +99,7 @@ fn three_empty_clusters(page: Page) -> Followed {
 /// The hub's API server plays `west` too.
 fn a_kubelet_s_stand_in(page: Page) -> Followed {
     const AGENT: &str = "placewright/placewright-agent";
-    let (hub, east) = (fresh_hub(), bare_hub());
+    let (hub, east) = (hub(), hub());
     east.create(node("a", "8"));
     let _controller = hub.controller(BINARY).arg("--monitor-clusters").elect().start();
     let mut reader = Reader::new(page, Shell::new(&[("hub", &hub), ("east", &east), ("west", &hub)]));

@@ -8,8 +8,8 @@ const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
 const APPLICATION_SET: Kind = Kind::new("argoproj.io/v1alpha1", "ApplicationSet");
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
-pub fn hub_with_argo_cd() -> Hub {
-    let hub = fresh_hub();
+pub fn hub_with_argo_cd() -> PooledHub<'static> {
+    let hub = hub();
     hub.install_crds(repository("tests/e2e/side_jobs/argo-cd-crd.yaml"));
     hub
 }

@@ -40,7 +40,7 @@ fn status(hub: &Hub, cluster: &str, condition: &str) -> Value {
 
 #[test]
 fn a_new_install_without_ocm_notices_a_silent_agent_and_leaves_an_older_one_alone() {
-    let hub = fresh_hub();
+    let hub = hub();
     hub.create_all([quick_cluster("east"), quick_cluster("west"), placement("app/web", json!({}))]);
     let old = hub.create(quick_cluster("old"));
     bind_all(&hub, &["app"]);

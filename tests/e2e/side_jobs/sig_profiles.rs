@@ -20,7 +20,7 @@ fn set_health(hub: &Hub, name: &str, status: &str) {
 
 #[test]
 fn a_placement_selects_by_their_labels_and_properties_and_fails_over() {
-    let hub = fresh_hub();
+    let hub = hub();
     hub.install_crds(sig_crds());
     hub.apply_path(repository(EXAMPLE));
     hub.create_all([profile("fleet/mirror", "open-cluster-management"), profile("other/far", "any")]);

@@ -27,13 +27,6 @@ pub fn hub() -> PooledHub<'static> {
     started(POOL.take())
 }
 
-/// A new hub with the project's CRDs, for a test that stops the API server, changes CRDs or namespaces, or installs a
-/// chart. It takes seconds to start.
-#[track_caller]
-pub fn fresh_hub() -> Hub {
-    started(with_crds().start())
-}
-
 /// A new hub with the project's CRDs, and Kubernetes' controllers for garbage, namespaces and aggregated roles.
 #[track_caller]
 pub fn collecting_hub() -> Hub {
