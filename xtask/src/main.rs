@@ -6,6 +6,7 @@ mod demo;
 mod fleet;
 mod hub;
 mod image;
+mod release_check;
 mod tools;
 mod workspace;
 
@@ -29,6 +30,8 @@ enum Task {
     Fleet(fleet::Args),
     /// Build the static binary, and write the container image as an archive for `docker load`
     Image(image::Args),
+    /// Run the checks that are too slow for every change
+    ReleaseCheck(release_check::Args),
     /// Find or install etcd, kube-apiserver, kube-controller-manager, kubectl and helm, and print a folder with them
     Tools,
 }
@@ -41,7 +44,8 @@ fn main() -> ExitCode {
         Task::Crds => crds::run(),
         Task::Fleet(args) => fleet::run(&args),
         Task::Image(args) => image::run(args),
-        Task::Tools => tools::run(),
+        Task::ReleaseCheck(args) => release_check::run(&args),
+        Task::Tools => tools::gather().map(|folder| println!("{}", folder.display())),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

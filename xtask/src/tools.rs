@@ -1,11 +1,12 @@
 //! `cargo xtask tools`: one folder with the whole control plane, for `KUBEBUILDER_ASSETS`.
 
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use testhub::tools::Tool;
 
-pub fn run() -> Result<()> {
+pub fn gather() -> Result<PathBuf> {
     // The programs may come from several places, so the folder holds links. Beside xtask, it is in cargo's target folder.
     let folder = std::env::current_exe()?.with_file_name("hub-tools");
     fs::create_dir_all(&folder)?;
@@ -17,6 +18,5 @@ pub fn run() -> Result<()> {
             std::os::unix::fs::symlink(&program, &link).with_context(|| format!("creating {}", link.display()))?;
         }
     }
-    println!("{}", folder.display());
-    Ok(())
+    Ok(folder)
 }

@@ -9,18 +9,10 @@ use rand::rngs::StdRng;
 
 /// `PLACEWRIGHT_SEEDS=5000` runs that many in place of `count`, and `PLACEWRIGHT_SEEDS=17..18` only those.
 pub fn seeds(count: u64) -> impl Iterator<Item = u64> {
-    let fixed = std::env::var("PLACEWRIGHT_SEEDS").map_or(0..count, |text| {
+    std::env::var("PLACEWRIGHT_SEEDS").map_or(0..count, |text| {
         let (first, end) = text.split_once("..").unwrap_or(("0", &text));
         first.parse().unwrap()..end.parse().unwrap()
-    });
-    fixed.chain(fresh_seed())
-}
-
-/// One more seed, which CI draws anew for each run.
-fn fresh_seed() -> Option<u64> {
-    let seed = std::env::var("PLACEWRIGHT_FRESH_SEED").ok()?.parse().unwrap();
-    eprintln!("with PLACEWRIGHT_FRESH_SEED={seed}");
-    Some(seed)
+    })
 }
 
 /// Runs a property on `cases` values from the first seed, and as many from each further one.

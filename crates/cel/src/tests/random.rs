@@ -63,12 +63,10 @@ const FORMS: &[&str] = &[
     "'%s'.format([#]).findAll('.|$')",
 ];
 
-/// Runs `test` with a fixed seed, and with the one that CI draws anew for each run.
-fn for_each_seed(fixed: u64, test: impl Fn(StdRng) + Sync) {
-    let fresh = std::env::var("PLACEWRIGHT_FRESH_SEED").ok().map(|seed| seed.parse().unwrap());
-    for seed in [fixed].into_iter().chain(fresh) {
-        eprintln!("with the seed {seed}");
-        on_stack(STACK_BYTES, || test(StdRng::seed_from_u64(seed)));
+fn for_each_seed(first: u64, test: impl Fn(StdRng) + Sync) {
+    for seed in seeds::seeds(1) {
+        eprintln!("with PLACEWRIGHT_SEEDS={seed}..{}", seed + 1);
+        on_stack(STACK_BYTES, || test(StdRng::seed_from_u64(first + seed)));
     }
 }
 
