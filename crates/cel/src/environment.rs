@@ -1,8 +1,8 @@
 //! What the caller adds to the language: names when compiling, and their values when evaluating.
 
-use super::error::{Fault, Outcome};
+use super::error::Fault;
 use super::meter::Meter;
-use super::value::Value;
+use super::value::{Outcome, Value};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Environment<'a> {

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::value::Value;
 use crate::text::quote;
 
 /// Why an expression is refused: one printable line.
@@ -65,8 +64,6 @@ pub enum Fault {
     Other(Arc<str>),
 }
 
-pub type Outcome<T = Value> = Result<T, Fault>;
-
 impl Fault {
     pub fn other(message: impl Into<Arc<str>>) -> Fault {
         Fault::Other(message.into())
@@ -75,11 +72,6 @@ impl Fault {
     /// `text` can't be read as `what`.
     pub fn invalid(text: &str, what: &str) -> Fault {
         Fault::other(format!("{} is not {what}", quote(text)))
-    }
-
-    pub fn no_overload(name: &str, args: &[Value]) -> Fault {
-        let types: Vec<&str> = args.iter().map(Value::type_name).collect();
-        Fault::Type(format!("no such overload: {name} on ({})", types.join(", ")).into())
     }
 }
 

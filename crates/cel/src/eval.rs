@@ -3,11 +3,11 @@
 use std::slice;
 
 use super::environment::{Activation, Receiver};
-use super::error::{Fault, Outcome};
+use super::error::Fault;
 use super::library::{Function, MAX_ARGS, Pattern, Search};
 use super::meter::Meter;
 use super::tree::{Access, Item, Macro, MacroKind, Node};
-use super::value::{Map, Value, whole};
+use super::value::{Map, Outcome, Value, whole};
 use crate::text::quote;
 
 /// Wording an error takes about as long as this many steps, and a loop may absorb one on every turn.

@@ -11,6 +11,7 @@ mod eval;
 mod json;
 mod library;
 mod meter;
+mod opaque;
 mod parse;
 pub mod quantity;
 mod reads;
@@ -24,10 +25,10 @@ mod value;
 use std::thread;
 
 pub use environment::{Activation, Environment, Method, Receiver};
-pub use error::{CompileError, ErrorKind, EvalError, Fault, Outcome};
+pub use error::{CompileError, ErrorKind, EvalError, Fault};
 pub use meter::{Meter, STEP_LIMIT};
 pub use reads::Read;
-pub use value::{Map, Value};
+pub use value::{Map, Outcome, Value};
 
 /// The stack that a thread needs to evaluate any program. Only the pages that are used take memory.
 pub const STACK_BYTES: usize = 64 << 20;

@@ -1,6 +1,6 @@
 //! The cost of an evaluation. Work is paid for before it is done, so the limit bounds time and memory alike.
 
-use super::error::{Fault, Outcome};
+use super::error::Fault;
 
 pub const STEP_LIMIT: u64 = 1_000_000;
 
@@ -18,7 +18,7 @@ impl Meter {
     }
 
     #[inline]
-    pub fn spend(&mut self, steps: usize) -> Outcome<()> {
+    pub fn spend(&mut self, steps: usize) -> Result<(), Fault> {
         match self.left.checked_sub(steps as u64) {
             Some(left) => self.left = left,
             None => return Err(Fault::Cost),
@@ -27,12 +27,12 @@ impl Meter {
     }
 
     #[inline]
-    pub fn spend_bytes(&mut self, bytes: usize) -> Outcome<()> {
+    pub fn spend_bytes(&mut self, bytes: usize) -> Result<(), Fault> {
         self.spend(bytes / BYTES_PER_STEP)
     }
 
     /// Pays for new strings in a list: each is an element and an allocation.
-    pub fn spend_strings(&mut self, count: usize) -> Outcome<()> {
+    pub fn spend_strings(&mut self, count: usize) -> Result<(), Fault> {
         self.spend(count.saturating_mul(3))
     }
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use chrono::{DateTime, FixedOffset};
 
-use super::error::{Fault, Outcome};
-use super::library::{Cidr, NamedFormat, Quantity, Url};
+use super::error::Fault;
 use super::meter::Meter;
+use super::opaque::{Cidr, NamedFormat, Quantity, Url};
 
 #[derive(Clone, Debug, Default)]
 pub enum Value {
@@ -33,6 +33,15 @@ pub enum Value {
     Ip(IpAddr),
     Cidr(Cidr),
     Format(&'static NamedFormat),
+}
+
+pub type Outcome<T = Value> = Result<T, Fault>;
+
+impl Fault {
+    pub fn no_overload(name: &str, args: &[Value]) -> Fault {
+        let types: Vec<&str> = args.iter().map(Value::type_name).collect();
+        Fault::Type(format!("no such overload: {name} on ({})", types.join(", ")).into())
+    }
 }
 
 /// The types that an expression can name.

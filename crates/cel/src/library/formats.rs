@@ -3,15 +3,7 @@
 use chrono::NaiveDate;
 
 use super::{Fault, Function, Meter, Outcome, Value, global, method, text, url};
-
-/// What is wrong with a text; nothing if it is valid.
-type Problems = Vec<&'static str>;
-
-#[derive(Debug)]
-pub struct NamedFormat {
-    pub name: &'static str,
-    check: fn(&str) -> Problems,
-}
+use crate::opaque::{NamedFormat, Problems};
 
 /// Each format is both a function and a name for `format.named`.
 macro_rules! formats {

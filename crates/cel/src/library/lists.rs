@@ -12,26 +12,13 @@ pub const FUNCTIONS: &[Function] = &[
     method("max", 0..=0, |meter, args| extreme(meter, args, Ordering::Greater)),
     method("indexOf", 1..=1, |meter, args| {
         let [List(items), wanted] = args else { return Err(Fault::Mismatch) };
-        Ok(position(meter, items.iter().enumerate(), wanted)?.map_or(Int(-1), Value::count))
+        Ok(operators::position(meter, items.iter().enumerate(), wanted)?.map_or(Int(-1), Value::count))
     }),
     method("lastIndexOf", 1..=1, |meter, args| {
         let [List(items), wanted] = args else { return Err(Fault::Mismatch) };
-        Ok(position(meter, items.iter().enumerate().rev(), wanted)?.map_or(Int(-1), Value::count))
+        Ok(operators::position(meter, items.iter().enumerate().rev(), wanted)?.map_or(Int(-1), Value::count))
     }),
 ];
-
-pub fn position<'a>(
-    meter: &mut Meter,
-    items: impl Iterator<Item = (usize, &'a Value)>,
-    wanted: &Value,
-) -> Outcome<Option<usize>> {
-    for (index, item) in items {
-        if item.equals(wanted, meter)? {
-            return Ok(Some(index));
-        }
-    }
-    Ok(None)
-}
 
 /// A list whose elements all have a type with an order. As in Kubernetes, two that can't be compared count as equal.
 fn ordered<'a>(meter: &mut Meter, args: &'a [Value]) -> Outcome<&'a [Value]> {

@@ -20,15 +20,11 @@ mod url;
 
 use std::ops::RangeInclusive;
 
-pub use self::formats::NamedFormat;
-pub use self::network::Cidr;
-pub use self::quantity::Quantity;
 pub use self::regex::{Pattern, Search};
 pub use self::template::check_template;
-pub use self::url::Url;
-use super::error::{Fault, Outcome};
+use super::error::Fault;
 use super::meter::Meter;
-use super::value::Value;
+use super::value::{Outcome, Value};
 
 /// The most arguments that a function takes, its receiver included.
 pub const MAX_ARGS: usize = 4;

@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::Value::{self, Int, Ip};
 use super::{Fault, Function, Outcome, global, method, text};
+use crate::opaque::Cidr;
 
 pub const FUNCTIONS: &[Function] = &[
     global("ip", 1..=1, |_, args| require_ip(text(args)?).map(Ip)),
@@ -70,13 +71,6 @@ fn is_link_local_unicast(address: IpAddr) -> bool {
 fn is_global_unicast(address: IpAddr) -> bool {
     let special = address.is_unspecified() || address.is_loopback() || address.is_multicast();
     !special && !is_link_local_unicast(address) && address != Ipv4Addr::BROADCAST
-}
-
-/// The address may have bits set beyond the prefix.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Cidr {
-    address: IpAddr,
-    prefix: u8,
 }
 
 impl Cidr {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use cel::common::ast::operators as names;
 
 use super::Value::{self, Bool, Bytes, Double, Duration, Int, List, Map, Timestamp, Uint};
-use super::{Fault, Function, Meter, Outcome, global, lists, method, overflow, time};
+use super::{Fault, Function, Meter, Outcome, global, method, overflow, time};
 
 pub const FUNCTIONS: &[Function] = &[
     global(names::EQUALS, 2..=2, |meter, args| equal(meter, args).map(Bool)),
@@ -119,7 +119,7 @@ fn not(_: &mut Meter, args: &[Value]) -> Outcome {
 
 fn contained(meter: &mut Meter, args: &[Value]) -> Outcome {
     match args {
-        [wanted, List(items)] => Ok(lists::position(meter, items.iter().enumerate(), wanted)?.is_some().into()),
+        [wanted, List(items)] => Ok(position(meter, items.iter().enumerate(), wanted)?.is_some().into()),
         [key, Map(map)] => Ok(map.get(key).is_some().into()),
         _ => Err(Fault::Mismatch),
     }
@@ -133,4 +133,17 @@ fn size(_: &mut Meter, args: &[Value]) -> Outcome {
         [Map(map)] => map.entries().len(),
         _ => return Err(Fault::Mismatch),
     }))
+}
+
+pub fn position<'a>(
+    meter: &mut Meter,
+    items: impl Iterator<Item = (usize, &'a Value)>,
+    wanted: &Value,
+) -> Outcome<Option<usize>> {
+    for (index, item) in items {
+        if item.equals(wanted, meter)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
 }

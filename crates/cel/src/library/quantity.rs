@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Value::{self, Double, Int};
 use super::{Fault, Function, Meter, Outcome, global, method, overflow, text};
+use crate::opaque::Quantity;
 use crate::quantity;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -31,16 +32,6 @@ pub const FUNCTIONS: &[Function] = &[
 /// Reading the digits exactly takes about this long.
 const PARSE_STEPS: usize = 20;
 const NANOS: i128 = 1_000_000_000;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Quantity {
-    /// Saturates near 10^29.
-    nanos: i128,
-    approximate: f64,
-    /// Kubernetes keeps a short quantity as an `int64` times this power of ten. Only such a one can be an integer, and
-    /// only if the power isn't negative: `1000m` and `1.5Gi` are none.
-    scale: Option<i64>,
-}
 
 impl Quantity {
     fn parse(meter: &mut Meter, text: &str) -> Outcome<Option<Quantity>> {

@@ -5,6 +5,7 @@ use std::net::Ipv6Addr;
 use std::sync::Arc;
 
 use super::{Fault, Function, Meter, Outcome, Value, global, method, text};
+use crate::opaque::Url;
 use crate::value::Map;
 
 pub const FUNCTIONS: &[Function] = &[
@@ -20,18 +21,6 @@ pub const FUNCTIONS: &[Function] = &[
     method("getEscapedPath", 0..=0, |_, args| Ok(url(args)?.escaped_path.as_str().into())),
     method("getQuery", 0..=0, query),
 ];
-
-#[derive(Debug, Default, PartialEq)]
-pub struct Url {
-    scheme: String,
-    /// What follows the scheme in a URL without a path, such as `mailto:x`.
-    opaque: String,
-    user: Option<Vec<u8>>,
-    host: String,
-    escaped_path: String,
-    query: Option<String>,
-    fragment: String,
-}
 
 fn url(args: &[Value]) -> Outcome<&Url> {
     let [Value::Url(url)] = args else { return Err(Fault::Mismatch) };

@@ -1,5 +1,6 @@
 //! The model of the hub: clusters, sets, bindings, scores, who holds what, and the indexes over them.
 
+mod amounts;
 mod bits;
 mod charges;
 mod cluster;
@@ -16,8 +17,9 @@ mod slab;
 
 use std::sync::Arc;
 
+pub use amounts::{Amounts, Charge};
 pub use bits::Bits;
-pub use charges::{Amounts, Charge, Tenant};
+pub use charges::Tenant;
 pub use cluster::{Cluster, Effect, Measure, Taint};
 pub use domains::Domains;
 pub use expressions::{Expression, Progress, Verdict};

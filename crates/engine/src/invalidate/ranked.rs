@@ -4,8 +4,9 @@ use super::threshold::Marks;
 use crate::cache::ClusterId;
 use crate::policy::Prioritizer;
 use crate::schedule::Context;
+use crate::schedule::level::Level;
 use crate::schedule::prioritizers::{self, Balance, Ranges};
-use crate::schedule::ranking::{Choice, Level, Ranking, level};
+use crate::schedule::ranking::{Choice, Ranking, level};
 
 #[derive(Clone, Copy, Debug)]
 struct Contender {

@@ -12,8 +12,9 @@ use super::threshold::Marks;
 use crate::cache::{ClusterId, Id};
 use crate::policy::Prioritizer;
 use crate::schedule::Context;
+use crate::schedule::level::{Level, class};
 use crate::schedule::prioritizers::{self, Balance, Ranges, TOP_SCORE};
-use crate::schedule::ranking::{Level, Ranking, class, level};
+use crate::schedule::ranking::{Ranking, level};
 use crate::schedule::spread::{ROOT, Tally, Topology};
 
 /// A level, and the name that breaks a tie.

@@ -8,8 +8,9 @@ use super::digest::digest;
 use crate::cache::{Cache, ClusterId};
 use crate::policy::Prioritizer;
 use crate::schedule::Context;
+use crate::schedule::level::Level;
 use crate::schedule::prioritizers::{self, Ranges, balance_bounds};
-use crate::schedule::ranking::{Level, best_level};
+use crate::schedule::ranking::best_level;
 
 /// Levels that an unselected cluster is harmless below.
 #[derive(Clone, Copy, Debug)]

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::memory::Memory;
 use crate::cache::Name;
-use crate::policy::{Policy, Prioritizer, Toleration};
+use crate::policy::Toleration;
 
 /// This is part of a format that is stored on hubs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,25 +38,4 @@ impl Edit {
             changes_affinity: earlier.changes_affinity || later.changes_affinity,
         })
     }
-}
-
-impl Memory {
-    pub fn note_edit(&mut self, old: &Policy, new: &Policy) {
-        // A misconfigured policy requires nothing, but mending it requires nothing anew.
-        if old.problem.is_none() {
-            self.required_scores = required_scores(old);
-        }
-        let edit = Edit {
-            pending: true,
-            dropped_tolerations: old.tolerations.iter().filter(|it| !new.tolerations.contains(it)).cloned().collect(),
-            required_scores: &required_scores(new) - &self.required_scores,
-            changes_affinity: old.affinity != new.affinity,
-        };
-        self.edit = Edit::merged(self.edit.as_ref(), Some(&edit));
-    }
-}
-
-fn required_scores(policy: &Policy) -> BTreeSet<Name> {
-    let add_ons = policy.prioritizers.iter().filter(|it| matches!(it.prioritizer, Prioritizer::AddOn(_)));
-    add_ons.filter(|_| policy.require_scores).map(|it| it.name.clone()).collect()
 }

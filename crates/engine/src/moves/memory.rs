@@ -6,6 +6,7 @@ use super::edit::Edit;
 use super::following::LeaderMoves;
 use crate::cache::{Bits, ClusterId, Name};
 use crate::clock::{Monotonic, Now};
+use crate::policy::{Policy, Prioritizer};
 use crate::schedule::Pins;
 
 #[derive(Clone, Debug)]
@@ -43,4 +44,25 @@ impl Memory {
     pub fn forget_all_but_edits(&mut self) {
         *self = Self { edit: self.edit.take(), ..Self::default() };
     }
+}
+
+impl Memory {
+    pub fn note_edit(&mut self, old: &Policy, new: &Policy) {
+        // A misconfigured policy requires nothing, but mending it requires nothing anew.
+        if old.problem.is_none() {
+            self.required_scores = required_scores(old);
+        }
+        let edit = Edit {
+            pending: true,
+            dropped_tolerations: old.tolerations.iter().filter(|it| !new.tolerations.contains(it)).cloned().collect(),
+            required_scores: &required_scores(new) - &self.required_scores,
+            changes_affinity: old.affinity != new.affinity,
+        };
+        self.edit = Edit::merged(self.edit.as_ref(), Some(&edit));
+    }
+}
+
+fn required_scores(policy: &Policy) -> BTreeSet<Name> {
+    let add_ons = policy.prioritizers.iter().filter(|it| matches!(it.prioritizer, Prioritizer::AddOn(_)));
+    add_ons.filter(|_| policy.require_scores).map(|it| it.name.clone()).collect()
 }

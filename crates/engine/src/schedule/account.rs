@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 
+use super::level::{BARRED, ENOUGH, HEALTHY, Level, STANDBY, STUCK, UNDRAINED, WELCOME, class};
 use super::prioritizers::{self, Balance, Ranges, Scorer, TOP_SCORE};
-use super::ranking::{BARRED, Choice, ENOUGH, HEALTHY, Level, Ranking, STANDBY, STUCK, UNDRAINED, WELCOME, class};
+use super::ranking::{Choice, Ranking};
 use super::{Context, Untimed, spread};
 use crate::cache::{Bits, ClusterId};
 use crate::policy::Prioritizer;

@@ -2,6 +2,8 @@
 
 pub mod account;
 pub mod filters;
+pub mod level;
+mod nomination;
 mod outage;
 pub mod preemption;
 pub mod prioritizers;
@@ -15,8 +17,9 @@ use std::sync::Arc;
 
 pub use filters::{Rejected, Rejection};
 use jiff::Timestamp;
+pub use nomination::Nomination;
 pub use outage::{Evidence, Outage, OutageSettings};
-pub use preemption::{Nomination, PreemptionScope};
+pub use preemption::PreemptionScope;
 use prioritizers::Ranges;
 use ranking::{Choice, Ranking};
 pub use stopwatch::{Stage, Stopwatch, Untimed};

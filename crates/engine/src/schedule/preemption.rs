@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::filters::room::lack;
+use super::level::{BARRED, COST_STEP, Level};
 use super::prioritizers::Ranges;
-use super::ranking::{BARRED, COST_STEP, Level, Ranking};
-use super::{Context, Rejected, Stopwatch, quota};
+use super::ranking::Ranking;
+use super::{Context, Nomination, Rejected, Stopwatch, quota};
 use crate::cache::{Allocation, Bits, ClusterId, PlacementId, Requests, Room, Tenure};
 
 /// Whom a placement may preempt.
@@ -15,26 +16,6 @@ pub enum PreemptionScope {
     #[default]
     Namespace,
     Hub,
-}
-
-/// Room to reserve on a cluster, and who has yet to be evicted from it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Nomination {
-    pub cluster: ClusterId,
-    pub victims: Vec<PlacementId>,
-    /// Who has yet to give up which cluster, for the quota to allow this one.
-    pub quota_victims: Vec<(PlacementId, ClusterId)>,
-}
-
-impl Nomination {
-    pub fn without_victims(cluster: ClusterId) -> Self {
-        Self { cluster, victims: Vec::new(), quota_victims: Vec::new() }
-    }
-
-    /// Each victim, with the cluster that it loses.
-    pub fn evictions(&self) -> impl Iterator<Item = (PlacementId, ClusterId)> {
-        self.victims.iter().map(|&victim| (victim, self.cluster)).chain(self.quota_victims.iter().copied())
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,29 +1,8 @@
 //! Keeps a cluster for the first in the queue, so that small jobs don't starve a large one.
 
-use super::filters::{self, room, scores, taints};
+use super::filters::{self, room};
 use super::{Context, Rejection, Untimed, quota};
-use crate::cache::{ClusterId, Name, Room};
-
-/// A resource that the placement would be granted on the cluster, and that is reserved for one ahead of it.
-pub fn bars<'a>(cx: &Context<'a>, cluster: ClusterId, room: &Room) -> Option<&'a Name> {
-    let reservation = cx.cache.reservation.as_ref().filter(|reservation| reservation.cluster == cluster)?;
-    let (requests, own) = (cx.requests?, room.allocation(cx.id));
-    let is_new = |resource: &&Name| {
-        requests.amount(resource) > own.map(|allocation| allocation.requests.amount(resource)).unwrap_or_default()
-    };
-    let resource = reservation.requests.resources().keys().find(is_new)?;
-    let is_behind = cx.cache.placements[reservation.placement].order() < cx.placement().order();
-    (is_behind && (own.is_some() || !replaces_a_lost_cluster(cx))).then_some(resource)
-}
-
-fn replaces_a_lost_cluster(cx: &Context) -> bool {
-    let is_lost = |&cluster: &ClusterId| {
-        !cx.is_candidate(cluster)
-            || taints::blocking(cx, cluster).is_some()
-            || scores::missing(cx, cluster).next().is_some()
-    };
-    cx.just_lost || cx.placement().selected().iter().any(is_lost)
-}
+use crate::cache::ClusterId;
 
 /// The cluster that a waiting placement would reserve: the `current` one while that can serve it, or else the one
 /// that is large enough and nearest to fitting.

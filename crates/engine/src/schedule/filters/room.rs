@@ -2,10 +2,10 @@
 
 use api::Amount;
 
-use super::{Filter, Input, Rejection};
-use crate::cache::{self, ClusterId};
+use super::{Filter, Input, Rejection, scores, taints};
+use crate::cache::{self, ClusterId, Name};
 use crate::policy::Policy;
-use crate::schedule::{Context, reservation};
+use crate::schedule::Context;
 
 pub struct Room;
 
@@ -50,11 +50,32 @@ pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Reje
     if let Some(key) = requests.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
         return Some(Rejection::KeyTaken { key: key.clone() });
     }
-    let reserved = || Some(Rejection::Reserved { resource: reservation::bars(cx, cluster, room)?.clone() });
+    let reserved = || Some(Rejection::Reserved { resource: reserved_for_another(cx, cluster, room)?.clone() });
     lacking.map(|resource| Rejection::Lacks { resource: resource.clone() }).or_else(reserved)
 }
 
 /// The cluster's `allocatable`, less what other placements hold.
 pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str) -> Amount {
     cx.cache.allocatable(cluster, resource).saturating_sub(room.used_by_others(cx.id, resource))
+}
+
+/// A resource that the placement would be granted on the cluster, and that is reserved for one ahead of it.
+fn reserved_for_another<'a>(cx: &Context<'a>, cluster: ClusterId, room: &cache::Room) -> Option<&'a Name> {
+    let reservation = cx.cache.reservation.as_ref().filter(|reservation| reservation.cluster == cluster)?;
+    let (requests, own) = (cx.requests?, room.allocation(cx.id));
+    let is_new = |resource: &&Name| {
+        requests.amount(resource) > own.map(|allocation| allocation.requests.amount(resource)).unwrap_or_default()
+    };
+    let resource = reservation.requests.resources().keys().find(is_new)?;
+    let is_behind = cx.cache.placements[reservation.placement].order() < cx.placement().order();
+    (is_behind && (own.is_some() || !replaces_a_lost_cluster(cx))).then_some(resource)
+}
+
+fn replaces_a_lost_cluster(cx: &Context) -> bool {
+    let is_lost = |&cluster: &ClusterId| {
+        !cx.is_candidate(cluster)
+            || taints::blocking(cx, cluster).is_some()
+            || scores::missing(cx, cluster).next().is_some()
+    };
+    cx.just_lost || cx.placement().selected().iter().any(is_lost)
 }

@@ -8,8 +8,8 @@ pub use tally::Tally;
 pub use topology::{ROOT, Topology};
 pub(super) use tournament::pick;
 
+use super::level::Pick;
 use super::prioritizers::TOP_SCORE;
-use super::ranking::Pick;
 
 /// By position, the Spread score in the round that follows `picks`, and whether the skew allowed a pick there.
 /// The least load is sought among the allowed `rivals`.

@@ -8,8 +8,8 @@ use std::collections::BinaryHeap;
 
 use super::tally::Tally;
 use super::topology::{ROOT, Topology};
+use crate::schedule::level::{BARRED, Level, Pick, class};
 use crate::schedule::prioritizers::TOP_SCORE;
-use crate::schedule::ranking::{BARRED, Level, Pick, class};
 
 /// Of two with the same Spread score, the greater is taken first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
