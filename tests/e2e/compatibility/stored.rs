@@ -87,9 +87,12 @@ fn restore(hub: &Hub, release: &Path) {
     let mut uids = BTreeMap::<String, Value>::new();
     for mut object in objects {
         let generation = object["metadata"]["generation"].clone();
-let conditions = object.pointer_mut("/status/conditions").and_then(Value::as_array_mut).into_iter().flatten();
-conditions.filter(|it| it["observedGeneration"] == generation).for_each(|it| it["observedGeneration"] = json!(1));
-let metadata = object["metadata"].as_object_mut().unwrap(); let old = metadata.remove("uid").unwrap();
+        let conditions = object.pointer_mut("/status/conditions").and_then(Value::as_array_mut).into_iter().flatten();
+        conditions
+            .filter(|it| it["observedGeneration"] == generation)
+            .for_each(|it| it["observedGeneration"] = json!(1));
+        let metadata = object["metadata"].as_object_mut().unwrap();
+        let old = metadata.remove("uid").unwrap();
         for owner in metadata.get_mut("ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {
             owner["uid"] = uids[&owner["uid"].to_string()].clone();
         }
