@@ -3,6 +3,7 @@
 mod agreement;
 mod cases;
 mod causes;
+mod corners;
 mod fairness;
 mod holds;
 mod lanes;

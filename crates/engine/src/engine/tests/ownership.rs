@@ -13,7 +13,7 @@ fn holding(clusters: &[&str]) -> Value {
     json!({"status": {"decisions": entries}})
 }
 
-fn anothers() -> Value {
+pub(super) fn anothers() -> Value {
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "x", "uid": "x", "controller": true});
     with(holding(&["c9"]), json!({"metadata": {"ownerReferences": [owner], "labels": {api::PLACEMENT_LABEL: "web"}}}))
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::sim::*;
 use crate::engine::{Key, Settings};
 
-fn stable(size: usize) -> Value {
+pub(super) fn stable(size: usize) -> Value {
     with(in_groups_of(size), json!({"stableGroups": true}))
 }
 
@@ -17,7 +17,7 @@ fn with_canaries(size: usize) -> Value {
 }
 
 /// Such as `canary: c0 | c1 c2`, for groups of one object.
-fn waves(sim: &Sim) -> String {
+pub(super) fn waves(sim: &Sim) -> String {
     let status = sim.hub.view.placement(&key("web")).unwrap().status.as_ref().unwrap();
     let groups = status.decision_groups.iter().map(|group| {
         let object = sim.hub.view.decision(&key(&group.decisions[0])).unwrap();

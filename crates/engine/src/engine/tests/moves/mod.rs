@@ -17,23 +17,23 @@ use crate::engine::{Event, Key, Settings};
 
 const TAINT: Option<&str> = Some("maintenance");
 
-fn moving(moves: Value, spec: Value) -> Value {
+pub(super) fn moving(moves: Value, spec: Value) -> Value {
     with(spec, json!({"moves": moves}))
 }
 
-fn hub_with(clusters: usize, spec: Value) -> Sim {
+pub(super) fn hub_with(clusters: usize, spec: Value) -> Sim {
     let mut sim = Sim::with_clusters(clusters, Settings::default());
     sim.place("web", spec);
     sim.wait(10.0);
     sim
 }
 
-fn freeze(sim: &mut Sim, namespaces: &str) {
+pub(super) fn freeze(sim: &mut Sim, namespaces: &str) {
     sim.configure(|settings| settings.freeze.namespaces = namespaces.parse().unwrap());
 }
 
 #[track_caller]
-fn after(sim: &mut Sim, seconds: f64, clusters: &str, held_for: &str) {
+pub(super) fn after(sim: &mut Sim, seconds: f64, clusters: &str, held_for: &str) {
     sim.wait(seconds);
     assert_eq!((&*sim.decision("web"), sim.held_for("web")), (clusters, held_for));
 }

@@ -4,9 +4,9 @@ use std::num::NonZeroU32;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
 use seeds::for_each_seed;
 use serde_json::{Value, json};
 
@@ -411,15 +411,6 @@ fn no_namespace_is_granted_more_than_its_quota_under_any_faults() {
     for_each_seed(40, run_with_quotas);
 }
 
-/// Twice, new terms that preempt during an overlap; twice an eviction that a later one makes needless; and a write that
-/// outlives its placement.
-#[test]
-fn quotas_come_to_rest_in_the_rarest_runs() {
-    for seed in [469, 1231, 1223, 5596, 5615] {
-        run_with_quotas(&mut StdRng::seed_from_u64(seed));
-    }
-}
-
 fn run_with_moves(rng: &mut StdRng) -> BTreeMap<&'static str, usize> {
     let neighbourly = *[0.1, 0.9].choose(rng).unwrap();
     run(rng, Aim { neighbourly, moving: true, ..Aim::default() })
@@ -449,22 +440,4 @@ fn run_with_varied_specs(rng: &mut StdRng) {
 #[test]
 fn moves_keep_their_rules_with_varied_specs_and_changing_sets() {
     for_each_seed(30, run_with_varied_specs);
-}
-
-/// In order: new terms that undo a drain, a status that outlives a grace, a hold's message, a timer that is lost, a
-/// turn that CEL takes for ever, a preemption that counts on a drained cluster, and a held rebalance that lapses.
-#[test]
-fn moves_come_to_rest_in_the_rarest_runs() {
-    for seed in [784, 1358, 3818, 5910, 9436, 3633, 9730] {
-        run_with_moves(&mut StdRng::seed_from_u64(seed));
-    }
-}
-
-/// Stable groups need a name that is taken: before a restart, while they are cut anew, only by their history, and
-/// with no record. Then an object that was another's is replaced, and a placement is made anew after a lost reply.
-#[test]
-fn decisions_come_to_rest_in_the_rarest_runs() {
-    for seed in [93, 3740, 5712, 2767, 8853, 7773] {
-        run(&mut StdRng::seed_from_u64(seed), Aim { neighbourly: 0.1, ..Aim::default() });
-    }
 }

@@ -1,0 +1,63 @@
+//! Requests that are raised while a cluster is leaving.
+
+use super::*;
+
+fn urgent(clusters: usize, cpu: i64) -> Value {
+    let spec = json!({"priority": 1, "preemptionPolicy": "PreemptLowerPriority", "moves": {"overlap": "1m"}});
+    with(with(spec, best(clusters)), json!({"resourceRequests": {"cpu": cpu.to_string()}}))
+}
+
+/// Gives the cluster a placement `low`, which can go nowhere else.
+fn occupy(sim: &mut Sim, cluster: &str, cpu: i64) {
+    sim.label(cluster, "tier", "tin");
+    sim.place("low", with(of_tier("tin"), json!({"resourceRequests": {"cpu": cpu.to_string()}})));
+    sim.wait(10.0);
+}
+
+fn decision_and_evictions_of_low(sim: &Sim) -> (String, usize) {
+    (sim.decision("low"), sim.events("low", "Preempted").len())
+}
+
+#[test]
+fn raised_requests_that_fit_only_the_drained_cluster_do_not_undo_the_drain() {
+    let mut sim = hub_with(1, urgent(1, 2));
+    sim.join("c1", "east", 4);
+    sim.drain("c0", 10);
+    after(&mut sim, 10.0, "c0 c1", "Overlapping");
+    sim.place("web", urgent(1, 6));
+    after(&mut sim, 49.0, "c0 c1", "RequestsNotGranted");
+    after(&mut sim, 1.0, "c1", "RequestsNotGranted");
+    sim.assert_right_at_rest();
+}
+
+#[test]
+fn no_one_is_evicted_for_raised_requests_that_need_the_drained_cluster() {
+    for occupied in ["c0", "c1"] {
+        let mut sim = hub_with(2, urgent(2, 2));
+        occupy(&mut sim, occupied, 4);
+        sim.join("c2", "east", 4);
+        sim.drain("c0", 10);
+        after(&mut sim, 10.0, "c0 c1 c2", "Overlapping");
+        sim.place("web", urgent(2, 6));
+        after(&mut sim, 60.0, "c1 c2", "RequestsNotGranted");
+        sim.assert_right_at_rest();
+        assert_eq!(decision_and_evictions_of_low(&sim), (occupied.into(), 0));
+    }
+}
+
+#[test]
+fn raised_requests_preempt_for_quota_only_after_the_overlap_and_only_if_they_still_must() {
+    for (cpu_of_low, expected) in [(5, ("c2".into(), 0)), (6, (String::new(), 1))] {
+        let mut sim = hub_with(3, urgent(1, 2));
+        sim.configure(|settings| settings.tenants = "red: {quota: {cpu: 10}}".parse().unwrap());
+        occupy(&mut sim, "c2", cpu_of_low);
+        sim.score("c1", 10);
+        after(&mut sim, 10.0, "c0 c1", "Overlapping");
+        sim.place("web", urgent(1, 5));
+        after(&mut sim, 49.0, "c0 c1", "RequestsNotGranted");
+        assert_eq!(decision_and_evictions_of_low(&sim), ("c2".into(), 0));
+        after(&mut sim, 10.0, "c1", "");
+        sim.assert_right_at_rest();
+        assert_eq!(decision_and_evictions_of_low(&sim), expected);
+    }
+}

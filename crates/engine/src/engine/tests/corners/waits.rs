@@ -1,0 +1,36 @@
+//! Waits that must end although a wait for CEL comes in between.
+
+use std::num::NonZeroU32;
+
+use super::*;
+
+#[test]
+fn settling_ends_on_time_although_another_cluster_is_lost_during_a_wait_for_cel() {
+    let mut sim = hub_with(4, moving(json!({"settleFor": "1m"}), with(best(2), matching(IS_GOLD))));
+    sim.score("c2", 10);
+    sim.score("c3", 20);
+    after(&mut sim, 10.0, "c0 c1", "Settling");
+    // The new label puts the verdict on that cluster out of date.
+    sim.label("c3", "zone", "b");
+    sim.taint("c0", Some("maintenance"));
+    after(&mut sim, 49.0, "c1 c3", "Settling");
+    after(&mut sim, 1.0, "c2 c3", "");
+    sim.assert_right_at_rest();
+}
+
+#[test]
+fn a_placement_gets_its_turn_under_the_hubs_cap_although_its_values_wait_for_cel() {
+    let values = json!({"values": [{"name": "name", "expression": "managedCluster.metadata.name"}]});
+    let mut sim = hub_with(2, moving(json!({"overlap": "1m"}), with(with(best(2), of_tier("gold")), values)));
+    sim.configure(|settings| settings.hub_updates_per_minute = NonZeroU32::new(30));
+    sim.label("c0", "tier", "tin");
+    sim.settle_within(1);
+    // Before its turn it would only fill the gap, and in its turn it needs the values of both of these.
+    for cluster in ["c2", "c3"] {
+        sim.join(cluster, "east", 8);
+        sim.score(cluster, 10);
+    }
+    after(&mut sim, 10.0, "c0 c1 c2 c3", "Overlapping");
+    after(&mut sim, 60.0, "c2 c3", "");
+    assert_eq!(sim.object("web-decision-1")["status"]["decisions"][1]["reason"], r#"{"name":"c3"}"#);
+}
