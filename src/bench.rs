@@ -3,7 +3,7 @@
 pub mod agent {
     pub use crate::agent::Scale;
     pub use crate::agent::follow::follow;
-    pub use crate::agent::ledger::{Change, Ledger};
+    pub use crate::agent::ledger::Ledger;
     pub use crate::agent::objects::Pod;
-    pub use crate::hub::Client;
+    pub use crate::hub::{Change, Client};
 }

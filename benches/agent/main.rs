@@ -120,14 +120,14 @@ fn server(cluster: Cluster, first_pod: watch::Receiver<usize>, listed: Arc<Atomi
 fn event_cost(cluster: &Cluster, batches: u32) -> anyhow::Result<[Duration; 2]> {
     let mut ledger = Ledger::new(Scale::all(&[]));
     for node in 0..cluster.nodes {
-        ledger.change_nodes(Change::Applied(serde_json::from_str(&cluster.node(node))?));
+        ledger.change_nodes(Change::Put(serde_json::from_str(&cluster.node(node))?));
     }
     let mut live: Vec<_> = (0..cluster.nodes * PODS_PER_NODE).collect();
     for &pod in &live {
-        ledger.change_pods(Change::Applied(serde_json::from_str(&cluster.pod(pod))?));
+        ledger.change_pods(Change::Put(serde_json::from_str(&cluster.pod(pod))?));
     }
-    [Change::ListEnded, Change::Watching(true)].into_iter().for_each(|change| ledger.change_nodes(change));
-    [Change::ListEnded, Change::Watching(true)].into_iter().for_each(|change| ledger.change_pods(change));
+    [Change::Listed, Change::Watching(true)].into_iter().for_each(|change| ledger.change_nodes(change));
+    [Change::Listed, Change::Watching(true)].into_iter().for_each(|change| ledger.change_pods(change));
 
     let (mut rng, mut samples) = (StdRng::seed_from_u64(1), [Vec::new(), Vec::new()]);
     for _ in 0..batches {
@@ -144,7 +144,7 @@ fn event_cost(cluster: &Cluster, batches: u32) -> anyhow::Result<[Duration; 2]> 
         let decoded = Instant::now();
         for event in events {
             ledger.change_pods(match event {
-                WatchEvent::Added(pod) => Change::Applied(pod),
+                WatchEvent::Added(pod) => Change::Put(pod),
                 WatchEvent::Deleted(pod) => Change::Deleted(pod),
                 other => bail!("unexpected {other:?}"),
             });

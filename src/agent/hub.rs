@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Context;
-use api::{Amount, CLUSTER_LEASE, GROUP, Kind, ManagedCluster, ScoreItem, time};
+use api::{Amount, CLUSTER_LEASE, Kind, ManagedCluster, ScoreItem, time};
 use jiff::Timestamp;
-use kube::api::{Patch, PatchParams};
-use kube::core::Request;
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::Api;
+use kube::api::{DynamicObject, ObjectMeta, Patch, PatchParams};
 use serde_json::{Map, Value, json};
 
 use super::ledger::Size;
-use crate::hub::{Client, Failure};
+use crate::hub::{Client, Failure, convert, dynamic_api, resource_of};
 
 /// The name that OCM's resource-usage add-on uses, so that placements written for it work.
 pub const SCORE_NAME: &str = "resource-usage-score";
@@ -26,22 +28,19 @@ pub struct Hub {
 impl Hub {
     pub async fn write_scores(&self, scores: &[ScoreItem], valid_for: Duration) -> anyhow::Result<()> {
         let kind = Kind::AddOnPlacementScore;
-        let api =
-            Request::new(format!("/apis/{GROUP}/{}/namespaces/{}/{}", kind.version(), self.cluster, kind.plural()));
+        let (api, params) = (self.api(kind, &self.cluster), as_agent());
         // The time is cut to whole seconds, which must not shorten it.
         let valid_until = time::format(Timestamp::now().checked_add(valid_for + Duration::from_millis(999))?);
         let status = Patch::Merge(json!({"status": {"scores": scores, "validUntil": valid_until}}));
-        let patch_status = || api.patch_subresource("status", SCORE_NAME, &merging(), &status);
-        match self.send(patch_status()?).await {
+        let patch_status = || self.send(api.patch_status(SCORE_NAME, &params, &status));
+        match patch_status().await {
             Err(failure) if failure.code() == Some(404) => {
                 // A POST has no name for RBAC to check. An apply does.
-                let metadata = json!({"name": SCORE_NAME});
-                let empty =
-                    Patch::Apply(json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": metadata}));
-                self.send(api.patch(SCORE_NAME, &PatchParams::apply(FIELD_MANAGER), &empty)?).await.with_context(
-                    || format!("creating {SCORE_NAME}, which needs the namespace {} and the CRD {kind}", self.cluster),
-                )?;
-                self.send(patch_status()?).await?
+                let empty = Patch::Apply(DynamicObject::new(SCORE_NAME, &resource_of(kind)));
+                self.send(api.patch(SCORE_NAME, &params, &empty)).await.with_context(|| {
+                    format!("creating {SCORE_NAME}, which needs the namespace {} and the CRD {kind}", self.cluster)
+                })?;
+                patch_status().await?
             }
             result => result?,
         };
@@ -50,65 +49,65 @@ impl Hub {
 
     /// Brings the ManagedCluster's status into line, without a write if it already is.
     pub async fn write_status(&self, size: &Size, version: &str) -> anyhow::Result<()> {
-        let cluster: Value = serde_json::from_str(&self.read_cluster().await?)?;
-        let patch = status_patch(cluster.get("status").unwrap_or(&Value::Null), size, version);
+        let patch = status_patch(&self.read_cluster().await?.data["status"], size, version);
         if !patch.is_empty() {
             let patch = Patch::Merge(json!({"status": patch}));
-            self.send(clusters().patch_subresource("status", &self.cluster, &merging(), &patch)?).await?;
+            self.send(self.api(Kind::ManagedCluster, "").patch_status(&self.cluster, &as_agent(), &patch)).await?;
         }
         Ok(())
     }
 
     /// The status subresource has the whole object, and is all that the agent may read.
-    async fn read_cluster(&self) -> anyhow::Result<String> {
-        Ok(self.send(clusters().get_subresource("status", &self.cluster)?).await?)
+    async fn read_cluster(&self) -> Result<DynamicObject, Failure> {
+        self.send(self.api(Kind::ManagedCluster, "").get_status(&self.cluster)).await
     }
 
     pub async fn lease_period(&self) -> anyhow::Result<Duration> {
-        Ok(serde_json::from_str::<ManagedCluster>(&self.read_cluster().await?)?.lease_period())
+        Ok(convert::<ManagedCluster>(self.read_cluster().await?)?.lease_period())
     }
 
     /// Says whether the Lease exists.
     pub async fn renew_lease(&self, period: Duration) -> anyhow::Result<bool> {
-        match self.send(self.leases().patch(CLUSTER_LEASE, &merging(), &Patch::Merge(lease(period)))?).await {
+        match self.send(self.leases().patch(CLUSTER_LEASE, &as_agent(), &Patch::Merge(lease(period)))).await {
             Err(failure) if failure.code() == Some(404) => Ok(false),
             answer => Ok(answer.map(|_| true)?),
         }
     }
 
     pub async fn create_lease(&self, period: Duration) -> anyhow::Result<()> {
-        let params = PatchParams::apply(FIELD_MANAGER).force();
-        self.send(self.leases().patch(CLUSTER_LEASE, &params, &Patch::Apply(lease(period)))?).await?;
+        self.send(self.leases().patch(CLUSTER_LEASE, &as_agent().force(), &Patch::Apply(lease(period)))).await?;
         Ok(())
     }
 
-    fn leases(&self) -> Request {
-        Request::new(format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.cluster))
+    fn api(&self, kind: Kind, namespace: &str) -> Api<DynamicObject> {
+        dynamic_api(&self.client.for_apis(|| REQUEST_LIMIT), &resource_of(kind), namespace)
+    }
+
+    fn leases(&self) -> Api<Lease> {
+        Api::namespaced(self.client.for_apis(|| REQUEST_LIMIT), &self.cluster)
     }
 
     /// Reads the kubeconfig again after any failure: new credentials may have the right that the old ones lack.
-    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<String, Failure> {
-        self.client.fetch(request, REQUEST_LIMIT).await.inspect_err(|_| self.client.reconnect())
+    async fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+        request.await.map_err(Failure::from).inspect_err(|_| self.client.reconnect())
     }
 }
 
 pub async fn server_version(client: &Client) -> anyhow::Result<String> {
-    let info: Value = client.exchange(http::Method::GET, "/version", None, REQUEST_LIMIT).await?;
-    info.get("gitVersion").and_then(Value::as_str).map(str::to_owned).context("the answer has no gitVersion")
+    let info = client.for_apis(|| REQUEST_LIMIT).apiserver_version().await.map_err(Failure::from)?;
+    Some(info.git_version).filter(|version| !version.is_empty()).context("the answer has no gitVersion")
 }
 
-fn clusters() -> Request {
-    let kind = Kind::ManagedCluster;
-    Request::new(format!("/apis/{GROUP}/{}/{}", kind.version(), kind.plural()))
+fn lease(period: Duration) -> Lease {
+    let (renew_time, lease_duration_seconds) = (Some(MicroTime(Timestamp::now())), period.as_secs().try_into().ok());
+    Lease {
+        metadata: ObjectMeta { name: Some(CLUSTER_LEASE.into()), ..ObjectMeta::default() },
+        spec: Some(LeaseSpec { renew_time, lease_duration_seconds, ..LeaseSpec::default() }),
+    }
 }
 
-fn lease(period: Duration) -> Value {
-    let spec = json!({"renewTime": format!("{:.6}", Timestamp::now()), "leaseDurationSeconds": period.as_secs()});
-    json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": CLUSTER_LEASE}, "spec": spec})
-}
-
-fn merging() -> PatchParams {
-    PatchParams { field_manager: Some(FIELD_MANAGER.into()), ..PatchParams::default() }
+fn as_agent() -> PatchParams {
+    PatchParams::apply(FIELD_MANAGER)
 }
 
 /// A merge patch of the three fields that the agent owns. It removes resources that no node has any more.

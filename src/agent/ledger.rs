@@ -9,17 +9,7 @@ use api::{Amount, ScoreItem};
 use super::objects::{Node, Pod, Resources};
 use super::requests::request;
 use super::scale::Scale;
-
-/// What following one kind of object reports.
-pub enum Change<T> {
-    /// Every object follows as `Applied`, and then `ListEnded`. A list that fails starts again.
-    ListStarted,
-    ListEnded,
-    Applied(T),
-    Deleted(T),
-    /// Whether a watch is delivering changes.
-    Watching(bool),
-}
+use crate::hub::Change;
 
 /// The sums over nodes that a ManagedCluster's status shows.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -166,8 +156,8 @@ impl Ledger {
     pub fn change_nodes(&mut self, change: Change<Node>) {
         let list = self.node_feed.list;
         match change {
-            Change::ListStarted => self.node_feed.start_list(),
-            Change::ListEnded => {
+            Change::Listing => self.node_feed.start_list(),
+            Change::Listed => {
                 let gone = |(_, account): &(_, &Account)| account.node.as_ref().is_some_and(|node| node.list != list);
                 let names: Vec<_> = self.accounts.iter().filter(gone).map(|(name, _)| Arc::clone(name)).collect();
                 for name in names {
@@ -175,7 +165,7 @@ impl Ledger {
                 }
                 self.node_feed.complete = true;
             }
-            Change::Applied(node) => {
+            Change::Put(node) => {
                 let (schedulable, ready) = (!node.spec.unschedulable, node.is_ready());
                 let (capacity, allocatable) = (node.status.capacity, node.status.allocatable);
                 let record = NodeRecord { capacity, allocatable, schedulable, ready, list };
@@ -183,27 +173,29 @@ impl Ledger {
             }
             Change::Deleted(node) => self.set_node(&node.metadata.name, None),
             Change::Watching(watching) => self.node_feed.watching = watching,
+            Change::WentBack | Change::Failed(..) => {}
         }
     }
 
     pub fn change_pods(&mut self, change: Change<Pod>) {
         let list = self.pod_feed.list;
         match change {
-            Change::ListStarted => self.pod_feed.start_list(),
-            Change::ListEnded => {
+            Change::Listing => self.pod_feed.start_list(),
+            Change::Listed => {
                 let mut pods = std::mem::take(&mut self.pods);
                 for (_, gone) in pods.extract_if(.., |_, charge| charge.list != list) {
                     self.refund(&gone);
                 }
                 (self.pods, self.pod_feed.complete) = (pods, true);
             }
-            Change::Applied(pod) if pod.occupies_a_node() => self.charge(&pod),
-            Change::Applied(pod) | Change::Deleted(pod) => {
+            Change::Put(pod) if pod.occupies_a_node() => self.charge(&pod),
+            Change::Put(pod) | Change::Deleted(pod) => {
                 if let Some(charge) = self.pods.remove(&PodKey::of(&pod)) {
                     self.refund(&charge);
                 }
             }
             Change::Watching(watching) => self.pod_feed.watching = watching,
+            Change::WentBack | Change::Failed(..) => {}
         }
     }
 

@@ -8,16 +8,21 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use http::Method;
+use api::Key;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use jiff::Timestamp;
+use k8s_openapi::ByteString;
+use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestSpec};
+use k8s_openapi::api::core::v1::{Secret, ServiceAccount};
+use kube::Api;
+use kube::api::{Patch, PatchParams, PostParams};
 use kube::config::Kubeconfig;
 use secrecy::ExposeSecret;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::sleep;
 
-use crate::hub::{Backoff, Client, Complaints};
+use crate::hub::{Backoff, Client, Complaints, Failure};
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
 const REQUEST_LIMIT: Duration = Duration::from_secs(15);
@@ -27,8 +32,8 @@ const LONGEST_SLEEP: Duration = Duration::from_hours(1);
 /// Where the kubeconfig for the hub is kept.
 pub enum Store {
     File(PathBuf),
-    /// The path of a Secret in the managed cluster, whose key `kubeconfig` the kubelet mounts.
-    Secret(String),
+    /// A Secret in the managed cluster, whose key `kubeconfig` the kubelet mounts.
+    Secret(Key),
 }
 
 pub struct Renewal {
@@ -67,10 +72,12 @@ impl Token {
 
     /// A new one for this ServiceAccount. A hub may give it less time than is asked for.
     pub async fn request(hub: &Client, namespace: &str, account: &str, lifetime: Duration) -> Result<Self> {
-        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token");
-        let request = json!({"spec": {"expirationSeconds": lifetime.as_secs()}});
-        let reply = hub.exchange(Method::POST, &path, Some(&request), REQUEST_LIMIT).await?;
-        reply["status"]["token"].as_str().and_then(Self::parse).context("the hub's answer has no token")
+        let accounts = Api::<ServiceAccount>::namespaced(hub.for_apis(|| REQUEST_LIMIT), namespace);
+        let spec = TokenRequestSpec { expiration_seconds: lifetime.as_secs().try_into().ok(), ..Default::default() };
+        let request = TokenRequest { spec, ..TokenRequest::default() };
+        let reply =
+            accounts.create_token_request(account, &PostParams::default(), &request).await.map_err(Failure::from)?;
+        reply.status.and_then(|status| Self::parse(&status.token)).context("the hub's answer has no token")
     }
 
     fn time_left(&self) -> Duration {
@@ -104,7 +111,7 @@ impl Renewal {
             return Ok(wait);
         }
         let new = Token::request(hub, &old.namespace, &old.account, self.lifetime).await?;
-        self.store.save(managed, &kubeconfig.replace(&old.text, &new.text), &version).await?;
+        self.store.save(managed, &kubeconfig.replace(&old.text, &new.text), version).await?;
         hub.reconnect();
         *granted = new.time_left().min(self.lifetime);
         tracing::info!(seconds = granted.as_secs(), "renewed the token for the hub");
@@ -113,32 +120,33 @@ impl Renewal {
 }
 
 /// The value of a Secret's key `kubeconfig`.
-pub fn kubeconfig_in(secret: &Value) -> Option<String> {
-    String::from_utf8(BASE64_STANDARD.decode(secret["data"]["kubeconfig"].as_str()?).ok()?).ok()
+pub fn kubeconfig_in(secret: &Secret) -> Option<String> {
+    String::from_utf8(secret.data.as_ref()?.get("kubeconfig")?.0.clone()).ok()
 }
 
 impl Store {
     /// The kubeconfig, and the version of the Secret.
-    async fn load(&self, managed: &Client) -> Result<(String, Value)> {
+    async fn load(&self, managed: &Client) -> Result<(String, Option<String>)> {
         match self {
-            Self::File(path) => Ok((fs::read_to_string(path).context("reading --hub-kubeconfig")?, Value::Null)),
-            Self::Secret(path) => {
-                let secret: Value =
-                    managed.exchange(Method::GET, path, None, REQUEST_LIMIT).await.context("reading --hub-secret")?;
+            Self::File(path) => Ok((fs::read_to_string(path).context("reading --hub-kubeconfig")?, None)),
+            Self::Secret(Key { namespace, name }) => {
+                let secrets = Api::namespaced(managed.for_apis(|| REQUEST_LIMIT), namespace);
+                let secret = secrets.get(name).await.map_err(Failure::from).context("reading --hub-secret")?;
                 let kubeconfig = kubeconfig_in(&secret).context("--hub-secret has no key `kubeconfig`")?;
-                Ok((kubeconfig, secret["metadata"]["resourceVersion"].clone()))
+                Ok((kubeconfig, secret.metadata.resource_version))
             }
         }
     }
 
-    async fn save(&self, managed: &Client, kubeconfig: &str, version: &Value) -> Result<()> {
+    async fn save(&self, managed: &Client, kubeconfig: &str, version: Option<String>) -> Result<()> {
         match self {
             Self::File(path) => replace_file(path, kubeconfig).context("writing --hub-kubeconfig"),
-            Self::Secret(path) => {
-                let data = json!({"kubeconfig": BASE64_STANDARD.encode(kubeconfig)});
-                let patch = json!({"metadata": {"resourceVersion": version}, "data": data});
-                let answer = managed.call(Method::PATCH, path, Some(&patch), REQUEST_LIMIT).await;
-                answer.map(drop).context("writing --hub-secret")
+            Self::Secret(Key { namespace, name }) => {
+                let secrets = Api::<Secret>::namespaced(managed.for_apis(|| REQUEST_LIMIT), namespace);
+                let data = json!({"kubeconfig": ByteString(kubeconfig.into())});
+                let patch = Patch::Merge(json!({"metadata": {"resourceVersion": version}, "data": data}));
+                let answer = secrets.patch(name, &PatchParams::default(), &patch).await;
+                answer.map(drop).map_err(Failure::from).context("writing --hub-secret")
             }
         }
     }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use api::parse_duration;
+use api::{Key, parse_duration};
 use tracing::info;
 
 use super::controller::stop_signal;
@@ -35,8 +35,8 @@ pub struct Args {
     renew_token: Option<Duration>,
 
     /// Save new tokens in this Secret of the managed cluster, from which --hub-kubeconfig is mounted
-    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = secret_path, requires = "renew_token")]
-    hub_secret: Option<String>,
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = secret_key, requires = "renew_token")]
+    hub_secret: Option<Key>,
 
     #[command(flatten)]
     managed: Kubeconfig,
@@ -119,9 +119,9 @@ pub(super) fn token_lifetime(text: &str) -> anyhow::Result<Duration> {
     Ok(duration)
 }
 
-fn secret_path(text: &str) -> Result<String, &'static str> {
+fn secret_key(text: &str) -> Result<Key, &'static str> {
     let (namespace, name) = text.split_once('/').ok_or("write NAMESPACE/NAME")?;
-    Ok(format!("/api/v1/namespaces/{}/secrets/{}", dns_name(namespace)?, dns_name(name)?))
+    Ok(Key::new(&dns_name(namespace)?, &dns_name(name)?))
 }
 
 fn validity(text: &str) -> anyhow::Result<Duration> {

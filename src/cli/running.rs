@@ -6,6 +6,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
+use kube::Api;
+use kube::api::ListParams;
 
 use super::options::{Connection, Layers, dns_name};
 use super::output::warn;
@@ -40,9 +42,9 @@ pub struct Running {
 impl Running {
     /// Of several controllers, it takes the one of this scheduler's name, and then the one that is alive.
     pub fn find(session: &Session, namespace: Option<&str>, scheduler: Option<&str>) -> Result<Self> {
-        let scope = namespace.map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-        let path = format!("/apis/coordination.k8s.io/v1{scope}/leases?labelSelector={}", Announcement::LABEL);
-        let leases: Vec<Lease> = session.list(&path).context("can't list Leases")?;
+        let leases = Api::<Lease>::all(session.apis.clone()).constrain(namespace.unwrap_or_default());
+        let announcing = ListParams::default().labels(Announcement::LABEL);
+        let leases = session.wait(leases.list(&announcing)).context("can't list Leases")?;
         let mut found: Vec<_> = leases.iter().filter_map(Self::of_lease).collect();
         let rank = |running: &Self| (scheduler.is_some() && running.scheduler() == scheduler, running.is_alive);
         let best = found.iter().map(rank).max();
@@ -53,9 +55,9 @@ impl Running {
         let mut namespaces: BTreeSet<_> = found.iter().map(|running| running.namespace.clone()).collect();
         namespaces.extend(namespace.map(String::from));
         if namespaces.is_empty() {
-            let path = format!("/api/v1/configmaps?fieldSelector=metadata.name%3D{CONFIG_MAP}");
-            let config_maps: Vec<ConfigMap> =
-                session.list(&path).context("no Lease has them, and ConfigMaps can't be listed")?;
+            let by_name = ListParams::default().fields(&format!("metadata.name={CONFIG_MAP}"));
+            let config_maps = session.wait(Api::<ConfigMap>::all(session.apis.clone()).list(&by_name));
+            let config_maps = config_maps.context("no Lease has them, and ConfigMaps can't be listed")?;
             namespaces.extend(config_maps.into_iter().filter_map(|config_map| config_map.metadata.namespace));
         }
         let namespace = match &Vec::from_iter(namespaces)[..] {
@@ -67,7 +69,7 @@ impl Running {
     }
 
     pub fn read_config_map(&mut self, session: &Session) -> Result<()> {
-        let found = session.get(&self.config_map_path());
+        let found = session.find(&self.config_maps(session), CONFIG_MAP);
         self.config_map = found.with_context(|| format!("can't read {}", self.config_map_name()))?;
         Ok(())
     }
@@ -89,8 +91,8 @@ impl Running {
         Some(self.announcement.as_ref()?.flags.get(SCHEDULER_NAME).map_or("placewright", String::as_str))
     }
 
-    pub fn config_map_path(&self) -> String {
-        format!("/api/v1/namespaces/{}/configmaps/{CONFIG_MAP}", self.namespace)
+    pub fn config_maps(&self, session: &Session) -> Api<ConfigMap> {
+        Api::namespaced(session.apis.clone(), &self.namespace)
     }
 
     pub fn config_map_name(&self) -> String {

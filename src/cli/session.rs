@@ -1,15 +1,15 @@
 //! A command's connection to the hub. Each call waits for its answer.
 
+use std::fmt::Debug;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use api::{GROUP, Kind};
-use engine::Key;
+use api::Kind;
 use futures::future::join_all;
-use http::Method;
 use indicatif::{ProgressBar, ProgressFinish};
+use kube::Api;
+use kube::api::{DynamicObject, Patch, PatchParams};
 use plan::World;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -17,7 +17,7 @@ use tokio::runtime::Runtime;
 use super::options::Connection;
 use super::output::warn;
 use crate::controller;
-use crate::hub::{Client, Failure};
+use crate::hub::{Client, Failure, convert, dynamic_api, find, resource_of};
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 /// How often a change is worked out again because someone else changed the object first.
@@ -30,35 +30,45 @@ pub struct Forbidden(String);
 
 pub struct Session {
     pub client: Client,
+    pub apis: kube::Client,
     pub runtime: Runtime,
 }
 
 impl Session {
     pub fn open(connection: &Connection) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { client: runtime.block_on(async { connection.client() })?, runtime })
+        let _inside = runtime.enter();
+        let client = connection.client()?;
+        Ok(Self { apis: client.for_apis(|| REQUEST_LIMIT), client, runtime })
+    }
+
+    /// An empty namespace stands for all, or for none.
+    pub fn api(&self, kind: Kind, namespace: &str) -> Api<DynamicObject> {
+        dynamic_api(&self.apis, &resource_of(kind), namespace)
+    }
+
+    pub fn wait<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<T, Failure> {
+        Ok(self.runtime.block_on(request)?)
     }
 
     /// None if it doesn't exist.
-    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Failure> {
-        match self.send(Method::GET, path, None) {
-            Err(failure) if failure.is_absence_of(path.rsplit('/').next().unwrap_or(path)) => Ok(None),
-            answer => answer.map(Some),
-        }
+    pub fn find<K: Clone + Debug + DeserializeOwned>(&self, api: &Api<K>, name: &str) -> Result<Option<K>, Failure> {
+        self.runtime.block_on(find(api, name))
     }
 
-    /// For a list that is known to be short.
-    pub fn list<T: DeserializeOwned>(&self, path_and_query: &str) -> Result<Vec<T>, Failure> {
-        #[derive(Deserialize)]
-        struct List<T> {
-            items: Option<Vec<T>>,
-        }
-        self.send(Method::GET, path_and_query, None).map(|list: List<T>| list.items.unwrap_or_default())
+    /// [`Session::find`] for one of the six kinds.
+    pub fn get<T: api::Resource>(&self, namespace: &str, name: &str) -> Result<Option<T>, Failure> {
+        self.find(&self.api(T::KIND, namespace), name)?.map(convert).transpose()
     }
 
-    pub fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&Value>) -> Result<T, Failure> {
-        let text = self.runtime.block_on(self.client.call(method, path, body, REQUEST_LIMIT))?;
-        serde_json::from_str(&text).map_err(Failure::unreadable)
+    /// Sends a merge patch.
+    pub fn patch<K: Clone + Debug + DeserializeOwned>(
+        &self,
+        api: &Api<K>,
+        name: &str,
+        patch: Value,
+    ) -> Result<K, Failure> {
+        self.wait(api.patch(name, &PatchParams::default(), &Patch::Merge(patch)))
     }
 
     /// Every object of these kinds.
@@ -100,10 +110,4 @@ impl Session {
         ensure!(failures.is_empty(), words);
         Ok(world)
     }
-}
-
-/// The URL path of an object that the hub has listed.
-pub fn path_of(kind: Kind, key: &Key) -> String {
-    let scope = if kind.namespaced() { format!("/namespaces/{}", key.namespace) } else { String::new() };
-    format!("/apis/{GROUP}/{}{scope}/{}/{}", kind.version(), kind.plural(), key.name)
 }

@@ -8,16 +8,19 @@ use std::time::Duration;
 
 use api::text::printable;
 use futures::stream::{BoxStream, StreamExt};
-use http::Method;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
+use kube::Api;
+use kube::api::PostParams;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::handover::Versions;
 use super::settings::Announcement;
 use super::tenure::{Limits, Tenure};
-use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
+use crate::hub::{
+    Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher, find,
+};
 
 const RELEASE_LIMIT: Duration = Duration::from_secs(3);
 
@@ -36,6 +39,7 @@ pub struct Election {
 pub struct Elector {
     election: Election,
     hub: Client,
+    leases: Api<Lease>,
     grant: watch::Sender<Option<Tenure>>,
     ready: watch::Receiver<bool>,
     announcements: watch::Receiver<Announcement>,
@@ -57,7 +61,10 @@ impl Elector {
         announcements: watch::Receiver<Announcement>,
     ) -> Self {
         let (hub, now, complaints) = (hub.clone(), Instant::now(), Complaints::default());
+        // One request that hangs leaves time for another.
+        let limit = election.renew_deadline * 2 / 5;
         Self {
+            leases: Api::namespaced(hub.for_apis(move || limit), &election.namespace),
             election,
             hub,
             grant,
@@ -91,8 +98,8 @@ impl Elector {
 
     /// Failures only cost time: a claim on an outdated Lease is refused, and the Lease is then read.
     fn sightings(&self) -> BoxStream<'static, Option<Lease>> {
-        let Election { name, retry_period, .. } = &self.election;
-        let collection = Collection { path: self.leases(), field_selector: Some(format!("metadata.name={name}")) };
+        let Election { namespace, name, retry_period, .. } = &self.election;
+        let collection = Collection::of::<Lease>(Some(namespace), Some(format!("metadata.name={name}")));
         let backoff = Backoff::new(*retry_period / 4, *retry_period);
         let changes = Watcher::new(self.hub.clone(), collection, Typed::default(), backoff).changes();
         let leases = changes.filter_map(|change| async {
@@ -103,10 +110,6 @@ impl Elector {
             }
         });
         leases.boxed()
-    }
-
-    fn leases(&self) -> String {
-        format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.election.namespace)
     }
 
     fn is_ours(&self, lease: Option<&Lease>) -> bool {
@@ -174,10 +177,7 @@ impl Elector {
     }
 
     async fn read(&mut self) -> Result<(), Failure> {
-        let lease = match self.exchange(Method::GET, None).await {
-            Err(failure) if failure.is_absence_of(&self.election.name) => None,
-            found => Some(found?),
-        };
+        let lease = find(&self.leases, &self.election.name).await?;
         self.observe(lease);
         Ok(())
     }
@@ -187,9 +187,11 @@ impl Elector {
         // Others count from when they see the write, which is later.
         let start = Instant::now();
         self.announcements.mark_unchanged();
-        let method = if self.lease.is_some() { Method::PUT } else { Method::POST };
         let (claimed, left) = self.claimed();
-        self.lease = Some(self.exchange(method, Some(&claimed)).await?);
+        self.lease = Some(match self.lease {
+            Some(_) => self.leases.replace(&self.election.name, &PostParams::default(), &claimed).await?,
+            None => self.leases.create(&PostParams::default(), &claimed).await?,
+        });
 
         let running = self.grant.borrow().filter(Tenure::is_valid);
         if running.is_none() {
@@ -244,19 +246,12 @@ impl Elector {
             let spec = lease.spec.get_or_insert_default();
             (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
             versions.leave_on(&mut lease);
-            match self.exchange(Method::PUT, Some(&lease)).await {
+            match self.leases.replace(&self.election.name, &PostParams::default(), &lease).await.map_err(Failure::from)
+            {
                 Err(failure) if failure.is_conflict() => self.read().await?,
                 released => return released.map(|_| tracing::info!(lease = self.election.name, "released the Lease")),
             }
         }
-    }
-
-    async fn exchange(&self, method: Method, lease: Option<&Lease>) -> Result<Lease, Failure> {
-        let Election { name, renew_deadline, .. } = &self.election;
-        let all = self.leases();
-        let path = if method == Method::POST { all } else { format!("{all}/{name}") };
-        // One request that hangs leaves time for another.
-        self.hub.exchange(method, &path, lease, *renew_deadline * 2 / 5).await
     }
 }
 

@@ -5,16 +5,19 @@ use std::time::Duration;
 use api::Kind;
 use api::text::cut;
 use engine::Key;
-use http::Method;
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::{DynamicObject, ObjectMeta, PostParams};
+use kube::{Api, Resource};
 use rand::Rng;
-use serde_json::{Value, json};
 
-use crate::hub::{Client, Failure};
+use crate::hub::{Client, Failure, resource_of};
 
 /// Leaves room for the suffix in a name of 253 bytes.
 const PREFIX_BYTES: usize = 220;
 const MESSAGE_BYTES: usize = 1024;
+const COMPONENT: &str = "placewright";
 
 pub struct Record {
     pub placement: Key,
@@ -30,36 +33,34 @@ pub struct Record {
 impl Record {
     pub async fn create(&self, hub: &Client, limit: Duration) -> Result<(), Failure> {
         let Key { namespace, name } = &self.placement;
-        let (api_version, kind) = (Kind::Placement.api_version(), Kind::Placement.name());
-        let object =
-            json!({"apiVersion": api_version, "kind": kind, "namespace": namespace, "name": name, "uid": self.uid});
-        let event = about(object, self.warning, self.reason, &with_count(&self.message, self.left_out), self.time);
+        let resource = resource_of(Kind::Placement);
+        let placement = DynamicObject::new(name, &resource).within(namespace).object_ref(&resource);
+        let placement = ObjectReference { uid: Some(self.uid.clone()), ..placement };
+        let event = about(placement, self.warning, self.reason, &with_count(&self.message, self.left_out), self.time);
         post(hub, namespace, &event, limit).await
     }
 }
 
-/// An Event about the object that this refers to.
-pub fn about(object: Value, warning: bool, reason: &str, message: &str, time: Timestamp) -> Value {
-    let name = event_name(object["name"].as_str().unwrap_or_default(), time);
-    let time = time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    json!({
-        "apiVersion": "v1",
-        "kind": "Event",
-        "metadata": {"name": name},
-        "involvedObject": object,
-        "type": if warning { "Warning" } else { "Normal" },
-        "reason": reason,
-        "message": cut(message.to_owned(), MESSAGE_BYTES),
-        "source": {"component": "placewright"},
-        "reportingComponent": "placewright",
-        "firstTimestamp": time,
-        "lastTimestamp": time,
-        "count": 1,
-    })
+pub fn about(object: ObjectReference, warning: bool, reason: &str, message: &str, time: Timestamp) -> Event {
+    let name = event_name(object.name.as_deref().unwrap_or_default(), time);
+    Event {
+        metadata: ObjectMeta { name: Some(name), ..ObjectMeta::default() },
+        involved_object: object,
+        type_: Some(if warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(reason.into()),
+        message: Some(cut(message.to_owned(), MESSAGE_BYTES)),
+        source: Some(EventSource { component: Some(COMPONENT.into()), host: None }),
+        reporting_component: Some(COMPONENT.into()),
+        first_timestamp: Some(Time(time)),
+        last_timestamp: Some(Time(time)),
+        count: Some(1),
+        ..Event::default()
+    }
 }
 
-pub async fn post(hub: &Client, namespace: &str, event: &Value, limit: Duration) -> Result<(), Failure> {
-    hub.call(Method::POST, &format!("/api/v1/namespaces/{namespace}/events"), Some(event), limit).await.map(drop)
+pub async fn post(hub: &Client, namespace: &str, event: &Event, limit: Duration) -> Result<(), Failure> {
+    Api::namespaced(hub.for_apis(move || limit), namespace).create(&PostParams::default(), event).await?;
+    Ok(())
 }
 
 fn with_count(message: &str, left_out: u64) -> String {

@@ -2,10 +2,9 @@
 
 use api::{GROUP, Kind};
 use engine::{Key, Object};
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::hub::{Client, Collection, Decoder, Failure, Identified, Identity};
+use crate::hub::{Client, Collection, Decoder, Failure, Identified, Identity, resource_of};
 
 #[derive(Clone, Debug)]
 pub struct Unreadable {
@@ -16,20 +15,13 @@ pub struct Unreadable {
 
 pub type Decoded = Result<Object, Unreadable>;
 
-#[derive(Default, Deserialize)]
-struct Outline<'a> {
-    #[serde(borrow)]
-    metadata: Identity<'a>,
-}
-
 impl Decoder for Kind {
     type Wire<'a> = &'a RawValue;
     type Object = Decoded;
 
     fn decode(&self, json: &RawValue) -> Decoded {
         Object::decode(*self, json.get()).map_err(|error| {
-            let Identity { namespace, name, version } =
-                serde_json::from_str::<Outline>(json.get()).unwrap_or_default().metadata;
+            let Identity { namespace, name, version } = Identity::in_json(json);
             Unreadable { key: Key::new(namespace, name), error: error.to_string(), version: version.into() }
         })
     }
@@ -72,7 +64,7 @@ pub async fn list(client: &Client, kind: Kind) -> anyhow::Result<List> {
 }
 
 pub fn collection(kind: Kind) -> Collection {
-    Collection { path: format!("/apis/{GROUP}/{}/{}", kind.version(), kind.plural()), field_selector: None }
+    Collection::dynamic(&resource_of(kind), None)
 }
 
 pub fn describe(kind: Kind, verb: &str, failure: &Failure) -> String {

@@ -7,8 +7,7 @@ use api::text::cut;
 use futures::stream::{BoxStream, StreamExt};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ConfigMap;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde_json::json;
+use kube::Resource;
 use tokio::sync::mpsc::error::SendError;
 use tokio::sync::mpsc::{self};
 use tokio::sync::watch;
@@ -91,10 +90,8 @@ impl Follower {
     }
 
     fn changes(&self) -> futures::stream::Fuse<BoxStream<'static, Change<ConfigMap>>> {
-        let collection = Collection {
-            path: format!("/api/v1/namespaces/{}/configmaps", self.sources.namespace),
-            field_selector: Some(format!("metadata.name={CONFIG_MAP}")),
-        };
+        let by_name = format!("metadata.name={CONFIG_MAP}");
+        let collection = Collection::of::<ConfigMap>(Some(&self.sources.namespace), Some(by_name));
         Watcher::new(self.hub.clone(), collection, Typed::default(), BACKOFF).changes().fuse()
     }
 
@@ -148,9 +145,7 @@ impl Follower {
         if term.is_none() {
             return;
         }
-        let ObjectMeta { namespace, name, uid, .. } = &config_map.metadata;
-        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": namespace, "name": name, "uid": uid});
-        let event = events::about(object, true, "BadSettings", &message, Timestamp::now());
+        let event = events::about(config_map.object_ref(&()), true, "BadSettings", &message, Timestamp::now());
         let (hub, namespace) = (self.hub.clone(), self.sources.namespace.clone());
         tokio::spawn(async move {
             if let Err(failure) = events::post(&hub, &namespace, &event, REQUEST_LIMIT).await {

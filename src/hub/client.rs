@@ -1,12 +1,12 @@
 //! kube's client, with time limits, and with credentials that can be rotated under it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderValue, Method, Request, StatusCode, header};
+use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use kube::client::Body;
+use parking_lot::Mutex;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout};
 
@@ -16,6 +16,8 @@ use super::failure::Failure;
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
 /// How much longer than the server we wait, so that it gives up first and a write doesn't land after we have.
 const DEADLINE_MARGIN: Duration = Duration::from_secs(1);
+/// For a write that names no field manager. An older CRD drops our newer fields, which needs no warning.
+const WRITE_OPTIONS: &str = "fieldManager=placewright&fieldValidation=Ignore&";
 
 /// Never retries. It starts afresh after a 401 or a dead connection, and before a plugin's credentials expire.
 #[derive(Clone)]
@@ -64,20 +66,16 @@ impl Client {
         Self(self.0, limit)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Has the next request read the credentials again, and drop the idle connections, which may all be dead.
     pub fn reconnect(&self) {
-        let mut state = self.state();
+        let mut state = self.0.state.lock();
         state.renew_at = state.renewed.map(|renewed| renewed + RECONNECT_PAUSE);
     }
 
     /// A credential plugin can take seconds, so only the request that finds a renewal due waits for it.
     async fn current(&self) -> Arc<Connected> {
         {
-            let mut state = self.state();
+            let mut state = self.0.state.lock();
             if state.renew_at.take_if(|due| *due <= Instant::now()).is_none() {
                 return Arc::clone(&state.connected);
             }
@@ -85,14 +83,14 @@ impl Client {
         }
         let client = self.clone();
         let renewal = spawn_blocking(move || match (client.0.connect)() {
-            Ok(connected) => *client.state() = State::new(connected),
+            Ok(connected) => *client.0.state.lock() = State::new(connected),
             Err(error) => {
                 tracing::debug!("keeping the old credentials: {error:#}");
-                client.state().renewed = Some(Instant::now());
+                client.0.state.lock().renewed = Some(Instant::now());
             }
         });
         let _ = renewal.await;
-        Arc::clone(&self.state().connected)
+        Arc::clone(&self.0.state.lock().connected)
     }
 
     /// The body of a successful reply, as soon as its head is there.
@@ -125,9 +123,13 @@ impl Client {
     /// One request, within a time limit that the server is told too, and the body of its successful reply.
     pub async fn fetch(&self, mut request: Request<Vec<u8>>, limit: Duration) -> Result<String, Failure> {
         let limit = self.1.unwrap_or(limit);
-        let separator = if request.uri().query().is_some() { '&' } else { '?' };
-        let uri = format!("{}{separator}timeout={}ms", request.uri(), limit.as_millis().max(1));
-        *request.uri_mut() = uri.try_into().map_err(unsendable)?;
+        let query = request.uri().query();
+        let separator = if query.is_some() { '&' } else { '?' };
+        let is_write = matches!(*request.method(), Method::POST | Method::PUT | Method::PATCH);
+        let options =
+            if is_write && !query.is_some_and(|it| it.contains("fieldManager=")) { WRITE_OPTIONS } else { "" };
+        let uri = format!("{}{separator}{options}timeout={}ms", request.uri(), limit.as_millis().max(1));
+        *request.uri_mut() = uri.try_into().map_err(Failure::unsendable)?;
         request.headers_mut().insert(header::ACCEPT, HeaderValue::from_static("application/json"));
         let whole = async { self.open(request).await?.collect_bytes().await.map_err(Failure::unreadable) };
         let bytes = self.within(limit.saturating_add(DEADLINE_MARGIN), whole).await?;
@@ -142,32 +144,30 @@ impl Client {
         body: Option<&impl Serialize>,
         limit: Duration,
     ) -> Result<String, Failure> {
-        let options = match method {
-            // An older CRD drops our newer fields, which needs no warning.
-            Method::POST | Method::PUT | Method::PATCH => "?fieldManager=placewright&fieldValidation=Ignore",
-            _ => "",
-        };
         let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = Request::builder()
             .method(method)
-            .uri([path, options].concat())
+            .uri(path)
             .header(header::CONTENT_TYPE, HeaderValue::from_static(content_type))
-            .body(body.map(serde_json::to_vec).transpose().map_err(unsendable)?.unwrap_or_default());
-        self.fetch(request.map_err(unsendable)?, limit).await
+            .body(body.map(serde_json::to_vec).transpose().map_err(Failure::unsendable)?.unwrap_or_default());
+        self.fetch(request.map_err(Failure::unsendable)?, limit).await
     }
 
-    /// [`Client::call`], where the reply has the type of the request.
-    pub async fn exchange<T: Serialize + DeserializeOwned>(
-        &self,
-        method: Method,
-        path: &str,
-        body: Option<&T>,
-        limit: Duration,
-    ) -> Result<T, Failure> {
-        serde_json::from_str(&self.call(method, path, body, limit).await?).map_err(Failure::unreadable)
+    /// For an `Api`, whose requests then go through [`Client::fetch`]. Make a [`Failure`] of its errors. `limit` is
+    /// asked anew for each request. Call this inside a tokio runtime.
+    pub fn for_apis(&self, limit: impl Fn() -> Duration + Clone + Send + 'static) -> kube::Client {
+        let client = self.clone();
+        let send = move |request| client.clone().relay(request, limit.clone());
+        kube::Client::new(tower::service_fn(send), "default")
     }
-}
 
-pub(super) fn unsendable(error: impl std::fmt::Display) -> Failure {
-    Failure::unanswered(format!("can't make the request: {error}"))
+    async fn relay(self, request: Request<Body>, limit: impl Fn() -> Duration) -> Result<Response<Body>, Failure> {
+        let (head, body) = request.into_parts();
+        // kube names each request after its method of `Api`, such as `patch_status`.
+        let verb = head.extensions.get::<&str>().and_then(|name| name.split('_').next()).unwrap_or("get");
+        let request = Some(format!("{verb}{} {}", if verb == "create" { " in" } else { "" }, head.uri.path()));
+        let body = body.collect_bytes().await?;
+        let answer = self.fetch(Request::from_parts(head, body.into()), limit()).await;
+        answer.map(|text| Response::new(text.into_bytes().into())).map_err(|failure| Failure { request, ..failure })
+    }
 }

@@ -3,15 +3,17 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use kube::api::{ListParams, ObjectMeta, WatchParams};
+use kube::Resource;
+use kube::api::{ApiResource, DynamicObject, ListParams, ObjectMeta, WatchParams};
 use kube::client::Body;
 use kube::core::Request;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use tokio::time::sleep;
 
 use super::backoff::jittered;
-use super::client::{Client, unsendable};
+use super::client::Client;
 use super::failure::Failure;
 use super::health::WatchHealth;
 
@@ -31,7 +33,18 @@ pub struct Identity<'a> {
     pub version: &'a str,
 }
 
+/// Any object, however little else of it can be decoded.
+#[derive(Default, Deserialize)]
+pub(super) struct Outline<'a> {
+    #[serde(borrow)]
+    pub metadata: Identity<'a>,
+}
+
 impl<'a> Identity<'a> {
+    pub fn in_json(object: &'a RawValue) -> Self {
+        serde_json::from_str::<Outline>(object.get()).unwrap_or_default().metadata
+    }
+
     pub fn of(ObjectMeta { namespace, name, resource_version, .. }: &'a ObjectMeta) -> Self {
         let [namespace, name, version] =
             [namespace, name, resource_version].map(|it| it.as_deref().unwrap_or_default());
@@ -92,6 +105,14 @@ pub struct Collection {
 }
 
 impl Collection {
+    pub fn of<K: Resource<DynamicType = ()>>(namespace: Option<&str>, field_selector: Option<String>) -> Self {
+        Self { path: K::url_path(&(), namespace), field_selector }
+    }
+
+    pub fn dynamic(resource: &ApiResource, namespace: Option<&str>) -> Self {
+        Self { path: DynamicObject::url_path(resource, namespace), field_selector: None }
+    }
+
     /// One consistent list. A page is asked for again if the server is busy, and any other failure ends it.
     pub async fn list<D: Decoder>(&self, client: &Client, decoder: &D) -> Result<Vec<D::Object>, Failure> {
         let (mut objects, mut token, mut refusals) = (Vec::new(), String::new(), 0);
@@ -127,14 +148,14 @@ impl Collection {
 
     pub(super) async fn fetch(&self, client: &Client, params: ListParams, limit: Duration) -> Result<String, Failure> {
         let params = ListParams { field_selector: self.field_selector.clone(), ..params };
-        client.fetch(Request::new(&self.path).list(&params).map_err(unsendable)?, limit).await
+        client.fetch(Request::new(&self.path).list(&params).map_err(Failure::unsendable)?, limit).await
     }
 
     /// The changes after `version`, one line of JSON each.
     pub(super) async fn watch(&self, client: &Client, version: &str) -> Result<Body, Failure> {
         let mut params = WatchParams::default().timeout(WatchHealth::WATCH_TIME.as_secs() as u32);
         params.field_selector.clone_from(&self.field_selector);
-        let request = Request::new(&self.path).watch(&params, version).map_err(unsendable)?;
+        let request = Request::new(&self.path).watch(&params, version).map_err(Failure::unsendable)?;
         client.within(WatchHealth::LONGEST_SILENCE, client.open(request)).await
     }
 }

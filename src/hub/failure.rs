@@ -9,24 +9,30 @@ use kube::core::Status;
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Failure {
     /// Absent if the server didn't answer.
     pub status: Option<StatusCode>,
     pub retry_after: Option<Duration>,
     /// The server's own words, if it answered.
     pub message: String,
+    /// The request's verb and path, if an `Api` made it.
+    pub request: Option<String>,
     /// The name of the object that the server says the failure is about.
-    subject: Option<String>,
+    pub(super) subject: Option<String>,
 }
 
 impl Failure {
     pub fn unanswered(message: impl Into<String>) -> Self {
-        Self { status: None, retry_after: None, subject: None, message: message.into() }
+        Self { message: message.into(), ..Self::default() }
     }
 
     pub fn unreadable(error: impl fmt::Display) -> Self {
         Self::unanswered(format!("can't read the answer: {error}"))
+    }
+
+    pub(super) fn unsendable(error: impl fmt::Display) -> Self {
+        Self::unanswered(format!("can't make the request: {error}"))
     }
 
     /// A proxy's body is not a Status.
@@ -72,7 +78,19 @@ impl From<Status> for Failure {
             status: StatusCode::from_u16(status.code).ok(),
             retry_after: seconds.filter(|seconds| *seconds > 0).map(|seconds| retry_after(seconds.into())),
             message: status.message,
+            request: None,
             subject,
+        }
+    }
+}
+
+/// For the errors of an `Api` over [`Client::for_apis`](super::Client::for_apis).
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Service(error) => error.downcast().map_or_else(Self::unsendable, |failure| *failure),
+            kube::Error::SerdeError(error) => Self::unreadable(error),
+            error => Self::unsendable(error),
         }
     }
 }

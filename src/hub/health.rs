@@ -1,8 +1,9 @@
 //! Whether a watch is alive, for those who don't own it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
 
 /// The signs of life of one collection's lists and watches.
@@ -21,16 +22,12 @@ impl WatchHealth {
     /// So a watch that is silent for this long is dead.
     pub const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
-    fn heard(&self) -> MutexGuard<'_, Instant> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn hear(&self) {
-        *self.heard() = Instant::now();
+        *self.0.lock() = Instant::now();
     }
 
     /// The time since the server sent data or ended a watch in good order. At first, since this was made.
     pub fn silence(&self) -> Duration {
-        self.heard().elapsed()
+        self.0.lock().elapsed()
     }
 }

@@ -4,13 +4,13 @@
 //! last, since a restore undoes that change before any other. The answer also has the server's own latest version.
 //! Versions are compared as integers, within one collection.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use kube::api::ListParams;
-use serde::Deserialize;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::client::Client;
-use super::collection::{Collection, Identity, Page};
+use super::collection::{Collection, Identity, Outline, Page};
 use super::failure::Failure;
 use super::health::WatchHealth;
 
@@ -46,12 +46,6 @@ pub enum Finding {
     WentBack,
 }
 
-#[derive(Deserialize)]
-struct Item<'a> {
-    #[serde(borrow)]
-    metadata: Identity<'a>,
-}
-
 impl Seen {
     pub fn note_version(&mut self, version: &str) {
         self.newest = self.newest.max(version.parse().unwrap_or(0));
@@ -73,7 +67,7 @@ impl Seen {
         }
     }
 
-    fn compare(&self, Page { metadata, items }: Page<Item>) -> Finding {
+    fn compare(&self, Page { metadata, items }: Page<Outline>) -> Finding {
         let is_before = |version: &str, seen: u64| version.parse().is_ok_and(|version: u64| version < seen);
         if is_before(&metadata.version, self.newest) {
             return Finding::WentBack;
@@ -90,7 +84,7 @@ impl Seen {
 
 impl History {
     pub(super) fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     /// Any write that is made from now on gets a higher version than this.

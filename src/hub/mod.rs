@@ -1,5 +1,6 @@
 //! Talking to an API server: the one client, watcher and back-off of the controller, the agent and the commands.
 
+mod apis;
 mod backoff;
 mod client;
 mod collection;
@@ -13,6 +14,7 @@ mod plugin;
 mod proxy;
 mod watcher;
 
+pub use apis::{convert, dynamic_api, find, resource, resource_of};
 pub use backoff::Backoff;
 pub use client::Client;
 pub use collection::{Collection, Decoder, Identified, Identity, Typed};

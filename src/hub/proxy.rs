@@ -6,7 +6,7 @@ use std::net::IpAddr;
 
 use anyhow::{Context, Result, ensure};
 use http::Uri;
-use ipnet::IpNet;
+use hyper_util::client::proxy::matcher::Matcher;
 
 pub fn for_server(server: &Uri, proxy_url: Option<&str>) -> Result<Option<Uri>> {
     let variable = |name: &str| {
@@ -31,21 +31,19 @@ fn parse(text: &str) -> Result<Uri> {
     Ok(url)
 }
 
+/// The matcher follows curl. kubectl also takes ports, `*.name` and a `*` for addresses, lets `.name` cover only
+/// subdomains, and reaches a local server directly.
 fn is_direct(server: &Uri, no_proxy: &str) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
-    let (address, port) = (host.parse::<IpAddr>().ok(), format!(":{}", server.port_u16().unwrap_or(443)));
-    let covers = |entry: &str| {
-        let name = entry.strip_suffix(&port).unwrap_or(entry).trim_matches(['[', ']']).trim_start_matches('*');
-        match (address, entry.parse::<IpNet>()) {
-            _ if entry == "*" => true,
-            (Some(address), Ok(network)) => network.contains(&address),
-            (Some(address), Err(_)) => name.parse() == Ok(address),
-            (None, _) if name.starts_with('.') => host.ends_with(name),
-            (None, _) => !name.is_empty() && (host == name || host.ends_with(&format!(".{name}"))),
-        }
-    };
-    let is_local = host == "localhost" || address.is_some_and(|address| address.is_loopback());
-    is_local || server.scheme_str() != Some("https") || no_proxy.to_lowercase().split(',').map(str::trim).any(covers)
+    let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+    let (no_proxy, port) = (no_proxy.to_lowercase(), format!(":{}", server.port_u16().unwrap_or(443)));
+    let mut entries = no_proxy.split(',').map(str::trim);
+    let for_curl: Vec<_> = (entries.clone())
+        .map(|entry| entry.strip_suffix(&port).unwrap_or(entry).trim_matches(['[', ']']).trim_start_matches('*'))
+        .filter(|name| name.strip_prefix('.') != Some(&host))
+        .collect();
+    let matcher = Matcher::builder().https("any-proxy").no(for_curl.join(",")).build();
+    is_local || entries.any(|entry| entry == "*") || matcher.intercept(server).is_none()
 }
 
 #[cfg(test)]

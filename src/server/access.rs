@@ -1,18 +1,26 @@
 //! Asks the hub who a caller is, and what they may do.
 
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::fmt::Debug;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use api::text::quote;
 use api::{GROUP, Kind};
 use axum::response::{IntoResponse, Response};
-use http::{HeaderMap, Method, StatusCode, header};
-use k8s_openapi::api::authentication::v1::UserInfo;
-use serde_json::{Value, json};
+use http::{HeaderMap, StatusCode, header};
+use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInfo};
+use k8s_openapi::api::authorization::v1::{
+    NonResourceAttributes, ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+};
+use kube::api::PostParams;
+use kube::{Api, Resource};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use crate::hub::{Client, Complaints};
+use crate::hub::{Client, Complaints, Failure};
 
 const REVIEW_LIMIT: Duration = Duration::from_secs(10);
 /// Anyone who can reach the port can cause a review, and must not be able to flood the hub with them.
@@ -25,24 +33,28 @@ const NO_TOKEN_REVIEWS: &str = "/metrics and the debug route answer 503, as the 
 
 /// Something that RBAC can allow.
 pub struct Right {
-    field: &'static str,
-    attributes: Value,
+    /// With no user yet.
+    question: SubjectAccessReviewSpec,
     description: String,
 }
 
 impl Right {
     pub fn get_url(path: &str) -> Self {
-        let attributes = json!({"verb": "get", "path": path});
-        Self { field: "nonResourceAttributes", attributes, description: format!("get {}", quote(path)) }
+        let url = NonResourceAttributes { verb: Some("get".into()), path: Some(path.into()) };
+        let question = SubjectAccessReviewSpec { non_resource_attributes: Some(url), ..Default::default() };
+        Self { question, description: format!("get {}", quote(path)) }
     }
 
     /// On one placement, or with an empty name on all in the namespace.
     pub fn on_placements(verb: &str, namespace: &str, name: &str) -> Self {
         let resource = Kind::Placement.plural();
+        let description = format!("{verb} {resource} in the namespace {}", quote(namespace));
+        let [verb, group, resource, namespace, name] =
+            [verb, GROUP, resource, namespace, name].map(|it| Some(it.into()));
+        let objects = ResourceAttributes { verb, group, resource, namespace, name, ..Default::default() };
         Self {
-            field: "resourceAttributes",
-            attributes: json!({"verb": verb, "group": GROUP, "resource": resource, "namespace": namespace, "name": name}),
-            description: format!("{verb} {resource} in the namespace {}", quote(namespace)),
+            question: SubjectAccessReviewSpec { resource_attributes: Some(objects), ..Default::default() },
+            description,
         }
     }
 }
@@ -83,7 +95,7 @@ impl IntoResponse for Denial {
 /// Keeps no answer, so a revoked token or right stops working at once.
 #[derive(Clone)]
 pub struct Gate {
-    hub: Client,
+    apis: kube::Client,
     turns: Arc<Semaphore>,
     complaints: Arc<Mutex<Complaints>>,
     advice: Arc<Once>,
@@ -92,45 +104,41 @@ pub struct Gate {
 impl Gate {
     pub fn new(hub: Client) -> Self {
         let turns = Arc::new(Semaphore::new(REVIEWS_AT_ONCE));
-        Self { hub, turns, complaints: Arc::default(), advice: Arc::new(Once::new()) }
+        Self { apis: hub.for_apis(|| REVIEW_LIMIT), turns, complaints: Arc::default(), advice: Arc::new(Once::new()) }
     }
 
     pub async fn authenticate(&self, headers: &HeaderMap) -> Result<UserInfo, Denial> {
         let token = bearer_token(headers).ok_or(Denial::Unauthenticated)?;
-        let status = self.review("authentication.k8s.io/v1", "TokenReview", json!({"token": token})).await?;
-        let user = status.get("user").filter(|_| status.get("authenticated") == Some(&Value::Bool(true)));
-        user.and_then(|user| serde_json::from_value(user.clone()).ok()).ok_or(Denial::Unauthenticated)
+        let spec = TokenReviewSpec { token: Some(token.into()), audiences: None };
+        let status = self.review(TokenReview { spec, ..TokenReview::default() }).await?.status.unwrap_or_default();
+        status.user.filter(|_| status.authenticated == Some(true)).ok_or(Denial::Unauthenticated)
     }
 
     pub async fn authorize(&self, user: &UserInfo, right: Right) -> Result<(), Denial> {
-        let UserInfo { username, uid, groups, extra } = user;
-        let spec =
-            json!({"user": username, "uid": uid, "groups": groups, "extra": extra, right.field: right.attributes});
-        let status = self.review("authorization.k8s.io/v1", "SubjectAccessReview", spec).await?;
-        if status.get("allowed") == Some(&Value::Bool(true)) {
+        let UserInfo { username, uid, groups, extra } = user.clone();
+        let spec = SubjectAccessReviewSpec { user: username.clone(), uid, groups, extra, ..right.question };
+        let review = self.review(SubjectAccessReview { spec, ..SubjectAccessReview::default() }).await?;
+        if review.status.is_some_and(|status| status.allowed) {
             return Ok(());
         }
         let name = quote(username.as_deref().unwrap_or_default());
         Err(Denial::Forbidden(format!("the user {name} may not {}", right.description)))
     }
 
-    /// Creates a review and gives its status.
-    async fn review(&self, api_version: &str, kind: &str, spec: Value) -> Result<Value, Denial> {
+    /// Gives it back with its status.
+    async fn review<K>(&self, review: K) -> Result<K, Denial>
+    where
+        K: Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned,
+    {
         let _turn = timeout(REVIEW_LIMIT, self.turns.acquire()).await.map_err(|_| Denial::Unavailable)?;
-        let path = format!("/apis/{api_version}/{}s", kind.to_lowercase());
-        let review = json!({"apiVersion": api_version, "kind": kind, "spec": spec});
-        match self.hub.exchange(Method::POST, &path, Some(&review), REVIEW_LIMIT).await {
-            Ok(mut answer) => Ok(answer.get_mut("status").map(Value::take).unwrap_or_default()),
-            Err(failure) if failure.code() == Some(403) && kind == "TokenReview" => {
-                self.advice.call_once(|| tracing::warn!("{NO_TOKEN_REVIEWS}"));
-                Err(Denial::Unavailable)
+        let answer = Api::all(self.apis.clone()).create(&PostParams::default(), &review).await;
+        answer.map_err(Failure::from).map_err(|failure| {
+            match (failure.code(), &*K::kind(&())) {
+                (Some(403), "TokenReview") => self.advice.call_once(|| tracing::warn!("{NO_TOKEN_REVIEWS}")),
+                (_, kind) => self.complaints.lock().warn(&format!("can't create a {kind}: {failure}")),
             }
-            Err(failure) => {
-                let mut complaints = self.complaints.lock().unwrap_or_else(PoisonError::into_inner);
-                complaints.warn(&format!("can't create a {kind}: {failure}"));
-                Err(Denial::Unavailable)
-            }
-        }
+            Denial::Unavailable
+        })
     }
 }
 

@@ -17,8 +17,8 @@ fn pod(uid: &str, node: &str, requests: Value, phase: &str) -> Pod {
 }
 
 fn list<T>(objects: impl IntoIterator<Item = T>) -> impl Iterator<Item = Change<T>> {
-    let objects = objects.into_iter().map(Change::Applied);
-    [Change::ListStarted].into_iter().chain(objects).chain([Change::ListEnded, Change::Watching(true)])
+    let objects = objects.into_iter().map(Change::Put);
+    [Change::Listing].into_iter().chain(objects).chain([Change::Listed, Change::Watching(true)])
 }
 
 fn ledger(flags: &[&str], nodes: Vec<Node>, pods: Vec<Pod>) -> Ledger {
@@ -79,8 +79,8 @@ fn huge_amounts_leave_no_trace() {
     let mut ledger = ledger(&[], vec![node("n", json!({"cpu": "60"}), "True", false)], vec![]);
     let before = (ledger.scores(), ledger.size());
     for name in ["a", "b", "c"] {
-        ledger.change_nodes(Change::Applied(node(name, huge(), "True", false)));
-        ledger.change_pods(Change::Applied(pod(name, "n", huge(), "Running")));
+        ledger.change_nodes(Change::Put(node(name, huge(), "True", false)));
+        ledger.change_pods(Change::Put(pod(name, "n", huge(), "Running")));
     }
     assert_eq!(scores(&ledger, "cpu"), [100, 100]);
     for name in ["a", "b", "c"] {
@@ -100,9 +100,9 @@ fn nothing_can_be_read_from_a_partial_list_or_without_a_watch() {
     list([]).for_each(|change| ledger.change_pods(change));
     assert_eq!(scores(&ledger, "cpu"), [-100, -100]);
 
-    ledger.change_pods(Change::ListStarted);
+    ledger.change_pods(Change::Listing);
     assert_eq!(readable(&ledger), (false, true));
-    ledger.change_pods(Change::ListEnded);
+    ledger.change_pods(Change::Listed);
     assert_eq!(readable(&ledger), (true, true));
     ledger.change_nodes(Change::Watching(false));
     assert_eq!(readable(&ledger), (false, false));
@@ -134,7 +134,7 @@ fn step() -> impl Strategy<Value = Step> {
 fn set<T: Clone>(objects: &mut BTreeMap<u8, T>, id: u8, object: T, exists: bool) -> Change<T> {
     if exists {
         objects.insert(id, object.clone());
-        Change::Applied(object)
+        Change::Put(object)
     } else {
         objects.remove(&id);
         Change::Deleted(object)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
 use api::text::{quote, some_of, suggest};
-use api::{GROUP, HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
+use api::{HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
 use engine::Key;
 use engine::causes::HistoryEntry;
 use k8s_openapi::api::core::v1::Event;
@@ -15,7 +15,7 @@ use crate::cli::options::Connection;
 use crate::cli::output::warn;
 use crate::cli::session::Session;
 use crate::files::{self, Files};
-use crate::hub::{Collection, Identified, Identity, Typed};
+use crate::hub::{Collection, Identified, Identity, Typed, resource_of};
 
 const EVENT_REASONS: [&str; 2] = ["DecisionCreate", "DecisionUpdate"];
 
@@ -29,11 +29,6 @@ impl Scope {
     fn has(&self, key: &Key) -> bool {
         let fits = |wanted: &Option<String>, found: &str| wanted.as_ref().is_none_or(|wanted| wanted == found);
         fits(&self.namespace, &key.namespace) && fits(&self.name, &key.name)
-    }
-
-    fn path(&self, api: &str, plural: &str) -> String {
-        let within = self.namespace.as_ref().map(|namespace| format!("/namespaces/{namespace}")).unwrap_or_default();
-        format!("{api}{within}/{plural}")
     }
 }
 
@@ -88,14 +83,14 @@ pub fn in_files(files: &Files, scope: &Scope) -> Result<Vec<Update>> {
 
 pub fn on_hub(connection: &Connection, scope: &Scope) -> Result<Vec<Update>> {
     let (session, kind) = (Session::open(connection)?, Kind::PlacementDecision);
-    let path = scope.path(&format!("/apis/{GROUP}/{}", kind.version()), kind.plural());
-    let decisions = session.runtime.block_on(Collection { path, field_selector: None }.list(&session.client, &kind));
+    let decisions = Collection::dynamic(&resource_of(kind), scope.namespace.as_deref());
+    let decisions = session.runtime.block_on(decisions.list(&session.client, &kind));
     let decisions = decisions.context("can't list the decisions")?;
     let mut found = Found::in_decisions(decisions.iter().flatten().map(|decision| decision.metadata()), scope);
 
     // A placement that was deleted has only its Events, so they are read even if all others have a record.
     let selector = format!("involvedObject.kind={}", Kind::Placement);
-    let events = Collection { path: scope.path("/api/v1", "events"), field_selector: Some(selector) };
+    let events = Collection::of::<Event>(scope.namespace.as_deref(), Some(selector));
     match session.runtime.block_on(events.list(&session.client, &Typed::default())) {
         Ok(events) => {
             let is_wanted = |it: &Update| scope.has(&it.placement) && !found.recorded.contains(&it.placement);

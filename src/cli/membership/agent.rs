@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use api::text::quote;
-use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::apps::v1::Deployment;
+use k8s_openapi::api::core::v1::{Namespace, Secret};
+use kube::api::DynamicObject;
+use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 
 use super::objects;
@@ -12,6 +16,7 @@ use crate::agent::token::{Token, kubeconfig_in};
 use crate::cli::session::Session;
 
 const NAMESPACE: &str = "placewright";
+const NAME: &str = "placewright-agent";
 const SECRET: &str = "placewright-hub";
 const DEFAULT_IMAGE: &str = concat!("placewright:", env!("CARGO_PKG_VERSION"));
 
@@ -32,19 +37,19 @@ pub struct Installed {
 impl Installed {
     /// It is an error if that is Helm's, or for another name.
     pub fn find(managed: &Session, cluster: &str) -> Result<Self> {
-        let get =
-            |path: String| managed.get::<Value>(&path).map(Option::unwrap_or_default).context("can't read the cluster");
-        let deployment = get(format!("/apis/apps/v1/namespaces/{NAMESPACE}/deployments/placewright-agent"))?;
-        let secret = get(format!("/api/v1/namespaces/{NAMESPACE}/secrets/{SECRET}"))?;
+        let deployment = managed.find(&Api::<Deployment>::namespaced(managed.apis.clone(), NAMESPACE), NAME);
+        let deployment = deployment.context("can't read the cluster")?.unwrap_or_default();
+        let secret = managed.find(&Api::namespaced(managed.apis.clone(), NAMESPACE), SECRET);
+        let secret = secret.context("can't read the cluster")?.unwrap_or_default();
         let token = kubeconfig_in(&secret).as_deref().and_then(Token::of_kubeconfig);
         if let Some(Token { namespace, .. }) = &token {
             ensure!(namespace == cluster, "the cluster of that context has joined as {}", quote(namespace));
         }
         ensure!(
-            deployment["metadata"]["labels"]["app.kubernetes.io/managed-by"] != "Helm",
+            deployment.labels().get("app.kubernetes.io/managed-by").is_none_or(|manager| manager != "Helm"),
             "Helm manages that cluster's agent: uninstall it, or leave out --cluster-context"
         );
-        let image = deployment["spec"]["template"]["spec"]["containers"][0]["image"].as_str().map(Into::into);
+        let image = deployment.spec.and_then(|spec| spec.template.spec?.containers.into_iter().next()?.image);
         Ok(Self { token, image })
     }
 }
@@ -52,13 +57,12 @@ impl Installed {
 impl Agent {
     pub fn install(&self, managed: &Session, kubeconfig: &str) -> Result<()> {
         let mut objects = manifests()?;
-        let container = objects.first_mut().and_then(|it| it.pointer_mut("/spec/template/spec/containers/0"));
+        let container = objects.first_mut().and_then(|it| it.data.pointer_mut("/spec/template/spec/containers/0"));
         let container = container.context("the manifests have no container")?;
         (container["image"], container["args"]) =
             (self.image.as_deref().unwrap_or(DEFAULT_IMAGE).into(), self.args().into());
-        let mut secret = secret();
-        secret["data"] = json!({"kubeconfig": BASE64_STANDARD.encode(kubeconfig)});
-        objects.extend([secret, objects::namespace(NAMESPACE)]);
+        let secret = secret().data(json!({"data": {"kubeconfig": ByteString(kubeconfig.into())}}));
+        objects.extend([secret, objects::named::<Namespace>(NAMESPACE)]);
         objects.reverse();
         objects::apply(managed, &objects)
     }
@@ -86,7 +90,7 @@ impl Agent {
         if let Some(image) = &self.image {
             values["image"] = image_values(image);
         }
-        let mut secret = secret();
+        let mut secret = json!(secret());
         secret["stringData"] = json!({"kubeconfig": kubeconfig, "values.yaml": serde_saphyr::to_string(&values)?});
         Ok(secret)
     }
@@ -98,12 +102,12 @@ pub fn uninstall(managed: &Session) -> Result<bool> {
 }
 
 /// The Deployment comes first.
-fn manifests() -> Result<Vec<Value>> {
+fn manifests() -> Result<Vec<DynamicObject>> {
     Ok(serde_saphyr::from_multiple(include_str!("agent.yaml"))?)
 }
 
-fn secret() -> Value {
-    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": SECRET, "namespace": NAMESPACE}})
+fn secret() -> DynamicObject {
+    objects::named::<Secret>(SECRET).within(NAMESPACE)
 }
 
 fn image_values(image: &str) -> Value {

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::{Method, Uri};
+use http::Uri;
+use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
+use k8s_openapi::api::core::v1::ServiceAccount;
+use kube::Api;
+use kube::api::{DynamicObject, PostParams};
 use serde_json::{Value, json};
 
 use crate::agent::token::Token;
@@ -18,7 +22,7 @@ const RIGHTS: [&str; 3] = [
 ];
 
 /// The ServiceAccount comes first.
-pub fn rights(cluster: &str) -> Result<Vec<Value>> {
+pub fn rights(cluster: &str) -> Result<Vec<DynamicObject>> {
     Ok(serde_saphyr::from_multiple(&RIGHTS.join("---\n").replace("CLUSTER", cluster))?)
 }
 
@@ -28,13 +32,14 @@ pub fn issue(hub: &Session, cluster: &str, lifetime: Duration) -> Result<Token> 
 
 /// Whether the hub takes the token, and will for more than a moment.
 pub fn is_valid(hub: &Session, token: &Token) -> Result<bool> {
-    let review = json!({"spec": {"token": token.text}});
-    let review: Value = (hub.send(Method::POST, "/apis/authentication.k8s.io/v1/tokenreviews", Some(&review)))
-        .context("can't check the token that the cluster has")?;
+    let spec = TokenReviewSpec { token: Some(token.text.clone()), audiences: None };
+    let review = TokenReview { spec, ..TokenReview::default() };
+    let review = hub.wait(Api::all(hub.apis.clone()).create(&PostParams::default(), &review));
+    let status = review.context("can't check the token that the cluster has")?.status.unwrap_or_default();
     // The hub remembers for some seconds that a token was good, also if its ServiceAccount is gone.
-    let account = hub.get::<Value>(&format!("/api/v1/namespaces/{}/serviceaccounts/{ACCOUNT}", token.namespace))?;
-    let uid = account.map(|mut account| account["metadata"]["uid"].take());
-    Ok(review["status"]["authenticated"] == true && uid.as_ref() == Some(&review["status"]["user"]["uid"]))
+    let account = hub.find(&Api::<ServiceAccount>::namespaced(hub.apis.clone(), &token.namespace), ACCOUNT)?;
+    let is_same_account = account.zip(status.user).is_some_and(|(account, user)| account.metadata.uid == user.uid);
+    Ok(status.authenticated == Some(true) && is_same_account)
 }
 
 /// A kubeconfig's entry for the hub. It has no proxy, since ours may not be the cluster's.

@@ -5,21 +5,23 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use api::{AddOnPlacementScore, Kind, LabelSelector, ManagedCluster, Taint, parse_duration};
-use engine::Key;
+use api::{AddOnPlacementScore, Kind, LabelSelector, ManagedCluster, ManagedClusterSet, Taint, parse_duration};
 use engine::select::Selector;
-use http::{Method, Uri};
+use http::Uri;
 use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::{DynamicObject, PostParams};
+use serde_json::json;
 
 use super::agent::{Agent, Installed};
-use super::{Managed, cluster_path, credentials, find_cluster, objects};
+use super::{Managed, credentials, find_cluster, objects};
 use crate::agent::{SCORE_NAME, Scale};
 use crate::cli::agent::{cluster_name, token_lifetime};
 use crate::cli::options::{Connection, dns_name};
 use crate::cli::output::{Format, print, say, warn};
-use crate::cli::session::{Session, path_of};
+use crate::cli::session::Session;
+use crate::hub::resource_of;
 
 const POLL: Duration = Duration::from_millis(500);
 
@@ -139,31 +141,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
 impl Args {
     fn register(&self, hub: &Session, exists: bool) -> Result<()> {
         let set = self.set.iter().map(|set| (api::CLUSTER_SET_LABEL.to_owned(), set.clone()));
-        let labels: serde_json::Map<_, _> =
-            self.label.iter().cloned().chain(set).map(|(key, value)| (key, value.into())).collect();
-        let kind = Kind::ManagedCluster;
-        let mut cluster = json!({
-            "apiVersion": kind.api_version(),
-            "kind": kind.name(),
-            "metadata": {"name": self.name, "labels": labels},
-            "spec": {},
-        });
+        let clusters = hub.api(Kind::ManagedCluster, "");
+        let mut cluster = DynamicObject::new(&self.name, &resource_of(Kind::ManagedCluster)).data(json!({"spec": {}}));
+        cluster.metadata.labels = Some(self.label.iter().cloned().chain(set).collect());
         if let Some(seconds) = self.lease_duration {
-            cluster["spec"]["leaseDurationSeconds"] = seconds.into();
+            cluster.data["spec"]["leaseDurationSeconds"] = seconds.into();
         }
         if exists {
-            hub.send::<Value>(Method::PATCH, &cluster_path(&self.name), Some(&cluster))?;
+            hub.patch(&clusters, &self.name, json!(cluster))?;
         } else {
-            cluster["spec"]["hubAcceptsClient"] = false.into();
-            cluster["spec"]["taints"] = json!([Taint::no_select(api::JOINING_TAINT, Timestamp::now())]);
-            hub.send::<Value>(Method::POST, cluster_path("").trim_end_matches('/'), Some(&cluster))?;
+            cluster.data["spec"]["hubAcceptsClient"] = false.into();
+            cluster.data["spec"]["taints"] = json!([Taint::no_select(api::JOINING_TAINT, Timestamp::now())]);
+            hub.wait(clusters.create(&PostParams::default(), &cluster))?;
         }
         if let Some(set) = &self.set
-            && matches!(hub.get::<Value>(&path_of(Kind::ManagedClusterSet, &Key::new("", set))), Ok(None))
+            && matches!(hub.get::<ManagedClusterSet>("", set), Ok(None))
         {
             warn(format_args!("the ManagedClusterSet {set} doesn't exist yet"));
         }
-        objects::apply(hub, &[vec![objects::namespace(&self.name)], credentials::rights(&self.name)?].concat())
+        objects::apply(hub, &[vec![objects::named::<Namespace>(&self.name)], credentials::rights(&self.name)?].concat())
     }
 }
 
@@ -192,8 +188,7 @@ fn wait(hub: &Session, name: &str, timeout: Duration) -> Result<()> {
 
 /// What the cluster has yet to do, and where to look if it doesn't.
 fn missing(hub: &Session, name: &str) -> Result<Option<(&'static str, &'static str)>> {
-    let scores: Option<AddOnPlacementScore> =
-        hub.get(&path_of(Kind::AddOnPlacementScore, &Key::new(name, SCORE_NAME)))?;
+    let scores: Option<AddOnPlacementScore> = hub.get(name, SCORE_NAME)?;
     if scores.and_then(|scores| scores.status.valid_until) < Some(Timestamp::now()) {
         let advice = "Look at the pod of the Deployment placewright/placewright-agent in the cluster. It may need \
                       another --image, or --hub-server";

@@ -7,8 +7,9 @@ use anyhow::{Result, ensure};
 use api::Kind;
 use api::text::some_of;
 use engine::{Key, Object};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::api::DynamicObject;
 use plan::World;
-use serde_json::{Value, json};
 
 use super::agent::{self, Installed};
 use super::{Managed, credentials, find_cluster, objects};
@@ -17,6 +18,7 @@ use crate::cli::agent::cluster_name;
 use crate::cli::options::Connection;
 use crate::cli::output::say;
 use crate::cli::session::Session;
+use crate::hub::resource_of;
 
 const MOST_NAMED: usize = 10;
 
@@ -71,13 +73,11 @@ pub fn run(Args { name, managed, force, hub }: Args) -> Result<ExitCode> {
 }
 
 /// What stands for the cluster on the hub. Its namespace stays, since it may hold others' objects.
-fn records(cluster: &str) -> [Value; 3] {
-    let (score, registration) = (Kind::AddOnPlacementScore, Kind::ManagedCluster);
-    let within = |name| json!({"name": name, "namespace": cluster});
+fn records(cluster: &str) -> [DynamicObject; 3] {
     [
-        json!({"apiVersion": registration.api_version(), "kind": registration.name(), "metadata": {"name": cluster}}),
-        json!({"apiVersion": score.api_version(), "kind": score.name(), "metadata": within(SCORE_NAME)}),
-        json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": within(api::CLUSTER_LEASE)}),
+        DynamicObject::new(cluster, &resource_of(Kind::ManagedCluster)),
+        DynamicObject::new(SCORE_NAME, &resource_of(Kind::AddOnPlacementScore)).within(cluster),
+        objects::named::<Lease>(api::CLUSTER_LEASE).within(cluster),
     ]
 }
 

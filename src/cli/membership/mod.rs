@@ -9,11 +9,10 @@ mod objects;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use api::{Kind, ManagedCluster};
-use engine::Key;
+use api::ManagedCluster;
 
 use super::options::{Connection, Kubeconfig};
-use super::session::{Session, path_of};
+use super::session::Session;
 
 /// How to reach the cluster itself.
 #[derive(Clone, Debug, clap::Args)]
@@ -39,14 +38,10 @@ impl Managed {
     }
 }
 
-fn cluster_path(name: &str) -> String {
-    path_of(Kind::ManagedCluster, &Key::new("", name))
-}
-
 /// It is an error if another system has registered it.
 fn find_cluster(hub: &Session, name: &str) -> Result<Option<ManagedCluster>> {
     let cluster: Option<ManagedCluster> =
-        hub.get(&cluster_path(name)).context("can't read ManagedClusters. Is Placewright installed on the hub?")?;
+        hub.get("", name).context("can't read ManagedClusters. Is Placewright installed on the hub?")?;
     if let Some(cluster) = &cluster {
         let is_imported = cluster.metadata.labels.contains_key(api::IMPORTED_LABEL);
         ensure!(!is_imported, "{name} is imported from a ClusterProfile, and comes and goes with that");

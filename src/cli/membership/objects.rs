@@ -1,49 +1,39 @@
-//! Applies and deletes built-in objects.
-
-use std::time::Duration;
+//! Applies and deletes objects of any kind.
 
 use anyhow::{Context, Result};
-use http::Method;
-use kube::api::{Patch, PatchParams};
-use kube::core::Request;
-use serde_json::{Value, json};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, Patch, PatchParams};
+use kube::{Api, Resource, ResourceExt};
 
 use crate::cli::session::Session;
+use crate::hub::{dynamic_api, resource};
 
-const REQUEST_LIMIT: Duration = Duration::from_secs(30);
-
-pub fn namespace(name: &str) -> Value {
-    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-}
-
-/// Its collection's path, and its name. The kind's plural must end in a plain `s`.
-fn locate(object: &Value) -> (String, &str) {
-    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let (version, namespace) = (text("/apiVersion"), text("/metadata/namespace"));
-    let root = if version.contains('/') { "apis" } else { "api" };
-    let scope = if namespace.is_empty() { "" } else { "/namespaces/" };
-    (format!("/{root}/{version}{scope}{namespace}/{}s", text("/kind").to_lowercase()), text("/metadata/name"))
+/// An object that has nothing but its name.
+pub fn named<K: Resource<DynamicType = ()>>(name: &str) -> DynamicObject {
+    DynamicObject::new(name, &ApiResource::erase::<K>(&()))
 }
 
 /// By server-side apply, which writes nothing if nothing differs.
-pub fn apply(session: &Session, objects: &[Value]) -> Result<()> {
+pub fn apply(session: &Session, objects: &[DynamicObject]) -> Result<()> {
+    let params = PatchParams::apply("placewright-join").force();
     objects.iter().try_for_each(|object| {
-        let (collection, name) = locate(object);
-        let params = PatchParams::apply("placewright-join").force();
-        let request = Request::new(&collection).patch(name, &params, &Patch::Apply(object))?;
-        let answer = session.runtime.block_on(session.client.fetch(request, REQUEST_LIMIT));
-        answer.map(drop).with_context(|| format!("can't apply {collection}/{name}"))
+        let (api, name) = (api_of(session, object), object.name_any());
+        let answer = session.wait(api.patch(&name, &params, &Patch::Apply(object)));
+        answer.map(drop).with_context(|| format!("can't apply {}/{name}", api.resource_url()))
     })
 }
 
 /// Says whether any of them existed.
-pub fn delete(session: &Session, objects: &[Value]) -> Result<bool> {
+pub fn delete(session: &Session, objects: &[DynamicObject]) -> Result<bool> {
     objects.iter().try_fold(false, |found, object| {
-        let (collection, name) = locate(object);
-        let path = format!("{collection}/{name}");
-        match session.send::<Value>(Method::DELETE, &path, None) {
-            Err(failure) if failure.is_absence_of(name) => Ok(found),
-            answer => answer.map(|_| true).with_context(|| format!("can't delete {path}")),
+        let (api, name) = (api_of(session, object), object.name_any());
+        match session.wait(api.delete(&name, &DeleteParams::default())) {
+            Err(failure) if failure.is_absence_of(&name) => Ok(found),
+            answer => answer.map(|_| true).with_context(|| format!("can't delete {}/{name}", api.resource_url())),
         }
     })
+}
+
+fn api_of(session: &Session, object: &DynamicObject) -> Api<DynamicObject> {
+    let types = object.types.clone().unwrap_or_default();
+    dynamic_api(&session.apis, &resource(&types.api_version, &types.kind), &object.namespace().unwrap_or_default())
 }

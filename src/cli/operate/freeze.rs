@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use api::{GROUP, Kind, parse_duration, time};
+use api::{Kind, parse_duration, time};
 use engine::clock::later;
 use engine::moves;
 use jiff::Timestamp;
-use serde::de::IgnoredAny;
+use kube::api::ListParams;
 
 use super::Acting;
 use super::settings::{Key, Update, update};
@@ -101,8 +101,8 @@ pub fn freeze(Freeze { namespaces, until, acting }: &Freeze) -> Result<ExitCode>
 
 /// Whoever may freeze needs no right to list placements.
 fn is_known_to_be_empty(session: &Session, namespace: &str) -> bool {
-    let path = format!("/apis/{GROUP}/{}/namespaces/{namespace}/placements?limit=1", Kind::Placement.version());
-    session.list::<IgnoredAny>(&path).is_ok_and(|placements| placements.is_empty())
+    let first = session.wait(session.api(Kind::Placement, namespace).list(&ListParams::default().limit(1)));
+    first.is_ok_and(|placements| placements.items.is_empty())
 }
 
 pub fn unfreeze(Unfreeze { namespaces, acting }: &Unfreeze) -> Result<ExitCode> {

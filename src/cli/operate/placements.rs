@@ -3,13 +3,12 @@
 use anyhow::{Context, Result};
 use api::{Kind, Placement};
 use engine::{Key, Object};
-use http::Method;
 use plan::World;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::cli::lookup::find_placement;
 use crate::cli::options::{Connection, dns_name};
-use crate::cli::session::{Session, path_of};
+use crate::cli::session::Session;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
@@ -50,7 +49,7 @@ impl Placements {
 
 pub fn annotate(session: &Session, placement: &Key, name: &str, value: &str) -> Result<()> {
     let patch = json!({"metadata": {"annotations": {name: value}}});
-    let written = session.send::<Value>(Method::PATCH, &path_of(Kind::Placement, placement), Some(&patch));
+    let written = session.patch(&session.api(Kind::Placement, &placement.namespace), &placement.name, patch);
     written.map(drop).with_context(|| format!("can't annotate the placement {placement}"))
 }
 

@@ -1,12 +1,14 @@
 //! Changes keys of the settings' ConfigMap, and waits for the leader to say that it has read them.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use http::Method;
-use serde_json::{Map, Value, json};
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::api::{ObjectMeta, PostParams};
+use serde_json::json;
 
 use super::Acting;
 use crate::cli::output::warn;
@@ -69,27 +71,23 @@ pub fn update(acting: &Acting, session: &Session, change: impl Fn(&Effective) ->
 fn write(session: &Session, running: &Running, keys: Vec<Key>) -> Result<u64, Failure> {
     let may_be_flag = |name| running.announcement.as_ref().is_none_or(|it| it.flags.contains_key(name));
     let entry = |key| match key {
-        Key::Set(name, value) => (name.to_owned(), json!(value)),
-        Key::Off(name, value) => (name.to_owned(), json!(may_be_flag(name).then_some(value))),
+        Key::Set(name, value) => (name, Some(value)),
+        Key::Off(name, value) => (name, may_be_flag(name).then(|| value.to_owned())),
     };
-    let mut data: Map<_, _> = keys.into_iter().map(entry).collect();
-    let written: Value = match &running.config_map {
+    let (data, config_maps) = (BTreeMap::from_iter(keys.into_iter().map(entry)), running.config_maps(session));
+    let written = match &running.config_map {
         Some(old) => {
             let patch = json!({"metadata": {"resourceVersion": old.metadata.resource_version}, "data": data});
-            session.send(Method::PATCH, &running.config_map_path(), Some(&patch))?
+            session.patch(&config_maps, CONFIG_MAP, patch)?
         }
         None => {
-            data.retain(|_, value| !value.is_null());
-            let object =
-                json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": CONFIG_MAP}, "data": data});
-            session.send(
-                Method::POST,
-                &format!("/api/v1/namespaces/{}/configmaps", running.namespace),
-                Some(&object),
-            )?
+            let metadata = ObjectMeta { name: Some(CONFIG_MAP.into()), ..ObjectMeta::default() };
+            let data = Some(data.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect());
+            session
+                .wait(config_maps.create(&PostParams::default(), &ConfigMap { metadata, data, ..Default::default() }))?
         }
     };
-    Ok(written["metadata"]["resourceVersion"].as_str().and_then(|version| version.parse().ok()).unwrap_or(0))
+    Ok(written.metadata.resource_version.and_then(|version| version.parse().ok()).unwrap_or(0))
 }
 
 fn is_confirmed(session: &Session, namespace: &str, version: u64) -> bool {

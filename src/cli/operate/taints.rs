@@ -3,14 +3,13 @@
 use anyhow::{Context, Result, ensure};
 use api::Kind;
 use engine::Key;
-use http::Method;
 use jiff::Timestamp;
 use plan::World;
 use serde_json::{Value, json};
 
 use crate::cli::lookup::find_cluster;
 use crate::cli::options::Labels;
-use crate::cli::session::{CONFLICTS, Session, path_of};
+use crate::cli::session::{CONFLICTS, Session};
 use crate::hub::Failure;
 
 const EFFECT: &str = "NoSelectIfNew";
@@ -71,15 +70,15 @@ impl Edit<'_> {
 
     /// Returns whether it changed something, or would have.
     pub fn write(self, session: &Session, cluster: &Key, dry_run: bool) -> Result<bool> {
-        let path = path_of(Kind::ManagedCluster, cluster);
+        let clusters = session.api(Kind::ManagedCluster, "");
         let mut time = Some(Timestamp::now());
         let mut attempt = || -> Result<bool, Failure> {
-            let object: Value = session.send(Method::GET, &path, None)?;
+            let object = session.wait(clusters.get(&cluster.name))?;
             loop {
-                let Some(taints) = self.applied(&object, time) else { return Ok(false) };
-                let version = &object["metadata"]["resourceVersion"];
+                let Some(taints) = self.applied(&object.data, time) else { return Ok(false) };
+                let version = &object.metadata.resource_version;
                 let patch = json!({"metadata": {"resourceVersion": version}, "spec": {"taints": taints}});
-                match (!dry_run).then(|| session.send::<Value>(Method::PATCH, &path, Some(&patch))).transpose() {
+                match (!dry_run).then(|| session.patch(&clusters, &cluster.name, patch)).transpose() {
                     // OCM's webhook refuses a new taint that has a time, and sets the time itself.
                     Err(failure) if failure.code() == Some(400) && time.take().is_some() => {}
                     outcome => return outcome.map(|_| true),

@@ -1,0 +1,38 @@
+//! What kube's `Api` needs for kinds that k8s-openapi has no type for, and where its own answers won't do.
+
+use std::fmt::Debug;
+
+use api::Kind;
+use kube::Api;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::failure::Failure;
+
+pub fn resource(api_version: &str, kind: &str) -> ApiResource {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
+}
+
+pub fn resource_of(kind: Kind) -> ApiResource {
+    resource(&kind.api_version(), kind.name())
+}
+
+/// An empty namespace stands for all, or for none.
+pub fn dynamic_api(apis: &kube::Client, resource: &ApiResource, namespace: &str) -> Api<DynamicObject> {
+    Api::all_with(apis.clone(), resource).constrain(namespace)
+}
+
+/// Between a `DynamicObject` and one of our own types.
+pub fn convert<T: DeserializeOwned>(object: impl Serialize) -> Result<T, Failure> {
+    serde_json::to_value(object).and_then(serde_json::from_value).map_err(Failure::unreadable)
+}
+
+/// `None` only if the server says that this very object doesn't exist. `Api::get_opt` takes any 404 for that.
+pub async fn find<K: Clone + Debug + DeserializeOwned>(api: &Api<K>, name: &str) -> Result<Option<K>, Failure> {
+    match api.get(name).await.map_err(Failure::from) {
+        Err(failure) if failure.is_absence_of(name) => Ok(None),
+        found => found.map(Some),
+    }
+}
