@@ -3,10 +3,11 @@
 use std::fmt::Debug;
 
 use api::Kind;
-use kube::Api;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Patch, PatchParams, Preconditions};
+use kube::{Api, ResourceExt};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::failure::Failure;
 
@@ -35,4 +36,26 @@ pub async fn find<K: Clone + Debug + DeserializeOwned>(api: &Api<K>, name: &str)
         Err(failure) if failure.is_absence_of(name) => Ok(None),
         found => found.map(Some),
     }
+}
+
+/// A merge patch of the object at this version, or of its status if the patch has one. Gives its next version.
+pub async fn patch_at(
+    api: &Api<DynamicObject>,
+    name: &str,
+    version: &str,
+    mut patch: Value,
+) -> Result<String, Failure> {
+    patch["metadata"]["resourceVersion"] = json!(version);
+    let patched = match patch.get("status") {
+        Some(_) => api.patch_status(name, &PatchParams::default(), &Patch::Merge(patch)).await?,
+        None => api.patch(name, &PatchParams::default(), &Patch::Merge(patch)).await?,
+    };
+    Ok(patched.resource_version().unwrap_or_default())
+}
+
+/// Only the object at this version.
+pub async fn delete_at(api: &Api<DynamicObject>, name: &str, version: &str) -> Result<(), Failure> {
+    let preconditions = Preconditions { resource_version: Some(version.into()), uid: None };
+    api.delete(name, &DeleteParams::default().preconditions(preconditions)).await?;
+    Ok(())
 }

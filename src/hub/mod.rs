@@ -14,7 +14,7 @@ mod plugin;
 mod proxy;
 mod watcher;
 
-pub use apis::{convert, dynamic_api, find, resource, resource_of};
+pub use apis::{convert, delete_at, dynamic_api, find, patch_at, resource, resource_of};
 pub use backoff::Backoff;
 pub use client::Client;
 pub use collection::{Collection, Decoder, Identified, Identity, Typed};

@@ -3,24 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use anyhow::Result;
 use api::{Kind, LabelSelector};
 use engine::Key;
 use engine::select::{Properties, Selector};
-use futures::FutureExt;
 use futures::future::join_all;
+use futures::stream::{Stream, StreamExt, select_all};
+use kube::api::{ApiResource, DynamicObject, ListParams};
+use kube::{Api, ResourceExt};
+use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::mirror::{Bare, Mirror};
-use super::runner::{Job, Work};
-use super::writer::Writer;
+use super::mirror::{Bare, Changed, Mirror, keys};
+use super::runner;
 use crate::controller::kinds::collection;
-use crate::hub::Collection;
+use crate::hub::{Client, Collection, Failure, dynamic_api, find, patch_at, resource, resource_of};
 
-const API: &str = "/apis/argoproj.io/v1alpha1";
 const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 /// How Argo CD gets the time to finish an earlier refresh.
 const WAITS: [Duration; 3] = [Duration::from_millis(250), Duration::from_millis(750), Duration::from_secs(1)];
@@ -42,91 +42,102 @@ struct ApplicationSet {
     spec: Value,
 }
 
-pub struct Refresher {
-    writer: Writer,
-    updated: watch::Sender<BTreeSet<Key>>,
-    news: watch::Receiver<BTreeSet<Key>>,
+/// What a placement's next refresh is for.
+#[derive(Default)]
+struct News {
+    is_updated: bool,
+    /// What was deleted or relabelled since the last refresh. Whoever selected that must look again too.
+    former: Objects,
+}
+
+struct Refresher<'a> {
+    apis: &'a kube::Client,
+    set_kind: ApiResource,
+    placements: Mirror<()>,
     sets: Mirror<Vec<Reads>>,
     decisions: Mirror<Labels>,
-    /// What was deleted or relabelled since each placement's last refresh. Whoever selected that must look again too.
-    former: BTreeMap<Key, Objects>,
-    /// The same, for the refreshes under way.
-    refreshing: BTreeMap<Key, Objects>,
+    news: Mutex<BTreeMap<Key, News>>,
 }
 
-impl Refresher {
-    pub fn new(writer: Writer, updated: watch::Sender<BTreeSet<Key>>) -> Self {
-        let sets = Collection { path: format!("{API}/applicationsets"), field_selector: None };
-        let mut news = updated.subscribe();
-        news.mark_changed();
-        Self {
-            sets: Mirror::new(&writer.hub, sets, |set: ApplicationSet| reads_of(&set.spec)),
-            decisions: Mirror::new(&writer.hub, collection(Kind::PlacementDecision), |it: Bare| it.metadata.labels),
-            former: BTreeMap::new(),
-            refreshing: BTreeMap::new(),
-            writer,
-            updated,
-            news,
-        }
-    }
-
-    fn objects_of(&self, placement: &Key) -> Objects {
-        let objects = self.decisions.starting_with(&placement.namespace, &format!("{}-decision-", placement.name));
-        let own = objects
-            .into_iter()
-            .filter(|(_, it)| it.get(api::PLACEMENT_LABEL).is_some_and(|it| **it == *placement.name));
-        own.map(|(key, labels)| (key.name.to_string(), labels.clone())).collect()
-    }
-
-    fn remember(&mut self, object: &Key, labels: Labels) {
-        let Some(name) = labels.get(api::PLACEMENT_LABEL) else { return };
-        let placement = Key::new(&object.namespace, name);
-        if self.decisions.has(&Key::new(&object.namespace, &format!("{name}-decision-1"))) {
-            self.former.entry(placement).or_default().insert((object.name.to_string(), labels));
-        } else {
-            self.former.remove(&placement);
-        }
-    }
+/// `updates` names each placement whose update is written whole.
+pub async fn run(hub: &Client, apis: &kube::Client, updates: impl Stream<Item = Key> + Send) {
+    let set_kind = resource("argoproj.io/v1alpha1", "ApplicationSet");
+    let (placements, placement_changes) = Mirror::new(hub, collection(Kind::Placement), |_: IgnoredAny| ());
+    let (sets, set_changes) =
+        Mirror::new(hub, Collection::dynamic(&set_kind, None), |it: ApplicationSet| reads_of(&it.spec));
+    let (decisions, decision_changes) =
+        Mirror::new(hub, collection(Kind::PlacementDecision), |it: Bare| it.metadata.labels);
+    let job = &Refresher { apis, set_kind, placements, sets, decisions, news: Mutex::default() };
+    let triggers = select_all([
+        updates
+            .inspect(|key| job.news.lock().entry(key.clone()).or_default().is_updated = true)
+            .map(|key| vec![key])
+            .boxed(),
+        // The engine may hear of a new placement, and update it, before our watch does.
+        placement_changes.inspect(|changed| job.forget_deleted(changed)).map(keys).boxed(),
+        decision_changes.inspect(|changed| job.remember_former(changed)).map(|_| Vec::new()).boxed(),
+        set_changes.map(|_| Vec::new()).boxed(),
+    ]);
+    runner::run(&job.placements, triggers, |placement| job.reconcile(placement)).await;
 }
 
-impl Job for Refresher {
-    async fn observe(&mut self) -> Vec<Key> {
-        let mut updated = BTreeSet::new();
-        tokio::select! {
-            _ = self.sets.changed() => {}
-            changed = self.decisions.changed() => {
-                changed.into_iter().filter_map(|(key, old)| Some((key, old?))).for_each(|(key, old)| self.remember(&key, old));
+impl Refresher<'_> {
+    fn forget_deleted(&self, placements: &Changed<()>) {
+        placements
+            .iter()
+            .filter(|(key, _)| !self.placements.has(key))
+            .for_each(|(key, _)| _ = self.news.lock().remove(key));
+    }
+
+    fn remember_former(&self, decisions: &Changed<Labels>) {
+        for (object, labels) in decisions.iter().filter_map(|(object, old)| Some((object, old.as_ref()?))) {
+            let placement = labels.get(api::PLACEMENT_LABEL).map(|name| Key::new(&object.namespace, name));
+            if let Some(placement) = placement.filter(|it| self.placements.has(it) || !self.placements.is_listed()) {
+                self.news.lock().entry(placement).or_default().former.insert((object.name.to_string(), labels.clone()));
             }
-            Ok(()) = self.news.changed() => {
-                self.updated.send_if_modified(|waiting| {
-                    updated.append(waiting);
-                    false
-                });
-            }
         }
-        updated.into_iter().collect()
     }
 
-    fn is_ready(&self) -> bool {
-        self.sets.is_listed() && self.decisions.is_listed()
+    async fn reconcile(&self, placement: Key) -> Result<(), Failure> {
+        tokio::join!(self.sets.wait_until_listed(), self.decisions.wait_until_listed());
+        let taken = self.news.lock().extract_if(&placement..=&placement, |_, news| news.is_updated).next();
+        let Some((_, News { former, .. })) = taken else { return Ok(()) };
+        self.refresh_readers(&placement, former.clone()).await.inspect_err(|_| {
+            let mut all = self.news.lock();
+            let news = all.entry(placement.clone()).or_default();
+            news.is_updated = true;
+            news.former.extend(former);
+        })
     }
 
-    fn work(&mut self, placement: &Key) -> Option<Work> {
-        let mut objects = self.former.remove(placement).unwrap_or_default();
-        let sets = self.sets.starting_with(&placement.namespace, "").into_iter().filter(|(_, reads)| !reads.is_empty());
-        let sets: Vec<_> = sets.map(|(key, reads)| (key.clone(), reads.clone())).collect();
-        if sets.is_empty() {
-            return None;
+    async fn refresh_readers(&self, placement: &Key, mut objects: Objects) -> Result<(), Failure> {
+        let mut sets = self.sets.starting_with(&placement.namespace, "");
+        if sets.iter().all(|(_, reads)| reads.is_empty()) {
+            return Ok(());
         }
-        self.refreshing.insert(placement.clone(), objects.clone());
-        objects.extend(self.objects_of(placement));
-        Some(refresh_readers(self.writer.clone(), placement.clone(), objects, sets).boxed())
-    }
+        let seen = self.decisions.starting_with(&placement.namespace, &format!("{}-decision-", placement.name));
+        let own =
+            seen.into_iter().filter(|(_, it)| it.get(api::PLACEMENT_LABEL).is_some_and(|it| **it == *placement.name));
+        objects.extend(own.map(|(key, labels)| (key.name.to_string(), labels)));
+        // The watch may not show the update's last writes yet.
+        let decisions = dynamic_api(self.apis, &resource_of(Kind::PlacementDecision), &placement.namespace);
+        let own = ListParams::default().labels(&format!("{}={}", api::PLACEMENT_LABEL, placement.name));
+        objects.extend(decisions.list(&own).await?.iter().map(|it| (it.name_any(), it.labels().clone())));
 
-    fn finished(&mut self, placement: &Key, result: &Result<()>) {
-        if let Some(former) = self.refreshing.remove(placement).filter(|_| result.is_err()) {
-            self.former.entry(placement.clone()).or_default().extend(former);
+        let objects: Vec<_> =
+            objects.into_iter().map(|(name, labels)| (name, Properties { labels, ..Properties::default() })).collect();
+        let reads_one = |reads: &Reads| {
+            objects.iter().any(|(name, properties)| match reads {
+                Reads::Name(wanted) => wanted == name,
+                Reads::Labels(selector) => selector.matches(properties),
+            })
+        };
+        sets.retain(|(_, reads)| reads.iter().any(reads_one));
+        let (api, mut results) = (dynamic_api(self.apis, &self.set_kind, &placement.namespace), Vec::new());
+        for some in sets.chunks(4) {
+            results.extend(join_all(some.iter().map(|(set, _)| refresh(&api, set))).await);
         }
+        results.into_iter().collect()
     }
 }
 
@@ -146,50 +157,21 @@ fn reads_of(parent: &Value) -> Vec<Reads> {
     parent["generators"].as_array().into_iter().flatten().flat_map(at_any_depth).collect()
 }
 
-async fn refresh_readers(
-    writer: Writer,
-    placement: Key,
-    mut objects: Objects,
-    sets: Vec<(Key, Vec<Reads>)>,
-) -> Result<()> {
-    // The watch may not show the update's last writes yet.
-    let kind = Kind::PlacementDecision;
-    let path = format!("/apis/{}/namespaces/{}/{}", kind.api_version(), placement.namespace, kind.plural());
-    let current = writer.list::<Bare>(&path, &format!("{}={}", api::PLACEMENT_LABEL, placement.name)).await?;
-    objects.extend(current.into_iter().map(|Bare { metadata }| (metadata.name, metadata.labels)));
-
-    let objects: Vec<_> =
-        objects.into_iter().map(|(name, labels)| (name, Properties { labels, ..Properties::default() })).collect();
-    let reads_one = |reads: &Reads| {
-        objects.iter().any(|(name, properties)| match reads {
-            Reads::Name(wanted) => wanted == name,
-            Reads::Labels(selector) => selector.matches(properties),
-        })
-    };
-    let readers: Vec<_> =
-        sets.into_iter().filter(|(_, reads)| reads.iter().any(reads_one)).map(|(set, _)| set).collect();
-    let mut results = Vec::new();
-    for some in readers.chunks(4) {
-        results.extend(join_all(some.iter().map(|set| refresh(&writer, set))).await);
-    }
-    results.into_iter().collect()
-}
-
 /// Argo CD acts when the annotation appears, and removes it when it has succeeded. So one that is there already may be
 /// for a look that came before our update, or that failed: it must go and appear again.
-async fn refresh(writer: &Writer, set: &Key) -> Result<()> {
-    let all = format!("{API}/namespaces/{}/applicationsets", set.namespace);
-    let (path, mut waits) = (format!("{all}/{}", set.name), WAITS.into_iter());
+async fn refresh(api: &Api<DynamicObject>, set: &Key) -> Result<(), Failure> {
+    let mut waits = WAITS.into_iter();
     let annotate = |value: Option<&str>| json!({"metadata": {"annotations": {REFRESH: value}}});
     let version = loop {
-        let Some(Bare { metadata }) = writer.get(&all, &set.name).await? else { return Ok(()) };
-        match (metadata.annotations.contains_key(REFRESH), waits.next()) {
-            (false, _) => break metadata.resource_version,
+        let Some(found) = find(api, &set.name).await? else { return Ok(()) };
+        let version = found.resource_version().unwrap_or_default();
+        match (found.annotations().contains_key(REFRESH), waits.next()) {
+            (false, _) => break version,
             (true, Some(wait)) => sleep(wait).await,
-            (true, None) => break writer.patch(&path, &metadata.resource_version, annotate(None)).await?,
+            (true, None) => break patch_at(api, &set.name, &version, annotate(None)).await?,
         }
     };
-    writer.patch(&path, &version, annotate(Some("true"))).await?;
+    patch_at(api, &set.name, &version, annotate(Some("true"))).await?;
     tracing::debug!(%set, "asked Argo CD for a refresh");
     Ok(())
 }

@@ -1,123 +1,132 @@
 //! Keeps a ManagedCluster for each ClusterProfile of one namespace.
 
-use anyhow::{Result, ensure};
+use std::convert::identity;
+
 use api::{ClusterProfile, Kind, ManagedCluster, SIG_API_VERSION, Taint};
 use engine::Key;
-use futures::FutureExt;
+use futures::channel::mpsc::unbounded;
+use futures::stream::{StreamExt, select};
 use jiff::Timestamp;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::Api;
+use kube::api::{DynamicObject, PartialObjectMeta, PostParams};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::mirror::{Bare, Mirror};
-use super::runner::{Job, Work};
-use super::writer::Writer;
+use super::mirror::{Mirror, keys};
+use super::runner;
 use crate::controller::kinds::collection;
-use crate::hub::{Collection, Complaints};
+use crate::hub::{
+    Client, Collection, Complaints, Failure, convert, delete_at, dynamic_api, find, patch_at, resource, resource_of,
+};
 
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PROFILE_CRD: &str = "clusterprofiles.multicluster.x-k8s.io";
 
-pub struct Importer {
-    writer: Writer,
-    namespace: String,
+struct Importer {
     profiles: Mirror<ClusterProfile>,
     clusters: Mirror<ManagedCluster>,
-    complaints: Complaints,
+    profile_api: Api<DynamicObject>,
+    cluster_api: Api<DynamicObject>,
+    crd_api: Api<PartialObjectMeta<CustomResourceDefinition>>,
+    complaints: Mutex<Complaints>,
+}
+
+/// A controller sees only objects that exist, so one imports the profiles, and another removes the clusters.
+pub async fn run(hub: &Client, apis: &kube::Client, namespace: &str) {
+    let profile_kind = resource(SIG_API_VERSION, "ClusterProfile");
+    let (profiles, profile_changes) = Mirror::new(hub, Collection::dynamic(&profile_kind, Some(namespace)), identity);
+    let (clusters, cluster_changes) = Mirror::new(hub, collection(Kind::ManagedCluster), identity);
+    let importer = &Importer {
+        profiles,
+        clusters,
+        profile_api: dynamic_api(apis, &profile_kind, namespace),
+        cluster_api: dynamic_api(apis, &resource_of(Kind::ManagedCluster), ""),
+        crd_api: Api::all(apis.clone()),
+        complaints: Mutex::default(),
+    };
+    let (to_remover, cluster_triggers) = unbounded();
+    let profile_triggers = select(profile_changes.map(keys), cluster_changes.map(keys)).map(|changed| {
+        let within = |namespace| changed.iter().map(|key| Key::new(namespace, &key.name)).collect();
+        // Both controllers end together.
+        let _ = to_remover.unbounded_send(within(""));
+        within(namespace)
+    });
+    tokio::join!(
+        runner::run(&importer.profiles, profile_triggers, |profile| importer.import(profile)),
+        runner::run(&importer.clusters, cluster_triggers, |cluster| importer
+            .remove(Key::new(namespace, &cluster.name))),
+    );
 }
 
 impl Importer {
-    pub fn new(writer: Writer, namespace: &str) -> Self {
-        let profiles = Collection { path: profiles_in(namespace), field_selector: None };
-        Self {
-            profiles: Mirror::new(&writer.hub, profiles, std::convert::identity),
-            clusters: Mirror::new(&writer.hub, collection(Kind::ManagedCluster), std::convert::identity),
-            namespace: namespace.into(),
-            complaints: Complaints::default(),
-            writer,
-        }
-    }
-}
-
-impl Job for Importer {
-    async fn observe(&mut self) -> Vec<Key> {
-        let of_cluster = |key: Key| Key::new("", &key.name);
-        tokio::select! {
-            changed = self.profiles.changed() => changed.into_iter().map(|(key, _)| of_cluster(key)).collect(),
-            changed = self.clusters.changed() => changed.into_iter().map(|(key, _)| key).collect(),
-        }
-    }
-
-    fn is_ready(&self) -> bool {
-        self.profiles.is_listed() && self.clusters.is_listed()
-    }
-
-    fn work(&mut self, key: &Key) -> Option<Work> {
-        let (writer, profile) = (self.writer.clone(), Key::new(&self.namespace, &key.name));
-        let cluster = self.clusters.get(key);
-        if cluster.is_some_and(|cluster| cluster.metadata.deletion_timestamp.is_some()) {
-            return None;
-        }
-        if !self.profiles.has(&profile) {
-            let cluster = cluster.filter(|it| it.metadata.labels.get(api::IMPORTED_LABEL) == Some(&self.namespace))?;
-            return Some(remove(writer, profile, cluster.metadata.resource_version.clone()).boxed());
-        }
-        let profile = self.profiles.get(&profile).filter(|profile| !profile.is_from_ocm())?;
-        match (profile.import(cluster, Timestamp::now()), cluster) {
-            (Ok(wanted), Some(found)) => (wanted != *found).then(|| update(writer, found.clone(), wanted).boxed()),
-            (Ok(wanted), None) => Some(create(writer, wanted).boxed()),
+    async fn import(&self, profile: Key) -> Result<(), Failure> {
+        self.clusters.wait_until_listed().await;
+        let key = Key::new("", &profile.name);
+        let Some(profile) = self.profiles.get(&profile).filter(|profile| !profile.is_from_ocm()) else { return Ok(()) };
+        let cluster = self.clusters.get(&key);
+        match (profile.import(cluster.as_ref(), Timestamp::now()), cluster) {
+            (_, Some(found)) if found.metadata.deletion_timestamp.is_some() => {}
+            (Ok(wanted), Some(found)) => self.update(&found, &wanted).await?,
+            (Ok(wanted), None) => self.create(wanted).await?,
             (Err(problem), _) => {
-                self.complaints.warn(&format!("ClusterProfile {key} is not imported: {problem}"));
-                None
+                self.complaints.lock().warn(&format!("ClusterProfile {key} is not imported: {problem}"))
             }
         }
+        Ok(())
     }
-}
 
-fn profiles_in(namespace: &str) -> String {
-    format!("/apis/{SIG_API_VERSION}/namespaces/{namespace}/clusterprofiles")
-}
-
-/// A new object can't have a status, so a taint keeps it from being chosen for the claims that it seems to lack.
-async fn create(writer: Writer, mut cluster: ManagedCluster) -> Result<()> {
-    cluster.spec.taints.push(Taint::no_select(api::IMPORTING_TAINT, Timestamp::now()));
-    writer.create(&collection(Kind::ManagedCluster).path, &json!(cluster)).await?;
-    tracing::info!(cluster = cluster.metadata.name, "imported");
-    Ok(())
-}
-
-async fn update(writer: Writer, found: ManagedCluster, wanted: ManagedCluster) -> Result<()> {
-    let path = format!("{}/{}", collection(Kind::ManagedCluster).path, found.metadata.name);
-    let mut version = found.metadata.resource_version.clone();
-    if found.status != wanted.status {
-        let status = &wanted.status;
-        let kubernetes = Some(&status.version.kubernetes).filter(|version| !version.is_empty());
-        let status = json!({
-            "conditions": status.conditions,
-            "clusterClaims": status.cluster_claims,
-            "version": {"kubernetes": kubernetes},
-        });
-        version = writer.patch(&format!("{path}/status"), &version, json!({"status": status})).await?;
+    /// A new object can't have a status, so a taint keeps it from being chosen for the claims that it seems to lack.
+    async fn create(&self, mut cluster: ManagedCluster) -> Result<(), Failure> {
+        cluster.spec.taints.push(Taint::no_select(api::IMPORTING_TAINT, Timestamp::now()));
+        self.cluster_api.create(&PostParams::default(), &convert(&cluster)?).await?;
+        tracing::info!(cluster = cluster.metadata.name, "imported");
+        Ok(())
     }
-    if found.metadata != wanted.metadata || found.spec != wanted.spec {
-        let keys = found.metadata.labels.keys().chain(wanted.metadata.labels.keys());
-        let labels: Value = keys.map(|key| (key.clone(), json!(wanted.metadata.labels.get(key)))).collect();
-        let metadata = json!({"labels": labels, "annotations": wanted.metadata.annotations});
-        let spec = json!({"hubAcceptsClient": true, "taints": wanted.spec.taints});
-        writer.patch(&path, &version, json!({"metadata": metadata, "spec": spec})).await?;
-    }
-    Ok(())
-}
 
-/// Deleting the CRD deletes every profile too, and that must not empty the fleet.
-async fn remove(writer: Writer, profile: Key, version: String) -> Result<()> {
-    if writer.get::<Bare>(&profiles_in(&profile.namespace), &profile.name).await?.is_some() {
-        return Ok(());
+    async fn update(&self, found: &ManagedCluster, wanted: &ManagedCluster) -> Result<(), Failure> {
+        let (name, mut version) = (&found.metadata.name, found.metadata.resource_version.clone());
+        if found.status != wanted.status {
+            let status = &wanted.status;
+            let kubernetes = Some(&status.version.kubernetes).filter(|version| !version.is_empty());
+            let status = json!({
+                "conditions": status.conditions,
+                "clusterClaims": status.cluster_claims,
+                "version": {"kubernetes": kubernetes},
+            });
+            version = patch_at(&self.cluster_api, name, &version, json!({"status": status})).await?;
+        }
+        if found.metadata != wanted.metadata || found.spec != wanted.spec {
+            let keys = found.metadata.labels.keys().chain(wanted.metadata.labels.keys());
+            let labels: Value = keys.map(|key| (key.clone(), json!(wanted.metadata.labels.get(key)))).collect();
+            let metadata = json!({"labels": labels, "annotations": wanted.metadata.annotations});
+            let spec = json!({"hubAcceptsClient": true, "taints": wanted.spec.taints});
+            patch_at(&self.cluster_api, name, &version, json!({"metadata": metadata, "spec": spec})).await?;
+        }
+        Ok(())
     }
-    let crd = writer.get::<Bare>(CRDS, PROFILE_CRD).await?;
-    ensure!(
-        crd.is_some_and(|crd| crd.metadata.deletion_timestamp.is_none()),
-        "the CRD {PROFILE_CRD} is being deleted, so the imported clusters stay"
-    );
-    writer.delete(&format!("{}/{}", collection(Kind::ManagedCluster).path, profile.name), &version).await?;
-    tracing::info!(cluster = &*profile.name, "deleted, as its ClusterProfile is");
-    Ok(())
+
+    /// Deletes the cluster that was imported from this profile, if the profile is gone.
+    async fn remove(&self, profile: Key) -> Result<(), Failure> {
+        self.profiles.wait_until_listed().await;
+        let Some(ManagedCluster { metadata, .. }) = self.clusters.get(&Key::new("", &profile.name)) else {
+            return Ok(());
+        };
+        let is_imported = metadata.labels.get(api::IMPORTED_LABEL).is_some_and(|from| **from == *profile.namespace);
+        if !is_imported
+            || metadata.deletion_timestamp.is_some()
+            || self.profiles.has(&profile)
+            || find(&self.profile_api, &profile.name).await?.is_some()
+        {
+            return Ok(());
+        }
+        // Deleting the CRD deletes every profile too, and that must not empty the fleet.
+        if find(&self.crd_api, PROFILE_CRD).await?.is_none_or(|crd| crd.metadata.deletion_timestamp.is_some()) {
+            return Err(Failure::unanswered(format!(
+                "the CRD {PROFILE_CRD} is being deleted, so the imported clusters stay"
+            )));
+        }
+        delete_at(&self.cluster_api, &metadata.name, &metadata.resource_version).await?;
+        tracing::info!(cluster = metadata.name, "deleted, as its ClusterProfile is");
+        Ok(())
+    }
 }

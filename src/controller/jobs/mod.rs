@@ -7,22 +7,18 @@ mod monitor;
 mod runner;
 mod twins;
 mod untimed_taints;
-mod writer;
 
-use std::collections::BTreeSet;
+use std::future::pending;
 
-use argo_cd::Refresher;
 use engine::{Event, Key, Settings};
-use importer::Importer;
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::future::OptionFuture;
 use jiff::Timestamp;
-use monitor::Monitor;
-use runner::while_leading;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use twins::Twins;
 use untimed_taints::UntimedTaints;
-use writer::Writer;
 
+use super::request::REQUEST_LIMIT;
 use super::tenure::{Fence, Term};
 use crate::hub::Client;
 
@@ -40,31 +36,46 @@ pub struct SideJobs {
 pub struct Link {
     leading: watch::Sender<Option<Term>>,
     /// The placements whose consumers are yet to be told of an update.
-    updated: Option<watch::Sender<BTreeSet<Key>>>,
+    updated: Option<UnboundedSender<Key>>,
     untimed: Option<UntimedTaints>,
 }
 
 impl SideJobs {
     pub(super) fn start(self, settings: &Settings, hub: &Client, fence: &Fence, tasks: &mut JoinSet<()>) -> Link {
-        let leading = watch::Sender::new(None);
-        let writer = || Writer { hub: hub.clone(), fence: fence.clone() };
-        if self.sig_placement_decision {
-            let (settings, profiles) = (settings.clone(), self.cluster_profiles.clone());
-            let start = move |writer| Twins::new(writer, settings.clone(), profiles.clone());
-            tasks.spawn(while_leading(leading.subscribe(), writer(), start));
-        }
-        if let Some(namespace) = self.cluster_profiles {
-            tasks.spawn(while_leading(leading.subscribe(), writer(), move |writer| Importer::new(writer, &namespace)));
-        }
-        let updated = self.refresh_argocd.then(watch::Sender::default);
-        if let Some(updated) = updated.clone() {
-            let start = move |writer| Refresher::new(writer, updated.clone());
-            tasks.spawn(while_leading(leading.subscribe(), writer(), start));
-        }
-        if self.monitor_clusters {
-            tasks.spawn(while_leading(leading.subscribe(), writer(), Monitor::new));
-        }
-        Link { leading, updated, untimed: self.monitor_clusters.then(UntimedTaints::default) }
+        let ((leading, mut terms), (updated, mut updates)) = (watch::channel(None), unbounded());
+        let (updated, untimed) = (self.refresh_argocd.then_some(updated), self.monitor_clusters.then(Default::default));
+        let (settings, hub, mut fence) = (settings.clone(), hub.clone(), fence.clone());
+        // The jobs start anew in each term, so that they act on nothing that they saw before.
+        tasks.spawn(async move {
+            loop {
+                let term = fence.term();
+                let leads = *terms.borrow_and_update() == term;
+                match term.filter(|_| leads) {
+                    Some(term) => {
+                        _ = fence.within(term, Box::pin(self.run(&settings, &hub, &fence, &mut updates))).await
+                    }
+                    None => tokio::select! {
+                        Ok(()) = terms.changed() => {}
+                        () = fence.leaves(term) => {}
+                    },
+                }
+            }
+        });
+        Link { leading, updated, untimed }
+    }
+
+    async fn run(&self, settings: &Settings, hub: &Client, fence: &Fence, updates: &mut UnboundedReceiver<Key>) {
+        // Each request ends before another process can lead.
+        let fence = fence.clone();
+        let apis = &hub.for_apis(move || fence.limit(REQUEST_LIMIT));
+        let profiles = self.cluster_profiles.as_deref();
+        tokio::join!(
+            OptionFuture::from(self.sig_placement_decision.then(|| twins::run(hub, apis, settings.clone(), profiles))),
+            OptionFuture::from(profiles.map(|namespace| importer::run(hub, apis, namespace))),
+            OptionFuture::from(self.refresh_argocd.then(|| argo_cd::run(hub, apis, updates))),
+            OptionFuture::from(self.monitor_clusters.then(|| monitor::run(hub, apis))),
+            pending::<()>(),
+        );
     }
 }
 
@@ -76,7 +87,8 @@ impl Link {
     /// An update of this placement is written whole.
     pub fn note_update(&self, placement: &Key) {
         if let Some(updated) = &self.updated {
-            updated.send_if_modified(|updated| updated.insert(placement.clone()));
+            // The jobs end only with the process.
+            let _ = updated.unbounded_send(placement.clone());
         }
     }
 

@@ -1,39 +1,40 @@
 //! Does the part of OCM's hub that failover depends on: from Leases to conditions, and from those to taints.
 
 use std::collections::HashMap;
+use std::convert::identity;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
 use api::{AVAILABLE_CONDITION, CLUSTER_LEASE, JOINED_CONDITION, Kind, ManagedCluster};
 use engine::Key;
-use futures::FutureExt;
+use futures::stream::{StreamExt, poll_fn, select_all};
 use jiff::Timestamp;
-use serde::Deserialize;
+use k8s_openapi::api::coordination::v1::Lease;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
+use kube::Api;
+use parking_lot::Mutex;
 use serde_json::json;
-use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
+use tokio::time::{MissedTickBehavior, interval, timeout};
 
-use super::mirror::{Changed, Mirror};
-use super::runner::{Job, Work};
-use super::writer::Writer;
+use super::mirror::{Changed, Mirror, keys};
+use super::runner;
 use crate::controller::kinds::collection;
-use crate::hub::{Collection, Failure};
+use crate::hub::{Client, Collection, Failure, dynamic_api, find, patch_at, resource_of};
 
-const API: &str = "/apis/coordination.k8s.io/v1";
 const MISSED_PERIODS: u64 = 5;
 const RENEWED: &str = "LeaseRenewed";
 
-#[derive(Deserialize)]
-struct Lease {
-    #[serde(default)]
-    spec: Renewal,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, PartialEq)]
 struct Renewal {
     /// Only compared, since it is by the agent's clock.
-    renew_time: Option<String>,
-    lease_duration_seconds: Option<i32>,
+    time: Option<MicroTime>,
+    promised_seconds: Option<i32>,
+}
+
+impl From<Lease> for Renewal {
+    fn from(lease: Lease) -> Self {
+        let spec = lease.spec.unwrap_or_default();
+        Self { time: spec.renew_time, promised_seconds: spec.lease_duration_seconds }
+    }
 }
 
 struct Heartbeat {
@@ -43,82 +44,105 @@ struct Heartbeat {
     is_renewal: bool,
 }
 
-pub struct Monitor {
-    writer: Writer,
+struct Monitor {
     clusters: Mirror<ManagedCluster>,
     leases: Mirror<Renewal>,
-    heartbeats: HashMap<Key, Heartbeat>,
+    were_leases_listed: bool,
+    /// By the cluster's name.
+    heartbeats: HashMap<String, Heartbeat>,
     /// The clock of the Leases. It stands still while their watch is down or this process is frozen.
     watched_seconds: u64,
-    ticks: Interval,
+}
+
+pub async fn run(hub: &Client, apis: &kube::Client) {
+    let leases = Collection::of::<Lease>(None, Some(format!("metadata.name={CLUSTER_LEASE}")));
+    let (leases, lease_changes) = Mirror::new::<Lease>(hub, leases, Renewal::from);
+    let (clusters, cluster_changes) = Mirror::new(hub, collection(Kind::ManagedCluster), identity);
+    let (were_leases_listed, heartbeats, watched_seconds) = Default::default();
+    let monitor =
+        &Mutex::new(Monitor { clusters: clusters.clone(), leases, were_leases_listed, heartbeats, watched_seconds });
+    let mut ticks = interval(Duration::from_secs(1));
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let triggers = select_all([
+        lease_changes.map(|changed| monitor.lock().hear(changed)).boxed(),
+        cluster_changes.map(keys).boxed(),
+        poll_fn(|context| ticks.poll_tick(context).map(|_| Some(monitor.lock().tick()))).boxed(),
+    ]);
+    let triggers = triggers.inspect(|changed| changed.iter().for_each(|key| monitor.lock().forget_if_absent(key)));
+    runner::run(&clusters, triggers, |cluster| reconcile(monitor, apis, cluster)).await;
 }
 
 impl Monitor {
-    pub fn new(writer: Writer) -> Self {
-        let field_selector = Some(format!("metadata.name={CLUSTER_LEASE}"));
-        let leases = Collection { path: format!("{API}/leases"), field_selector };
-        let mut ticks = interval(Duration::from_secs(1));
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Self {
-            clusters: Mirror::new(&writer.hub, collection(Kind::ManagedCluster), std::convert::identity),
-            leases: Mirror::new(&writer.hub, leases, |lease: Lease| lease.spec),
-            heartbeats: HashMap::new(),
-            watched_seconds: 0,
-            ticks,
-            writer,
-        }
+    fn lease_of(&self, cluster: &str) -> Option<Renewal> {
+        self.leases.get(&Key::new(cluster, CLUSTER_LEASE))
     }
 
-    fn hear(&mut self, changed: Changed<Renewal>, is_renewal: bool) -> Vec<Key> {
-        let mut clusters = Vec::new();
-        for (lease, _) in changed {
-            let cluster = Key::new("", &lease.namespace);
-            if self.leases.has(&lease) {
-                self.heartbeats.insert(cluster.clone(), Heartbeat { at: self.watched_seconds, is_renewal });
+    fn start_time_of(&mut self, cluster: &str, is_renewal: bool) {
+        self.heartbeats.insert(cluster.into(), Heartbeat { at: self.watched_seconds, is_renewal });
+    }
+
+    fn hear(&mut self, changed: Changed<Renewal>) -> Vec<Key> {
+        let is_renewal = std::mem::replace(&mut self.were_leases_listed, self.leases.is_listed());
+        for (lease, _) in &changed {
+            if self.leases.has(lease) {
+                self.start_time_of(&lease.namespace, is_renewal);
             }
-            clusters.push(cluster);
         }
-        clusters
+        changed.iter().map(|(lease, _)| Key::new("", &lease.namespace)).collect()
+    }
+
+    /// A cluster that gets this name later has shown no sign of life.
+    fn forget_if_absent(&mut self, cluster: &Key) {
+        if self.clusters.is_listed() && !self.clusters.has(cluster) {
+            match self.lease_of(&cluster.name) {
+                Some(_) => {
+                    self.heartbeats.get_mut(&*cluster.name).into_iter().for_each(|heard| heard.is_renewal = false)
+                }
+                None => drop(self.heartbeats.remove(&*cluster.name)),
+            }
+        }
     }
 
     /// Gives the clusters that have fallen silent.
     fn tick(&mut self) -> Vec<Key> {
         self.watched_seconds += u64::from(self.leases.is_alive());
-        let is_news =
-            |cluster: &ManagedCluster| cluster.condition(AVAILABLE_CONDITION).is_none_or(|it| it.status != "Unknown");
-        let fallen = self.clusters.iter().filter(|(key, cluster)| is_news(cluster) && self.is_silent(key, cluster));
-        fallen.map(|(key, _)| key.clone()).collect()
+        self.clusters.keys_where(|cluster| is_known(cluster) && self.is_silent(cluster))
     }
 
-    fn is_silent(&self, key: &Key, cluster: &ManagedCluster) -> bool {
-        let Some(silence) = self.heartbeats.get(key).map(|heard| self.watched_seconds - heard.at) else { return false };
+    fn is_silent(&self, cluster: &ManagedCluster) -> bool {
+        let name = &cluster.metadata.name;
+        let Some(silence) = self.heartbeats.get(name).map(|heard| self.watched_seconds - heard.at) else {
+            return false;
+        };
         // An agent learns of a shorter period only at its next renewal, for which it gets two of its own.
-        let promised = || self.leases.get(&Key::new(&key.name, CLUSTER_LEASE))?.lease_duration_seconds;
+        let promised = || self.lease_of(name)?.promised_seconds;
         silence > MISSED_PERIODS * cluster.lease_period().as_secs()
             && silence > 2 * u64::try_from(promised().unwrap_or(0)).unwrap_or(0)
     }
 
     /// Sets the conditions that the Lease calls for. Says whether that declares the cluster lost.
-    fn judge(&mut self, key: &Key, cluster: &mut ManagedCluster, now: Timestamp) -> bool {
+    fn judge(&mut self, cluster: &mut ManagedCluster, now: Timestamp) -> bool {
+        let name = &cluster.metadata.name;
         // A profile's health stands for an imported cluster's.
         if cluster.metadata.labels.contains_key(api::IMPORTED_LABEL) {
-            self.heartbeats.remove(key);
+            self.heartbeats.remove(name);
             return false;
         }
-        let available = cluster.condition(AVAILABLE_CONDITION);
         // It has had the Lease, even if that is gone.
-        if available.is_some_and(|it| it.reason == RENEWED) {
-            self.heartbeats.entry(key.clone()).or_insert(Heartbeat { at: self.watched_seconds, is_renewal: false });
+        if cluster.condition(AVAILABLE_CONDITION).is_some_and(|it| it.reason == RENEWED)
+            && !self.heartbeats.contains_key(name)
+        {
+            self.start_time_of(name, false);
         }
-        if self.is_silent(key, cluster) {
-            let was_known = available.is_none_or(|it| it.status != "Unknown");
+        if self.is_silent(cluster) {
+            let was_known = is_known(cluster);
             if was_known {
                 let message = format!("The agent has not renewed its Lease for {MISSED_PERIODS} periods");
                 cluster.set_condition(AVAILABLE_CONDITION, "Unknown", "LeaseExpired", &message, now);
             }
             return was_known;
         }
-        if self.heartbeats.get(key).is_some_and(|heard| heard.is_renewal) {
+        if self.heartbeats.get(name).is_some_and(|heard| heard.is_renewal) {
             let taints = cluster.spec.taints.extract_if(.., |taint| taint.key == api::JOINING_TAINT);
             cluster.spec.hub_accepts_client |= taints.count() > 0;
             cluster.set_condition(JOINED_CONDITION, "True", RENEWED, "The agent has reached the hub", now);
@@ -126,83 +150,56 @@ impl Monitor {
         }
         false
     }
-}
-
-impl Job for Monitor {
-    async fn observe(&mut self) -> Vec<Key> {
-        let was_listed = self.leases.is_listed();
-        tokio::select! {
-            changed = self.leases.changed() => self.hear(changed, was_listed),
-            changed = self.clusters.changed() => changed.into_iter().map(|(key, _)| key).collect(),
-            _ = self.ticks.tick() => self.tick(),
-        }
-    }
-
-    fn is_ready(&self) -> bool {
-        self.clusters.is_listed()
-    }
-
-    fn work(&mut self, key: &Key) -> Option<Work> {
-        let lease = self.leases.get(&Key::new(&key.name, CLUSTER_LEASE)).cloned();
-        let Some(found) = self.clusters.get(key).cloned() else {
-            match lease {
-                Some(_) => self.heartbeats.get_mut(key).into_iter().for_each(|heard| heard.is_renewal = false),
-                None => drop(self.heartbeats.remove(key)),
-            }
-            return None;
-        };
-        let (mut wanted, now) = (found.clone(), Timestamp::now());
-        let is_lost = self.judge(key, &mut wanted, now);
-        wanted.taint_by_availability(now);
-        wanted.spec.taints.iter_mut().for_each(|taint| _ = taint.time_added.get_or_insert(now));
-        let writer = self.writer.clone();
-        (wanted != found).then(|| {
-            async move {
-                if is_lost {
-                    confirm_silence(&writer, &found, lease).await?;
-                }
-                write(&writer, &found, &wanted).await
-            }
-            .boxed()
-        })
-    }
 
     /// If we can't reach the hub, the agent may not have either. So its time starts again.
-    fn finished(&mut self, key: &Key, result: &Result<()>) {
-        let failure = result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
-        let was_silent = self.clusters.get(key).is_some_and(|cluster| self.is_silent(key, cluster));
-        if was_silent && failure.is_some_and(|failure| failure.status.is_none()) {
-            self.heartbeats.insert(key.clone(), Heartbeat { at: self.watched_seconds, is_renewal: false });
+    fn note_failure(&mut self, cluster: &ManagedCluster, failure: &Failure) {
+        if failure.status.is_none() && self.is_silent(cluster) {
+            self.start_time_of(&cluster.metadata.name, false);
         }
     }
 }
 
-/// A watch can be dead for a while before that shows, so the hub is asked once more.
-async fn confirm_silence(writer: &Writer, cluster: &ManagedCluster, seen: Option<Renewal>) -> Result<()> {
-    let name = &cluster.metadata.name;
-    let leases = format!("{API}/namespaces/{name}/leases");
-    let lease = timeout(cluster.lease_period(), writer.get::<Lease>(&leases, CLUSTER_LEASE)).await;
-    let lease = lease.map_err(|_| Failure::unanswered(format!("can't get the Lease of {name} in time")))??;
-    ensure!(lease.map(|lease| lease.spec) == seen, "the watch of Leases has missed a renewal by {name}");
-    Ok(())
+fn is_known(cluster: &ManagedCluster) -> bool {
+    cluster.condition(AVAILABLE_CONDITION).is_none_or(|it| it.status != "Unknown")
 }
 
-async fn write(writer: &Writer, found: &ManagedCluster, wanted: &ManagedCluster) -> Result<()> {
-    let path = format!("{}/{}", collection(Kind::ManagedCluster).path, found.metadata.name);
+async fn reconcile(monitor: &Mutex<Monitor>, apis: &kube::Client, key: Key) -> Result<(), Failure> {
+    let Some(found) = monitor.lock().clusters.get(&key) else { return Ok(()) };
+    let (mut wanted, now) = (found.clone(), Timestamp::now());
+    let is_lost = monitor.lock().judge(&mut wanted, now);
+    wanted.taint_by_availability(now);
+    wanted.spec.taints.iter_mut().for_each(|taint| _ = taint.time_added.get_or_insert(now));
+    let seen = monitor.lock().lease_of(&key.name);
+    let note_failure = |failure: &Failure| monitor.lock().note_failure(&found, failure);
+    // A watch can be dead for a while before that shows, so the hub is asked once more.
+    if is_lost && read_lease(apis, &found).await.inspect_err(note_failure)? != seen {
+        return Err(Failure::unanswered(format!("the watch of Leases has missed a renewal by {key}")));
+    }
+    write(apis, &found, &wanted).await.inspect_err(note_failure)
+}
+
+async fn read_lease(apis: &kube::Client, cluster: &ManagedCluster) -> Result<Option<Renewal>, Failure> {
+    let name = &cluster.metadata.name;
+    let lease =
+        timeout(cluster.lease_period(), find(&Api::<Lease>::namespaced(apis.clone(), name), CLUSTER_LEASE)).await;
+    Ok(lease.map_err(|_| Failure::unanswered(format!("can't get the Lease of {name} in time")))??.map(Renewal::from))
+}
+
+async fn write(apis: &kube::Client, found: &ManagedCluster, wanted: &ManagedCluster) -> Result<(), Failure> {
     let available = wanted.condition(AVAILABLE_CONDITION).map(|it| it.status.as_str());
-    let spec = json!({"hubAcceptsClient": wanted.spec.hub_accepts_client, "taints": wanted.spec.taints});
+    let spec = || json!({"hubAcceptsClient": wanted.spec.hub_accepts_client, "taints": wanted.spec.taints});
     let mut patches = [
-        (found.status != wanted.status)
-            .then(|| ("/status", json!({"status": {"conditions": wanted.status.conditions}}))),
-        (found.spec != wanted.spec).then(|| ("", json!({"spec": spec}))),
+        (found.status != wanted.status).then(|| json!({"status": {"conditions": wanted.status.conditions}})),
+        (found.spec != wanted.spec).then(|| json!({"spec": spec()})),
     ];
     // So whoever waits for the condition finds the taints gone.
     if available == Some("True") {
         patches.reverse();
     }
     let mut version = found.metadata.resource_version.clone();
-    for (subresource, patch) in patches.into_iter().flatten() {
-        version = writer.patch(&format!("{path}{subresource}"), &version, patch).await?;
+    for patch in patches.into_iter().flatten() {
+        let clusters = dynamic_api(apis, &resource_of(Kind::ManagedCluster), "");
+        version = patch_at(&clusters, &found.metadata.name, &version, patch).await?;
     }
     if found.status != wanted.status {
         tracing::info!(cluster = found.metadata.name, available, "its availability has changed");
