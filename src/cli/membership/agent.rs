@@ -15,6 +15,8 @@ use super::objects;
 use crate::agent::token::{Token, kubeconfig_in};
 use crate::cli::session::Session;
 
+const MANIFESTS: &str = include_str!("../../../charts/placewright-agent/files/agent.yaml");
+const DEFAULT_VALUES: &str = include_str!("../../../charts/placewright-agent/values.yaml");
 const NAMESPACE: &str = "placewright";
 const NAME: &str = "placewright-agent";
 const SECRET: &str = "placewright-hub";
@@ -56,11 +58,17 @@ impl Installed {
 
 impl Agent {
     pub fn install(&self, managed: &Session, kubeconfig: &str) -> Result<()> {
-        let mut objects = manifests()?;
-        let container = objects.first_mut().and_then(|it| it.data.pointer_mut("/spec/template/spec/containers/0"));
-        let container = container.context("the manifests have no container")?;
-        (container["image"], container["args"]) =
-            (self.image.as_deref().unwrap_or(DEFAULT_IMAGE).into(), self.args().into());
+        let (mut objects, defaults) = (manifests()?, serde_saphyr::from_str::<Value>(DEFAULT_VALUES)?);
+        let pod = &mut objects.first_mut().context("the manifests are empty")?.data["spec"]["template"]["spec"];
+        pod["securityContext"] = defaults["podSecurityContext"].clone();
+        let container = json!({
+            "image": self.image.as_deref().unwrap_or(DEFAULT_IMAGE),
+            "imagePullPolicy": defaults["image"]["pullPolicy"],
+            "args": self.args(),
+            "resources": defaults["resources"],
+            "securityContext": defaults["securityContext"],
+        });
+        json_patch::merge(&mut pod["containers"][0], &container);
         let secret = secret().data(json!({"data": {"kubeconfig": ByteString(kubeconfig.into())}}));
         objects.extend([secret, objects::named::<Namespace>(NAMESPACE)]);
         objects.reverse();
@@ -103,7 +111,8 @@ pub fn uninstall(managed: &Session) -> Result<bool> {
 
 /// The Deployment comes first.
 fn manifests() -> Result<Vec<DynamicObject>> {
-    Ok(serde_saphyr::from_multiple(include_str!("agent.yaml"))?)
+    let named = MANIFESTS.replace("AGENT", NAME).replace("CHART", NAME).replace("RELEASE", NAME);
+    Ok(serde_saphyr::from_multiple(&named.replace("NAMESPACE", NAMESPACE).replace("SECRET", SECRET))?)
 }
 
 fn secret() -> DynamicObject {
