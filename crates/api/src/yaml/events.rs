@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{self as yaml, ErrorKind, Parser, ScalarStyle, ScanError, StrInput};
 
-use super::{SyntaxError, too_deep};
+use super::error::{SyntaxError, too_deep};
 use crate::text::{cut, printable};
 
 pub(super) enum Event<'a> {

@@ -1,46 +1,45 @@
 //! Reads YAML and JSON into the values that kubectl would send.
 //!
-//! This works on the parser's events, not through serde, for three reasons: kubectl types scalars by its own variant
-//! of YAML 1.1, a `List` can be too large to hold as one value, and messages need the line of a field.
+//! This works on the events of serde-saphyr's parser, as no options of its deserializer (2.2) give these:
+//!
+//! - kubectl's scalars. `legacy_octal_numbers` reads `010`, but `yEs` is still true, `1__` is text, `!foo 1` is a number
+//!   and `1e999` is refused. Keys keep their spelling, where kubectl makes `on` into `"true"`.
+//! - kubectl's `<<`, which overrides the keys above it. The library's gives way to them.
+//! - JSON as kubectl takes it: one object straight after another, and with characters that YAML forbids.
+//! - The items of a `List` one at a time, as it can be too large to hold as one value. That takes a `DeserializeSeed`,
+//!   which the library runs only on a text of one document.
+//!
+//! Its `Budget` and `Spanned` could limit aliases and find a field's line, but only inside that deserializer.
 
+mod error;
 mod events;
 mod outline;
 mod scalar;
 
 use std::collections::{HashMap, HashSet};
 
+pub use error::SyntaxError;
+use error::{MAX_DEPTH, too_deep};
 use events::{Event, Events};
 pub use outline::{Lines, Outline};
 use serde_json::{Map, Value};
 
-const MAX_DEPTH: usize = 100;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SyntaxError {
-    pub line: usize,
-    pub problem: String,
-}
-
-impl SyntaxError {
-    fn new(line: usize, problem: impl Into<String>) -> Self {
-        Self { line, problem: problem.into() }
-    }
-}
+use crate::Step;
 
 /// A value, and where its fields were written.
-pub struct Node<'a> {
+pub struct Node {
     pub value: Value,
-    pub outline: Outline<'a>,
+    pub outline: Outline,
 }
 
-pub enum Part<'a> {
+pub enum Part {
     /// An element of a document's top-level `items`. It comes before its document, in which that list is then empty.
-    Item(Node<'a>),
-    Document(Node<'a>),
+    Item(Node),
+    Document(Node),
 }
 
 /// Hands over each document that is not empty. Aliases may copy about `max_copies` values in all.
-pub fn read<'a>(text: &'a str, max_copies: usize, each: &mut dyn FnMut(Part<'a>)) -> Result<(), SyntaxError> {
+pub fn read(text: &str, max_copies: usize, each: &mut dyn FnMut(Part)) -> Result<(), SyntaxError> {
     let (events, anchors, outline) = (Events::new(text), HashMap::new(), Outline::default());
     let mut reader = Reader { events, anchors, copies_left: max_copies, outline, each };
     while let Some((event, line)) = reader.events.next()? {
@@ -58,8 +57,8 @@ struct Reader<'a, 'f> {
     events: Events<'a>,
     anchors: HashMap<usize, (Value, Size)>,
     copies_left: usize,
-    outline: Outline<'a>,
-    each: &'f mut dyn FnMut(Part<'a>),
+    outline: Outline,
+    each: &'f mut dyn FnMut(Part),
 }
 
 impl<'a> Reader<'a, '_> {
@@ -97,7 +96,7 @@ impl<'a> Reader<'a, '_> {
     fn list(&mut self, depth: usize) -> Result<Value, SyntaxError> {
         let mut list = Vec::new();
         while let Some((event, line)) = self.member()? {
-            self.outline.index(depth, list.len(), line);
+            self.outline.mark(depth, Step::Index(list.len()), line);
             list.push(self.value(event, line, depth)?);
         }
         Ok(Value::Array(list))
@@ -120,12 +119,11 @@ impl<'a> Reader<'a, '_> {
         let mut merged = HashSet::new();
         while let Some((event, line)) = self.member()? {
             let is_merge = matches!(&event, Event::Scalar { text, typed: true, .. } if text == "<<");
-            let key = match event {
-                Event::Scalar { text, typed, anchor: None } if !typed || scalar::is_surely_text(&text) => text,
-                event => scalar::key(self.value(event, line, depth)?, line)?.into(),
+            let name = match event {
+                Event::Scalar { text, typed, anchor: None } if !typed || scalar::is_surely_text(&text) => text.into(),
+                event => scalar::key(self.value(event, line, depth)?, line)?,
             };
-            let name = key.to_string();
-            self.outline.key(depth, key, line);
+            self.outline.mark(depth, Step::Key(name.clone()), line);
             if map.contains_key(&name) && !merged.remove(&name) {
                 self.outline.mark_duplicate();
             }
@@ -169,10 +167,6 @@ fn merge(
 
 fn check_depth(depth: usize, line: usize) -> Result<(), SyntaxError> {
     if depth > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
-}
-
-fn too_deep(line: usize) -> SyntaxError {
-    SyntaxError::new(line, format!("values are nested over {MAX_DEPTH} deep"))
 }
 
 fn spend(left: usize, size: Size, line: usize) -> Result<usize, SyntaxError> {

@@ -1,7 +1,5 @@
 //! The lines on which one value's fields were written.
 
-use std::borrow::Cow;
-
 use crate::{FieldPath, Step};
 
 const MAX_DUPLICATES: usize = 20;
@@ -12,43 +10,21 @@ pub struct Duplicate {
     pub line: usize,
 }
 
-/// Keys and list items in the order written. It borrows from the text, and is meant to go when its value is checked.
+/// Keys and list items in the order written. It is meant to go when its value is checked.
 #[derive(Default)]
-pub struct Outline<'a> {
+pub struct Outline {
     line: usize,
-    marks: Vec<Mark<'a>>,
+    marks: Vec<Mark>,
     duplicates: Vec<Duplicate>,
 }
 
-struct Mark<'a> {
+struct Mark {
     depth: usize,
     line: usize,
-    name: Name<'a>,
+    step: Step,
 }
 
-enum Name<'a> {
-    Key(Cow<'a, str>),
-    Index(usize),
-}
-
-impl Name<'_> {
-    fn to_step(&self) -> Step {
-        match self {
-            Self::Key(key) => Step::Key(key.to_string()),
-            Self::Index(index) => Step::Index(*index),
-        }
-    }
-
-    fn is(&self, step: &Step) -> bool {
-        match (self, step) {
-            (Self::Key(key), Step::Key(other)) => key == other,
-            (Self::Index(index), Step::Index(other)) => index == other,
-            _ => false,
-        }
-    }
-}
-
-impl<'a> Outline<'a> {
+impl Outline {
     pub fn lines(&self) -> Lines<'_> {
         Lines { line: self.line, marks: &self.marks }
     }
@@ -62,12 +38,8 @@ impl<'a> Outline<'a> {
         Self { line, ..Self::default() }
     }
 
-    pub(super) fn key(&mut self, depth: usize, key: Cow<'a, str>, line: usize) {
-        self.marks.push(Mark { depth, line, name: Name::Key(key) });
-    }
-
-    pub(super) fn index(&mut self, depth: usize, index: usize, line: usize) {
-        self.marks.push(Mark { depth, line, name: Name::Index(index) });
+    pub(super) fn mark(&mut self, depth: usize, step: Step, line: usize) {
+        self.marks.push(Mark { depth, line, step });
     }
 
     /// Notes that the last key is a duplicate.
@@ -76,7 +48,7 @@ impl<'a> Outline<'a> {
         let mut steps = Vec::new();
         for mark in self.marks.iter().rev() {
             if mark.depth + steps.len() == last.depth {
-                steps.push(mark.name.to_step());
+                steps.push(mark.step.clone());
             }
         }
         steps.reverse();
@@ -89,14 +61,14 @@ impl<'a> Outline<'a> {
 pub struct Lines<'a> {
     /// Where the value, or the key that it belongs to, starts.
     pub line: usize,
-    marks: &'a [Mark<'a>],
+    marks: &'a [Mark],
 }
 
 impl<'a> Lines<'a> {
     /// The lines of a field. One that is missing, or came from an alias, is on the line of what surrounds it.
     pub fn at(self, path: &FieldPath) -> Self {
         path.0.iter().fold(self, |lines, step| {
-            let found = lines.members().find(|(name, _)| name.is(step));
+            let found = lines.members().find(|(other, _)| *other == step);
             found.map_or(Self { line: lines.line, marks: &[] }, |(_, member)| member)
         })
     }
@@ -106,9 +78,9 @@ impl<'a> Lines<'a> {
         self.members().map(|(_, item)| item).chain(std::iter::repeat(Self { line: self.line, marks: &[] }))
     }
 
-    fn members(self) -> impl Iterator<Item = (&'a Name<'a>, Self)> {
+    fn members(self) -> impl Iterator<Item = (&'a Step, Self)> {
         let depth = self.marks.first().map_or(0, |first| first.depth);
         let members = self.marks.chunk_by(move |_, next| next.depth > depth).filter_map(<[_]>::split_first);
-        members.map(|(mark, marks)| (&mark.name, Self { line: mark.line, marks }))
+        members.map(|(mark, marks)| (&mark.step, Self { line: mark.line, marks }))
     }
 }

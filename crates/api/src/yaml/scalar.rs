@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::SyntaxError;
+use super::error::SyntaxError;
 
 /// A quick test that spares most keys the full one.
 pub(super) fn is_surely_text(text: &str) -> bool {
