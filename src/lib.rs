@@ -12,5 +12,6 @@ mod files;
 mod hub;
 mod random;
 mod server;
+mod settings;
 
 pub use cli::main;

@@ -8,15 +8,13 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use api::parse_duration;
-use clap::ArgAction;
-use clap::builder::BoolishValueParser;
 use rand::Rng;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::options::{AllSettings, FeatureGates, Given, Kubeconfig, Logging, OtherSystems, dns_name, resolve};
-use crate::controller::settings::{Sources, Values};
-use crate::controller::{Cap, Controller, Election, Options, Role};
+use super::options::{FeatureGates, Kubeconfig, Logging, OtherSystems, dns_name};
+use crate::controller::{Cap, Controller, Election, Options, Role, Sources};
 use crate::server::{self, CipherSuite, Listener, MinVersion, Tls};
+use crate::settings::{self, AllSettings, Given, Switch};
 
 /// The Lease that OCM's controller takes.
 const SHARED_LEASE: &str = "placement-lock";
@@ -65,9 +63,7 @@ struct Leadership {
     namespace: Option<String>,
 
     /// Write without holding the Lease. No other controller may be running
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     disable_leader_election: bool,
 
     /// How long standbys wait after the last renewal before they take over
@@ -106,9 +102,7 @@ struct Serving {
     tls_cipher_suites: Vec<CipherSuite>,
 
     /// Also serve a series for each cluster, namespace and unhappy placement
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     detailed_metrics: bool,
 }
 
@@ -130,7 +124,7 @@ pub fn serve(args: Args, role: Role) -> Result<ExitCode> {
     let result = runtime.block_on(async {
         let stop = stop_signal().context("can't listen for signals")?;
         let jobs = args.other_systems.jobs(&args.gates);
-        let settings = Sources { namespace: args.namespace()?, flags: args.flags.values.clone(), resolve };
+        let settings = Sources { namespace: args.namespace()?, flags: args.flags.values.clone() };
         let options =
             Options { settings, role, cap: args.cap(), jobs, detailed_metrics: args.serving.detailed_metrics };
         let Args { connection, serving, .. } = args;
@@ -182,8 +176,7 @@ impl Args {
              --leader-election-renew-deadline ({renew_deadline:?}), and that below \
              --leader-election-lease-duration ({lease_duration:?})"
         );
-        let (namespace, settings) =
-            (self.namespace()?, resolve(&self.flags.values, &Values::new(), &Values::new()).engine);
+        let (namespace, settings) = (self.namespace()?, settings::of_flags(&self.flags.values).engine);
         let name =
             if settings.claimed_only { format!("{}-lock", settings.scheduler_name) } else { SHARED_LEASE.into() };
         let host = env::var("POD_NAME").ok().or_else(|| read_word("/proc/sys/kernel/hostname"));

@@ -11,10 +11,10 @@ use engine::{Engine, Settings, Waiting};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::options::Given;
 use super::output::{Output, Palette, Tone, print};
 use super::source::{Loaded, Source, with_deep_stack};
 use super::table::{Table, age, shown, write_rest};
+use crate::settings::Given;
 
 /// List the placements that wait for room or quota, in the order in which they are served
 ///

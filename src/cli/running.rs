@@ -9,10 +9,10 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 use kube::api::ListParams;
 
-use super::options::{Connection, Layers, dns_name};
+use super::options::{Connection, dns_name};
 use super::output::warn;
 use super::session::Session;
-use crate::controller::settings::{Announcement, CONFIG_MAP, Effective, Values};
+use crate::settings::{Announcement, CONFIG_MAP, Effective, Layers, Values};
 
 const SCHEDULER_NAME: &str = "scheduler-name";
 /// How far our clock may be ahead of the leader's before it seems to have stopped.

@@ -11,12 +11,12 @@ use engine::select::cel::STACK_BYTES;
 use jiff::Timestamp;
 use plan::World;
 
-use super::options::{Connection, Given, dns_name, resolve};
+use super::options::{Connection, dns_name};
 use super::output::warn;
 use super::running::{Hub, Running};
 use super::session::Session;
-use crate::controller::settings::{Effective, Values};
 use crate::files::{self, Files};
+use crate::settings::{self, Effective, Given};
 
 #[derive(Clone, clap::Args)]
 pub struct Source {
@@ -101,7 +101,7 @@ impl Source {
         files.skipped.iter().for_each(warn);
         let (settings, controller) = match &session {
             Some(session) => self.hub.settings(session, &flags.values),
-            None => (resolve(&flags.values, &Values::new(), &Values::new()), None),
+            None => (settings::of_flags(&flags.values), None),
         };
         let limit = |settings: &Effective| settings.engine.moves.max_removals;
         if controller.as_ref().is_some_and(|it| limit(&it.layers().effective) != limit(&settings)) {

@@ -21,9 +21,9 @@ use super::lanes::Lanes;
 use super::message::{INBOX, Message};
 use super::metrics::Metrics;
 use super::outbox::Outbox;
-use super::settings::{Effective, Values};
 use super::tenure::{Fence, Term, sleep_until_some};
 use crate::clock;
+use crate::settings::{Effective, Values};
 
 /// Container runtimes split a log line at 16 KiB, and an update has two lists.
 const LOGGED_LIST_BYTES: usize = 7 * 1024;

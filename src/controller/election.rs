@@ -16,11 +16,11 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::handover::Versions;
-use super::settings::Announcement;
 use super::tenure::{Limits, Tenure};
 use crate::hub::{
     Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher, find,
 };
+use crate::settings::Announcement;
 
 const RELEASE_LIMIT: Duration = Duration::from_secs(3);
 

@@ -6,11 +6,11 @@ use api::Kind;
 use engine::{Engine, Event, Reply, Request};
 
 use super::events::Record;
-use super::settings::Effective;
 use super::slots::Ticket;
 use super::tenure::Term;
 use super::trail::Departure;
 use crate::hub::Failure;
+use crate::settings::Effective;
 
 /// Beyond this many unread messages, the watches wait.
 pub const INBOX: usize = 1024;

@@ -14,7 +14,6 @@ mod metrics;
 mod outbox;
 mod request;
 mod series;
-pub mod settings;
 mod settings_watch;
 mod slots;
 mod tenure;
@@ -36,8 +35,8 @@ use message::{INBOX, Message};
 use metrics::Metrics;
 use outbox::Outbox;
 use request::Caller;
-use settings::{Sources, Values};
 use settings_watch::Follower;
+pub use settings_watch::Sources;
 use tenure::{Fence, Tenure};
 use tokio::sync::{mpsc, oneshot, watch as signal};
 use tokio::task::JoinSet;
@@ -110,8 +109,7 @@ impl Controller {
             let history = histories.entry(kind).or_default().clone();
             watches.spawn(watch::follow(kind, hub.clone(), history, health, fence.clone(), inbox.clone()));
         }
-        let Sources { flags, resolve, .. } = &options.settings;
-        let from_flags = resolve(flags, &Values::new(), &Values::new()).engine;
+        let from_flags = crate::settings::of_flags(&options.settings.flags).engine;
         let jobs = options.jobs.start(&from_flags, &hub, &fence, &mut watches);
         let engine = Engine::new(from_flags);
         let settings = Follower::new(options.settings, hub.clone(), fence.clone(), inbox.clone());

@@ -15,14 +15,21 @@ use tokio::sync::watch;
 use super::events;
 use super::message::Message;
 use super::request::REQUEST_LIMIT;
-use super::settings::{Announcement, CONFIG_MAP, Effective, Sources, Values};
 use super::tenure::{Fence, Term};
 use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
+use crate::settings::{Announcement, CONFIG_MAP, Effective, Values, resolve};
 
 /// As short as that of the other watches, since no write is made before a list.
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_millis(1300));
 /// How often a refusal is put to the test again.
 const AFTER_REFUSAL: Duration = Duration::from_secs(10);
+
+/// Where the settings come from.
+pub struct Sources {
+    pub namespace: String,
+    /// Only those that were given.
+    pub flags: Values,
+}
 
 pub struct Follower {
     sources: Sources,
@@ -118,7 +125,7 @@ impl Follower {
 
     async fn apply(&mut self, term: Option<Term>) -> Delivery {
         let written = self.config_map.as_ref().and_then(|it| it.data.clone()).unwrap_or_default();
-        let effective = (self.sources.resolve)(&self.sources.flags, &written, &self.last_good);
+        let effective = resolve(&self.sources.flags, &written, &self.last_good);
         self.last_good.clone_from(&effective.accepted);
         self.report(&effective, term);
         let mut last_good = self.last_good.clone();

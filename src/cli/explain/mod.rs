@@ -22,10 +22,11 @@ use plan::explain::{Explanation, State, Verdict};
 use remote::Remote;
 
 use super::lookup::{did_you_mean, find_placement, split_placement};
-use super::options::{Given, dns_name};
+use super::options::dns_name;
 use super::output::{Output, Palette, print};
 use super::session::Forbidden;
 use super::source::{Loaded, Source, with_deep_stack};
+use crate::settings::Given;
 
 /// Show why a placement selects the clusters that it does, without writing anything
 ///

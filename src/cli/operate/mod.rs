@@ -21,7 +21,7 @@ use plan::World;
 use super::output::{say, warn};
 use super::running::Hub;
 use super::session::Session;
-use crate::controller::settings::Values;
+use crate::settings::Values;
 
 #[derive(Clone, clap::Args)]
 struct Acting {

@@ -14,8 +14,8 @@ use super::Acting;
 use crate::cli::output::warn;
 use crate::cli::running::Running;
 use crate::cli::session::{CONFLICTS, Session};
-use crate::controller::settings::{CONFIG_MAP, Effective};
 use crate::hub::Failure;
+use crate::settings::{CONFIG_MAP, Effective};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const POLL: Duration = Duration::from_millis(100);

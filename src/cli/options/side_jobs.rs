@@ -1,7 +1,8 @@
 //! The flags of the controller's side jobs.
 
-use super::{FeatureGates, dns_name};
+use super::feature_gates::FeatureGates;
 use crate::controller::SideJobs;
+use crate::settings::dns_name;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Other systems")]

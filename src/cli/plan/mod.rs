@@ -32,9 +32,10 @@ use plan::World;
 use races::Race;
 pub(super) use table::LEFT_ALONE;
 
-use super::options::{Given, Labels};
+use super::options::Labels;
 use super::output::{self, Palette, Tone, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
+use crate::settings::Given;
 
 /// How many clusters or placements one line names.
 const MOST_NAMED: usize = 10;

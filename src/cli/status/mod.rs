@@ -24,9 +24,10 @@ use serde::Serialize;
 use whole::Whole;
 
 use super::lookup::find_cluster;
-use super::options::{Given, Labels};
+use super::options::Labels;
 use super::output::{Output, Palette, print};
 use super::source::{Loaded, Source, with_deep_stack};
+use crate::settings::Given;
 
 /// Show how full the fleet is, what needs attention, and what runs on a cluster
 ///

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::cli::frozen::Frozen;
 use crate::cli::source::Loaded;
-use crate::controller::settings::Values;
+use crate::settings::Values;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
-use engine::Settings;
-
 use super::*;
+use crate::settings::Given;
 
 fn values(pairs: &[(&str, &str)]) -> Values {
     pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect()

@@ -1,19 +1,21 @@
 //! Lays the profile, the flags and the ConfigMap over each other.
 //!
-//! All of them go through the parser of the flags, so a new flag in `decisions.rs` is a key of the ConfigMap too.
+//! All of them go through the parser of the flags, so a new flag in `flags.rs` is a key of the ConfigMap too.
 
+use std::collections::BTreeMap;
 use std::error::Error;
-use std::marker::PhantomData;
 
 use api::text::{printable, quote};
-use clap::builder::BoolishValueParser;
 use clap::error::ErrorKind;
-use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueEnum};
+use clap::{Arg, ArgMatches, Command, FromArgMatches, ValueEnum};
+use engine::Settings;
 use engine::select::unknown_word;
 
-use super::decisions::Decisions;
-use crate::controller::settings::{Effective, Values};
+use super::flags::{AllSettings, Profile};
+use super::values::{Values, command, entry};
+
+/// The ConfigMap's name. It is in the Lease's namespace.
+pub const CONFIG_MAP: &str = "placewright-settings";
 
 /// They choose the Lease, so they can't change while the controller runs.
 const FLAGS_ONLY: [&str; 2] = ["scheduler-name", "claimed-only"];
@@ -21,89 +23,22 @@ const FLAGS_ONLY: [&str; 2] = ["scheduler-name", "claimed-only"];
 /// What a key counts as when it is bad and never was good. Whoever wrote it wanted things to stop.
 const FAIL_SAFE: [(&str, &str); 2] = [("paused", "true"), ("freeze", "*")];
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Profile {
-    Ocm,
-    Safe,
-}
-
-impl Profile {
-    fn defaults(self) -> &'static [(&'static str, &'static str)] {
-        match self {
-            Self::Ocm => &[],
-            Self::Safe => &[
-                ("unreachable-grace", "3m"),
-                ("binding-grace", "10m"),
-                ("overlap", "5m"),
-                ("settle-for", "2m"),
-                ("max-removals", "25%"),
-                ("healthy-first", "true"),
-                ("stable-groups", "true"),
-                ("record", "true"),
-            ],
-        }
-    }
-}
-
-/// The flags that `plan` and `explain` share with the controller.
-#[derive(Args)]
-#[command(next_help_heading = "Decisions")]
-pub struct Scheduling {
-    /// The defaults of the flags below: ocm, as they are shown, or safe, which avoids outages when workloads move
-    #[arg(long, value_name = "NAME", default_value = "ocm")]
-    profile: Profile,
-
-    #[command(flatten)]
-    decisions: Decisions,
-}
-
-#[derive(Args)]
-pub struct AllSettings {
-    #[command(flatten)]
-    scheduling: Scheduling,
-
-    /// Write no decision and no status, as during a restore. Afterwards the leader reads the whole hub again
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true, help_heading = "Decisions")]
-    paused: bool,
-}
-
-/// Those of the flags of `T` that the command line has.
-pub struct Given<T = Scheduling> {
+/// What the flags and the ConfigMap come to.
+#[derive(Clone, Debug, Default)]
+pub struct Effective {
+    pub engine: Settings,
+    pub paused: bool,
+    /// Every setting that has a value, be it a default.
     pub values: Values,
-    flags: PhantomData<fn() -> T>,
+    /// The last good value of each key that the ConfigMap has.
+    pub accepted: Values,
+    /// What is wrong, by key.
+    pub problems: BTreeMap<String, String>,
 }
 
-impl<T: Args> FromArgMatches for Given<T> {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let is_given = |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
-        let values = command::<T>().get_arguments().filter(is_given).filter_map(|arg| entry(arg, matches)).collect();
-        Ok(Self { values, flags: PhantomData })
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|given| self.values.extend(given.values))
-    }
-}
-
-impl<T: Args> Args for Given<T> {
-    fn augment_args(command: Command) -> Command {
-        T::augment_args(command)
-    }
-
-    fn augment_args_for_update(command: Command) -> Command {
-        Self::augment_args(command)
-    }
-}
-
-fn command<T: Args>() -> Command {
-    T::augment_args(Command::new("settings").no_binary_name(true).disable_help_flag(true))
-}
-
-fn entry(arg: &Arg, matches: &ArgMatches) -> Option<(String, String)> {
-    let parts: Vec<_> = matches.get_raw(arg.get_id().as_str())?.map(|part| part.to_string_lossy()).collect();
-    Some((arg.get_long()?.to_owned(), parts.join(",")))
+/// The settings of a controller that has these flags and no ConfigMap.
+pub fn of_flags(flags: &Values) -> Effective {
+    resolve(flags, &Values::new(), &Values::new())
 }
 
 /// The settings of a controller that has these flags and reads this ConfigMap.
@@ -169,7 +104,7 @@ impl Layers {
         let all = AllSettings::from_arg_matches(&matches).map_err(|error| describe(key, value, &error))?;
         self.given = given;
         self.effective.values = self.parser.get_arguments().filter_map(|arg| entry(arg, &matches)).collect();
-        (self.effective.engine, self.effective.paused) = (all.scheduling.decisions.settings(), all.paused);
+        (self.effective.engine, self.effective.paused) = (all.decisions.settings(), all.paused);
         Ok(())
     }
 

@@ -5,7 +5,7 @@
 use k8s_openapi::api::coordination::v1::Lease;
 use serde::{Deserialize, Serialize};
 
-use super::Values;
+use super::values::Values;
 
 const ANNOTATION: &str = "placewright/settings";
 /// A Lease with too large an annotation could not be renewed.
@@ -36,7 +36,7 @@ impl Announcement {
         (holder.is_empty() || holder == announcement.holder).then_some(announcement)
     }
 
-    pub(in crate::controller) fn write(&self, holder: &str, lease: &mut Lease) {
+    pub fn write(&self, holder: &str, lease: &mut Lease) {
         lease.metadata.labels.get_or_insert_default().insert(Self::LABEL.into(), "true".into());
         let annotations = lease.metadata.annotations.get_or_insert_default();
         match serde_json::to_string(&Self { holder: holder.into(), ..self.clone() }) {

@@ -4,27 +4,64 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use api::parse_duration;
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
-use clap::{ArgAction, value_parser};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::value_parser;
 use engine::Settings;
 use engine::moves::{FreezeSettings, Namespaces};
 use engine::policy::{MaxRemovals, Moves, Tenants};
 use engine::schedule::{OutageSettings, PreemptionScope};
 use jiff::Timestamp;
 
-use super::dns_name;
+use super::parsers::{Switch, dns_name};
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Profile {
+    Ocm,
+    Safe,
+}
+
+impl Profile {
+    pub fn defaults(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            Self::Ocm => &[],
+            Self::Safe => &[
+                ("unreachable-grace", "3m"),
+                ("binding-grace", "10m"),
+                ("overlap", "5m"),
+                ("settle-for", "2m"),
+                ("max-removals", "25%"),
+                ("healthy-first", "true"),
+                ("stable-groups", "true"),
+                ("record", "true"),
+            ],
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AllSettings {
+    #[command(flatten)]
+    pub decisions: Decisions,
+
+    /// Write no decision and no status, as during a restore. Afterwards the leader reads the whole hub again
+    #[arg(long, switch = false, help_heading = "Decisions")]
+    pub paused: bool,
+}
+
+/// The flags that `plan` and `explain` share with the controller.
+#[derive(clap::Args)]
 #[command(next_help_heading = "Decisions")]
 pub struct Decisions {
+    /// The defaults of the flags below: ocm, as they are shown, or safe, which avoids outages when workloads move
+    #[arg(long, value_name = "NAME", default_value = "ocm")]
+    profile: Profile,
+
     /// Also handle the placements whose annotation placewright/scheduler has this value
     #[arg(long, value_name = "NAME", default_value = "placewright", value_parser = dns_name)]
     scheduler_name: String,
 
     /// Handle only the placements that are switched off for OCM's controller and name this scheduler
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     claimed_only: bool,
 
     /// The default for a placement's maxUpdatesPerMinute
@@ -36,27 +73,19 @@ pub struct Decisions {
     hub_updates_per_minute: u32,
 
     /// The default for a placement's publishScores. Argo CD before 3.3.9 fails on scores
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     publish_scores: bool,
 
     /// Let every placement take clusters that are down or have yet to join only when no other will do
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     healthy_first: bool,
 
     /// The default for a placement's stableGroups
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     stable_groups: bool,
 
     /// Keep each placement's last moves, and a copy of its clusters for backups, in annotations of its decisions
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "false", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = false)]
     record: bool,
 
     /// How long a cluster stays in its decisions after it becomes unreachable
@@ -105,15 +134,11 @@ pub struct Decisions {
     tenants: Option<Tenants>,
 
     /// Let placements use the annotation placewright/spec, which admission policies on spec don't see
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "true", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = true)]
     spec_annotation: bool,
 
     /// Let placements have resourceRequests and exclusiveKeys. Turn it off for all of a hub's schedulers but one
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "true", default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
+    #[arg(long, switch = true)]
     grant_requests: bool,
 
     /// Once it has waited this long for room, the first placement in the queue reserves a cluster [default: never]
