@@ -17,6 +17,20 @@ pub struct Output {
     pub format: Option<Format>,
 }
 
+impl Output {
+    /// Prints the value in the format that was asked for, or else as `for_people` writes it.
+    pub fn print<T: Serialize>(
+        &self,
+        value: &T,
+        for_people: impl FnOnce(&mut dyn Write, &T) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
+        print(|out| match self.format {
+            Some(format) => format.write(out, value),
+            None => for_people(out, value),
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Json,
@@ -68,11 +82,6 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Re
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("can't write the output"),
     }
-}
-
-/// For `serialize_with`.
-pub fn as_text<S: serde::Serializer>(value: &impl Display, to: S) -> Result<S::Ok, S::Error> {
-    to.collect_str(value)
 }
 
 /// One line on standard output.

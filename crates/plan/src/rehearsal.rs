@@ -2,19 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use api::{Key, Kind, Object};
+use api::{Kind, Object};
 use engine::offline::DryRun;
 use engine::{Event, Settings};
 use jiff::Timestamp;
 
-use crate::World;
 use crate::apply::to_value;
+use crate::world::World;
 
 impl World {
     /// A process that has listed the world and then seen its edits. It stands by, with its CEL verdicts in.
     pub fn dry_run(&self, settings: Settings, now: Timestamp) -> serde_json::Result<DryRun> {
         let mut dry_run = self.dry_run_before_edits(settings, now)?;
-        self.edits().try_for_each(|(kind, key, object)| edit(&mut dry_run, kind, key, object))?;
+        for (kind, key, object) in self.edits() {
+            let event = match object {
+                Some(object) => Event::Put(admit(&mut dry_run, kind, object)?),
+                None => Event::Deleted {
+                    kind,
+                    key: key.clone(),
+                    version: dry_run.store.remove(kind, key).unwrap_or_default(),
+                },
+            };
+            dry_run.send(event);
+        }
         dry_run.settle();
         Ok(dry_run)
     }
@@ -53,16 +63,6 @@ impl World {
         }
         Ok(outcome)
     }
-}
-
-/// Sets the object, or deletes it.
-pub(crate) fn edit(dry_run: &mut DryRun, kind: Kind, key: &Key, object: Option<&Object>) -> serde_json::Result<()> {
-    let event = match object {
-        Some(object) => Event::Put(admit(dry_run, kind, object)?),
-        None => Event::Deleted { kind, key: key.clone(), version: dry_run.store.remove(kind, key).unwrap_or_default() },
-    };
-    dry_run.send(event);
-    Ok(())
 }
 
 /// Only the kinds that the engine writes go into the store.

@@ -55,6 +55,10 @@ impl World {
         self.objects[kind as usize].values()
     }
 
+    pub fn clusters(&self) -> impl Iterator<Item = &api::Metadata> {
+        self.list(Kind::ManagedCluster).map(Object::metadata)
+    }
+
     pub fn placements(&self) -> impl Iterator<Item = &api::Placement> {
         self.list(Kind::Placement)
             .filter_map(|object| if let Object::Placement(it) = object { Some(&**it) } else { None })
@@ -77,17 +81,17 @@ impl World {
         self.originals[kind as usize].contains_key(key)
     }
 
-    /// An edit that sets the object, or deletes it.
+    /// An edit that sets the object, or deletes it. One that leaves the object as it first was is no edit.
     pub fn edit(&mut self, kind: Kind, key: Key, object: Option<Object>) {
-        let shelf = &mut self.objects[kind as usize];
-        if shelf.get(&key) == object.as_ref() {
-            return;
-        }
+        let (shelf, originals) = (&mut self.objects[kind as usize], &mut self.originals[kind as usize]);
         let old = match object {
             Some(object) => shelf.insert(key.clone(), object),
             None => shelf.remove(&key),
         };
-        self.originals[kind as usize].entry(key).or_insert(old);
+        let original = originals.remove(&key).unwrap_or(old);
+        if original.as_ref() != shelf.get(&key) {
+            originals.insert(key, original);
+        }
     }
 
     /// For trying another `--max-removals`, to which the holds that statuses show need not apply.
@@ -223,7 +227,7 @@ impl World {
 
     /// Where there are no sets at all: those that the clusters' labels name, and the one of all clusters.
     fn assume_sets(&mut self) -> serde_json::Result<()> {
-        let labels = self.list(Kind::ManagedCluster).map(|cluster| &cluster.metadata().labels);
+        let labels = self.clusters().map(|cluster| &cluster.labels);
         let named: BTreeSet<_> = labels.filter_map(|labels| labels.get(api::CLUSTER_SET_LABEL)).cloned().collect();
         for name in named.iter().filter(|name| !name.is_empty()) {
             let spec = json!({"clusterSelector": {"selectorType": "ExclusiveClusterSetLabel"}});

@@ -1,27 +1,24 @@
 //! `placewright explain`
 
 mod page;
+mod ranking;
 mod remote;
 mod shares;
-mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use api::text::{printable, quote, some_of, suggest};
-use api::{Kind, PLACEMENT_LABEL};
-use engine::{Inspection, Inspector, Key, Settings};
+use api::PLACEMENT_LABEL;
+use api::text::{printable, quote, suggest};
+use engine::Key;
 use http::Uri;
-use jiff::Timestamp;
 use page::Page;
-use plan::World;
-use plan::explain::{Explanation, State, Verdict};
+use plan::explain::{Explanation, State, as_it_stands, in_its_turn};
+use plan::lookup::{did_you_mean, find_cluster, find_placement, split_placement};
 use remote::Remote;
 
-use super::lookup::{did_you_mean, find_placement, split_placement};
 use super::options::dns_name;
 use super::output::{Output, Palette, print};
 use super::session::Forbidden;
@@ -122,52 +119,9 @@ fn load(args: &Args) -> Result<Explanation> {
     if source.live && world.edits().next().is_some() {
         explanation.suppose();
     }
+    // A decision may still have a cluster that is deleted.
     if let Some(name) = cluster.filter(|name| !explanation.clusters.iter().any(|one| one.name == printable(name))) {
-        let known = world.list(Kind::ManagedCluster).map(|cluster| &cluster.metadata().name);
-        bail!("there is no cluster {}{}", quote(name), did_you_mean(suggest(name, known)));
+        find_cluster(&world, name)?;
     }
     Ok(explanation)
-}
-
-/// On a hub, the other placements hold what they have published.
-fn as_it_stands(
-    world: &World,
-    settings: Settings,
-    key: &Key,
-    cluster: Option<&str>,
-    now: Timestamp,
-) -> Result<Explanation> {
-    let mut inspector = Inspector::new(world.dry_run(settings, now)?.engine, now);
-    Ok(Explanation::new(&inspect(&mut inspector, key)?, cluster))
-}
-
-/// Files may change other placements too. Once all is decided, a cluster would seem selected merely for being
-/// published, so this stops where the placement's turn comes.
-fn in_its_turn(
-    world: &World,
-    settings: Settings,
-    key: &Key,
-    cluster: Option<&str>,
-    now: Timestamp,
-) -> Result<Explanation> {
-    let mut dry_run = world.dry_run(settings, now)?;
-    let mut inspector = Inspector::new(dry_run.engine.clone(), now);
-    inspector.decide_up_to(key);
-    let mut explanation = Explanation::new(&inspect(&mut inspector, key)?, cluster);
-
-    dry_run.decide();
-    let mut inspector = Inspector::new(dry_run.engine, now);
-    let Inspection { written, left_alone, .. } = inspect(&mut inspector, key)?;
-    let last: BTreeSet<_> = written.iter().flat_map(|layout| layout.clusters()).map(|name| printable(name)).collect();
-    let first = explanation.with_verdict(Verdict::Selected).chain(explanation.with_verdict(Verdict::Preempting));
-    let stands = first.map(|cluster| cluster.name.as_str().into()).collect::<BTreeSet<_>>() == last;
-    if !stands && !left_alone && explanation.holds.is_empty() {
-        let clusters = if last.is_empty() { "no cluster".into() } else { some_of(last, 5) };
-        explanation.hints.push(format!("This is its first evaluation. Once all is decided, it has {clusters}."));
-    }
-    Ok(explanation)
-}
-
-fn inspect<'a>(inspector: &'a mut Inspector, key: &Key) -> Result<Inspection<'a>> {
-    inspector.inspect(key, &|| true).map_err(|_| anyhow!("can't evaluate the placement {key}"))
 }

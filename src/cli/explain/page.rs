@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use api::text::{counted, some_of};
 use plan::explain::{Cluster, Explanation, Reason, State, Verdict};
 
-use super::table::Table;
+use super::ranking::{Ranking, mark, sentence};
 use crate::cli::output::{Palette, Tone};
 
 /// Without `--all`: how many kinds of rejection, lines for each, names on a line, and hints.
@@ -39,14 +39,14 @@ impl Page<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let explanation = self.explanation;
         self.write_head(out)?;
-        let table = Table::new(explanation, self.palette);
+        let ranking = Ranking::new(explanation, self.palette);
         match self.cluster.and_then(|name| explanation.clusters.iter().find(|cluster| cluster.name == name)) {
             Some(cluster) => {
                 self.write_cluster(out, cluster)?;
-                table.write(out, &table.rows_about(cluster))?;
+                ranking.write(out, &ranking.rows_about(cluster))?;
             }
             None => {
-                table.write(out, &table.rows(self.all))?;
+                ranking.write(out, &ranking.rows(self.all))?;
                 self.write_lines(out, &self.lines())?;
             }
         }
@@ -220,17 +220,4 @@ fn eviction(cluster: &Cluster, most: usize) -> String {
         0 => "the placements that it preempted have left".into(),
         _ => format!("it has preempted {}", some_of(&cluster.victims, most)),
     }
-}
-
-pub fn mark(verdict: Verdict) -> (Tone, &'static str) {
-    match verdict {
-        Verdict::Selected => (Tone::Good, "✓"),
-        Verdict::PassedOver | Verdict::NotEvaluated => (Tone::Faint, "·"),
-        Verdict::Preempting => (Tone::Warning, "!"),
-        Verdict::Rejected | Verdict::NotCandidate => (Tone::Bad, "✗"),
-    }
-}
-
-pub fn sentence(Reason { message, found, .. }: &Reason) -> String {
-    if found.is_empty() { message.clone() } else { format!("{message}; {found}") }
 }

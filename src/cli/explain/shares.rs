@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use plan::explain::{Explanation, Share};
 
-use super::table::{Column, align};
+use super::ranking::{Column, align};
 use crate::cli::output::{Palette, Tone};
 
 const MOST_ROWS: usize = 16;

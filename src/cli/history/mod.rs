@@ -1,6 +1,7 @@
 //! `placewright history`
 
 mod sources;
+mod update;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -9,14 +10,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use api::parse_duration;
 use api::text::{counted, some_of};
-use engine::Key;
 use engine::causes::{Change, HistoryEntry};
 use jiff::Timestamp;
 use serde::Serialize;
 use sources::Scope;
+use update::{Account, Update};
 
 use super::options::{Connection, dns_name};
-use super::output::{Output, Palette, Tone, as_text, print, warn};
+use super::output::{Output, Palette, Tone, warn};
 use super::table::{Table, shown};
 use crate::files::Files;
 
@@ -61,43 +62,6 @@ struct History {
     updates: Vec<Update>,
 }
 
-#[derive(Serialize)]
-struct Update {
-    #[serde(serialize_with = "as_text")]
-    placement: Key,
-    #[serde(flatten)]
-    account: Account,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Account {
-    Recorded(HistoryEntry),
-    Event { time: Timestamp, event: String },
-}
-
-impl Update {
-    fn time(&self) -> Timestamp {
-        match self.account {
-            Account::Recorded(HistoryEntry { time, .. }) | Account::Event { time, .. } => time,
-        }
-    }
-
-    fn names(&self, cluster: &str) -> bool {
-        match &self.account {
-            Account::Recorded(HistoryEntry { changes, .. }) => {
-                changes.added.iter().chain(&changes.removed).flat_map(|it| &it.clusters).any(|name| **name == *cluster)
-            }
-            Account::Event { event, .. } => event.split([' ', ',', ';', '(', ')']).any(|word| word == cluster),
-        }
-    }
-
-    /// It changed more clusters than its account names.
-    fn is_cut(&self) -> bool {
-        matches!(self.account, Account::Recorded(HistoryEntry { more: 1.., .. }))
-    }
-}
-
 pub fn run(args: &Args) -> Result<ExitCode> {
     ensure!(
         args.files.is_empty() || !args.connection.has_flags(),
@@ -119,10 +83,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
     }
     updates.sort_by_key(Update::time);
-    match args.output.format {
-        Some(format) => print(|out| format.write(out, &History { updates }))?,
-        None => print(|out| write(out, args, &updates))?,
-    }
+    args.output.print(&History { updates }, |out, history| write(out, args, &history.updates))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -8,9 +8,9 @@ use api::{HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
 use engine::Key;
 use engine::causes::HistoryEntry;
 use k8s_openapi::api::core::v1::Event;
+use plan::lookup::did_you_mean;
 
-use super::{Account, Update};
-use crate::cli::lookup::did_you_mean;
+use super::update::{Account, Update};
 use crate::cli::options::Connection;
 use crate::cli::output::warn;
 use crate::cli::session::Session;

@@ -8,11 +8,11 @@ use api::APPROVE_ANNOTATION;
 use api::text::counted;
 use engine::Key;
 use engine::moves::shown_hold;
+use plan::Forecast;
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
 use crate::cli::output::{Palette, Tone, print, say, warn};
-use crate::cli::plan::Forecast;
 use crate::cli::source::with_deep_stack;
 
 /// Let removals through that the removal guard holds

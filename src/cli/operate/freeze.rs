@@ -8,10 +8,10 @@ use engine::clock::later;
 use engine::moves;
 use jiff::Timestamp;
 use kube::api::ListParams;
+use plan::status::Frozen;
 
 use super::Acting;
 use super::settings::{Key, Update, update};
-use crate::cli::frozen::Frozen;
 use crate::cli::options::dns_name;
 use crate::cli::output::warn;
 use crate::cli::session::Session;

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use api::{Kind, Placement};
 use engine::{Key, Object};
 use plan::World;
+use plan::lookup::find_placement;
 use serde_json::json;
 
-use crate::cli::lookup::find_placement;
 use crate::cli::options::{Connection, dns_name};
 use crate::cli::session::Session;
 

@@ -11,11 +11,11 @@ use api::{REBALANCE_ANNOTATION, effective_spec};
 use engine::Key;
 use engine::moves::drain::interval_at;
 use jiff::Timestamp;
+use plan::{Forecast, LEFT_ALONE};
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
 use crate::cli::output::{say, warn};
-use crate::cli::plan::{Forecast, LEFT_ALONE};
 use crate::cli::source::with_deep_stack;
 
 /// Have placements choose their clusters afresh, as if they had none

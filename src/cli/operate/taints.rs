@@ -4,11 +4,10 @@ use anyhow::{Context, Result, ensure};
 use api::Kind;
 use engine::Key;
 use jiff::Timestamp;
-use plan::World;
+use plan::lookup::find_cluster;
+use plan::{Labels, World};
 use serde_json::{Value, json};
 
-use crate::cli::lookup::find_cluster;
-use crate::cli::options::Labels;
 use crate::cli::session::{CONFLICTS, Session};
 use crate::hub::Failure;
 

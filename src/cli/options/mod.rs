@@ -2,13 +2,11 @@
 
 mod connection;
 mod feature_gates;
-mod labels;
 mod logging;
 mod side_jobs;
 
 pub use connection::{Connection, Kubeconfig};
 pub use feature_gates::FeatureGates;
-pub use labels::Labels;
 pub use logging::Logging;
 pub use side_jobs::OtherSystems;
 

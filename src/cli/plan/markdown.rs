@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use api::text::{counted, cut, printable};
+use plan::diff::{Action, Review, Verdict};
 
-use super::gate::Verdict;
-use super::races::Race;
-use super::review::{Action, Review};
+use super::diff::size;
 
 /// A longer list is folded.
 const UNFOLDED: usize = 10;
@@ -62,13 +61,7 @@ pub fn write(out: &mut dyn Write, verdict: &Verdict) -> io::Result<()> {
 }
 
 fn section(review: &Review) -> String {
-    let (before, after) = (review.clusters_before, counted(review.clusters_after, "cluster"));
-    let size = match review.action {
-        Action::Create => format!("a first decision, of {after}"),
-        Action::Delete => format!("deleted, with {}", counted(before, "cluster")),
-        _ if before == review.clusters_after => after,
-        _ => format!("from {before} to {after}"),
-    };
+    let size = size(review.action, review.clusters_before, review.clusters_after);
     const ANYWAY: &str = ", even without this edit";
     let aside = |caused: bool| if caused || !review.caused_by_edit { "" } else { ANYWAY };
     let problems =
@@ -76,7 +69,7 @@ fn section(review: &Review) -> String {
     let moves = review.removed.iter().map(|it| ('-', it)).chain(review.added.iter().map(|it| ('+', it)));
     let moves = moves.map(|(sign, it)| format!("{sign} {}: {}{}", it.cluster, it.message, aside(it.caused_by_edit)));
     let others = review.other_changes.iter().map(|line| format!("~ {line}"));
-    let lines = block(problems.chain(moves).chain(others).chain(review.depends_on_order_of.map(Race::line)).collect());
+    let lines = block(problems.chain(moves).chain(others).collect());
     let aside = if review.caused_by_edit { "" } else { ANYWAY };
     format!("\n**{}**: {size}{aside}\n\n{lines}", code(&review.placement.to_string()))
 }

@@ -1,44 +1,27 @@
 //! `placewright plan`
 
-mod change;
 mod diff;
-mod forecast;
-mod gate;
-mod holds;
-mod ignored;
-mod list;
 mod markdown;
-mod no_status;
-mod races;
-mod restored;
-mod review;
 mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use api::Kind;
-use api::text::{quote, some_of, suggest};
-use diff::Diff;
+use api::text::{quote, some_of};
 use engine::Key;
-pub(super) use forecast::Forecast;
-use gate::{Check, Verdict};
-use plan::World;
-use races::Race;
-pub(super) use table::LEFT_ALONE;
+use plan::diff::{Check, Competition, Diff, Review, Verdict};
+use plan::lookup::find_cluster;
+use plan::words::MOST_NAMED;
+use plan::{Forecast, Labels, World, decisions, notes};
 
-use super::options::Labels;
 use super::output::{self, Palette, Tone, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::settings::Given;
-
-/// How many clusters or placements one line names.
-const MOST_NAMED: usize = 10;
 
 /// Show the decisions that would be made, without writing anything
 ///
@@ -98,9 +81,9 @@ fn plan(args: &Args) -> Result<ExitCode> {
     ensure!(has_files || !has_base, "--base needs the files after the change too; add -f or -k");
     let Loaded { mut world, base, new_warnings, deleted_namespaces, now, settings, .. } =
         args.source.load_since(&args.base, &args.flags)?;
-    let mut notes = if reads_hub { restored::warnings(&world) } else { Vec::new() };
-    let without = [args.without.clone(), matching(&world, &args.without_selector)?].concat();
-    leave_out(&mut world, &without)?;
+    let mut notes = if reads_hub { notes::restored(&world) } else { Vec::new() };
+    let leaves_out = !args.without.is_empty() || !args.without_selector.is_empty();
+    leave_out(&mut world, &args.without, &args.without_selector)?;
     let forecast = Forecast::new(&world, &settings.engine, now)?;
 
     let prints_verdict = matches!(args.format, Some(Format::Markdown | Format::DiffJson));
@@ -109,7 +92,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
         notes.push("without --base, deleted objects and fields can't be seen".into());
     }
     if !reads_hub {
-        notes.extend(no_status::note(&world, &forecast));
+        notes.extend(notes::clusters_without_status(&world, &forecast));
     }
     if forecast.dry_run.engine.outage_brake() {
         notes.push("the outage brake is on, so unreachable clusters stay in their decisions for now".into());
@@ -118,32 +101,25 @@ fn plan(args: &Args) -> Result<ExitCode> {
         let names = some_of(deleted_namespaces.iter().map(|name| quote(name)), MOST_NAMED);
         notes.push(format!("the files no longer have the Namespace {names}, so all that is in it counts as deleted"));
     }
-    let races = if compares { races::find(&world, &settings.engine, &forecast)? } else { BTreeMap::new() };
-    for race in [Race::Writes, Race::Edits] {
-        let names = some_of(races.iter().filter(|(_, it)| **it == race).map(|(key, _)| key), MOST_NAMED);
-        notes.extend((!names.is_empty()).then(|| format!("the clusters of {names} depend on {}", race.cause())));
-    }
+    let competition = if compares { Competition::find(&world, &forecast) } else { None };
+    notes.extend(competition.as_ref().map(Competition::to_string));
     if !prints_verdict {
         notes.iter().for_each(warn);
     }
 
-    let is_takeover = !has_files && without.is_empty();
-    let mut diff = if compares || needs_verdict { Diff::new(&world, &forecast, is_takeover) } else { Diff::default() };
+    let is_takeover = !has_files && !leaves_out;
     // What would happen without the edit.
-    let baseline = match base {
-        Some(base) => Some(base.dry_run(settings.engine, now)?),
-        None if compares && !is_takeover && (has_base || needs_verdict || diff.has_changes()) => {
-            Some(world.dry_run_before_edits(settings.engine, now)?)
-        }
-        None => None,
+    let baseline = (compares && !is_takeover).then(|| match &base {
+        Some(base) => Forecast::new(base, &settings.engine, now),
+        None => Forecast::of(world.dry_run_before_edits(settings.engine, now)?),
+    });
+    let baseline = baseline.transpose()?;
+    let diff = match compares || needs_verdict {
+        true => Diff::new(&world, &forecast, baseline.as_ref(), is_takeover),
+        false => Diff::default(),
     };
-    let baseline = baseline.map(Forecast::of).transpose()?;
-    if let Some(baseline) = &baseline {
-        diff.compare(&forecast, baseline);
-    }
-    diff.races = races;
     let verdict = needs_verdict.then(|| {
-        let reviews = review::all(&diff, &forecast, baseline.as_ref());
+        let reviews = Review::all(&diff, &forecast, baseline.as_ref(), competition.as_ref());
         Verdict::new(&args.fail_on, reviews, &new_warnings, diff.summary(), notes)
     });
 
@@ -151,20 +127,20 @@ fn plan(args: &Args) -> Result<ExitCode> {
         (Some(Format::Markdown), Some(verdict)) => print(|out| markdown::write(out, verdict))?,
         (Some(Format::DiffJson), Some(verdict)) => print(|out| output::Format::Json.write(out, verdict))?,
         (Some(format), _) => {
-            misconfigured(&forecast).for_each(|(key, problem)| warn(format_args!("{key} is misconfigured: {problem}")));
+            forecast.misconfigured().for_each(|(key, problem)| warn(format_args!("{key} is misconfigured: {problem}")));
             forecast.after.keys().flat_map(|key| forecast.hints(key)).for_each(warn);
             failures(verdict.as_ref()).for_each(warn);
             let format = if format == Format::Yaml { output::Format::Yaml } else { output::Format::Json };
-            print(|out| format.write(out, &list::of(&world, &forecast)))?;
+            print(|out| format.write(out, &decisions::list(&world, &forecast)))?;
         }
         (None, _) => print(|out| {
             let palette = Palette::for_stdout();
             match (compares, args.summary) {
-                (true, true) => diff.write_summary(out, &forecast, palette)?,
-                (true, false) => diff.write(out, palette)?,
+                (true, true) => summary::write_changes(out, &diff, &forecast, palette)?,
+                (true, false) => diff::write(out, &diff, palette)?,
                 (false, true) => summary::write(out, &forecast, palette)?,
                 (false, false) => {
-                    if !without.is_empty() {
+                    if leaves_out {
                         summary::write(out, &forecast, palette).and_then(|()| writeln!(out))?;
                     }
                     table::write(out, &forecast, palette)?;
@@ -175,34 +151,24 @@ fn plan(args: &Args) -> Result<ExitCode> {
     }
     let needs_a_look = match verdict.and_then(|verdict| verdict.passed) {
         Some(passed) => !passed,
-        None if reads_hub => diff.has_changes(),
-        None => misconfigured(&forecast).next().is_some(),
+        None if reads_hub => !diff.changes.is_empty(),
+        None => forecast.misconfigured().next().is_some(),
     };
     Ok(ExitCode::from(u8::from(needs_a_look)))
-}
-
-fn misconfigured(forecast: &Forecast) -> impl Iterator<Item = (&Key, &String)> {
-    forecast.after.iter().filter_map(|(key, after)| Some((key, after.report.as_ref()?.problem.as_ref()?)))
 }
 
 fn failures(verdict: Option<&Verdict>) -> impl Iterator<Item = String> {
     verdict.into_iter().flat_map(|it| &it.failures).map(|it| format!("Failed on {}: {}", it.check, it.message))
 }
 
-fn matching(world: &World, selectors: &[Labels]) -> Result<Vec<String>> {
-    let clusters = || world.list(Kind::ManagedCluster).map(|cluster| cluster.metadata());
-    let each_matches = selectors.iter().all(|labels| clusters().any(|cluster| labels.matches(cluster)));
-    ensure!(each_matches, "--without-selector: no cluster matches");
-    Ok(clusters().filter(|it| selectors.iter().any(|labels| labels.matches(it))).map(|it| it.name.clone()).collect())
-}
-
-fn leave_out(world: &mut World, names: &[String]) -> Result<()> {
-    let kind = Kind::ManagedCluster;
-    if let Some(name) = names.iter().find(|name| world.get(kind, &Key::new("", name)).is_none()) {
-        let likely = suggest(name, world.list(kind).map(|cluster| &cluster.metadata().name));
-        let hint = likely.map(|likely| format!("; did you mean {}?", quote(likely))).unwrap_or_default();
-        bail!("--without: there is no cluster {}{hint}", quote(name));
+fn leave_out(world: &mut World, names: &[String], selectors: &[Labels]) -> Result<()> {
+    let named = names.iter().map(|name| find_cluster(world, name).context("--without"));
+    let mut keys: Vec<_> = named.collect::<Result<_>>()?;
+    for labels in selectors {
+        let matching: Vec<_> = world.clusters().filter(|cluster| labels.matches(cluster)).map(Key::of).collect();
+        ensure!(!matching.is_empty(), "--without-selector: no cluster matches");
+        keys.extend(matching);
     }
-    names.iter().for_each(|name| world.edit(kind, Key::new("", name), None));
+    keys.into_iter().for_each(|key| world.edit(Kind::ManagedCluster, key, None));
     Ok(())
 }

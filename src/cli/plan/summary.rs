@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use api::text::counted;
 use engine::Key;
+use plan::Forecast;
+use plan::diff::Diff;
 
-use super::Forecast;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::Table;
 
 /// A row for each of these placements that would be unsatisfied, and then an empty line. Returns their number.
-pub fn write_short<'a>(
+fn write_short<'a>(
     out: &mut dyn Write,
     forecast: &Forecast,
     keys: impl Iterator<Item = &'a Key>,
@@ -30,6 +31,11 @@ pub fn write_short<'a>(
         writeln!(out)?;
     }
     Ok(rows)
+}
+
+pub fn write_changes(out: &mut dyn Write, diff: &Diff, forecast: &Forecast, palette: Palette) -> io::Result<()> {
+    write_short(out, forecast, diff.changes.iter().map(|(key, _)| key), palette)?;
+    writeln!(out, "{}", diff.summary())
 }
 
 /// For files alone, where there is nothing to compare with.

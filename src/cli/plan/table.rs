@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use api::text::some_of;
 use api::time;
-use engine::layout::{Entry, Slice};
 use engine::{Key, PlacementSummary};
+use plan::Forecast;
+use plan::words::{LEFT_ALONE, MOST_NAMED, describe_holds, group, with_score};
 
-use super::{Forecast, MOST_NAMED, holds};
 use crate::cli::output::{Palette, Tone};
 
 type Row = (Tone, [String; 4]);
@@ -23,7 +23,7 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
         rows.extend(rows_of(key, after, note.as_ref().map_or(Tone::Good, |(tone, _)| *tone)));
         notes.extend(note.map(|(tone, text)| (tone, format!("{key} {text}"))));
         notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
-        notes.extend(holds::describe(after).into_iter().map(|line| (Tone::Warning, format!("{key} is {line}"))));
+        notes.extend(describe_holds(after).into_iter().map(|line| (Tone::Warning, format!("{key} is {line}"))));
         for (name, time) in &after.leaving {
             let time = time.map_or("after an overlap".into(), |time| format!("at {}", time::format(time)));
             notes.push((Tone::Warning, format!("{key} leaves {name} {time}")));
@@ -61,20 +61,4 @@ fn note(after: &PlacementSummary) -> Option<(Tone, String)> {
         Some(problem) => Some((Tone::Bad, format!("is misconfigured: {problem}"))),
         None => (!report.is_satisfied()).then(|| (Tone::Warning, format!("is unsatisfied: {}", report.message))),
     }
-}
-
-pub const LEFT_ALONE: &str = "left alone: it is switched off, another scheduler's or being deleted";
-
-pub fn group(slice: &Slice) -> String {
-    match &*slice.group_name {
-        "" => slice.group_index.to_string(),
-        name => format!("{} ({name})", slice.group_index),
-    }
-}
-
-/// Such as `prod-eu-1 (80): 12`, with a score and a share.
-pub fn with_score(entry: &Entry) -> String {
-    let score = entry.score.map(|score| format!(" ({score})")).unwrap_or_default();
-    let share = entry.replicas().map(|replicas| format!(": {replicas}")).unwrap_or_default();
-    format!("{}{score}{share}", entry.cluster)
 }

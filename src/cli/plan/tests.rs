@@ -69,16 +69,14 @@ fn check(case: &str) -> String {
         .unwrap()
         .iter()
         .for_each(|warning| writeln!(text, "warning: {}", warning.text).unwrap());
-    leave_out(&mut world, &without.lines().map(String::from).collect::<Vec<_>>()).unwrap();
+    leave_out(&mut world, &without.lines().map(String::from).collect::<Vec<_>>(), &[]).unwrap();
     let settings = Settings::default();
     let forecast = Forecast::new(&world, &settings, NOW).unwrap();
     let is_takeover = files.is_empty() && without.is_empty();
-    let mut diff = Diff::new(&world, &forecast, is_takeover);
-    if !is_takeover {
-        diff.compare(&forecast, &Forecast::of(world.dry_run_before_edits(settings, NOW).unwrap()).unwrap());
-    }
+    let baseline = (!is_takeover).then(|| Forecast::of(world.dry_run_before_edits(settings, NOW).unwrap()).unwrap());
+    let diff = Diff::new(&world, &forecast, baseline.as_ref(), is_takeover);
     let mut output = Vec::new();
-    diff.write(&mut output, Palette::default()).unwrap();
+    diff::write(&mut output, &diff, Palette::default()).unwrap();
     format!("{text}{}", String::from_utf8(output).unwrap())
 }
 

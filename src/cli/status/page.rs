@@ -7,12 +7,9 @@ use api::text::{counted, some_of};
 use engine::cache::Name;
 use engine::moves::HoldReason;
 use jiff::Timestamp;
+use plan::status::{By, ClusterStatus, Concern, FleetStatus, Group, IfLost, State, Use};
 
-use super::attention::{Concern, State};
-use super::cluster::{ClusterStatus, IfLost};
-use super::groups::{By, Group, Use};
 use super::whole::{Leader, Whole};
-use super::{Status, View};
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Table, WIDTH, age, shorten, shown, write_rest};
 
@@ -25,16 +22,10 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn write(&self, out: &mut dyn Write, Status { hub, view }: &Status) -> io::Result<()> {
+    pub fn fleet(&self, out: &mut dyn Write, hub: &Whole, fleet: &FleetStatus) -> io::Result<()> {
         self.whole(out, hub)?;
-        writeln!(out)?;
-        match view {
-            View::Fleet { by, groups, total, attention } => {
-                self.groups(out, by, groups, total)?;
-                self.attention(out, attention)
-            }
-            View::Cluster { cluster } => self.cluster(out, cluster),
-        }
+        self.groups(out, fleet)?;
+        self.attention(out, &fleet.attention)
     }
 
     fn line(&self, out: &mut dyn Write, tone: Tone, text: &str) -> io::Result<()> {
@@ -66,11 +57,12 @@ impl Page {
             let left = counted(drain.placements, "placement");
             self.line(out, Tone::Warning, &format!("Draining {}: {left} still there.", drain.cluster))?;
         }
-        write_rest(out, hub.drains.len() - drains.len(), self.palette)
+        write_rest(out, hub.drains.len() - drains.len(), self.palette)?;
+        writeln!(out)
     }
 
     /// Of too many groups or resources, the fullest are shown.
-    fn groups(&self, out: &mut dyn Write, by: &By, groups: &[Group], total: &Group) -> io::Result<()> {
+    fn groups(&self, out: &mut dyn Write, FleetStatus { by, groups, total, .. }: &FleetStatus) -> io::Result<()> {
         let fullness = |group: &Group| group.resources.values().filter_map(Use::share).fold(0.0, f64::max);
         let mut rows: Vec<_> = groups.iter().collect();
         if shown(rows.len(), self.all) < rows.len() {
@@ -114,7 +106,8 @@ impl Page {
         write_rest(out, concerns.len() - count, self.palette)
     }
 
-    fn cluster(&self, out: &mut dyn Write, cluster: &ClusterStatus) -> io::Result<()> {
+    pub fn cluster(&self, out: &mut dyn Write, hub: &Whole, cluster: &ClusterStatus) -> io::Result<()> {
+        self.whole(out, hub)?;
         let ClusterStatus { name, taints, resources, placements } = cluster;
         let stranded = placements.iter().filter(|it| matches!(it.if_lost, IfLost::NowhereToGo)).count();
         let count = counted(placements.len(), "placement");

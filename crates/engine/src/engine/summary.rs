@@ -53,6 +53,16 @@ impl PlacementSummary {
             passed: placement.moves.passed.clone(),
         }
     }
+
+    /// The published clusters that are not leaving.
+    pub fn staying(&self) -> impl Iterator<Item = &Name> {
+        self.layout.clusters().filter(|name| !self.leaving.contains_key(*name))
+    }
+
+    /// The message of its misconfiguration.
+    pub fn problem(&self) -> Option<&String> {
+        self.report.as_ref()?.problem.as_ref()
+    }
 }
 
 /// The engine's state in numbers, for metrics.

@@ -10,7 +10,9 @@ use engine::schedule::filters::taints;
 use engine::schedule::{Context, Outcome};
 use foldhash::{HashMap, HashSet};
 
-use super::{Cluster, Group, Rank, Reason, Verdict, rejections, safe};
+use super::explanation::{Cluster, Group, Rank, Reason, Verdict};
+use super::rejections;
+use crate::words::safe;
 
 pub fn describe(inspection: &Inspection, also: Option<&str>, audience: Audience) -> Vec<Cluster> {
     let Inspection { cx, candidates, .. } = inspection;

@@ -10,7 +10,8 @@ use engine::schedule::filters::taints;
 use engine::schedule::{Context, prioritizers};
 use engine::{Due, Inspection, UpdateKind};
 
-use super::{Cluster, Published, State, Verdict, safe};
+use super::explanation::{Cluster, Published, State, Verdict};
+use crate::words::safe;
 
 const MOST_NAMED: usize = 3;
 

@@ -10,7 +10,8 @@ use engine::schedule::{Context, Rejection};
 use engine::select::{Property, Requirement, Test};
 use engine::subject;
 
-use super::{Reason, safe};
+use super::explanation::Reason;
+use crate::words::safe;
 
 /// Of predicates, their parts, values and holders, in one reason.
 const MOST_LISTED: usize = 4;

@@ -7,7 +7,7 @@ use engine::publish::describe_failures;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::safe;
+use crate::words::safe;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Replicas {

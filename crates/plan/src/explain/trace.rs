@@ -10,7 +10,8 @@ use engine::cache::{Bits, Name};
 use engine::schedule::account::{self, RankedCluster};
 use serde::Serialize;
 
-use super::{Explanation, sieve};
+use super::assemble::sieve;
+use super::explanation::Explanation;
 
 #[derive(Debug, Serialize)]
 pub struct Trace {

@@ -1,7 +1,9 @@
 //! On random fleets, the explanation has the engine's selection, and every reason that it gives is true.
 
+use std::collections::BTreeSet;
+
 use engine::{Event, Inspector, Lane};
-use plan::explain::{Cluster, Rank};
+use plan::explain::{Cluster, Rank, Verdict};
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
@@ -87,7 +89,7 @@ fn a_copy_does_the_cel_work_that_was_out_and_can_be_stopped() {
 
     let key = Key::new("apps", "web");
     assert!(Inspector::new(engine.clone(), NOW).inspect(&key, &|| false).is_err());
-    let explanation = Explanation::new(&inspect(&mut Inspector::new(engine, NOW), &key).unwrap(), None);
+    let explanation = Explanation::new(&Inspector::new(engine, NOW).inspect(&key, &|| true).unwrap(), None);
     assert_eq!(explanation.with_verdict(Verdict::Selected).map(|it| &it.name).collect::<Vec<_>>(), ["b"]);
 }
 

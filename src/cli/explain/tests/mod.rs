@@ -3,8 +3,10 @@
 mod agreement;
 mod pages;
 
-use api::schema;
-use engine::Object;
+use api::{Kind, schema};
+use engine::{Object, Settings};
+use jiff::Timestamp;
+use plan::World;
 use serde_json::{Value, json};
 
 use super::*;
@@ -95,29 +97,4 @@ fn render(explanation: &Explanation, cluster: Option<&str>, all: bool) -> String
     let compares = explanation.published.state != State::Absent;
     Page { explanation, cluster, all, compares, palette: Palette::default() }.write(&mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
-}
-
-#[test]
-fn an_unknown_placement_gets_the_likely_one() {
-    let mut scene = Scene::new();
-    scene.placement("storefront", "{}").placement("db", "{}");
-    scene.add(Kind::Placement, "ml/db", json!({})).add(Kind::Placement, "ml/training", json!({}));
-    let find = |text, anywhere| match find_placement(&scene.world, text, "apps", anywhere) {
-        Ok(key) => key.to_string(),
-        Err(error) => error.to_string().split_once("; ").map_or(error.to_string(), |(_, hint)| hint.into()),
-    };
-    for (text, anywhere, expected) in [
-        ("db", true, "apps/db"),
-        ("ml/db", false, "ml/db"),
-        ("placement.cluster.open-cluster-management.io/db", false, "apps/db"),
-        ("training", true, "ml/training"),
-        ("training", false, "did you mean ml/training?"),
-        ("trainign", true, "did you mean ml/training?"),
-        ("storefornt", false, "did you mean \"storefront\"?"),
-        ("other/db", true, "did you mean apps/db, ml/db?"),
-        ("cache", false, "it has db, storefront"),
-        ("x/\x1b[2J", false, r#"there is no placement "\u{1b}[2J" in the namespace "x""#),
-    ] {
-        assert_eq!(find(text, anywhere), expected, "{text}");
-    }
 }

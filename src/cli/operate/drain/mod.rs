@@ -13,14 +13,14 @@ use anyhow::{Context, Result};
 use api::text::{counted, some_of};
 use api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
 use engine::moves::drain::{interval_at, rate};
-use engine::{Key, Object};
+use engine::{Key, Object, Settings};
 use jiff::Timestamp;
-use outlook::{Fate, Outlook, placements};
 use plan::World;
+use plan::drain::{Fate, Outlook, placements};
 use progress::Progress;
 
 use super::Acting;
-use super::placements::annotate;
+use super::placements::{annotate, suppose};
 use super::rebalance::request;
 use super::taints::{Clusters, Edit};
 use crate::cli::controller::stop_signal;
@@ -78,9 +78,9 @@ fn drain(args: &Args) -> Result<ExitCode> {
     let rate = rates.iter().copied().fold(f64::INFINITY, f64::min);
     let values: Vec<_> = rates.iter().map(ToString::to_string).collect();
     let edits = || clusters.iter().zip(values.iter().map(|value| Edit::Set { key: DRAIN_TAINT, value }));
-    edits().try_for_each(|(cluster, edit)| suppose(&mut world, cluster, edit, now))?;
-    let outlook = Outlook::new(world, &settings, now, &clusters, args.include_sticky)?;
-    outlook.announce(rate)?;
+    edits().try_for_each(|(cluster, edit)| suppose_taint(&mut world, cluster, edit, now))?;
+    let outlook = look_ahead(world, &settings, now, &clusters, args.include_sticky)?;
+    outlook::announce(&outlook, rate)?;
     for (cluster, edit) in edits() {
         let already = if edit.write(&session, cluster, args.acting.dry_run)? { "" } else { "already " };
         args.acting.done(format_args!("{cluster} {already}draining"))?;
@@ -93,12 +93,28 @@ fn drain(args: &Args) -> Result<ExitCode> {
         .context("the drain goes on, but can't be followed")
 }
 
+fn look_ahead(
+    mut world: World,
+    settings: &Settings,
+    now: Timestamp,
+    clusters: &[Key],
+    with_sticky: bool,
+) -> Result<Outlook> {
+    let mut outlook = Outlook::new(&world, settings, now, clusters)?;
+    let sticky = placements(outlook.with(|fate| *fate == Fate::Sticky));
+    if with_sticky && !sticky.is_empty() {
+        sticky.into_iter().for_each(|key| suppose(&mut world, key, REBALANCE_ANNOTATION, &request()));
+        outlook.include_sticky(Outlook::new(&world, settings, now, clusters)?);
+    }
+    Ok(outlook)
+}
+
 fn drain_value<'a>(world: &'a World, cluster: &Key) -> Option<&'a str> {
     let Object::Cluster(cluster, _) = world.get(Kind::ManagedCluster, cluster)? else { return None };
     cluster.spec.taints.iter().find(|taint| taint.key == DRAIN_TAINT).map(|taint| taint.value.as_str())
 }
 
-fn suppose(world: &mut World, cluster: &Key, edit: Edit, now: Timestamp) -> Result<()> {
+fn suppose_taint(world: &mut World, cluster: &Key, edit: Edit, now: Timestamp) -> Result<()> {
     let Some(Object::Cluster(_, json)) = world.get(Kind::ManagedCluster, cluster) else { return Ok(()) };
     let mut object = serde_json::from_str(json)?;
     if let Some(taints) = edit.applied(&object, Some(now)) {
@@ -149,7 +165,7 @@ impl Drain<'_> {
                 drop(progress);
                 let names = some_of(&left, 10);
                 say(format_args!("{} yet to move: {names}", counted(left.len(), "placement")))?;
-                outlook.list_blocked()?;
+                outlook::list_blocked(&outlook)?;
                 return self.say_how_to_stop("Timed out").map(|()| ExitCode::FAILURE);
             }
             let has_stalled = read_at.max(moved_at).elapsed() >= STALL;
@@ -159,12 +175,12 @@ impl Drain<'_> {
                     drop(progress);
                     return say(format_args!("Someone has stopped the drain of {cluster}")).map(|()| ExitCode::FAILURE);
                 }
-                outlook = Outlook::new(world, &settings, now, self.clusters, self.args.include_sticky)?;
+                outlook = look_ahead(world, &settings, now, self.clusters, self.args.include_sticky)?;
                 read_at = Instant::now();
             }
         }
         drop(progress);
-        outlook.conclude()?;
+        outlook::conclude(&outlook)?;
         Ok(ExitCode::from(u8::from(outlook.has_blocked())))
     }
 

@@ -9,10 +9,10 @@ use engine::cache::Name;
 use engine::{Key, Object};
 use futures::stream::{BoxStream, StreamExt};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use plan::drain::Seat;
 use serde::de::IgnoredAny;
 use tokio::time::sleep;
 
-use super::outlook::Seat;
 use crate::cli::output::{say, warn};
 use crate::cli::session::Session;
 use crate::controller::{Decoded, collection};

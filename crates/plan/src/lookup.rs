@@ -1,15 +1,16 @@
-//! Finds the objects that a command line names, and says what was probably meant if there is none.
+//! Finds the objects that a user names, and says what was probably meant if there is none.
 
 use anyhow::{Result, bail};
 use api::text::{quote, some_of, suggest};
 use api::{GROUP, Kind};
 use engine::Key;
-use plan::World;
+
+use crate::world::World;
 
 pub fn find_cluster(world: &World, name: &str) -> Result<Key> {
     let key = Key::new("", name);
     if world.get(Kind::ManagedCluster, &key).is_none() {
-        let known = world.list(Kind::ManagedCluster).map(|cluster| &cluster.metadata().name);
+        let known = world.clusters().map(|cluster| &cluster.name);
         bail!("there is no cluster {}{}", quote(name), did_you_mean(suggest(name, known)));
     }
     Ok(key)
@@ -54,4 +55,36 @@ pub fn find_placement(world: &World, text: &str, namespace: &str, anywhere: bool
 
 pub fn did_you_mean(likely: Option<&str>) -> String {
     likely.map(|likely| format!("; did you mean {}?", quote(likely))).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_placement_gets_the_likely_one() {
+        let mut world = World::default();
+        for (namespace, name) in [("apps", "storefront"), ("apps", "db"), ("ml", "db"), ("ml", "training")] {
+            let placement = serde_json::json!({"metadata": {"namespace": namespace, "name": name}});
+            world.insert(Kind::Placement, api::Object::decode(Kind::Placement, &placement.to_string()).unwrap());
+        }
+        let find = |text, anywhere| match find_placement(&world, text, "apps", anywhere) {
+            Ok(key) => key.to_string(),
+            Err(error) => error.to_string().split_once("; ").map_or(error.to_string(), |(_, hint)| hint.into()),
+        };
+        for (text, anywhere, expected) in [
+            ("db", true, "apps/db"),
+            ("ml/db", false, "ml/db"),
+            ("placement.cluster.open-cluster-management.io/db", false, "apps/db"),
+            ("training", true, "ml/training"),
+            ("training", false, "did you mean ml/training?"),
+            ("trainign", true, "did you mean ml/training?"),
+            ("storefornt", false, "did you mean \"storefront\"?"),
+            ("other/db", true, "did you mean apps/db, ml/db?"),
+            ("cache", false, "it has db, storefront"),
+            ("x/\x1b[2J", false, r#"there is no placement "\u{1b}[2J" in the namespace "x""#),
+        ] {
+            assert_eq!(find(text, anywhere), expected, "{text}");
+        }
+    }
 }

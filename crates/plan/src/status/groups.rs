@@ -10,8 +10,8 @@ use engine::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
 use engine::policy::Tenants;
 use serde::{Serialize, Serializer};
 
-use crate::cli::lookup::did_you_mean;
-use crate::cli::output::as_text;
+use crate::lookup::did_you_mean;
+use crate::words::as_text;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use api::Kind;
 use engine::cache::Name;
 use engine::offline::DryRun;
-use engine::{Event, Key, PlacementSummary};
+use engine::{Event, Key};
 use serde::Serialize;
 
 use super::groups::{Fleet, Use};
-use crate::cli::plan::Forecast;
+use crate::forecast::Forecast;
+use crate::words::obstacle;
 
 #[derive(Serialize)]
 pub struct ClusterStatus {
@@ -70,29 +71,20 @@ impl ClusterStatus {
             requests,
         };
         let mut placements: Vec<_> = tenants.into_iter().map(tenant).collect();
-        placements.sort_by_key(|tenant| tenant.if_lost.rank());
+        placements.sort_by_key(|tenant| match tenant.if_lost {
+            IfLost::NowhereToGo => 0,
+            IfLost::Stuck => 1,
+            IfLost::Moves { .. } => 2,
+            IfLost::Shrinks { .. } => 3,
+        });
         Ok(Self { name: cluster.name.to_string(), taints, resources, placements })
     }
 }
 
-impl IfLost {
-    fn rank(&self) -> u8 {
-        match self {
-            Self::NowhereToGo => 0,
-            Self::Stuck => 1,
-            Self::Moves { .. } => 2,
-            Self::Shrinks { .. } => 3,
-        }
-    }
-}
-
 fn if_lost(forecast: &Forecast, key: &Key, cluster: &Name) -> IfLost {
-    let is_sound = |after: &&PlacementSummary| after.report.as_ref().is_some_and(|it| it.problem.is_none());
-    let Some(after) = forecast.after.get(key).filter(is_sound).filter(|_| forecast.losses(key).contains(&cluster))
-    else {
-        return IfLost::Stuck;
-    };
-    match (forecast.gains(key), after.layout.cluster_count() - after.leaving.len()) {
+    let movable = forecast.after.get(key).filter(|after| obstacle(after).is_none());
+    let Some(after) = movable.filter(|_| forecast.losses(key).contains(&cluster)) else { return IfLost::Stuck };
+    match (forecast.gains(key), after.staying().count()) {
         (gains, _) if !gains.is_empty() => IfLost::Moves { to: gains.into_iter().cloned().collect() },
         (_, others) if others >= after.wanted.unwrap_or(1) => IfLost::Shrinks { others },
         _ => IfLost::NowhereToGo,

@@ -7,10 +7,11 @@ use engine::moves::{Hold, HoldReason};
 use engine::{Key, PlacementSummary};
 use serde::Serialize;
 
-use super::Forecast;
-use super::diff::Diff;
-use super::races::Race;
-use crate::cli::output::as_text;
+use super::change::{Action, LineKind};
+use super::changes::Diff;
+use super::competition::{Competition, Order};
+use crate::forecast::Forecast;
+use crate::words::as_text;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,16 +29,7 @@ pub struct Review {
     /// The worst first.
     pub problems: Vec<Problem>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub depends_on_order_of: Option<Race>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Action {
-    Create,
-    Update,
-    Delete,
-    None,
+    pub depends_on_order_of: Option<Order>,
 }
 
 #[derive(Serialize)]
@@ -61,7 +53,7 @@ pub struct Problem {
 }
 
 /// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ProblemKind {
     Emptied,
     Misconfigured,
@@ -76,37 +68,39 @@ impl std::fmt::Display for ProblemKind {
     }
 }
 
-/// One for each placement that would change or have a problem. `baseline` is what would happen without the edit: with
-/// none, the edit is to blame for everything.
-pub fn all(diff: &Diff, forecast: &Forecast, baseline: Option<&Forecast>) -> Vec<Review> {
-    let changes: BTreeMap<_, _> = diff.changes.iter().map(|(key, change, anyway)| (key, (change, *anyway))).collect();
-    let keys: BTreeSet<_> = forecast.after.keys().chain(changes.keys().copied()).collect();
-    let reviews = keys.into_iter().map(|key| {
-        let mut review = Review::of(key, forecast, baseline);
-        review.depends_on_order_of = diff.races.get(key).copied();
-        if let Some((change, anyway)) = changes.get(key) {
-            review.action = match change {
-                _ if change.is_deleted => Action::Delete,
-                _ if change.is_first => Action::Create,
-                _ => Action::Update,
-            };
-            review.caused_by_edit |= !anyway;
-            let lines = change.lines.iter().filter_map(|(_, line)| line.strip_prefix("~ "));
-            review.other_changes = lines.map(String::from).collect();
-        }
-        review
-    });
-    reviews
-        .filter(|it| it.action != Action::None || !it.problems.is_empty() || it.depends_on_order_of.is_some())
-        .collect()
-}
-
 impl Review {
+    /// One for each placement that would change, have a problem or compete for room. `baseline` is what would happen
+    /// without the edit: with none, the edit is to blame for everything.
+    pub fn all(
+        diff: &Diff,
+        forecast: &Forecast,
+        baseline: Option<&Forecast>,
+        competition: Option<&Competition>,
+    ) -> Vec<Self> {
+        let changes: BTreeMap<_, _> = diff.changes.iter().map(|(key, change)| (key, change)).collect();
+        let keys: BTreeSet<_> = forecast.after.keys().chain(changes.keys().copied()).collect();
+        let reviews = keys.into_iter().map(|key| {
+            let mut review = Self::of(key, forecast, baseline);
+            review.depends_on_order_of = competition.filter(|it| it.placements.contains(key)).map(|it| it.order);
+            if let Some(change) = changes.get(key) {
+                review.action = change.action;
+                review.caused_by_edit |= !change.comes_anyway;
+                let others =
+                    change.lines.iter().filter(|(kind, _)| matches!(kind, LineKind::Changed | LineKind::Resolved));
+                review.other_changes = others.map(|(_, line)| line.clone()).collect();
+            }
+            review
+        });
+        reviews
+            .filter(|it| it.action != Action::None || !it.problems.is_empty() || it.depends_on_order_of.is_some())
+            .collect()
+    }
+
     fn of(key: &Key, forecast: &Forecast, baseline: Option<&Forecast>) -> Self {
         let (after, otherwise) = (forecast.after.get(key), baseline.and_then(|it| it.after.get(key)));
         // Only the baseline still knows a placement that the edit deletes.
         let before = forecast.before.get(key).or_else(|| baseline?.before.get(key));
-        let had: BTreeSet<_> = before.into_iter().flat_map(staying).collect();
+        let had: BTreeSet<_> = before.into_iter().flat_map(PlacementSummary::staying).collect();
         let (has, would_have) = (after.map(end_state).unwrap_or_default(), otherwise.map(end_state));
         let anyway = |name| would_have.as_ref().is_some_and(|other| other.contains(name) == has.contains(name));
         let describe = |name| Move::of(name, key, forecast, !anyway(name));
@@ -119,8 +113,12 @@ impl Review {
             let message = if after.is_some() { "it loses every cluster" } else { "it is deleted, with its decisions" };
             add(ProblemKind::Emptied, message.to_owned(), would_have.as_ref().is_none_or(|other| !other.is_empty()));
         }
-        if let Some(problem) = after.and_then(misconfiguration) {
-            add(ProblemKind::Misconfigured, problem.clone(), otherwise.and_then(misconfiguration) != Some(problem));
+        if let Some(problem) = after.and_then(PlacementSummary::problem) {
+            add(
+                ProblemKind::Misconfigured,
+                problem.clone(),
+                otherwise.and_then(PlacementSummary::problem) != Some(problem),
+            );
         }
         if let Some((missing, message)) = after.and_then(shortfall) {
             let is_worse = otherwise.and_then(shortfall).is_none_or(|(other, _)| other < missing);
@@ -191,10 +189,6 @@ impl Move {
     }
 }
 
-fn staying(summary: &PlacementSummary) -> impl Iterator<Item = &Name> {
-    summary.layout.clusters().filter(|name| !summary.leaving.contains_key(*name))
-}
-
 /// The holds that end in a removal, with time or at someone's word. The others keep a cluster until there is room.
 fn postponing(summary: &PlacementSummary) -> impl Iterator<Item = &Hold> {
     use HoldReason::{BindingGrace, Settling, Unreachable};
@@ -204,11 +198,7 @@ fn postponing(summary: &PlacementSummary) -> impl Iterator<Item = &Hold> {
 /// A grace period must not get a fatal edit past the gate, so what is only postponed counts as done.
 fn end_state(summary: &PlacementSummary) -> BTreeSet<&Name> {
     let doomed: BTreeSet<_> = postponing(summary).flat_map(|hold| &hold.clusters).collect();
-    staying(summary).filter(|name| !doomed.contains(name)).chain(&summary.deferred).collect()
-}
-
-fn misconfiguration(summary: &PlacementSummary) -> Option<&String> {
-    summary.report.as_ref()?.problem.as_ref()
+    summary.staying().filter(|name| !doomed.contains(name)).chain(&summary.deferred).collect()
 }
 
 /// If it is unsatisfied, now or in the end: how many clusters it lacks in the end, and why.

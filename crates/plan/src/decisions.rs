@@ -2,40 +2,37 @@
 
 use api::{Kind, Metadata, PlacementDecision};
 use engine::Key;
-use plan::World;
 use serde::{Serialize, Serializer};
 
-use super::Forecast;
+use crate::forecast::Forecast;
+use crate::world::World;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct List<'a> {
     api_version: &'static str,
     kind: &'static str,
-    items: Items<'a>,
+    items: Vec<Item<'a>>,
 }
 
-/// Made one at a time, as they are written.
-struct Items<'a>(&'a World, &'a Forecast);
-
-pub fn of<'a>(world: &'a World, forecast: &'a Forecast) -> List<'a> {
-    List { api_version: "v1", kind: "List", items: Items(world, forecast) }
+/// A decision object, which is read from the forecast only as it is written.
+struct Item<'a> {
+    world: &'a World,
+    forecast: &'a Forecast,
+    placement: &'a Key,
+    key: Key,
 }
 
-impl Serialize for Items<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let objects = self.1.after.iter().flat_map(|(key, after)| after.objects.iter().map(move |name| (key, name)));
-        let items = objects.map(|(placement, name)| Item(self, placement, placement.sibling(name)));
-        // With a known length, an empty list is written as `[]`.
-        serializer.collect_seq(items.collect::<Vec<_>>())
-    }
+pub fn list<'a>(world: &'a World, forecast: &'a Forecast) -> List<'a> {
+    let items = forecast.after.iter().flat_map(|(placement, after)| {
+        after.objects.iter().map(move |name| Item { world, forecast, placement, key: placement.sibling(name) })
+    });
+    List { api_version: "v1", kind: "List", items: items.collect() }
 }
-
-struct Item<'a>(&'a Items<'a>, &'a Key, Key);
 
 impl Serialize for Item<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self(Items(world, forecast), placement, key) = self;
+        let Self { world, forecast, placement, key } = self;
         let stored = forecast.dry_run.store.get(Kind::PlacementDecision, key).unwrap_or_default();
         let mut decision: PlacementDecision = serde_json::from_value(stored).map_err(serde::ser::Error::custom)?;
         // What only a server can assign is left out, and that includes the UID of a placement that no server has seen.

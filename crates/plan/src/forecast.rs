@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use api::text::some_of;
-use engine::cache::Name;
+use engine::cache::{Bits, ClusterId, Name, Room};
 use engine::causes::Why;
 use engine::offline::DryRun;
+use engine::schedule::Context;
 use engine::{Key, News, PlacementSummary, Settings};
 use jiff::Timestamp;
-use plan::World;
+
+use crate::world::World;
 
 pub struct Forecast {
     pub dry_run: DryRun,
@@ -19,6 +21,8 @@ pub struct Forecast {
     pub preemptors: BTreeMap<Key, BTreeMap<Name, Key>>,
     /// Why each cluster was last added or removed, by placement.
     pub causes: BTreeMap<Key, BTreeMap<Name, Why>>,
+    /// What the placements hold on each cluster before the controller acts.
+    pub(crate) rooms_before: BTreeMap<ClusterId, Room>,
 }
 
 impl Forecast {
@@ -28,6 +32,8 @@ impl Forecast {
 
     pub fn of(mut dry_run: DryRun) -> Result<Self> {
         let before = dry_run.engine.summaries();
+        let cache = dry_run.engine.cache();
+        let rooms_before = cache.present.iter().map(|id| (id, cache.info(id).room.clone())).collect();
         dry_run.decide();
         let after = dry_run.engine.summaries();
         if let Some((key, _)) = after.iter().find(|(_, after)| after.ours && after.report.is_none()) {
@@ -50,7 +56,11 @@ impl Forecast {
                 _ => {}
             }
         }
-        Ok(Self { dry_run, before, after, preemptors, causes })
+        Ok(Self { dry_run, before, after, preemptors, causes, rooms_before })
+    }
+
+    pub fn misconfigured(&self) -> impl Iterator<Item = (&Key, &String)> {
+        self.after.iter().filter_map(|(key, after)| Some((key, after.problem()?)))
     }
 
     pub fn hints(&self, key: &Key) -> impl Iterator<Item = String> {
@@ -78,7 +88,13 @@ impl Forecast {
 }
 
 /// Those that are leaving count as gone.
-pub(super) fn clusters<'a>(summaries: &'a BTreeMap<Key, PlacementSummary>, key: &Key) -> BTreeSet<&'a Name> {
-    let staying = |it: &'a PlacementSummary| it.layout.clusters().filter(|name| !it.leaving.contains_key(*name));
-    summaries.get(key).into_iter().flat_map(staying).collect()
+fn clusters<'a>(summaries: &'a BTreeMap<Key, PlacementSummary>, key: &Key) -> BTreeSet<&'a Name> {
+    summaries.get(key).into_iter().flat_map(PlacementSummary::staying).collect()
+}
+
+/// The candidates that match the placement's predicates.
+pub(crate) fn matching_candidates(cx: &Context) -> Bits {
+    let predicates = &cx.policy.predicates;
+    let matches = |&cluster: &ClusterId| predicates.iter().any(|predicate| predicate.holds_for(cx.cache, cluster));
+    cx.candidates().iter().filter(|cluster| predicates.is_empty() || matches(cluster)).collect()
 }

@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use plan::explain::{Cluster, Explanation, Rank, Verdict, Weight};
+use plan::explain::{Cluster, Explanation, Rank, Reason, Verdict, Weight};
 
-use super::page::{mark, sentence};
 use crate::cli::output::{Palette, Tone};
 
 /// A longer table shows only its top, the rows round the cut-off, and a few of note.
@@ -17,7 +16,7 @@ const BAR_CELLS: i64 = 12;
 /// Beyond this, the last column sums up the rest.
 const MOST_PRIORITIZERS: usize = 8;
 
-pub struct Table<'a> {
+pub struct Ranking<'a> {
     explanation: &'a Explanation,
     palette: Palette,
     ranked: Vec<(&'a Cluster, &'a Rank)>,
@@ -33,7 +32,7 @@ pub struct Column {
     pub is_number: bool,
 }
 
-impl<'a> Table<'a> {
+impl<'a> Ranking<'a> {
     pub fn new(explanation: &'a Explanation, palette: Palette) -> Self {
         let ranked = explanation.clusters.iter().filter_map(|cluster| Some((cluster, cluster.rank.as_ref()?)));
         let ranked: Vec<_> = ranked.collect();
@@ -197,4 +196,17 @@ pub fn align(columns: &[Column]) -> Vec<String> {
         }
     }
     lines
+}
+
+pub fn mark(verdict: Verdict) -> (Tone, &'static str) {
+    match verdict {
+        Verdict::Selected => (Tone::Good, "✓"),
+        Verdict::PassedOver | Verdict::NotEvaluated => (Tone::Faint, "·"),
+        Verdict::Preempting => (Tone::Warning, "!"),
+        Verdict::Rejected | Verdict::NotCandidate => (Tone::Bad, "✗"),
+    }
+}
+
+pub fn sentence(Reason { message, found, .. }: &Reason) -> String {
+    if found.is_empty() { message.clone() } else { format!("{message}; {found}") }
 }

@@ -9,37 +9,59 @@ use engine::layout::{Entry, Layout, Slice};
 use engine::moves::unforeseen_hold;
 use engine::publish::Report;
 use engine::{Key, Object, PlacementSummary};
-use plan::World;
+use serde::Serialize;
 
-use super::table::{group, with_score};
-use super::{Forecast, MOST_NAMED};
-use crate::cli::output::Tone;
+use crate::forecast::Forecast;
+use crate::words::{MOST_NAMED, describe_holds, group, with_score};
+use crate::world::World;
 
 #[derive(Default)]
 pub struct Change {
-    pub is_first: bool,
-    pub is_deleted: bool,
+    pub action: Action,
+    /// The same would come about without the edit.
+    pub comes_anyway: bool,
     /// It would be unsatisfied.
     pub is_short: bool,
     pub before: usize,
     pub after: usize,
-    pub gained: usize,
-    pub lost: usize,
-    pub lines: Vec<(Tone, String)>,
+    pub lines: Vec<(LineKind, String)>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Action {
+    Create,
+    #[default]
+    Update,
+    Delete,
+    None,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LineKind {
+    Lost,
+    Gained,
+    /// Of the clusters that stay.
+    Changed,
+    /// A problem that ends.
+    Resolved,
+    Warning,
+    Error,
 }
 
 type Seats<'a> = BTreeMap<&'a Name, (&'a Slice, &'a Entry)>;
 
 impl Change {
     /// `None` if consumers would see the same decision, and the placement would be no better or worse off.
-    pub fn of(key: &Key, world: &World, forecast: &Forecast) -> Option<Self> {
+    pub(super) fn of(key: &Key, world: &World, forecast: &Forecast) -> Option<Self> {
         let (before, after) = (forecast.before.get(key)?, forecast.after.get(key)?);
         let report = after.report.as_ref()?;
+        let is_first = before.objects.is_empty() && !after.objects.is_empty();
         let mut change = Self {
-            is_first: before.objects.is_empty() && !after.objects.is_empty(),
+            action: if is_first { Action::Create } else { Action::Update },
             is_short: !report.is_satisfied(),
-            before: before.layout.cluster_count() - before.leaving.len(),
-            after: after.layout.cluster_count() - after.leaving.len(),
+            before: before.staying().count(),
+            after: after.staying().count(),
             ..Self::default()
         };
         let differs = before.layout != after.layout;
@@ -53,29 +75,27 @@ impl Change {
         let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
         let turned = change.verdict(report, |type_| Some(placement.condition(type_)?.status == "True"));
         if let Some(hold) = unforeseen_hold(placement, after.passed.as_deref()) {
-            change.lines.push((Tone::Bad, format!("! {hold}")));
+            change.lines.push((LineKind::Error, hold.to_string()));
         }
         let shown = placement.condition(api::HELD_CONDITION).filter(|it| it.status == "True");
         let is_newly_held = change.holds(after, shown.map(|it| it.reason.as_str()));
-        (differs || change.is_first || overlaps || turned || is_newly_held).then_some(change)
+        (differs || is_first || overlaps || turned || is_newly_held).then_some(change)
     }
 
-    pub fn deletion(before: &PlacementSummary) -> Self {
-        let lines: Vec<_> = before.layout.clusters().map(|name| (Tone::Bad, format!("- {name}"))).collect();
-        Self { is_deleted: true, before: lines.len(), lost: lines.len(), lines, ..Self::default() }
+    pub(super) fn deletion(before: &PlacementSummary) -> Self {
+        let lines: Vec<_> = before.layout.clusters().map(|name| (LineKind::Lost, name.to_string())).collect();
+        Self { action: Action::Delete, before: lines.len(), lines, ..Self::default() }
     }
 
     /// Every gain and loss is named, however many there are.
     fn membership(&mut self, old: &Seats, new: &Seats, has_groups: bool, preemptors: Option<&BTreeMap<Name, Key>>) {
         for name in old.keys().filter(|name| !new.contains_key(*name)) {
             let cause = preemptors.and_then(|by| by.get(*name)).map(|by| format!(", preempted by {by}"));
-            self.lines.push((Tone::Bad, format!("- {name}{}", cause.unwrap_or_default())));
-            self.lost += 1;
+            self.lines.push((LineKind::Lost, format!("{name}{}", cause.unwrap_or_default())));
         }
         for (_, (slice, entry)) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
             let place = if has_groups { format!(", in group {}", group(slice)) } else { String::new() };
-            self.lines.push((Tone::Good, format!("+ {}{place}", with_score(entry))));
-            self.gained += 1;
+            self.lines.push((LineKind::Gained, format!("{}{place}", with_score(entry))));
         }
     }
 
@@ -84,21 +104,17 @@ impl Change {
         let lines = self.lines.len();
         for (name, time) in after.leaving.iter().filter(|(name, _)| !before.leaving.contains_key(*name)) {
             let time = time.map(|time| format!(", at {}", api::time::format(time))).unwrap_or_default();
-            self.lines.push((Tone::Bad, format!("- {name}, after an overlap{time}")));
-            self.lost += 1;
+            self.lines.push((LineKind::Lost, format!("{name}, after an overlap{time}")));
         }
-        let stays = |name: &&Name| before.leaving.contains_key(*name) && !after.leaving.contains_key(*name);
-        for name in after.layout.clusters().filter(stays) {
-            self.lines.push((Tone::Good, format!("+ {name}, which was leaving")));
-            self.gained += 1;
+        for name in after.staying().filter(|name| before.leaving.contains_key(*name)) {
+            self.lines.push((LineKind::Gained, format!("{name}, which was leaving")));
         }
         self.lines.len() > lines
     }
 
     /// Returns whether the status would show a hold that it doesn't show now.
     fn holds(&mut self, after: &PlacementSummary, shown: Option<&str>) -> bool {
-        let lines = super::holds::describe(after);
-        self.lines.extend(lines.into_iter().map(|line| (Tone::Warning, format!("! {line}"))));
+        self.lines.extend(describe_holds(after).into_iter().map(|line| (LineKind::Warning, line)));
         after.holds.first().is_some_and(|hold| Some(hold.reason.name()) != shown)
     }
 
@@ -128,7 +144,7 @@ impl Change {
         let staying = || new.iter().filter_map(|(name, (_, to))| Some((name, old.get(name)?.1, *to)));
         let share = |entry: &Entry| entry.replicas().map_or_else(|| "none".into(), |share| share.to_string());
         for (name, from, to) in staying().filter(|(_, from, to)| from.replicas() != to.replicas()) {
-            self.lines.push((Tone::Warning, format!("~ {name}: {} → {}", share(from), share(to))));
+            self.lines.push((LineKind::Changed, format!("{name}: {} → {}", share(from), share(to))));
         }
         let values = |entry: &Entry| {
             let values = entry.reason.as_ref().map(|reason| reason.values()).unwrap_or_default();
@@ -141,7 +157,7 @@ impl Change {
     fn list(&mut self, title: &str, items: impl Iterator<Item = impl std::fmt::Display>) {
         let text = some_of(items, MOST_NAMED);
         if !text.is_empty() {
-            self.lines.push((Tone::Warning, format!("~ {title}: {text}")));
+            self.lines.push((LineKind::Changed, format!("{title}: {text}")));
         }
     }
 
@@ -150,16 +166,16 @@ impl Change {
         let was_misconfigured = holds(api::MISCONFIGURED_CONDITION) == Some(true);
         let was_satisfied = holds(api::SATISFIED_CONDITION);
         self.lines.extend(match &report.problem {
-            Some(problem) if was_misconfigured => Some((Tone::Bad, format!("! still misconfigured: {problem}"))),
-            Some(problem) => Some((Tone::Bad, format!("! misconfigured: {problem}"))),
-            None if was_misconfigured => Some((Tone::Good, "~ no longer misconfigured".into())),
+            Some(problem) if was_misconfigured => Some((LineKind::Error, format!("still misconfigured: {problem}"))),
+            Some(problem) => Some((LineKind::Error, format!("misconfigured: {problem}"))),
+            None if was_misconfigured => Some((LineKind::Resolved, "no longer misconfigured".into())),
             None if was_satisfied == Some(false) && report.is_satisfied() => {
-                Some((Tone::Good, "~ now satisfied".into()))
+                Some((LineKind::Resolved, "now satisfied".into()))
             }
             None => None,
         });
         if report.problem.is_none() && !report.is_satisfied() {
-            self.lines.push((Tone::Warning, format!("! unsatisfied: {}", report.message)));
+            self.lines.push((LineKind::Warning, format!("unsatisfied: {}", report.message)));
         }
         was_misconfigured != report.problem.is_some() || was_satisfied == Some(!report.is_satisfied())
     }

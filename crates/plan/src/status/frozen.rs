@@ -8,9 +8,11 @@ use engine::moves::{FreezeSettings, Namespaces};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::words::as_text;
+
 #[derive(Clone, Default, Serialize)]
 pub struct Frozen {
-    #[serde(serialize_with = "super::output::as_text")]
+    #[serde(serialize_with = "as_text")]
     pub namespaces: Namespaces,
     pub until: Option<Timestamp>,
 }

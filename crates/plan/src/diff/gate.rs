@@ -6,12 +6,10 @@ use std::str::FromStr;
 
 use api::input::Message;
 use api::text::{counted, some_of};
-use clap::ValueEnum;
 use serde::Serialize;
 
-use super::MOST_NAMED;
 use super::review::{ProblemKind, Review};
-use crate::cli::output::as_text;
+use crate::words::{MOST_NAMED, as_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
@@ -24,9 +22,13 @@ impl FromStr for Check {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        use ProblemKind::{Emptied, Held, Misconfigured, Unsatisfied, Warnings};
         let check = match text.strip_prefix("removals=") {
             Some(most) => most.parse().ok().map(Self::Removals),
-            None => <ProblemKind as ValueEnum>::from_str(text, false).ok().map(Self::Problem),
+            None => [Emptied, Misconfigured, Unsatisfied, Held, Warnings]
+                .map(Self::Problem)
+                .into_iter()
+                .find(|check| check.to_string() == text),
         };
         check.ok_or("use misconfigured, emptied, unsatisfied, held, warnings, or removals=N with a whole number")
     }

@@ -4,7 +4,9 @@ use api::Placement;
 use engine::schedule::Context;
 use engine::schedule::filters::taints;
 use engine::{Engine, Key};
-use plan::World;
+
+use crate::forecast::matching_candidates;
+use crate::world::World;
 
 /// OCM's controller writes conditions without a generation, and Placewright replaces them when it takes over.
 pub fn ocm_runs(world: &World) -> bool {
@@ -49,9 +51,5 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
 
 /// Whether a `PreferNoSelect` taint ranks last any candidate that matches the placement's predicates.
 fn shuns_a_cluster(cx: Context) -> bool {
-    let predicates = &cx.policy.predicates;
-    cx.candidates().and(&cx.cache.tainted).iter().any(|cluster| {
-        (predicates.is_empty() || predicates.iter().any(|predicate| predicate.holds_for(cx.cache, cluster)))
-            && taints::is_shunned(&cx, cluster)
-    })
+    matching_candidates(&cx).and(&cx.cache.tainted).iter().any(|cluster| taints::is_shunned(&cx, cluster))
 }

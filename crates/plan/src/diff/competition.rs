@@ -1,0 +1,131 @@
+//! The placements that compete for room, so that their clusters may depend on the order in which things happen.
+//!
+//! Room is free only once its holder's update is written. Whoever waits takes what is freed first, and then keeps it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use api::Kind;
+use api::text::some_of;
+use engine::cache::{Bits, Cache, ClusterId, PlacementId, Requests, Room};
+use engine::moves::{Hold, HoldReason};
+use engine::schedule::filters::{self, room};
+use engine::schedule::{Context, Rejection, quota};
+use engine::{Key, PlacementSummary};
+use serde::Serialize;
+
+use crate::forecast::Forecast;
+use crate::words::{MOST_NAMED, obstacle};
+use crate::world::World;
+
+pub struct Competition {
+    pub order: Order,
+    pub placements: BTreeSet<Key>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Order {
+    /// Even if the controller sees all the edits at once.
+    Writes,
+    Edits,
+}
+
+/// A placement takes or frees room on a cluster.
+struct Transfer {
+    placement: PlacementId,
+    cluster: ClusterId,
+    frees: bool,
+}
+
+impl Competition {
+    pub fn find(world: &World, forecast: &Forecast) -> Option<Self> {
+        let engine = &forecast.dry_run.engine;
+        let (cache, rooms_before) = (engine.cache(), &forecast.rooms_before);
+        let (transfers, fullest_rooms) = transfers(rooms_before, cache);
+        let takers: BTreeSet<_> = transfers.iter().filter(|it| !it.frees).map(|it| it.placement).collect();
+        let changed: Bits = transfers.iter().map(|it| it.cluster).collect();
+        let namespace = |transfer: &Transfer| &cache.placements[transfer.placement].namespace;
+        let changed_namespaces: BTreeSet<_> = transfers.iter().map(namespace).collect();
+
+        // Room that changes hands is contested if it is too little for someone who could use it.
+        let (mut seekers, mut contested, mut contested_quotas) = (Vec::new(), Bits::default(), BTreeSet::new());
+        for (key, after) in &forecast.after {
+            let Some(cx) = engine.context(key).map(|cx| cx.grown()).filter(|cx| cx.requests.is_some()) else {
+                continue;
+            };
+            if !takers.contains(&cx.id) && !wants_more(after) {
+                continue;
+            }
+            let mut usable = Bits::default();
+            for cluster in cx.candidates().and(&changed).iter().filter(|&it| could_take(&cx, it, &rooms_before[&it])) {
+                usable.set(cluster, true);
+                if room::lack(&cx, cluster, &fullest_rooms[&cluster]).is_some() {
+                    contested.set(cluster, true);
+                }
+            }
+            if changed_namespaces.contains(&key.namespace) && quota::exhausted(&cx, after.staying().count()).is_some() {
+                contested_quotas.insert(&key.namespace);
+            }
+            seekers.push((key, usable));
+        }
+        seekers.retain(|(key, usable)| usable.meets(&contested) || contested_quotas.contains(&key.namespace));
+
+        // What one event frees goes to the waiting placements in the order of the queue.
+        let is_contested = |it: &&Transfer| contested.contains(it.cluster) || contested_quotas.contains(namespace(it));
+        let releases = transfers.iter().filter(|it| it.frees).filter(is_contested).count();
+        let edits = world.edits().filter(|(kind, ..)| *kind != Kind::PlacementDecision).count();
+        let order = match (releases, edits) {
+            (2.., _) => Order::Writes,
+            (_, 2..) => Order::Edits,
+            _ => return None,
+        };
+        (!seekers.is_empty())
+            .then(|| Self { order, placements: seekers.into_iter().map(|(key, _)| key.clone()).collect() })
+    }
+}
+
+impl fmt::Display for Competition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let events = match self.order {
+            Order::Writes => "the controller's writes land",
+            Order::Edits => "the edits are applied",
+        };
+        let names = some_of(&self.placements, MOST_NAMED);
+        write!(f, "these compete for room, so their clusters may depend on the order in which {events}: {names}")
+    }
+}
+
+/// Also returns each cluster's room as it would be with all taken and nothing freed.
+fn transfers(rooms_before: &BTreeMap<ClusterId, Room>, cache: &Cache) -> (Vec<Transfer>, BTreeMap<ClusterId, Room>) {
+    let (mut transfers, mut fullest_rooms) = (Vec::new(), BTreeMap::new());
+    for (&cluster, before) in rooms_before {
+        let after = &cache.info(cluster).room;
+        for (placement, _) in before.allocations().filter(|(id, held)| !holds(after, *id, &held.requests)) {
+            transfers.push(Transfer { placement, cluster, frees: true });
+        }
+        let fullest = fullest_rooms.entry(cluster).or_insert(before.clone());
+        for (placement, held) in after.allocations().filter(|(id, held)| !holds(before, *id, &held.requests)) {
+            transfers.push(Transfer { placement, cluster, frees: false });
+            fullest.insert(placement, held.clone());
+        }
+    }
+    (transfers, fullest_rooms)
+}
+
+fn holds(room: &Room, placement: PlacementId, requests: &Requests) -> bool {
+    room.allocation(placement).is_some_and(|allocation| allocation.requests.covers(requests))
+}
+
+/// Whether it would take more room than it has in the end, were there any.
+fn wants_more(after: &PlacementSummary) -> bool {
+    let awaits_room = |hold: &Hold| matches!(hold.reason, HoldReason::RequestsNotGranted | HoldReason::DrainBlocked);
+    obstacle(after).is_none()
+        && (after.wanted.is_none_or(|wanted| after.staying().count() < wanted) || after.holds.iter().any(awaits_room))
+}
+
+/// Whether the placement needs room on the cluster that it didn't have, and only other placements could keep it out.
+fn could_take(cx: &Context, cluster: ClusterId, before: &Room) -> bool {
+    cx.requests.is_some_and(|requests| !holds(before, cx.id, requests))
+        && filters::check(cx, cluster).as_ref().is_none_or(Rejection::is_others_doing)
+}

@@ -1,0 +1,121 @@
+//! What a drain will do to each placement that has a drained cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use api::{Placement, effective_spec};
+use engine::cache::Name;
+use engine::moves::{Hold, HoldReason, unforeseen_hold};
+use engine::schedule::filters::taints;
+use engine::{Key, PlacementSummary, Settings};
+use jiff::Timestamp;
+
+use crate::forecast::Forecast;
+use crate::words::obstacle;
+use crate::world::World;
+
+/// A placement, and a drained cluster that it has.
+pub type Seat = (Key, Name);
+
+#[derive(Clone, PartialEq)]
+pub enum Fate {
+    Moves,
+    /// It is sticky, and moves once this command asks it to rebalance.
+    Rebalances,
+    /// It can move once a sticky one has, as when its affinity names that one.
+    Follows,
+    /// It takes every cluster.
+    Stays,
+    Sticky,
+    Blocked(String),
+}
+
+pub struct Outlook {
+    fates: BTreeMap<Seat, Fate>,
+    /// For each placement that moves, where to.
+    pub destinations: BTreeMap<Key, Vec<Name>>,
+}
+
+impl Outlook {
+    /// The world's clusters have the taint.
+    pub fn new(world: &World, settings: &Settings, now: Timestamp, clusters: &[Key]) -> Result<Self> {
+        let drained: BTreeSet<&Name> = clusters.iter().map(|cluster| &cluster.name).collect();
+        let forecast = &Forecast::new(world, settings, now)?;
+        let (mut fates, mut destinations) = (BTreeMap::new(), BTreeMap::new());
+        for placement in world.placements() {
+            let key = Key::of(&placement.metadata);
+            let (Some(before), Some(after)) = (forecast.before.get(&key), forecast.after.get(&key)) else { continue };
+            for cluster in before.layout.clusters().filter(|cluster| drained.contains(cluster)) {
+                let fate = fate(placement, after, cluster, stays_by_toleration(forecast, &key, cluster));
+                if fate == Fate::Moves {
+                    destinations.insert(key.clone(), forecast.gains(&key).into_iter().cloned().collect());
+                }
+                fates.insert((key.clone(), cluster.clone()), fate);
+            }
+        }
+        Ok(Self { fates, destinations })
+    }
+
+    /// Takes in the outlook of a world in which the sticky placements are asked to rebalance.
+    pub fn include_sticky(&mut self, mut rebalanced: Self) {
+        for (seat, fate) in &mut self.fates {
+            *fate = match (&*fate, rebalanced.fates.remove(seat)) {
+                (Fate::Sticky, Some(Fate::Moves)) => Fate::Rebalances,
+                (Fate::Sticky, Some(Fate::Blocked(why))) => Fate::Blocked(why),
+                (Fate::Sticky, _) => Fate::Blocked(NOWHERE.into()),
+                (Fate::Blocked(_) | Fate::Stays, Some(Fate::Moves)) => Fate::Follows,
+                _ => continue,
+            };
+            self.destinations.extend(rebalanced.destinations.remove_entry(&seat.0));
+        }
+    }
+
+    pub fn with(&self, test: fn(&Fate) -> bool) -> impl Iterator<Item = (&Seat, &Fate)> {
+        self.fates.iter().filter(move |(_, fate)| test(fate))
+    }
+
+    pub fn moving(&self) -> impl Iterator<Item = (&Seat, &Fate)> {
+        self.with(|fate| matches!(fate, Fate::Moves | Fate::Rebalances | Fate::Follows))
+    }
+
+    pub fn blocked(&self) -> impl Iterator<Item = (&Seat, &Fate)> {
+        self.with(|fate| matches!(fate, Fate::Sticky | Fate::Blocked(_)))
+    }
+
+    pub fn has_blocked(&self) -> bool {
+        self.blocked().next().is_some()
+    }
+}
+
+/// One that has several of the drained clusters counts once.
+pub fn placements<'a>(seats: impl Iterator<Item = (&'a Seat, &'a Fate)>) -> BTreeSet<&'a Key> {
+    seats.map(|((key, _), _)| key).collect()
+}
+
+const NOWHERE: &str = "has nowhere to go";
+
+/// For a placement without `numberOfClusters`. Only with tiers or replicas could it do without an eligible cluster.
+fn stays_by_toleration(forecast: &Forecast, key: &Key, cluster: &Name) -> bool {
+    forecast.dry_run.engine.context(key).is_some_and(|cx| {
+        let could_leave = !cx.policy.preferences.is_empty() || cx.policy.outputs.replicas.is_some();
+        could_leave && cx.cache.id(cluster).is_some_and(|cluster| !taints::is_drained(&cx, cluster))
+    })
+}
+
+fn fate(placement: &Placement, after: &PlacementSummary, cluster: &Name, by_toleration: bool) -> Fate {
+    if let Some(obstacle) = obstacle(after) {
+        return Fate::Blocked(format!("is {obstacle}"));
+    }
+    let held = |hold: &Hold| Fate::Blocked(format!("is {hold}"));
+    if after.staying().all(|it| it != cluster) {
+        return unforeseen_hold(placement, after.passed.as_deref()).as_ref().map_or(Fate::Moves, held);
+    }
+    let keeping = after.holds.iter().find(|hold| hold.clusters.contains(cluster));
+    match keeping {
+        None if after.wanted.is_none() && !by_toleration => Fate::Stays,
+        None => Fate::Blocked("tolerates the taint".into()),
+        Some(hold) if hold.reason != HoldReason::DrainBlocked => held(hold),
+        Some(_) if effective_spec(placement).is_ok_and(|spec| spec.sticky == Some(true)) => Fate::Sticky,
+        Some(_) => Fate::Blocked(NOWHERE.into()),
+    }
+}

@@ -1,0 +1,75 @@
+//! Puts an explanation together from one evaluation.
+
+use engine::Inspection;
+use engine::cache::{Bits, Name};
+use engine::lints::{self, Audience};
+use engine::schedule::{Context, filters};
+
+use super::explanation::{Explanation, Hold, Step, Verdict, Weight};
+use super::{clusters, notes, published, shares};
+use crate::words::safe;
+
+impl Explanation {
+    /// Covers the candidates, the published clusters, and `also` if there is such a cluster.
+    pub fn new(inspection: &Inspection, also: Option<&str>) -> Self {
+        Self::for_audience(inspection, also, Audience::Administrator)
+    }
+
+    /// It names nothing of other namespaces, and no set that the placement's can't use.
+    pub fn for_tenant(inspection: &Inspection) -> Self {
+        Self::for_audience(inspection, None, Audience::Tenant)
+    }
+
+    fn for_audience(inspection: &Inspection, also: Option<&str>, audience: Audience) -> Self {
+        let Inspection { cx, placement, result, .. } = inspection;
+        let clusters = clusters::describe(inspection, also, audience);
+        let mut funnel = vec![Step { name: "Candidates".into(), clusters: inspection.candidates.len() }];
+        let mut prioritizers = Vec::new();
+        if result.is_ok() {
+            funnel.extend(sieve(inspection).map(|(name, left)| Step { name: name.into(), clusters: left.len() }));
+            let weights = cx.policy.prioritizers.iter();
+            prioritizers.extend(weights.map(|entry| Weight { name: safe(&entry.name), weight: entry.weight }));
+        }
+        let selected = clusters.iter().filter(|cluster| cluster.verdict == Verdict::Selected).count();
+        funnel.push(Step { name: "Selected".into(), clusters: selected });
+        let mut hints = lints::find(cx, &placement.metadata, result.is_ok(), audience);
+        hints.extend(lints::scheduler(&placement.metadata, &inspection.settings.scheduler_name));
+        hints.extend(notes::find(inspection).iter().chain(&shares::hints(inspection)).map(|note| safe(note)));
+        Self {
+            namespace: safe(&placement.metadata.namespace),
+            name: safe(&placement.metadata.name),
+            number_of_clusters: cx.policy.number,
+            misconfiguration: result.as_ref().err().map(|problem| safe(&problem.to_string())),
+            cluster_sets: sets_in_use(cx).iter().map(|name| safe(name)).collect(),
+            funnel,
+            prioritizers,
+            published: published::compare(inspection, &clusters),
+            clusters,
+            holds: inspection.holds.iter().map(Hold::from).collect(),
+            replicas: shares::replicas(inspection),
+            shares: shares::describe(inspection),
+            hints,
+        }
+    }
+
+    /// Makes it speak of edits that are not applied.
+    pub fn suppose(&mut self) {
+        published::suppose(&mut self.published, &self.clusters);
+    }
+}
+
+/// Each filter that applies, and the candidates that are left after it.
+pub(super) fn sieve<'a>(inspection: &'a Inspection) -> impl Iterator<Item = (&'static str, Bits)> + 'a {
+    let (cx, mut left) = (&inspection.cx, inspection.candidates.clone());
+    filters::in_use(cx.policy).map(move |filter| {
+        filter.check_all(cx, &left).values().for_each(|rejected| left.subtract(rejected));
+        (filter.name(), left.clone())
+    })
+}
+
+/// By name.
+fn sets_in_use<'a>(cx: &Context<'a>) -> Vec<&'a Name> {
+    let mut names: Vec<_> = cx.cache.sets.names().filter(|name| cx.cache.sets.is_in_scope(cx.scope, name)).collect();
+    names.sort_unstable();
+    names
+}

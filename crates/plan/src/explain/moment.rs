@@ -1,0 +1,54 @@
+//! The moment of a dry run at which a placement is explained.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, anyhow};
+use api::text::{printable, some_of};
+use engine::{Inspection, Inspector, Key, Settings};
+use jiff::Timestamp;
+
+use super::explanation::{Explanation, Verdict};
+use crate::world::World;
+
+/// On a hub, the other placements hold what they have published.
+pub fn as_it_stands(
+    world: &World,
+    settings: Settings,
+    key: &Key,
+    cluster: Option<&str>,
+    now: Timestamp,
+) -> Result<Explanation> {
+    let mut inspector = Inspector::new(world.dry_run(settings, now)?.engine, now);
+    Ok(Explanation::new(&inspect(&mut inspector, key)?, cluster))
+}
+
+/// Files may change other placements too. Once all is decided, a cluster would seem selected merely for being
+/// published, so this stops where the placement's turn comes.
+pub fn in_its_turn(
+    world: &World,
+    settings: Settings,
+    key: &Key,
+    cluster: Option<&str>,
+    now: Timestamp,
+) -> Result<Explanation> {
+    let mut dry_run = world.dry_run(settings, now)?;
+    let mut inspector = Inspector::new(dry_run.engine.clone(), now);
+    inspector.decide_up_to(key);
+    let mut explanation = Explanation::new(&inspect(&mut inspector, key)?, cluster);
+
+    dry_run.decide();
+    let mut inspector = Inspector::new(dry_run.engine, now);
+    let Inspection { written, left_alone, .. } = inspect(&mut inspector, key)?;
+    let last: BTreeSet<_> = written.iter().flat_map(|layout| layout.clusters()).map(|name| printable(name)).collect();
+    let first = explanation.with_verdict(Verdict::Selected).chain(explanation.with_verdict(Verdict::Preempting));
+    let stands = first.map(|cluster| cluster.name.as_str().into()).collect::<BTreeSet<_>>() == last;
+    if !stands && !left_alone && explanation.holds.is_empty() {
+        let clusters = if last.is_empty() { "no cluster".into() } else { some_of(last, 5) };
+        explanation.hints.push(format!("This is its first evaluation. Once all is decided, it has {clusters}."));
+    }
+    Ok(explanation)
+}
+
+fn inspect<'a>(inspector: &'a mut Inspector, key: &Key) -> Result<Inspection<'a>> {
+    inspector.inspect(key, &|| true).map_err(|_| anyhow!("can't evaluate the placement {key}"))
+}

@@ -1,0 +1,69 @@
+//! Signs that the objects behind a forecast are not all that they should be.
+
+use std::collections::BTreeSet;
+
+use api::text::{counted, some_of};
+use api::{CLUSTERS_ANNOTATION, Kind, effective_spec};
+use engine::schedule::Context;
+use engine::schedule::filters::taints;
+use engine::{Key, Object};
+
+use crate::forecast::{Forecast, matching_candidates};
+use crate::world::World;
+
+/// Signs that a hub was restored from a backup without `status`, and has not caught up yet.
+pub fn restored(world: &World) -> Vec<String> {
+    let (mut recorded, mut forgotten, mut empty) = (Vec::new(), Vec::new(), Vec::new());
+    for object in world.list(Kind::PlacementDecision).chain(world.list(Kind::ManagedCluster)) {
+        let metadata = object.metadata();
+        let list = match object {
+            Object::Decision(it) if it.status.is_some() => continue,
+            Object::Decision(_) if metadata.annotations.contains_key(CLUSTERS_ANNOTATION) => &mut recorded,
+            Object::Decision(_) => &mut forgotten,
+            Object::Cluster(it, _) if it.status.allocatable.is_empty() => &mut empty,
+            _ => continue,
+        };
+        list.push(Key::of(metadata).to_string());
+    }
+    if !world.placements().any(|it| effective_spec(it).is_ok_and(|spec| !spec.resource_requests.is_empty())) {
+        empty.clear();
+    }
+    let lists = [
+        (recorded, "no status on", "decision", "the recorded clusters count as published"),
+        (forgotten, "no status or record on", "decision", "clusters are chosen afresh, and workloads may move"),
+        (empty, "no resources reported by", "cluster", "a placement with requests can't gain one of those"),
+    ];
+    let found = lists.into_iter().filter(|(names, ..)| !names.is_empty());
+    found
+        .map(|(names, what, noun, so)| format!("{what} {} ({}): {so}", counted(names.len(), noun), some_of(names, 3)))
+        .collect()
+}
+
+/// Clusters in a repository have no status, and so no room for anything.
+///
+/// Names the unsatisfied placements that request resources, and could use a cluster that reports none.
+pub fn clusters_without_status(world: &World, forecast: &Forecast) -> Option<String> {
+    let silent = world.list(Kind::ManagedCluster).filter_map(|object| match object {
+        Object::Cluster(it, _) if it.status.allocatable.is_empty() => Some(it.metadata.name.as_str()),
+        _ => None,
+    });
+    let silent: BTreeSet<_> = silent.collect();
+    let is_starved = |cx: Context| {
+        cx.policy.requests.as_ref().is_some_and(|requests| !requests.resources().is_empty())
+            && matching_candidates(&cx)
+                .iter()
+                .any(|cluster| silent.contains(&**cx.cache.name(cluster)) && taints::blocking(&cx, cluster).is_none())
+    };
+    let starved = forecast.after.iter().filter(|(key, after)| {
+        after.report.as_ref().is_some_and(|report| !report.is_satisfied() && report.problem.is_none())
+            && forecast.dry_run.engine.context(key).is_some_and(is_starved)
+    });
+    let starved: Vec<_> = starved.map(|(key, _)| key.to_string()).collect();
+    (!starved.is_empty()).then(|| {
+        format!(
+            "clusters without status.allocatable in the files have no room for {} ({}); add --live to use the hub's status",
+            counted(starved.len(), "placement"),
+            some_of(&starved, 3)
+        )
+    })
+}

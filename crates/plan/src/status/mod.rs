@@ -1,0 +1,15 @@
+//! How full the fleet is, what needs attention, and what runs on a cluster.
+
+mod attention;
+mod cluster;
+mod drains;
+mod fleet;
+mod frozen;
+mod groups;
+
+pub use attention::{Concern, State};
+pub use cluster::{ClusterStatus, IfLost};
+pub use drains::Drain;
+pub use fleet::FleetStatus;
+pub use frozen::Frozen;
+pub use groups::{By, Group, Use};
