@@ -9,7 +9,7 @@ use plan::queue::{Entry, Queue, Quota};
 
 use super::output::{Output, Palette, Tone};
 use super::source::{Loaded, Source, with_deep_stack};
-use super::table::{Table, age, shown, write_rest};
+use super::table::{Overflow, Table, age, shown, write_rest};
 use crate::settings::Given;
 
 /// List the placements that wait for room or quota, in the order in which they are served
@@ -60,7 +60,8 @@ fn write(out: &mut dyn Write, entries: &[Entry], all: bool, now: Timestamp) -> i
         return writeln!(out, "No placement waits for room or quota.");
     }
     let (palette, count) = (Palette::for_stdout(), shown(entries.len(), all));
-    let mut table = Table::new(["#", "PLACEMENT", "PRIORITY", "NEEDS", "SINCE", "WAITS FOR"]).wrapping();
+    let mut table = Table::new(Overflow::Wrap);
+    table.push(Tone::Plain, ["#", "PLACEMENT", "PRIORITY", "NEEDS", "SINCE", "WAITS FOR"]);
     for entry in &entries[..count] {
         let ((tone, obstacle), Entry { position, placement, priority, since, .. }) = (obstacle(entry), entry);
         let (position, priority) = (position.to_string(), priority.to_string());

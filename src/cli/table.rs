@@ -3,96 +3,102 @@
 use std::io::{self, Write};
 
 use api::text::printable;
+use comfy_table::{CellAlignment, ContentArrangement, Row, TableComponent, presets};
 use jiff::Timestamp;
 
 use super::output::{Palette, Tone};
 
-/// No line is longer.
-pub const WIDTH: usize = 100;
+pub const WIDTH: u16 = 100;
 /// Without `--all`, no list is longer.
-pub const ROWS: usize = 20;
-const GAP: usize = 2;
-/// A column that has to give way keeps this much.
-const NARROWEST: usize = 12;
+const ROWS: usize = 20;
+/// No printable text has it. So a rule of it shows where a wrapped row ends, and as a delimiter it never matches.
+const SEPARATOR: char = '\0';
+
+/// What becomes of the widest cells of a table that is wider than [`WIDTH`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Overflow {
+    Cut,
+    Wrap,
+    Keep,
+}
+
+pub struct Column {
+    pub heading: String,
+    pub cells: Vec<String>,
+    pub alignment: CellAlignment,
+}
 
 pub struct Table {
-    rows: Vec<(Tone, Vec<String>)>,
-    wraps: bool,
+    cells: comfy_table::Table,
+    /// Each row's tone, and the text of one that runs across the columns.
+    rows: Vec<(Tone, Option<String>)>,
+    overflow: Overflow,
+    /// The spaces before the first column.
+    pub indent: u16,
+    /// The spaces before each other column.
+    pub gap: u16,
 }
 
 impl Table {
-    pub fn new(headings: impl IntoIterator<Item = impl ToString>) -> Self {
-        let mut table = Self { rows: Vec::new(), wraps: false };
-        table.push(Tone::Plain, headings);
-        table.rows.retain(|(_, headings)| !headings.is_empty());
+    pub fn new(overflow: Overflow) -> Self {
+        let mut cells = comfy_table::Table::new();
+        cells.load_preset(presets::NOTHING).set_style(TableComponent::HorizontalLines, SEPARATOR);
+        cells.set_delimiter(if overflow == Overflow::Wrap { ' ' } else { SEPARATOR }).set_truncation_indicator("…");
+        if overflow != Overflow::Keep {
+            cells.set_content_arrangement(ContentArrangement::Dynamic).set_width(WIDTH);
+        }
+        Self { cells, rows: Vec::new(), overflow, indent: 0, gap: 2 }
+    }
+
+    /// The columns must be equally long. Nothing is cut.
+    pub fn of_columns(columns: &[Column]) -> Self {
+        let mut table = Self::new(Overflow::Keep);
+        table.push(Tone::Faint, columns.iter().map(|column| &column.heading));
+        for row in 0..columns.first().map_or(0, |column| column.cells.len()) {
+            table.push(Tone::Plain, columns.iter().map(|column| &column.cells[row]));
+        }
+        table.cells.column_iter_mut().zip(columns).for_each(|(drawn, it)| drawn.set_cell_alignment(it.alignment));
         table
     }
 
     pub fn push(&mut self, tone: Tone, cells: impl IntoIterator<Item = impl ToString>) {
-        self.rows.push((tone, cells.into_iter().map(|cell| printable(&cell.to_string()).into_owned()).collect()));
-    }
-
-    /// A row's last cell goes on in further lines instead of being cut.
-    pub fn wrapping(self) -> Self {
-        Self { wraps: true, ..self }
-    }
-
-    /// A row's last cell may run into the columns that the row doesn't use.
-    fn widths(&self) -> Vec<usize> {
-        let mut widths = vec![0; self.rows.iter().map(|(_, cells)| cells.len()).max().unwrap_or(0)];
-        for (_, cells) in &self.rows {
-            let counted = cells.len().saturating_sub(usize::from(cells.len() < widths.len()));
-            widths
-                .iter_mut()
-                .zip(&cells[..counted])
-                .for_each(|(width, cell)| *width = cell.chars().count().max(*width));
+        let mut row = Row::from(cells.into_iter().map(|cell| printable(cell.to_string().trim_end()).into_owned()));
+        if self.overflow != Overflow::Wrap {
+            row.max_height(1);
         }
-        widths
+        self.cells.add_row(row);
+        self.rows.push((tone, None));
+    }
+
+    /// A line that widens no column.
+    pub fn push_across(&mut self, tone: Tone, text: &str) {
+        self.rows.push((tone, Some(printable(text).into_owned())));
     }
 
     pub fn fits(&self) -> bool {
-        total(&self.widths()) <= WIDTH
+        let widths = self.cells.column_max_content_widths().into_iter().map(|width| width.saturating_add(self.gap));
+        widths.fold(self.indent, u16::saturating_add) <= WIDTH + self.gap
     }
 
-    /// The widest cells are cut until it fits.
-    pub fn write(&self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
-        let mut widths = self.widths();
-        while total(&widths) > WIDTH
-            && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > NARROWEST)
-        {
-            *widest -= 1;
+    /// Padded to the table's width. Unless the table wraps, there is one for each row.
+    pub fn lines(mut self) -> Vec<(Tone, String)> {
+        for column in self.cells.column_iter_mut() {
+            column.set_padding((if column.index == 0 { self.indent } else { self.gap }, 0));
         }
-        for (tone, cells) in &self.rows {
-            let Some((last, others)) = cells.split_last() else { continue };
-            let padded =
-                others.iter().zip(&widths).map(|(cell, &width)| format!("{:1$}", shorten(cell, width), width + GAP));
-            let mut start: String = padded.collect();
-            let indent = start.chars().count();
-            let room = WIDTH.saturating_sub(indent).max(1);
-            for part in if self.wraps { wrap(last, room) } else { vec![shorten(last, room)] } {
-                let line = std::mem::replace(&mut start, " ".repeat(indent)) + &part;
-                writeln!(out, "{}", palette.paint(*tone, line.trim_end()))?;
+        let drawn: Vec<_> = self.cells.lines().collect();
+        let (mut drawn_rows, mut lines) = (drawn.split(|line| line.starts_with(SEPARATOR)), Vec::new());
+        for (tone, across) in self.rows {
+            match across {
+                Some(text) => lines.push((tone, text)),
+                None => lines.extend(drawn_rows.next().unwrap_or_default().iter().map(|line| (tone, line.clone()))),
             }
         }
-        Ok(())
+        lines
     }
-}
 
-/// Breaks between words where it can.
-fn wrap(mut text: &str, width: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    while let Some((limit, next)) = text.char_indices().nth(width) {
-        let space = text[..limit + next.len_utf8()].rfind(' ').filter(|at| *at > 0);
-        let (line, rest) = text.split_at(space.unwrap_or(limit));
-        lines.push(line.to_owned());
-        text = rest.trim_start();
+    pub fn write(self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
+        self.lines().iter().try_for_each(|(tone, line)| writeln!(out, "{}", palette.paint(*tone, line.trim_end())))
     }
-    lines.push(text.to_owned());
-    lines
-}
-
-fn total(widths: &[usize]) -> usize {
-    widths.iter().map(|width| width + GAP).sum::<usize>().saturating_sub(GAP)
 }
 
 /// The text in at most this many characters.
@@ -130,9 +136,21 @@ pub fn age(since: Timestamp, now: Timestamp) -> String {
 mod tests {
     use super::*;
 
+    fn written(overflow: Overflow) -> String {
+        let (mut table, mut bytes) = (Table::new(overflow), Vec::new());
+        table.push(Tone::Bad, ["a\0", &["é".repeat(60).as_str(); 2].join(" ")]);
+        table.push_across(Tone::Plain, "across\x1b");
+        table.push(Tone::Plain, ["b", "c"]);
+        table.write(&mut bytes, Palette { colour: true }).unwrap();
+        String::from_utf8(bytes).unwrap()
+    }
+
     #[test]
-    fn wrapping_loses_no_character() {
-        assert_eq!(wrap("has the taint ééééééééé x", 7), ["has the", "taint", "ééééééé", "éé x"]);
-        assert_eq!(wrap("", 1), [""]);
+    fn a_wide_row_is_cut_wrapped_or_kept_and_all_its_lines_have_its_tone() {
+        let (word, rest) = ("é".repeat(60), "across\\u{1b}\nb       c\n");
+        let red = |line: String| format!("\x1b[31m{line}\x1b[0m\n");
+        assert_eq!(written(Overflow::Cut), red(format!(r"a\u{{0}}  {word} {}…", "é".repeat(30))) + rest);
+        assert_eq!(written(Overflow::Wrap), red(format!(r"a\u{{0}}  {word}")) + &red(format!("        {word}")) + rest);
+        assert_eq!(written(Overflow::Keep), red(format!(r"a\u{{0}}  {word} {word}")) + rest);
     }
 }

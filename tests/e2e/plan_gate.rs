@@ -151,8 +151,10 @@ fn a_race_for_freed_room_is_named_for_the_placements_in_it() {
         assert_eq!(Vec::from_iter(marked), Vec::from_iter(expected), "{diff:#}");
         for flags in ["--assume-bound", "--assume-bound -o markdown"] {
             let Output { stdout, stderr, .. } = gate(None, &base, &new, flags);
-            assert_eq!(stdout.matches("? one of several outcomes").count(), 2 * race.iter().len(), "{stdout}");
-            assert_eq!((stdout + &stderr).contains("app/waits-1, app/waits-2 depend on the order"), race.is_some());
+            let output = stdout + &stderr;
+            let notes: Vec<_> = output.lines().filter(|line| line.contains("compete for room")).collect();
+            assert_eq!(notes.len(), race.iter().len(), "{output}");
+            assert!(notes.iter().all(|note| note.ends_with(": app/waits-1, app/waits-2")), "{output}");
         }
     }
 }

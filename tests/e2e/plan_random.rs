@@ -1,5 +1,5 @@
 //! For random pull requests, `plan --base` foretells what the controller does after a server-side apply, or says
-//! which placements are in a race.
+//! which placements compete for room.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

@@ -9,6 +9,7 @@ use plan::explain::{Cluster, Explanation, Reason, State, Verdict};
 
 use super::ranking::{Ranking, mark, sentence};
 use crate::cli::output::{Palette, Tone};
+use crate::cli::table::{Overflow, Table};
 
 /// Without `--all`: how many kinds of rejection, lines for each, names on a line, and hints.
 const MOST_CAUSES: usize = 8;
@@ -153,11 +154,16 @@ impl Page<'_> {
     }
 
     fn write_lines(&self, out: &mut dyn Write, lines: &[Line]) -> io::Result<()> {
-        let widths = lines.iter().map(|line| line.names.chars().count());
-        let width = widths.filter(|&width| width <= WIDEST_NAMES).max().unwrap_or(0);
-        for (index, Line { mark: (tone, mark), names, text }) in lines.iter().enumerate() {
+        let mut table = Table::new(Overflow::Keep);
+        for Line { mark: (tone, _), names, text } in lines {
+            match names.chars().count() <= WIDEST_NAMES {
+                true => table.push(*tone, [names, text]),
+                false => table.push_across(*tone, &format!("{names}  {text}")),
+            }
+        }
+        for (index, (Line { mark: (_, mark), .. }, (tone, text))) in lines.iter().zip(table.lines()).enumerate() {
             let gap = if index == 0 { "\n" } else { "" };
-            writeln!(out, "{gap}{} {names:<width$}  {text}", self.palette.paint(*tone, mark))?;
+            writeln!(out, "{gap}{} {}", self.palette.paint(tone, mark), text.trim_end())?;
         }
         Ok(())
     }

@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use comfy_table::CellAlignment::{Left, Right};
 use plan::explain::{Cluster, Explanation, Rank, Reason, Verdict, Weight};
 
 use crate::cli::output::{Palette, Tone};
+use crate::cli::table::{Column, Table};
 
 /// A longer table shows only its top, the rows round the cut-off, and a few of note.
 const WHOLE_TABLE: usize = 16;
@@ -24,12 +26,6 @@ pub struct Ranking<'a> {
     cut: usize,
     /// Where nothing is published, it is no news that a cluster joins.
     has_published: bool,
-}
-
-/// The heading comes first among the cells.
-pub struct Column {
-    pub cells: Vec<String>,
-    pub is_number: bool,
 }
 
 impl<'a> Ranking<'a> {
@@ -72,15 +68,15 @@ impl<'a> Ranking<'a> {
         if rows.is_empty() {
             return Ok(());
         }
-        let lines = align(&self.columns(rows));
-        let Some((heading, lines)) = lines.split_first() else { return Ok(()) };
+        let lines = Table::of_columns(&self.columns(rows)).lines();
+        let Some(((_, heading), lines)) = lines.split_first() else { return Ok(()) };
         let bars = self.bars(rows);
         let bar_width = bars.iter().map(|bar| bar.chars().count()).max().unwrap_or(0);
         let width = heading.chars().count() + if bar_width > 0 { bar_width + 1 } else { 0 };
         writeln!(out, "\n  {}", self.palette.paint(Tone::Faint, heading.trim_end()))?;
 
         let mut next = 0;
-        for ((&row, line), bar) in rows.iter().zip(lines).zip(bars) {
+        for ((&row, (_, line)), bar) in rows.iter().zip(lines).zip(bars) {
             self.write_gap(out, row - next)?;
             next = row + 1;
             if row == self.cut {
@@ -108,22 +104,22 @@ impl<'a> Ranking<'a> {
     }
 
     fn columns(&self, rows: &BTreeSet<usize>) -> Vec<Column> {
-        let column = |heading: &str, is_number: bool, cell: &dyn Fn(&Cluster, &Rank) -> String| {
-            let cells = rows.iter().map(|&row| cell(self.ranked[row].0, self.ranked[row].1));
-            Column { cells: [heading.to_owned()].into_iter().chain(cells).collect(), is_number }
+        let column = |heading: &str, alignment, cell: &dyn Fn(&Cluster, &Rank) -> String| {
+            let cells = rows.iter().map(|&row| cell(self.ranked[row].0, self.ranked[row].1)).collect();
+            Column { heading: heading.into(), cells, alignment }
         };
         let any = |has: fn(&Cluster, &Rank) -> bool| self.ranked.iter().any(|(cluster, rank)| has(cluster, rank));
-        let mut columns = vec![column("CLUSTER", false, &|cluster, _| cluster.name.clone())];
+        let mut columns = vec![column("CLUSTER", Left, &|cluster, _| cluster.name.clone())];
         if any(|cluster, _| cluster.group.as_ref().is_some_and(|group| group.index > 0 || !group.name.is_empty())) {
-            columns.push(column("GROUP", false, &|cluster, _| {
+            columns.push(column("GROUP", Left, &|cluster, _| {
                 cluster.group.as_ref().map(|group| format!("{} {}", group.index, group.name)).unwrap_or_default()
             }));
         }
         if any(|_, rank| rank.tier.is_some()) {
-            columns.push(column("TIER", true, &|_, rank| rank.tier.unwrap_or_default().to_string()));
+            columns.push(column("TIER", Right, &|_, rank| rank.tier.unwrap_or_default().to_string()));
         }
         if any(|_, rank| !rank.domain.is_empty()) {
-            columns.push(column("DOMAIN", false, &|_, rank| {
+            columns.push(column("DOMAIN", Left, &|_, rank| {
                 rank.domain.iter().map(|value| value.as_deref().unwrap_or("(none)")).collect::<Vec<_>>().join("/")
             }));
         }
@@ -133,15 +129,15 @@ impl<'a> Ranking<'a> {
         for (index, Weight { weight, .. }) in weights.iter().enumerate().take(shown) {
             let digits = rows.iter().map(|&row| self.ranked[row].1.scores[index].to_string().len()).max().unwrap_or(0);
             let cell = |_: &Cluster, rank: &Rank| format!("{weight} × {:>digits$}", rank.scores[index]);
-            columns.push(column(short_name(weights, index), true, &cell));
+            columns.push(column(short_name(weights, index), Right, &cell));
         }
         if shown < weights.len() {
-            columns.push(column(&format!("{} more", weights.len() - shown), true, &|_, rank| {
+            columns.push(column(&format!("{} more", weights.len() - shown), Right, &|_, rank| {
                 let parts = weights.iter().zip(&rank.scores).skip(shown);
                 parts.map(|(entry, score)| i64::from(entry.weight * score)).sum::<i64>().to_string()
             }));
         }
-        columns.push(column("TOTAL", true, &|_, rank| rank.total.to_string()));
+        columns.push(column("TOTAL", Right, &|_, rank| rank.total.to_string()));
         columns
     }
 
@@ -184,18 +180,6 @@ fn short_name(weights: &[Weight], index: usize) -> &str {
     let name = &weights[index].name;
     let is_clear = weights.iter().all(|other| other.name == *name || shorten(&other.name) != shorten(name));
     if is_clear && !shorten(name).is_empty() { shorten(name) } else { name }
-}
-
-pub fn align(columns: &[Column]) -> Vec<String> {
-    let mut lines = vec![String::new(); columns.first().map_or(0, |column| column.cells.len())];
-    for (index, Column { cells, is_number }) in columns.iter().enumerate() {
-        let width = cells.iter().map(|cell| cell.trim_end().chars().count()).max().unwrap_or(0);
-        let gap = if index == 0 { "" } else { "  " };
-        for (line, cell) in lines.iter_mut().zip(cells.iter().map(|cell| cell.trim_end())) {
-            *line += &if *is_number { format!("{gap}{cell:>width$}") } else { format!("{gap}{cell:<width$}") };
-        }
-    }
-    lines
 }
 
 pub fn mark(verdict: Verdict) -> (Tone, &'static str) {

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use comfy_table::CellAlignment::{Left, Right};
 use plan::explain::{Explanation, Share};
 
-use super::ranking::{Column, align};
 use crate::cli::output::{Palette, Tone};
+use crate::cli::table::{Column, Table};
 
 const MOST_ROWS: usize = 16;
 const BAR_CELLS: u64 = 12;
@@ -27,9 +28,9 @@ pub fn write(
         let tone = if replicas.scheduled < replicas.total { Tone::Warning } else { Tone::Good };
         writeln!(out, "{}", palette.paint(tone, &format!("{} of {} replicas", replicas.scheduled, replicas.total)))?;
     }
-    let lines = align(&columns(&rows));
-    let tones = [Tone::Faint].into_iter().chain(std::iter::repeat(Tone::Plain));
-    lines.iter().zip(tones).try_for_each(|(line, tone)| writeln!(out, "  {}", palette.paint(tone, line.trim_end())))?;
+    let mut table = Table::of_columns(&columns(&rows));
+    table.indent = 2;
+    table.write(out, palette)?;
     match wanted.count() {
         0 => Ok(()),
         rest => writeln!(out, "{}", palette.paint(Tone::Faint, &format!("⋮ {rest} more"))),
@@ -38,10 +39,9 @@ pub fn write(
 
 /// Those that no row has anything in are left out.
 fn columns(rows: &[&Share]) -> Vec<Column> {
-    let column = |heading: &str, is_number: bool, cell: &dyn Fn(&Share) -> Option<String>| {
-        let cells = rows.iter().map(|share| cell(share).unwrap_or_default());
-        let cells: Vec<_> = [heading.to_owned()].into_iter().chain(cells).collect();
-        cells[1..].iter().any(|cell| !cell.is_empty()).then_some(Column { cells, is_number })
+    let column = |heading: &str, alignment, cell: &dyn Fn(&Share) -> Option<String>| {
+        let cells: Vec<_> = rows.iter().map(|share| cell(share).unwrap_or_default()).collect();
+        cells.iter().any(|cell| !cell.is_empty()).then(|| Column { heading: heading.into(), cells, alignment })
     };
     let most = u64::from(rows.iter().filter_map(|share| share.replicas).max().unwrap_or(0)).max(1);
     let bar = |replicas: u32| "█".repeat((u64::from(replicas) * BAR_CELLS).div_ceil(most) as usize);
@@ -52,12 +52,12 @@ fn columns(rows: &[&Share]) -> Vec<Column> {
     };
     let values = |share: &Share| share.values.iter().map(|(name, value)| format!("{name}={value} ")).collect();
     let columns = [
-        column("CLUSTER", false, &|share| Some(share.cluster.clone())),
-        column("WEIGHT", true, &weight),
-        column("MAX", true, &|share| share.max.map(|max| max.to_string())),
-        column("REPLICAS", true, &|share| share.replicas.map(|replicas| replicas.to_string())),
-        column("", false, &|share| share.replicas.map(bar)),
-        column("VALUES", false, &|share| Some(values(share))),
+        column("CLUSTER", Left, &|share| Some(share.cluster.clone())),
+        column("WEIGHT", Right, &weight),
+        column("MAX", Right, &|share| share.max.map(|max| max.to_string())),
+        column("REPLICAS", Right, &|share| share.replicas.map(|replicas| replicas.to_string())),
+        column("", Left, &|share| share.replicas.map(bar)),
+        column("VALUES", Left, &|share| Some(values(share))),
     ];
     columns.into_iter().flatten().collect()
 }

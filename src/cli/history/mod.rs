@@ -18,7 +18,7 @@ use update::{Account, Update};
 
 use super::options::{Connection, dns_name};
 use super::output::{Output, Palette, Tone, warn};
-use super::table::{Table, shown};
+use super::table::{Overflow, Table, shown};
 use crate::files::Files;
 
 /// Show which clusters came and went, when and why
@@ -104,15 +104,16 @@ fn write(out: &mut dyn Write, args: &Args, updates: &[Update]) -> io::Result<()>
         (_, 0) => {}
         _ => writeln!(out, "{}", palette.paint(Tone::Faint, &format!("… after {earlier} earlier, which --all lists")))?,
     }
-    let mut table = Table::new([""; 0]).wrapping();
+    let mut table = Table::new(Overflow::Wrap);
+    table.indent = if args.name.is_none() { 2 } else { 0 };
     for update in &updates[earlier..] {
-        let mut start = update.time().strftime("%Y-%m-%d %H:%M:%SZ").to_string();
+        let mut time = update.time().strftime("%Y-%m-%d %H:%M:%SZ").to_string();
         if args.name.is_none() {
-            table.push(Tone::Strong, [format!("{}  {}", std::mem::take(&mut start), update.placement)]);
+            table.push_across(Tone::Strong, &format!("{time}  {}", update.placement));
         }
-        for (tone, mut cells) in rows(&update.account, args) {
-            cells.insert(0, std::mem::take(&mut start));
-            table.push(tone, cells);
+        for (tone, cells) in rows(&update.account, args) {
+            let time = args.name.as_ref().map(|_| std::mem::take(&mut time));
+            table.push(tone, time.into_iter().chain(cells));
         }
     }
     table.write(out, palette)
@@ -136,6 +137,8 @@ fn rows(account: &Account, args: &Args) -> Vec<(Tone, Vec<String>)> {
             rows.extend(names.into_iter().map(|name| (tone, vec![format!("{sign} {name}"), why.words.to_string()])));
         }
     }
-    rows.extend((*more > 0).then(|| (Tone::Faint, vec![format!("and {more} more, which the record has no room for")])));
+    rows.extend(
+        (*more > 0).then(|| (Tone::Faint, vec![format!("{more} more"), "the record has no room for them".into()])),
+    );
     rows
 }

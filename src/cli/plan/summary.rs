@@ -8,7 +8,7 @@ use plan::Forecast;
 use plan::diff::Diff;
 
 use crate::cli::output::{Palette, Tone};
-use crate::cli::table::Table;
+use crate::cli::table::{Overflow, Table};
 
 /// A row for each of these placements that would be unsatisfied, and then an empty line. Returns their number.
 fn write_short<'a>(
@@ -17,7 +17,8 @@ fn write_short<'a>(
     keys: impl Iterator<Item = &'a Key>,
     palette: Palette,
 ) -> io::Result<usize> {
-    let (mut table, mut rows) = (Table::new(["LEFT SHORT", "WHY"]).wrapping(), 0);
+    let (mut table, mut rows) = (Table::new(Overflow::Wrap), 0);
+    table.push(Tone::Plain, ["LEFT SHORT", "WHY"]);
     for key in keys {
         let report = forecast.after.get(key).and_then(|after| after.report.as_ref());
         if let Some(report) = report.filter(|report| !report.is_satisfied()) {

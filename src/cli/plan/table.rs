@@ -9,18 +9,19 @@ use plan::Forecast;
 use plan::words::{LEFT_ALONE, MOST_NAMED, describe_holds, group, with_score};
 
 use crate::cli::output::{Palette, Tone};
-
-type Row = (Tone, [String; 4]);
+use crate::cli::table::{Overflow, Table};
 
 pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::Result<()> {
     if forecast.after.is_empty() {
         return writeln!(out, "There are no placements.");
     }
-    let mut rows = vec![(Tone::Plain, ["PLACEMENT", "SELECTED", "GROUP", "CLUSTERS"].map(String::from))];
+    let mut table = Table::new(Overflow::Keep);
+    table.gap = 3;
+    table.push(Tone::Plain, ["PLACEMENT", "SELECTED", "GROUP", "CLUSTERS"]);
     let mut notes = Vec::new();
     for (key, after) in &forecast.after {
         let note = note(after);
-        rows.extend(rows_of(key, after, note.as_ref().map_or(Tone::Good, |(tone, _)| *tone)));
+        push_groups(&mut table, key, after, note.as_ref().map_or(Tone::Plain, |(tone, _)| *tone));
         notes.extend(note.map(|(tone, text)| (tone, format!("{key} {text}"))));
         notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
         notes.extend(describe_holds(after).into_iter().map(|line| (Tone::Warning, format!("{key} is {line}"))));
@@ -30,29 +31,23 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
         }
     }
 
-    let [first, second, third] =
-        [0, 1, 2].map(|column| rows.iter().map(|(_, row)| row[column].len()).max().unwrap_or(0));
-    for (tone, [placement, selected, group, clusters]) in &rows {
-        let [placement, group, clusters] = [placement, group, clusters].map(|text| palette.paint(Tone::Plain, text));
-        writeln!(out, "{placement:first$}   {:second$}   {group:third$}   {clusters}", palette.paint(*tone, selected))?;
-    }
+    table.write(out, palette)?;
     if !notes.is_empty() {
         writeln!(out)?;
     }
     notes.iter().try_for_each(|(tone, text)| writeln!(out, "{}", palette.paint(*tone, text)))
 }
 
-fn rows_of(key: &Key, after: &PlacementSummary, tone: Tone) -> impl Iterator<Item = Row> {
-    let count = after.layout.cluster_count();
-    let staying = count - after.leaving.len();
+fn push_groups(table: &mut Table, key: &Key, after: &PlacementSummary, tone: Tone) {
+    let (count, staying) = (after.layout.cluster_count(), after.staying().count());
     let selected = after.wanted.map_or_else(|| staying.to_string(), |wanted| format!("{staying} of {wanted}"));
     let mut start = [key.to_string(), selected];
-    after.layout.groups().map(move |slices| {
+    for slices in after.layout.groups() {
         let [placement, selected] = std::mem::take(&mut start);
         let entries = slices.iter().flat_map(|slice| slice.entries.iter());
         let clusters = if count == 0 { "<none>".into() } else { some_of(entries.map(with_score), MOST_NAMED) };
-        (tone, [placement, selected, slices.first().copied().map(group).unwrap_or_default(), clusters])
-    })
+        table.push(tone, [placement, selected, slices.first().copied().map(group).unwrap_or_default(), clusters]);
+    }
 }
 
 fn note(after: &PlacementSummary) -> Option<(Tone, String)> {

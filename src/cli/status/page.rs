@@ -11,7 +11,7 @@ use plan::status::{By, ClusterStatus, Concern, FleetStatus, Group, IfLost, State
 
 use super::whole::{Leader, Whole};
 use crate::cli::output::{Palette, Tone};
-use crate::cli::table::{Table, WIDTH, age, shorten, shown, write_rest};
+use crate::cli::table::{Overflow, Table, WIDTH, age, shorten, shown, write_rest};
 
 const BAR: usize = 6;
 
@@ -29,7 +29,7 @@ impl Page {
     }
 
     fn line(&self, out: &mut dyn Write, tone: Tone, text: &str) -> io::Result<()> {
-        writeln!(out, "{}", self.palette.paint(tone, &shorten(text, WIDTH)))
+        writeln!(out, "{}", self.palette.paint(tone, &shorten(text, WIDTH.into())))
     }
 
     fn whole(&self, out: &mut dyn Write, hub: &Whole) -> io::Result<()> {
@@ -90,7 +90,7 @@ impl Page {
             1 => writeln!(out, "\n1 needs attention:")?,
             count => writeln!(out, "\n{count} need attention:")?,
         }
-        let (mut table, count) = (Table::new([""; 0]), shown(concerns.len(), self.all));
+        let (mut table, count) = (Table::new(Overflow::Cut), shown(concerns.len(), self.all));
         for Concern { placement, state, reason, message, since } in &concerns[..count] {
             let (tone, word) = match state {
                 State::Held => (Tone::Warning, "held"),
@@ -100,7 +100,7 @@ impl Page {
             let approve = || format!("removals await: placewright approve {placement}");
             let message = if reason == HoldReason::TooManyRemovals.name() { approve() } else { message.clone() };
             let age = since.map(|since| age(since, self.now)).unwrap_or_default();
-            table.push(tone, [format!("  {placement}"), format!("{word} {age}").trim_end().into(), message]);
+            table.push(tone, [format!("  {placement}"), format!("{word} {age}"), message]);
         }
         table.write(out, self.palette)?;
         write_rest(out, concerns.len() - count, self.palette)
@@ -123,8 +123,8 @@ impl Page {
         if placements.is_empty() {
             return Ok(());
         }
-        let (mut table, count) =
-            (Table::new(["PLACEMENT", "REQUESTS", "IF THIS CLUSTER IS LOST"]), shown(placements.len(), self.all));
+        let (mut table, count) = (Table::new(Overflow::Cut), shown(placements.len(), self.all));
+        table.push(Tone::Plain, ["PLACEMENT", "REQUESTS", "IF THIS CLUSTER IS LOST"]);
         for tenant in &placements[..count] {
             let requests: Vec<_> = tenant.requests.iter().map(|(name, amount)| format!("{name} {amount}")).collect();
             let (tone, outcome) = match &tenant.if_lost {
@@ -150,7 +150,8 @@ fn table(by: &By, groups: &[&Group], total: Option<&Group>, resources: &[&Name])
         By::Property(key) => (key.as_str(), "clusters"),
     };
     let headings = [first, second, "placements"].into_iter().chain(resources.iter().map(|name| &***name));
-    let mut table = Table::new(headings.map(str::to_uppercase));
+    let mut table = Table::new(Overflow::Cut);
+    table.push(Tone::Plain, headings.map(str::to_uppercase));
     let named =
         groups.iter().map(|group| (Tone::Plain, if group.name.is_empty() { "<none>" } else { &group.name }, *group));
     for (tone, name, group) in named.chain(total.map(|total| (Tone::Strong, "all", total))) {

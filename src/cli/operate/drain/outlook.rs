@@ -6,6 +6,7 @@ use engine::Key;
 use plan::drain::{Fate, Outlook, placements};
 
 use crate::cli::output::{Palette, Tone, print, say};
+use crate::cli::table::{Overflow, Table};
 
 pub fn announce(outlook: &Outlook, rate: f64) -> Result<()> {
     match placements(outlook.moving()).len() {
@@ -50,10 +51,7 @@ pub fn list_blocked(outlook: &Outlook) -> Result<()> {
 
 /// Nothing is cut: each line may be one that someone has to act on.
 fn list<'a>(rows: impl Iterator<Item = (Tone, &'a Key, String)>) -> Result<()> {
-    let rows: Vec<_> = rows.map(|(tone, key, words)| (tone, key.to_string(), words)).collect();
-    let (palette, width) = (Palette::for_stdout(), rows.iter().map(|(_, key, _)| key.len()).max().unwrap_or(0));
-    let line = |key, words| format!("  {key:width$}  {words}");
-    print(|out| {
-        rows.iter().try_for_each(|(tone, key, words)| writeln!(out, "{}", palette.paint(*tone, &line(key, words))))
-    })
+    let mut table = Table::new(Overflow::Keep);
+    rows.for_each(|(tone, key, words)| table.push(tone, [format!("  {key}"), words]));
+    print(|out| table.write(out, Palette::for_stdout()))
 }
