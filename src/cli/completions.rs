@@ -2,10 +2,8 @@
 
 use std::process::ExitCode;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::Cli;
 use super::output::print;
 
 /// Print the script that completes this command in a shell
@@ -15,10 +13,10 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(Args { shell }: Args) -> anyhow::Result<ExitCode> {
+pub fn run(Args { shell }: Args, mut command: clap::Command) -> anyhow::Result<ExitCode> {
     // The generator panics if a write fails.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "placewright", &mut script);
+    clap_complete::generate(shell, &mut command, "placewright", &mut script);
     print(|out| out.write_all(&script))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -78,7 +78,7 @@ impl Command {
             Self::Join(args) => membership::join::run(*args),
             Self::Leave(args) => membership::leave::run(*args),
             Self::Plan(args) => plan::run(*args),
-            Self::Completions(args) => completions::run(args),
+            Self::Completions(args) => completions::run(args, Cli::command()),
             Self::Cordon(args) => operate::cordon::cordon(&args),
             Self::Uncordon(args) => operate::cordon::uncordon(&args),
             Self::Status(args) => status::run(&args),

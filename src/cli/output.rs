@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::env;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Context;
@@ -121,9 +121,9 @@ impl Palette {
         Self { colour: stream.is_terminal() && !declined && env::var_os("TERM").is_none_or(|term| term != "dumb") }
     }
 
-    /// The text, made safe to print. A width, as in `{:<20}`, counts its characters and not the colour codes.
-    pub fn paint(self, tone: Tone, text: &str) -> Painted<'_> {
-        let style = match if self.colour { tone } else { Tone::Plain } {
+    /// The text, made safe to print.
+    pub fn paint(self, tone: Tone, text: &str) -> String {
+        let style = match if self.colour && !text.is_empty() { tone } else { Tone::Plain } {
             Tone::Plain => Style::new(),
             Tone::Strong => Style::new().bold(),
             Tone::Faint => Style::new().dimmed(),
@@ -131,20 +131,7 @@ impl Palette {
             Tone::Warning => AnsiColor::Yellow.on_default(),
             Tone::Bad => AnsiColor::Red.on_default(),
         };
-        Painted { style, text: printable(text) }
-    }
-}
-
-pub struct Painted<'a> {
-    style: Style,
-    text: Cow<'a, str>,
-}
-
-impl Display for Painted<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.style)?;
-        f.pad(&self.text)?;
-        write!(f, "{:#}", self.style)
+        format!("{style}{}{style:#}", printable(text))
     }
 }
 
@@ -156,9 +143,9 @@ mod tests {
 
     #[test]
     fn only_our_own_escapes_reach_the_terminal() {
-        let paint = |colour| format!("{:<10}|", Palette { colour }.paint(Tone::Bad, "a\x1bb"));
-        assert_eq!(paint(false), r"a\u{1b}b  |");
-        assert_eq!(paint(true), "\x1b[31ma\\u{1b}b  \x1b[0m|");
+        let paint = |colour| Palette { colour }.paint(Tone::Bad, "a\x1bb");
+        assert_eq!(paint(false), r"a\u{1b}b");
+        assert_eq!(paint(true), "\x1b[31ma\\u{1b}b\x1b[0m");
     }
 
     #[test]

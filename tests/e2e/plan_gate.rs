@@ -140,7 +140,8 @@ fn a_race_for_freed_room_is_named_for_the_placements_in_it() {
     for (holders, race) in [
         (vec![idle("a"), idle("b")], Some("writes")),
         (vec![], Some("edits")),
-        (vec![idle("a"), holder("b")], None),
+        (vec![idle("a"), holder("b")], Some("writes")),
+        (vec![holder("a"), holder("b"), job("waits-3", json!({})), job("waits-4", json!({}))], None),
         (vec![holder("b")], None),
     ] {
         let new = hub_with(holders);

@@ -33,7 +33,10 @@ impl Forecast {
     pub fn of(mut dry_run: DryRun) -> Result<Self> {
         let before = dry_run.engine.summaries();
         let cache = dry_run.engine.cache();
-        let rooms_before = cache.present.iter().map(|id| (id, cache.info(id).room.clone())).collect();
+        // What is held on a deleted cluster counts against a quota until the removal is written.
+        let mut known: Bits = cache.placements.ids().flat_map(|id| cache.placements[id].held.iter().copied()).collect();
+        known.add(&cache.present);
+        let rooms_before = known.iter().map(|id| (id, cache.info(id).room.clone())).collect();
         dry_run.decide();
         let after = dry_run.engine.summaries();
         if let Some((key, _)) = after.iter().find(|(_, after)| after.ours && after.report.is_none()) {

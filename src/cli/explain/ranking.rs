@@ -84,14 +84,11 @@ impl<'a> Ranking<'a> {
                 writeln!(out, "{}", self.palette.paint(Tone::Faint, &rule))?;
             }
             let ((tone, mark), note) = (mark(self.ranked[row].0.verdict), self.note(row));
-            let (mark, painted) = (self.palette.paint(tone, mark), self.palette.paint(tone, &bar));
-            let (is_plain, note) = (note.is_empty(), self.palette.paint(Tone::Warning, &note));
-            match (is_plain, bar_width) {
-                (true, _) if bar.is_empty() => writeln!(out, "{mark} {}", line.trim_end())?,
-                (true, _) => writeln!(out, "{mark} {line} {painted}")?,
-                (false, 0) => writeln!(out, "{mark} {line}  {note}")?,
-                (false, _) => writeln!(out, "{mark} {line} {painted:<bar_width$}  {note}")?,
+            let mut text = format!("{} {line}", self.palette.paint(tone, mark));
+            if bar_width > 0 {
+                text += &format!(" {}{}", self.palette.paint(tone, &bar), " ".repeat(bar_width - bar.chars().count()));
             }
+            writeln!(out, "{}", format!("{text}  {}", self.palette.paint(Tone::Warning, &note)).trim_end())?;
         }
         self.write_gap(out, self.ranked.len() - next)
     }

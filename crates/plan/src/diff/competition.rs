@@ -71,17 +71,15 @@ impl Competition {
         }
         seekers.retain(|(key, usable)| usable.meets(&contested) || contested_quotas.contains(&key.namespace));
 
-        // What one event frees goes to the waiting placements in the order of the queue.
         let is_contested = |it: &&Transfer| contested.contains(it.cluster) || contested_quotas.contains(namespace(it));
         let releases = transfers.iter().filter(|it| it.frees).filter(is_contested).count();
         let edits = world.edits().filter(|(kind, ..)| *kind != Kind::PlacementDecision).count();
-        let order = match (releases, edits) {
-            (2.., _) => Order::Writes,
-            (_, 2..) => Order::Edits,
+        let order = match (seekers.len(), releases) {
+            (2.., 1..) | (1, 2..) => Order::Writes,
+            (2.., 0) if edits > 1 => Order::Edits,
             _ => return None,
         };
-        (!seekers.is_empty())
-            .then(|| Self { order, placements: seekers.into_iter().map(|(key, _)| key.clone()).collect() })
+        Some(Self { order, placements: seekers.into_iter().map(|(key, _)| key.clone()).collect() })
     }
 }
 
@@ -100,7 +98,7 @@ impl fmt::Display for Competition {
 fn transfers(rooms_before: &BTreeMap<ClusterId, Room>, cache: &Cache) -> (Vec<Transfer>, BTreeMap<ClusterId, Room>) {
     let (mut transfers, mut fullest_rooms) = (Vec::new(), BTreeMap::new());
     for (&cluster, before) in rooms_before {
-        let after = &cache.info(cluster).room;
+        let after = if cache.present.contains(cluster) { &cache.info(cluster).room } else { &Room::default() };
         for (placement, _) in before.allocations().filter(|(id, held)| !holds(after, *id, &held.requests)) {
             transfers.push(Transfer { placement, cluster, frees: true });
         }
@@ -128,4 +126,67 @@ fn wants_more(after: &PlacementSummary) -> bool {
 fn could_take(cx: &Context, cluster: ClusterId, before: &Room) -> bool {
     cx.requests.is_some_and(|requests| !holds(before, cx.id, requests))
         && filters::check(cx, cluster).as_ref().is_none_or(Rejection::is_others_doing)
+}
+
+#[cfg(test)]
+mod tests {
+    use api::input::{Document, Loader};
+    use engine::Settings;
+    use jiff::Timestamp;
+    use serde_json::json;
+
+    use super::*;
+
+    /// Clusters are `name=cpu`. Placements are `name=numberOfClusters`, and each requests one CPU.
+    fn documents(clusters: &str, placements: &str) -> Vec<Document> {
+        let object = |kind: Kind, name: &str, spec, status| {
+            let (version, kind) = (kind.api_version(), kind.name());
+            json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, "spec": spec, "status": status})
+        };
+        let mut text = String::new();
+        for (name, cpu) in clusters.split(' ').filter_map(|word| word.split_once('=')) {
+            let (spec, status) = (json!({"hubAcceptsClient": true}), json!({"allocatable": {"cpu": cpu}}));
+            text += &object(Kind::ManagedCluster, name, spec, status).to_string();
+        }
+        for (name, number) in placements.split(' ').filter_map(|word| word.split_once('=')) {
+            let spec = json!({"numberOfClusters": number.parse::<u8>().unwrap(), "resourceRequests": {"cpu": "1"}});
+            text += &object(Kind::Placement, name, spec, json!({})).to_string();
+        }
+        let mut loader = Loader::new("app");
+        loader.load("test", Ok(text.as_bytes()));
+        loader.finish().unwrap().documents
+    }
+
+    #[track_caller]
+    fn check(tenants: &str, before: (&str, &str), after: (&str, &str), expected: &str) {
+        let (settings, now) =
+            (Settings { tenants: tenants.parse().unwrap(), ..Settings::default() }, Timestamp::UNIX_EPOCH);
+        let mut world = World::of_files(documents(before.0, before.1), now);
+        world.bind_everything().unwrap();
+        let mut world = world.outcome(settings.clone(), now).unwrap();
+        world.replace(documents(after.0, after.1), now);
+        world.bind_everything().unwrap();
+        let found = Competition::find(&world, &Forecast::new(&world, &settings, now).unwrap());
+        let found = found.map(|it| format!("{} {}", json!(it.order).as_str().unwrap(), some_of(it.placements, 9)));
+        assert_eq!(found.unwrap_or_default(), expected);
+    }
+
+    #[test]
+    fn those_that_lose_their_clusters_compete_only_if_the_rest_are_too_full() {
+        check("", ("a=1 b=1", "p=1 q=1"), ("c=2", "p=1 q=1"), "");
+        check("", ("a=1 b=1", "p=1 q=1"), ("c=1", "p=1 q=1"), "edits app/p, app/q");
+    }
+
+    #[test]
+    fn one_that_waits_alone_is_named_only_if_room_is_freed_in_several_places() {
+        check("", ("a=1 b=1", "p=1 q=1 w=1"), ("a=1 b=1", "p=0 q=1 w=1"), "");
+        check("", ("a=1 b=1", "p=1 q=1 w=1"), ("a=1 b=1", "p=0 q=0 w=1"), "writes app/w");
+    }
+
+    #[test]
+    fn a_quota_is_room_too() {
+        check("", ("a=9", "p=1 v=1 w=1"), ("a=9", "p=0 v=1 w=1"), "");
+        check("app: {quota: {cpu: 1}}", ("a=9", "p=1 v=1 w=1"), ("a=9", "p=0 v=1 w=1"), "writes app/v, app/w");
+        check("app: {quota: {cpu: 1}}", ("a=9", "p=1 w=1"), ("b=9", "p=1 w=1"), "writes app/p, app/w");
+    }
 }
