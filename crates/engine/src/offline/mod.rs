@@ -25,15 +25,9 @@ impl DryRun {
 
     /// Takes the lead, and writes to the store all that will land, however long the rate limits would hold it.
     pub fn decide(&mut self) {
-        self.lead();
-        self.settle();
-    }
-
-    /// [`Self::decide`], up to the first request.
-    pub fn lead(&mut self) {
         self.engine.lift_rate_limits();
         self.send(Event::Lead);
-        self.think();
+        self.settle();
     }
 
     pub fn send(&mut self, event: Event) {
@@ -65,7 +59,7 @@ impl DryRun {
     }
 
     /// Does all that takes no request.
-    pub fn think(&mut self) {
+    fn think(&mut self) {
         loop {
             while self.engine.step(self.now, &Untimed) {}
             self.notices.extend(std::iter::from_fn(|| self.engine.next_notice()));
