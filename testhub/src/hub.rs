@@ -51,6 +51,7 @@ pub struct HubOptions {
     host: Host,
     crds: Option<PathBuf>,
     garbage_collector: bool,
+    one_core_each: bool,
     client_ca: Option<String>,
 }
 
@@ -65,6 +66,12 @@ impl HubOptions {
     /// their owners and a deleted namespace stays Terminating.
     pub fn garbage_collector(mut self, on: bool) -> Self {
         self.garbage_collector = on;
+        self
+    }
+
+    /// Limits etcd and the API server to one core each. Where many hubs share few cores, their threads then spin less.
+    pub fn one_core_each(mut self) -> Self {
+        self.one_core_each = true;
         self
     }
 
@@ -88,6 +95,7 @@ impl HubOptions {
         let hub = Hub {
             https: Https::at(&url, Some(credentials.serving.cert.der()))?.with_token(&credentials.admin_token),
             host: self.host.clone(),
+            one_core_each: self.one_core_each,
             credentials,
             port,
             etcd_port: Port::reserve()?,
@@ -113,6 +121,7 @@ pub struct Hub {
     pub(crate) credentials: Credentials,
     pub(crate) https: Https,
     host: Host,
+    one_core_each: bool,
     port: Port,
     etcd_port: Port,
     etcd: Mutex<Option<Process>>,
@@ -152,10 +161,13 @@ impl Hub {
     }
 
     fn launch_on_host(&self, tool: Tool) -> Result<Launch<'_>> {
-        Ok(match self.host.exec.split_first() {
+        let launch = match self.host.exec.split_first() {
             Some((exec, args)) => self.launch(tool.name(), exec).args(args).arg(tool.require()?),
             None => self.launch(tool.name(), tool.require()?),
-        })
+        };
+        // Trades memory for the CPU that collecting garbage takes.
+        let launch = launch.env("GOGC", "300");
+        Ok(if self.one_core_each { launch.env("GOMAXPROCS", "1") } else { launch })
     }
 
     fn start_etcd(&self) -> Result<()> {
@@ -192,8 +204,6 @@ impl Hub {
             .arg(self.file_flag("service-account-signing-key-file", "sa.key"))
             .args(self.dir().join(CLIENT_CA).exists().then(|| self.file_flag("client-ca-file", CLIENT_CA)))
             .args(&self.host.api_server_flags)
-            // Trades memory for the CPU that collecting garbage takes.
-            .env("GOGC", "300")
             .try_start()?;
         server.wait_until("the API server is ready", || {
             self.https.get("/readyz")?.success()?;

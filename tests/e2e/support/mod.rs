@@ -36,7 +36,7 @@ pub fn collecting_hub() -> Hub {
 /// A new hub with no CRDs.
 #[track_caller]
 pub fn bare_hub() -> Hub {
-    started(Hub::options().start())
+    started(Hub::options().one_core_each().start())
 }
 
 /// Starts `placewright controller` with these flags, as the administrator and without leader election.
@@ -58,7 +58,7 @@ pub fn cluster_names(numbers: std::ops::Range<usize>) -> Vec<String> {
 }
 
 fn with_crds() -> HubOptions {
-    Hub::options().crds(repository("crds"))
+    Hub::options().one_core_each().crds(repository("crds"))
 }
 
 #[track_caller]
