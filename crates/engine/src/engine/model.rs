@@ -152,7 +152,7 @@ impl Model {
     }
 
     pub fn set_thaw_timer(&mut self) {
-        self.timers.wall.set(Timer::Thaw, self.settings.freeze.until.filter(|&until| until > self.now.wall));
+        self.timers.wall.set(Timer::Thaw, self.settings.freeze.next_end(self.now.wall));
     }
 
     pub fn freeze(&self, id: PlacementId) -> Option<Freeze> {

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-
+use super::frozen::Freeze;
 use super::memory::Memory;
 use super::record::Record;
 use crate::cache::{Bits, ClusterId};
@@ -27,12 +26,6 @@ pub enum Demand {
 pub struct Wait {
     pub membership: bool,
     pub scores: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freeze {
-    ByPlacement,
-    BySetting { until: Option<Timestamp> },
 }
 
 /// How many of a placement's replicas a cluster can be counted on to take.
