@@ -21,8 +21,12 @@ pub struct Moves {
     /// more, or all, waits for the annotation `placewright/approve`. Defaults to the controller's `--max-removals`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_removals: Option<IntOrString>,
-    /// Keeps the decision as it is, except that lost clusters are replaced and missing ones are added. `false` doesn't
-    /// lift the controller's `--freeze`.
+    /// Holds edits and voluntary removals. Lost clusters are still replaced, and new ones added. `false` doesn't lift
+    /// the controller's `--freeze`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub freeze: Option<bool>,
+    /// `false` lets an edit or a change of labels empty the placement, or take a cluster from a `sticky` one, without
+    /// approval. `maxRemovals` still applies. Defaults to the controller's `--guard`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guard: Option<bool>,
 }

@@ -25,20 +25,16 @@ pub const REBALANCE_ANNOTATION: &str = "placewright/rebalance";
 /// The annotations of ours that a placement can have.
 pub const PLACEMENT_ANNOTATIONS: [&str; 4] =
     [SCHEDULER_ANNOTATION, SPEC_ANNOTATION, REBALANCE_ANNOTATION, APPROVE_ANNOTATION];
-/// On a first decision object: the requests, keys and priority with which its clusters were granted.
-pub const GRANTED_ANNOTATION: &str = "placewright/granted";
+/// On a first decision object: the applied spec, and the holds that a restart must know of.
+pub const STATE_ANNOTATION: &str = "placewright/state";
 /// On a placement: the token of the removals that its owner approves.
 pub const APPROVE_ANNOTATION: &str = "placewright/approve";
 /// On a first decision object: the clusters that are leaving, and when each goes.
 pub const LEAVING_ANNOTATION: &str = "placewright/leaving";
-/// On a first decision object: what a hold must remember across a restart.
-pub const HELD_ANNOTATION: &str = "placewright/held";
 /// On a first decision object: the last updates that changed the clusters, with their causes.
 pub const HISTORY_ANNOTATION: &str = "placewright/history";
 /// On a decision object: its clusters, for a backup that drops the status.
 pub const CLUSTERS_ANNOTATION: &str = "placewright/clusters";
-/// On a first decision object: a fingerprint of the `decisionStrategy` that its stable groups were cut by.
-pub const STRATEGY_ANNOTATION: &str = "placewright/strategy";
 
 /// In an entry's `reason`: the cluster's share of the replicas.
 pub const REPLICAS_KEY: &str = "replicas";

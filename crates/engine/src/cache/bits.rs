@@ -45,6 +45,10 @@ impl Bits {
         self.0.intersection_count(&other.0)
     }
 
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.0.is_subset(&other.0)
+    }
+
     pub fn meets(&self, other: &Self) -> bool {
         !self.0.is_disjoint(&other.0)
     }

@@ -35,8 +35,6 @@ pub struct Taint {
     pub value: String,
     pub effect: Effect,
     pub added: Option<Timestamp>,
-    /// The outage brake and the grace apply: it says that a cluster which the hub accepts is unreachable.
-    pub may_be_spared: bool,
 }
 
 impl Taint {
@@ -44,8 +42,9 @@ impl Taint {
         &*self.key == api::DRAIN_TAINT && self.effect == Effect::NoSelectIfNew
     }
 
-    pub fn is_unreachable(&self) -> bool {
-        &*self.key == api::UNREACHABLE_TAINT
+    /// Whether it says that the cluster is unreachable or unavailable.
+    pub fn is_health(&self) -> bool {
+        [api::UNREACHABLE_TAINT, api::UNAVAILABLE_TAINT].contains(&&*self.key)
     }
 }
 
@@ -80,16 +79,13 @@ pub struct Cluster {
     pub accepted: bool,
     /// It has asked to join, and has not joined yet.
     pub pending: bool,
+    /// When it last became available, if it is.
+    pub available_since: Option<Timestamp>,
 }
 
 impl Cluster {
-    /// The taint that says that the cluster is down.
-    pub fn outage_taint(&self) -> Option<&Taint> {
-        self.taints.iter().find(|taint| taint.is_unreachable() || &*taint.key == api::UNAVAILABLE_TAINT)
-    }
-
-    pub fn is_unwell(&self) -> bool {
-        self.pending || self.outage_taint().is_some()
+    pub fn health_taint(&self) -> Option<&Taint> {
+        self.taints.iter().find(|taint| taint.is_health())
     }
 }
 
@@ -106,8 +102,9 @@ impl From<api::ManagedCluster> for Cluster {
         let joined = condition(api::JOINED_CONDITION).is_some_and(|condition| condition.status == "True");
         // Without OCM's registration nothing sets either condition, and being accepted is all there is to joining.
         let pending = !joined && (!accepted || condition(api::HUB_ACCEPTED_CONDITION).is_some());
+        let available = condition(api::AVAILABLE_CONDITION).filter(|condition| condition.status == "True");
+        let available_since = available.map(|condition| condition.last_transition_time);
         let taints = wire.spec.taints.into_iter().map(|taint| Taint {
-            may_be_spared: accepted && taint.key == api::UNREACHABLE_TAINT,
             key: taint.key.into(),
             value: taint.value,
             // No CRD admits another effect. Should one appear, it keeps new work away and removes none.
@@ -126,6 +123,7 @@ impl From<api::ManagedCluster> for Cluster {
             deleting: wire.metadata.deletion_timestamp.is_some(),
             accepted,
             pending,
+            available_since,
         }
     }
 }

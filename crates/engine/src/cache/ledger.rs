@@ -10,24 +10,19 @@ use super::{Cache, Charge, ClusterId, Name, PlacementId};
 /// Far beyond any real resource, and low enough that sums of requests stay exact.
 const LARGEST_REQUEST: Amount = Amount::from_nanos(1 << 100);
 
-/// What a placement takes on each of its clusters, and with which priority.
+/// What a placement takes on each of its clusters.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Requests {
     resources: BTreeMap<Name, Amount>,
     pub keys: BTreeSet<Name>,
-    pub priority: i32,
 }
 
 impl Requests {
     /// None if it would take nothing.
-    pub fn new(
-        resources: impl IntoIterator<Item = (Name, Amount)>,
-        keys: BTreeSet<Name>,
-        priority: i32,
-    ) -> Option<Self> {
+    pub fn new(resources: impl IntoIterator<Item = (Name, Amount)>, keys: BTreeSet<Name>) -> Option<Self> {
         let positive = resources.into_iter().filter(|(_, amount)| *amount > Amount::ZERO);
         let resources: BTreeMap<_, _> = positive.map(|(name, amount)| (name, amount.min(LARGEST_REQUEST))).collect();
-        (!resources.is_empty() || !keys.is_empty()).then_some(Self { resources, keys, priority })
+        (!resources.is_empty() || !keys.is_empty()).then_some(Self { resources, keys })
     }
 
     pub fn resources(&self) -> &BTreeMap<Name, Amount> {

@@ -6,6 +6,7 @@ mod charges;
 mod cluster;
 mod domains;
 mod expressions;
+mod health;
 mod ids;
 mod ledger;
 mod names;
@@ -24,11 +25,13 @@ pub use cluster::{Cluster, Effect, Measure, Taint};
 pub use domains::Domains;
 pub use expressions::{Expression, Progress, Verdict};
 use foldhash::HashMap;
+pub use health::Timing;
 pub use ids::{ClusterId, ColumnId, DomainId, DomainsId, ExpressionId, Id, PlacementId, SelectorId, SetId};
+use jiff::Timestamp;
 pub use ledger::{Allocation, Requests, Reservation, Room, Tenure};
 pub use names::list_names;
 pub use placements::{PlacementInfo, Usage};
-pub use scores::{Column, ScoreName, ScoreSet};
+pub use scores::{Column, ScoreChange, ScoreName, ScoreSet};
 pub use sets::{Scope, Sets};
 pub use shared::Shared;
 pub use slab::Slab;
@@ -53,6 +56,8 @@ pub struct ClusterInfo {
     pub joined: u64,
     /// The cache's revision when anything that CEL reads last changed.
     pub changed: u64,
+    /// Since when this process has seen a health taint on it.
+    seen_unhealthy: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -72,9 +77,11 @@ pub struct Cache {
     /// Clusters that exist and are not being deleted.
     pub live: Bits,
     pub tainted: Bits,
-    pub unreachable: Bits,
+    /// Clusters that have a health taint.
+    pub unhealthy: Bits,
     pub pending: Bits,
-    pub unwell: Bits,
+    pub recovering: Bits,
+    pub timing: Timing,
     pub sets: Sets,
     pub selectors: Shared<SelectorId, Selector, Bits>,
     pub columns: Shared<ColumnId, ScoreName, Column>,
@@ -170,9 +177,7 @@ impl Cache {
         self.present.set(id, new.is_some());
         self.live.set(id, new.is_some_and(|cluster| !cluster.deleting));
         self.tainted.set(id, new.is_some_and(|cluster| !cluster.taints.is_empty()));
-        self.unreachable.set(id, new.is_some_and(|cluster| cluster.taints.iter().any(Taint::is_unreachable)));
         self.pending.set(id, new.is_some_and(|cluster| cluster.pending));
-        self.unwell.set(id, new.is_some_and(Cluster::is_unwell));
         for (index, column) in self.measures.iter_mut().enumerate() {
             column[id] = new.and_then(|cluster| cluster.measures[index]).unwrap_or(f64::NAN);
         }

@@ -14,6 +14,9 @@ pub struct PlacementInfo {
     pub created: Option<Timestamp>,
     /// Its own, or that of a follower if that is higher.
     pub priority: i32,
+    /// The highest of its followers' own.
+    pub inherited_priority: Option<i32>,
+    pub is_being_deleted: bool,
     /// Whether a preemptor may set it aside.
     pub evictable: bool,
     /// The clusters of its published decision, in ascending order.
@@ -28,8 +31,8 @@ pub struct PlacementInfo {
     pub replacing: usize,
     /// Its part of what its namespace holds.
     pub charge: Charge,
-    /// The placement that each of its affinity terms names, if that exists.
-    pub leaders: Vec<Option<PlacementId>>,
+    /// The placements that the affinity of its applied spec, or of its edit, names.
+    pub leaders: Vec<PlacementId>,
     /// Every placement from which a chain of affinity terms leads to this one.
     pub followers: Vec<PlacementId>,
 }

@@ -98,6 +98,10 @@ impl Sets {
         candidates
     }
 
+    pub fn are_candidates_within(&self, scope: &Scope, clusters: &Bits) -> bool {
+        scope.sets.iter().all(|&id| self.sets[id].members.is_within(clusters))
+    }
+
     pub fn is_candidate(&self, scope: &Scope, cluster: ClusterId) -> bool {
         scope.sets.iter().any(|&id| self.sets[id].members.contains(cluster))
     }
@@ -105,10 +109,6 @@ impl Sets {
     /// Whether any set that is bound to the namespace holds the cluster.
     pub fn is_available(&self, namespace: &str, cluster: ClusterId) -> bool {
         self.is_candidate(&self.scope(namespace, &BTreeSet::new()), cluster)
-    }
-
-    pub fn is_in_scope(&self, scope: &Scope, set: &str) -> bool {
-        self.ids.get(set).is_some_and(|id| scope.sets.contains(id))
     }
 
     /// The sets that hold the cluster, in no order.

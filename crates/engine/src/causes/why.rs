@@ -6,7 +6,7 @@ use api::text::{cut, printable};
 use serde::{Deserialize, Serialize};
 
 use crate::cache::{Bits, ClusterId, Name};
-use crate::moves::{self, Cause, Next};
+use crate::moves::{Cause, Transition};
 use crate::policy::Match;
 use crate::publish::describe_rejection;
 use crate::schedule::account::{self, Rule, Verdict};
@@ -73,14 +73,6 @@ impl Why {
     pub fn new(code: Code, words: &str) -> Self {
         Self { code, words: cut(printable(words).into_owned(), LONGEST_WORDS).into() }
     }
-
-    /// For a cluster that goes without an evaluation, or from a misconfigured placement.
-    pub fn lost(cx: &Context, cluster: ClusterId) -> Self {
-        match moves::lost(cx, cluster, None).or((!cx.is_candidate(cluster)).then_some(Cause::OtherSet)) {
-            Some(cause) => removal(cx, cluster, &cause, 0),
-            None => Self::new(Code::NoRoom, "was given up when the earlier placement of this name was deleted"),
-        }
-    }
 }
 
 /// What lies behind a result, beyond the result itself.
@@ -96,7 +88,7 @@ pub struct Motives<'a> {
 
 impl Motives<'_> {
     /// Has the clusters that begin to leave, but not those whose overlap ends.
-    pub fn explain(&self, next: &Next) -> Vec<(Name, Why)> {
+    pub fn explain(&self, next: &Transition) -> Vec<(Name, Why)> {
         let cx = self.cx;
         let added: Vec<_> = next.selected.iter().copied().filter(|&it| !cx.is_published(it)).collect();
         // Without a number, no cluster takes another's place.
@@ -108,7 +100,7 @@ impl Motives<'_> {
         let mut replaced = all.len();
 
         let mut removed: Vec<_> = next.removed.iter().collect();
-        removed.sort_by_key(|removal| (!removal.cause.is_lost(), removal.is_eligible));
+        removed.sort_by_key(|removal| (!removal.cause.is_lost(), removal.cause.is_by_ranking()));
         let pairs: Vec<_> = removed.into_iter().map(|removal| (removal, successors.next())).collect();
         let outranked = pairs.iter().filter(|(removal, _)| removal.cause == Cause::Outranked);
         let contests: Vec<_> = outranked.map(|(removal, successor)| (removal.cluster, *successor)).collect();
@@ -120,7 +112,7 @@ impl Motives<'_> {
             };
             let name = cx.cache.name(removal.cluster);
             // The removal itself comes later, perhaps under another leader.
-            let is_leaving = next.record.leaving.contains_key(name);
+            let is_leaving = next.state.leaving.contains_key(name);
             let whom = if is_leaving { format!("{name}, which is leaving: {}", why.words) } else { name.to_string() };
             all.extend(successor.map(|it| (it, replaces(&whom))));
             replaced += usize::from(successor.is_some());
@@ -135,7 +127,7 @@ impl Motives<'_> {
         all.into_iter().map(|(cluster, why)| (cx.cache.name(cluster).clone(), why)).collect()
     }
 
-    fn addition(&self, cluster: ClusterId, next: &Next) -> Why {
+    fn addition(&self, cluster: ClusterId, next: &Transition) -> Why {
         if self.is_edited {
             edited(self.generation)
         } else if self.has_found_room {
@@ -148,7 +140,7 @@ impl Motives<'_> {
     }
 
     /// Without a number a placement takes one tier whole, so the clusters of a new one may have been eligible all along.
-    fn opens_its_tier(&self, cluster: ClusterId, next: &Next) -> bool {
+    fn opens_its_tier(&self, cluster: ClusterId, next: &Transition) -> bool {
         let cx = self.cx;
         let stays_in_tier = |&other: &ClusterId| cx.is_published(other) && cx.tier(other) == cx.tier(cluster);
         cx.policy.number.is_none() && !cx.policy.preferences.is_empty() && !next.selected.iter().any(stays_in_tier)
@@ -164,7 +156,10 @@ fn removal(cx: &Context, cluster: ClusterId, cause: &Cause, generation: i64) -> 
         Cause::Deleted => Why::new(Code::ClusterDeleted, "was deleted"),
         Cause::Unbound => Why::new(Code::Unbound, "is in no set that is bound to the namespace"),
         Cause::OtherSet => Why::new(Code::LeftSet, "is in no set that spec.clusterSets lists"),
-        Cause::Unfit(why) | Cause::Rejected(why) | Cause::Followed(why) => rejection(cx, cluster, why),
+        Cause::Evicted(why) | Cause::Silent(why) | Cause::Mismatched(why) | Cause::Following(why) => {
+            rejection(cx, cluster, why)
+        }
+        Cause::Preempted => Why::new(Code::Preempted, "preempted"),
         Cause::Edited => edited(generation),
         Cause::Drained => Why::new(Code::Drained, "drained"),
         Cause::Rebalanced => Why::new(Code::Rebalanced, "rebalanced"),

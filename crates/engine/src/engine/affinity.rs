@@ -8,6 +8,8 @@ use super::model::Model;
 use super::queue::SchedulingQueue;
 use crate::cache::{Name, PlacementId};
 
+type Leaders = BTreeMap<PlacementId, Vec<PlacementId>>;
+
 #[derive(Clone, Default)]
 struct Graph {
     /// The placements that have affinity.
@@ -32,7 +34,7 @@ impl AffinityGraph {
     /// A placement came, went or changed.
     pub fn note(&mut self, model: &Model, id: PlacementId) {
         let namespace = &model.placements[id].key.namespace;
-        if !model.placements[id].policy.affinity.is_empty() {
+        if model.placements[id].specs.iter().any(|compiled| !compiled.policy.affinity.is_empty()) {
             self.graphs.entry(namespace.clone()).or_default().followers.insert(id);
         } else if let Some(graph) = self.graphs.get_mut(namespace) {
             graph.followers.remove(&id);
@@ -48,16 +50,14 @@ impl AffinityGraph {
         }
     }
 
-    /// A placement that is misconfigured or left alone has the priority of its record, if it has one.
+    /// Room that is reserved for an edit has the edit's priority, or its victims could take it back for ever.
     pub fn reprioritize(&mut self, model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId) {
         let placement = &mut model.placements[id];
-        let sound = placement.is_ours()
-            && placement.policy.problem.is_none()
-            && !placement.in_cycle
-            && !placement.was_misconfigured();
-        let record = placement.published.granted.as_ref().filter(|_| !sound);
-        let limits = model.settings.tenants.of(&placement.key.namespace);
-        let priority = limits.cap(record.map_or(placement.policy.priority, |granted| granted.priority));
+        let by_edit = placement
+            .active()
+            .is_some_and(|active| active.reserves_for_edit)
+            .then(|| placement.specs.latest().policy.priority);
+        let priority = placement.policy().priority.max(by_edit.unwrap_or(i32::MIN));
         if std::mem::replace(&mut placement.own_priority, priority) == priority {
             return;
         }
@@ -73,23 +73,26 @@ impl AffinityGraph {
     pub fn relink(&mut self, model: &mut Model, queue: &mut SchedulingQueue) {
         while let Some(namespace) = self.stale.pop_first() {
             let Some(mut graph) = self.graphs.remove(&namespace) else { continue };
-            let named = |id: PlacementId| -> Vec<_> {
-                let terms = model.placements[id].policy.affinity.iter();
-                terms.map(|term| model.placements.find(&namespace, &term.placement)).collect()
+            // The leaders by the applied specs alone, or by the edits too.
+            let leaders_by = |specs: usize| -> Leaders {
+                let named = |id: PlacementId| {
+                    let terms = model.placements[id].specs.iter().take(specs).flat_map(|it| &it.policy.affinity);
+                    terms.filter_map(|term| model.placements.find(&namespace, &term.placement)).collect()
+                };
+                graph.followers.iter().map(|&id| (id, named(id))).collect()
             };
-            let mut leaders: BTreeMap<_, _> = graph.followers.iter().map(|&id| (id, named(id))).collect();
+            let (mut leaders, by_applied) = (leaders_by(2), transitive_followers(&leaders_by(1)));
             let mut followers = transitive_followers(&leaders);
             let members: BTreeSet<_> = leaders.keys().chain(followers.keys()).copied().collect();
             for &id in members.union(&graph.members) {
                 let (leaders, followers) = (leaders.remove(&id), followers.remove(&id));
-                link(model, queue, id, leaders.unwrap_or_default(), followers.unwrap_or_default());
+                let is_applied_in_cycle = by_applied.get(&id).is_some_and(|followers| followers.contains(&id));
+                link(model, queue, id, leaders.unwrap_or_default(), followers.unwrap_or_default(), is_applied_in_cycle);
             }
-            let in_cycles: Vec<_> = members.iter().copied().filter(|&id| model.placements[id].in_cycle).collect();
             graph.members = members;
             if !graph.followers.is_empty() {
                 self.graphs.insert(namespace, graph);
             }
-            in_cycles.into_iter().for_each(|id| self.reprioritize(model, queue, id));
         }
     }
 }
@@ -98,17 +101,19 @@ fn link(
     model: &mut Model,
     queue: &mut SchedulingQueue,
     id: PlacementId,
-    leaders: Vec<Option<PlacementId>>,
+    leaders: Vec<PlacementId>,
     followers: Vec<PlacementId>,
+    is_applied_in_cycle: bool,
 ) {
-    let placements = &mut model.placements;
-    let priority =
-        followers.iter().map(|&other| placements[other].own_priority).fold(placements[id].own_priority, i32::max);
-    let in_cycle = followers.contains(&id);
-    let info = &mut model.cache.placements[id];
-    info.followers = followers;
-    if info.leaders != leaders || placements[id].in_cycle != in_cycle {
-        (info.leaders, placements[id].in_cycle) = (leaders, in_cycle);
+    let inherited = followers.iter().map(|&other| model.placements[other].own_priority).max();
+    let (placement, info) = (&mut model.placements[id], &mut model.cache.placements[id]);
+    let (in_cycle, priority) = (followers.contains(&id), placement.own_priority.max(inherited.unwrap_or(i32::MIN)));
+    let is_changed = (&info.leaders, placement.in_cycle, placement.specs.applied.is_in_cycle)
+        != (&leaders, in_cycle, is_applied_in_cycle);
+    (info.leaders, info.followers, info.inherited_priority) = (leaders, followers, inherited);
+    (placement.in_cycle, placement.specs.applied.is_in_cycle) = (in_cycle, is_applied_in_cycle);
+    placement.specs.edit.iter_mut().for_each(|edit| edit.is_in_cycle = in_cycle);
+    if is_changed {
         queue.mark(model, id);
     }
     set_priority(model, queue, id, priority);
@@ -120,20 +125,18 @@ fn set_priority(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId,
         queue.holder_changed(model, id);
         // A reservation bars only those behind its holder.
         model.cache.reservation.iter().for_each(|reservation| queue.room_changed(model, reservation.cluster));
-        if model.placements[id].policy.preempts {
+        if model.placements[id].specs.iter().any(|compiled| compiled.policy.preempts) {
             queue.mark(model, id);
         }
     }
 }
 
-fn transitive_followers(
-    leaders: &BTreeMap<PlacementId, Vec<Option<PlacementId>>>,
-) -> BTreeMap<PlacementId, Vec<PlacementId>> {
+fn transitive_followers(leaders: &Leaders) -> BTreeMap<PlacementId, Vec<PlacementId>> {
     let mut followers: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &follower in leaders.keys() {
         let mut unvisited = vec![follower];
         while let Some(next) = unvisited.pop() {
-            for &leader in leaders.get(&next).into_iter().flatten().flatten() {
+            for &leader in leaders.get(&next).into_iter().flatten() {
                 let known = followers.entry(leader).or_default();
                 if known.last() != Some(&follower) {
                     known.push(follower);

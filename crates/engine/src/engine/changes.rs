@@ -1,5 +1,6 @@
 //! Applies changes of clusters, scores, sets and bindings, and queues the placements that each one touches.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use api::Kind;
@@ -9,7 +10,7 @@ use super::model::Model;
 use super::protocol::Key;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
-use crate::cache::{Bits, Cache, Cluster, ClusterId, Name, PlacementId, ScoreSet};
+use crate::cache::{Bits, Cache, Cluster, ClusterId, Name, PlacementId, ScoreChange, ScoreSet};
 use crate::invalidate::{ClusterChange, ClusterDigest, Impact, Rival};
 use crate::schedule::filters::{self, Input, taints};
 use crate::select::cel::Changed;
@@ -31,12 +32,32 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
         return;
     }
     let resized = old.zip(new.as_ref()).is_some_and(|(old, new)| old.allocatable != new.allocatable);
+    change_cluster(model, queue, cluster, |cache| cache.set_cluster(cluster, new));
+    model.outputs.invalidate(&model.cache, cluster, &Changed::Anything);
+    refresh_scores(model, queue, cluster);
+    if resized {
+        queue.room_changed(model, cluster);
+    }
+}
+
+/// For when the cluster's recovery may have begun or ended without a change of the cluster.
+pub fn refresh_health(model: &mut Model, queue: &mut SchedulingQueue, cluster: ClusterId) {
+    let end = model.cache.recovery_end(cluster).filter(|&end| end > model.now.wall);
+    if end.is_some() || model.cache.recovering.contains(cluster) {
+        change_cluster(model, queue, cluster, |_| ());
+    }
+}
+
+fn change_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: ClusterId, change: impl FnOnce(&mut Cache)) {
     queue.finish_sweep_of(model, cluster);
     let unmarked = model.placements.ids().take_while(|_| model.leading).filter(|&id| !queue.is_marked(id));
     let digests: Vec<_> = unmarked.map(|id| (id, ClusterDigest::of(&model.context(id), cluster))).collect();
-    model.cache.set_cluster(cluster, new);
-    model.outputs.invalidate(&model.cache, cluster, &Changed::Anything);
-
+    change(&mut model.cache);
+    model.cache.refresh_health(cluster, model.now.wall);
+    model
+        .timers
+        .wall
+        .set(Timer::Recovery(cluster), model.cache.recovery_end(cluster).filter(|&end| end > model.now.wall));
     for (id, before) in digests {
         let cx = model.context(id);
         match queue.invalidator().impact(&cx, cluster, &before) {
@@ -47,21 +68,19 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
         }
         if cx.cache.tainted.contains(cluster)
             && cx.is_candidate(cluster)
-            && let Some(time) = taints::next_change(&cx, cluster, cx.is_published(cluster))
+            && let Some(time) = taints::next_change(&cx, cluster)
         {
             model.timers.wall.set_no_later_than(Timer::Expiry(id), time);
         }
     }
     lost::hurry_publishers(model, queue, cluster);
-    if resized {
-        queue.room_changed(model, cluster);
-    }
 }
 
 /// A leader that uses CEL may be about to leave the cluster, and its follower must wait to see.
 fn mark_with_leaders(model: &Model, queue: &mut SchedulingQueue, id: PlacementId, cluster: ClusterId) {
-    let leaders = model.cache.placements[id].leaders.iter().flatten().copied().filter(|&leader| {
-        !model.placements[leader].policy.expressions.is_empty() && model.cache.placements[leader].has_published(cluster)
+    let leaders = model.cache.placements[id].leaders.iter().copied().filter(|&leader| {
+        !model.placements[leader].policy().expressions.is_empty()
+            && model.cache.placements[leader].has_published(cluster)
     });
     leaders.chain([id]).for_each(|id| queue.mark(model, id));
 }
@@ -76,14 +95,18 @@ pub fn set_scores(model: &mut Model, queue: &mut SchedulingQueue, key: &Key, sco
 pub fn refresh_scores(model: &mut Model, queue: &mut SchedulingQueue, cluster: ClusterId) {
     queue.finish_sweep_of(model, cluster);
     let now = model.now.wall;
-    model.timers.wall.set(Timer::ScoreExpiry(cluster), model.cache.next_score_expiry(cluster, now));
+    model.timers.wall.set(Timer::ScoreExpiry(cluster), model.cache.next_score_change(cluster, now));
     let mut rival = Rival::new(&model.cache, cluster);
-    for (column, old) in model.cache.refresh_scores(cluster, now).into_iter().filter(|_| model.leading) {
+    for ScoreChange { column, old, has_new_lapse } in
+        model.cache.refresh_scores(cluster, now).into_iter().filter(|_| model.leading)
+    {
         let columns = &model.cache.columns;
         let came_or_went = old.is_some() != columns[column].present.contains(cluster);
         let moved = old.unwrap_or(0) != columns[column].value(cluster);
         for &id in columns.users(column) {
-            if came_or_went && filters::read(&model.placements[id].policy, Input::ScorePresence) {
+            let minds_presence =
+                || model.placements[id].specs.iter().any(|it| filters::read(&it.policy, Input::ScorePresence));
+            if has_new_lapse || (came_or_went && minds_presence()) {
                 queue.suspect(model, id, cluster, ClusterChange::Facts);
             } else if moved {
                 queue.suspect_score(model, id, &mut rival);
@@ -109,22 +132,29 @@ pub fn set_cluster_set(
 
 pub fn set_binding(model: &mut Model, queue: &mut SchedulingQueue, key: &Key, exists: bool) {
     if model.cache.sets.set_binding(&key.namespace, &key.name, exists) {
-        rescope(model, queue, candidates_where(model, |namespace| *namespace == *key.namespace));
+        let affected = candidates_where(model, |namespace| *namespace == *key.namespace);
+        // The state names the bindings in use.
+        let is_in_use = |sets: &BTreeSet<String>| sets.is_empty() || sets.contains(&*key.name);
+        let users = affected.iter().filter(|(id, _)| is_in_use(&model.placements[*id].policy().cluster_sets));
+        users.for_each(|&(id, _)| queue.mark(model, id));
+        rescope(model, queue, affected);
     }
 }
 
 /// The placements in some namespaces, each with the candidates that its present scope gives.
 fn candidates_where(model: &Model, wanted: impl Fn(&str) -> bool) -> Vec<(PlacementId, Bits)> {
     let placements = model.placements.iter().filter(|(_, placement)| wanted(&placement.key.namespace));
-    placements.map(|(id, placement)| (id, model.cache.sets.candidates(&placement.scope))).collect()
+    placements.map(|(id, placement)| (id, model.cache.sets.candidates(&placement.specs.applied.scope))).collect()
 }
 
 fn rescope(model: &mut Model, queue: &mut SchedulingQueue, before: Vec<(PlacementId, Bits)>) {
     for (id, had) in before {
         let placement = &mut model.placements[id];
-        let scope = model.cache.sets.scope(&placement.key.namespace, &placement.policy.cluster_sets);
-        let old = std::mem::replace(&mut placement.scope, scope);
-        match queue.invalidator().scope_matters(&model.context(id), &old, &had) {
+        let (old, has_edit) = (placement.specs.applied.scope.clone(), placement.specs.edit.is_some());
+        for compiled in placement.specs.iter_mut() {
+            compiled.scope = model.cache.sets.scope(&placement.key.namespace, &compiled.policy.cluster_sets);
+        }
+        match has_edit || queue.invalidator().scope_matters(&model.context(id), &old, &had) {
             true => queue.mark(model, id),
             // A new candidate may need a CEL verdict that only the placement's turn asks for.
             false => queue.enqueue(id),

@@ -1,16 +1,13 @@
 //! The PlacementDecisions as last seen, and whose each one is.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
-use super::grouping::Grouping;
 use super::model::Model;
-use super::placements::{PlacementState, Published};
 use super::protocol::{Key, version_number};
-use crate::cache::{ClusterId, Name, PlacementId, Requests};
+use crate::cache::{ClusterId, Name, PlacementId};
 use crate::layout::{Layout, object_name, split_object_name};
-use crate::publish::{Content, Marks, Observed, decode_requests, observed_layout};
+use crate::moves::StoredState;
+use crate::publish::{Content, Observed};
 
 /// What something that happened to an object means for a placement.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,22 +32,13 @@ enum Meanwhile {
     Unlisted,
 }
 
-/// What this process has seen happen to an object's owner.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
-    /// It was deleted, and its room given to whoever wanted it.
-    Released,
-    /// It was deleted and its objects orphaned, which their own watch may be yet to show.
-    Orphaned,
-}
-
 #[derive(Clone)]
 struct Stored {
     object: Observed,
     placement: Option<PlacementId>,
     /// Its clusters, if it is no placement's. Otherwise Balance counts that placement's published decision.
     counted: Vec<ClusterId>,
-    owner_fate: Option<Fate>,
+
     /// The last request about this version failed. Kept here, as its placement may be made anew before the next read.
     in_doubt: bool,
 }
@@ -88,51 +76,19 @@ impl DecisionCache {
         stored.filter(|stored| stored.placement == Some(id)).map(|stored| &stored.object).collect()
     }
 
-    /// What the placement's objects say is published.
-    pub fn published(&self, placement: &PlacementState, id: PlacementId) -> Published {
-        let objects = self.of(&placement.key, id);
-        let (first, marks) = (self.first(&placement.key), self.first_marks(&placement.key, id));
-        let granted = marks.and_then(|marks| decode_requests(marks.granted.as_ref()?)).map(Arc::new);
-        let passes_again = granted.is_some() && first.is_some_and(|stored| stored.owner_fate == Some(Fate::Released));
-        let published = Published {
-            granted: granted.filter(|_| !passes_again),
-            passes_again,
-            record: marks.map(|marks| marks.moves.record()).unwrap_or_default(),
-            rebalanced: marks.and_then(|marks| marks.rebalanced.clone()),
-            grouping: Grouping::from_record(marks.and_then(|marks| marks.strategy.clone())),
-            layout: Arc::default(),
-        };
-        published.with_layout(observed_layout(objects))
+    /// What the placement's first object has, unless that is missing or another's. A missing placement has no id.
+    pub fn stored_state(&self, placement: &Key, id: Option<PlacementId>) -> StoredState {
+        let first = self.objects.get(&placement.sibling(&object_name(&placement.name, 0)));
+        let first = first.filter(|it| it.placement == id && it.object.claimants().any(|name| *name == *placement.name));
+        first.map(|stored| stored.object.content.marks.state.clone()).unwrap_or_default()
     }
 
-    /// Those of the object that has the placement's records, unless it is missing or another's.
-    pub fn first_marks(&self, placement: &Key, id: PlacementId) -> Option<&Marks> {
-        self.first(placement).filter(|stored| stored.placement == Some(id)).map(|stored| &stored.object.content.marks)
-    }
-
-    fn first(&self, placement: &Key) -> Option<&Stored> {
-        self.objects.get(&placement.sibling(&object_name(&placement.name, 0)))
-    }
-
-    /// What the objects of a missing placement hold, if they have a record and no owner.
-    pub fn orphaned(&self, placement: &Key) -> Option<(Arc<Requests>, Vec<ClusterId>)> {
-        let is_orphan = |stored: &&Stored| {
-            let has_no_owner = stored.object.content.marks.owner.is_none() || stored.owner_fate == Some(Fate::Orphaned);
-            has_no_owner && stored.placement.is_none() && stored.object.claimants().next() == Some(&placement.name)
-        };
-        let granted = self.first(placement).filter(is_orphan)?.object.content.marks.granted.as_ref()?;
-        let objects = self.claims.get(placement)?.iter().filter_map(|name| self.objects.get(&placement.sibling(name)));
-        let clusters = objects.filter(is_orphan).flat_map(|stored| &stored.counted);
-        Some((Arc::new(decode_requests(granted)?), clusters.copied().collect()))
-    }
-
-    pub fn note_owner_deleted(&mut self, placement: &Key, uid: &Name, fate: Fate) {
-        for name in self.claims.get(placement).into_iter().flatten() {
-            let stored = self.objects.get_mut(&placement.sibling(name));
-            if let Some(stored) = stored.filter(|it| it.object.content.marks.owner.as_ref() == Some(uid)) {
-                stored.owner_fate = Some(fate);
-            }
-        }
+    /// The clusters that the objects of a missing placement list.
+    pub fn orphaned_clusters(&self, placement: &Key) -> Vec<ClusterId> {
+        let names = self.claims.get(placement).into_iter().flatten();
+        let objects = names.filter_map(|name| self.objects.get(&placement.sibling(name)));
+        let orphans = objects.filter(|stored| stored.object.claimants().next() == Some(&placement.name));
+        orphans.flat_map(|stored| &stored.counted).copied().collect()
     }
 
     pub fn is_anothers(&self, key: &Key, id: PlacementId) -> bool {
@@ -228,9 +184,8 @@ impl DecisionCache {
             let placement = object.claimants().find_map(|name| model.placements.find(&key.namespace, name));
             let entries = if placement.is_none() { object.content.entries() } else { &[] };
             let counted = entries.iter().map(|entry| model.cache.intern(&entry.cluster)).collect();
-            let same_owner = old.as_ref().filter(|old| old.object.content.marks.owner == object.content.marks.owner);
             let in_doubt = old.as_ref().is_some_and(|old| old.in_doubt && old.object.version == object.version);
-            Stored { object, placement, counted, owner_fate: same_owner.and_then(|old| old.owner_fate), in_doubt }
+            Stored { object, placement, counted, in_doubt }
         });
         let counted = |stored| Option::map_or(stored, &[][..], |stored: &Stored| &stored.counted);
         model.cache.recount(counted(old.as_ref()), counted(new.as_ref()));

@@ -50,7 +50,7 @@ impl Drains {
                 let Some(id) = first else { return false };
                 line.waiting.remove(&id);
                 line.last_turn = Some(now);
-                model.placements[id].moves.drain_turns.set(cluster, true);
+                model.placements[id].memory.drain_turns.set(cluster, true);
                 queue.mark(model, id);
             }
             wake = wake.into_iter().chain(due(line).filter(|_| !line.waiting.is_empty())).min();

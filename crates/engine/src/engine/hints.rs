@@ -9,7 +9,12 @@ pub fn find(model: &Model, id: PlacementId, audience: Audience) -> Vec<String> {
     let placement = &model.placements[id];
     let metadata = &placement.object.metadata;
     match placement.is_ours() {
-        true => lints::find(&model.context(id), metadata, !placement.was_misconfigured(), audience),
+        true => lints::find(
+            &model.context_of(id, placement.specs.latest()),
+            metadata,
+            !placement.was_misconfigured(),
+            audience,
+        ),
         false => lints::scheduler(metadata, &model.settings.scheduler_name).into_iter().collect(),
     }
 }
@@ -29,7 +34,8 @@ pub fn refresh(model: &mut Model, id: PlacementId, is_written_anyway: bool) {
 pub fn recheck_those_naming(model: &mut Model, key: &Key) -> Vec<PlacementId> {
     let all = model.placements.iter().take_while(|_| model.leading);
     let naming = all.filter(|(_, other)| {
-        other.policy.named_placements().any(|(_, name)| *name == key.name) && other.key.namespace == key.namespace
+        other.specs.latest().policy.named_placements().any(|(_, name)| *name == key.name)
+            && other.key.namespace == key.namespace
     });
     let naming: Vec<_> = naming.map(|(id, _)| id).collect();
     for &id in &naming {

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use api::FieldError;
 use jiff::Timestamp;
 
-use super::cel;
 use super::model::Model;
-use super::proposal::Proposal;
+use super::proposal::{self, Occasion, Proposal};
 use super::protocol::Key;
 use super::readiness::{Readiness, awaits_leader};
 use super::scheduler::{Engine, Event};
 use super::settings::Settings;
-use super::update::UpdateKind;
+use super::specs::Compiled;
+use super::update::{Trigger, UpdateKind};
 use super::worker::{Lane, subject};
 use crate::cache::{Bits, ClusterId, PlacementId, Verdict};
 use crate::clock::Now;
 use crate::layout::{Account, Layout};
-use crate::moves::{Hold, Wait, overlap, unforeseen_hold};
+use crate::moves::{self, Hold, Wait};
 use crate::publish::observed_layout;
 use crate::schedule::{Context, Outcome, Untimed};
 use crate::select::cel::{ErrorKind, Program};
@@ -30,8 +30,12 @@ pub struct Inspection<'a> {
     /// It is not this controller's, and was evaluated as if it were.
     pub left_alone: bool,
     pub candidates: Bits,
-    /// Where it should be, and the layout that is to be published now.
-    pub result: Result<(Outcome, Layout), FieldError>,
+    /// What is wrong with its present spec.
+    pub problem: Option<FieldError>,
+    /// Its present spec is not applied, so `cx` and the result are by the applied one.
+    pub has_unapplied_edit: bool,
+    /// Where it should be, and the layout that is to be published now. None if it has no spec to go by.
+    pub result: Option<(Outcome, Layout)>,
     /// Of that layout's shares and values.
     pub account: Account,
     /// Why the two differ.
@@ -92,9 +96,7 @@ impl Inspector {
                 engine.handle(Event::Computed(job.run()), now);
             }
             match engine.next_turn() {
-                Some(id) if id != last || awaits_leader(&engine.model, &engine.queue, id) => {
-                    engine.take_turn(id, &Untimed)
-                }
+                Some(id) if id != last || awaits_leader(&engine.model, &engine.queue, id) => engine.serve(id, &Untimed),
                 _ => return,
             };
         }
@@ -107,24 +109,24 @@ impl Inspector {
         engine.catch_up(self.now);
         let left_alone = engine.model.placements[id].set_ours(true);
         if left_alone {
-            engine.compile(id, false);
+            engine.compile(id);
         }
+        engine.mirror_stale();
         engine.affinities.relink(&mut engine.model, &mut engine.queue);
         if !engine.model.leading {
             engine.reservations.presume(&mut engine.model, &mut engine.queue);
         }
         engine.activate(id);
-        engine.model.prepare(id);
-        self.run_expressions(id, go_on).ok_or(Uninspected::Interrupted)?;
-        self.run_outputs(id, go_on).ok_or(Uninspected::Interrupted)?;
-        let readiness = self.cel_problem(id).map_or(Readiness::Ready, Readiness::Misconfigured);
-
+        engine.model.set_pins(id);
+        for is_edit in [false, true] {
+            self.run_expressions(id, is_edit, go_on).ok_or(Uninspected::Interrupted)?;
+        }
+        let Proposal { problem, candidates, outcome, next, layout, trigger, account, .. } =
+            self.propose(id, go_on).ok_or(Uninspected::Interrupted)?;
         let Engine { model, decisions, limits, .. } = &self.engine;
-        let (cx, Proposal { candidates, result, next, published, trigger, account, .. }) =
-            self.engine.propose(id, &readiness, Wait::default(), &Untimed);
-        let shown = unforeseen_hold(&model.placements[id].object, next.passed.as_deref());
-        let awaits_approval = shown.as_ref().is_some_and(|hold| hold.token.is_some());
-        let due = trigger.filter(|_| result.is_ok() && !awaits_approval).map(|trigger| {
+        let specs = &model.placements[id].specs;
+        let cx = model.turn_context(id, if next.applies_edit { specs.latest() } else { &specs.applied });
+        let due = trigger.filter(|&trigger| outcome.is_some() && trigger != Trigger::Recorded).map(|trigger| {
             let kind = trigger.kind();
             let wait = if kind == UpdateKind::Score { cx.policy.score_wait } else { cx.policy.membership_wait };
             Due {
@@ -136,53 +138,54 @@ impl Inspector {
         let objects = decisions.of(key, id);
         let written = (!objects.is_empty()).then(|| observed_layout(objects));
         let (placement, settings) = (&*model.placements[id].object, &model.settings);
-        let result = result.map(|outcome| (outcome, Layout::clone(&published.layout)));
-        let overlap = overlap::hold(&published.record).filter(|_| result.is_ok());
-        let holds = shown.into_iter().chain(next.holds).chain(overlap.filter(|_| !awaits_approval)).collect();
-        let drain_waits = next.drain_waits;
         Ok(Inspection {
             cx,
             placement,
             settings,
             left_alone,
             candidates,
-            result,
+            problem,
+            has_unapplied_edit: specs.edit.is_some() && !next.applies_edit,
+            result: outcome.map(|outcome| (outcome, Layout::clone(&layout))),
             account,
-            holds,
-            drain_waits,
+            holds: next.holds,
+            drain_waits: next.drain_waits,
             written,
             due,
         })
     }
 
-    fn cel_problem(&mut self, id: PlacementId) -> Option<FieldError> {
-        let Engine { model, cel, .. } = &mut self.engine;
-        cel::gaps(&model.context(id), model.outputs.sheet(id), cel).err()
-    }
-
-    /// Finds the answers that the placement's shares and values need, a cluster at a time.
-    fn run_outputs(&mut self, id: PlacementId, go_on: &dyn Fn() -> bool) -> Option<()> {
-        while !self.engine.model.placements[id].policy.outputs.expressions.is_empty() {
+    /// Finds the answers that shares and values need, a cluster at a time. What is being gathered counts as no sweep.
+    fn propose(&mut self, id: PlacementId, go_on: &dyn Fn() -> bool) -> Option<Proposal> {
+        loop {
             let Model { outputs, cache, placements, .. } = &mut self.engine.model;
-            if outputs.sheet(id).problem(|| cache.sets.candidates(&placements[id].scope)).is_some() {
-                break;
+            for Compiled { policy, scope, .. } in placements[id].specs.iter() {
+                while outputs.sheet(id, &policy.outputs).problem(|| cache.sets.candidates(scope)).is_none()
+                    && outputs.run_now(cache, id, &policy.outputs)
+                {
+                    go_on().then_some(())?;
+                }
             }
-            go_on().then_some(())?;
-            if outputs.run_now(cache, id) {
-                continue;
-            }
-            let unanswered = self.engine.propose(id, &Readiness::Ready, Wait::default(), &Untimed).1.account.unanswered;
-            if !self.engine.model.outputs.ask(id, unanswered) {
-                break;
+            let (readiness, model) = (self.engine.gaps(id).1, &mut self.engine.model);
+            let situation = model.situation(id, Wait::default(), &Untimed);
+            let (wanted, findings) = proposal::schedule(model, id, Occasion::Evaluation(&readiness), &Untimed);
+            let next = moves::transition(&situation, &wanted);
+            let mut proposal = proposal::lay_out(model, &situation, wanted, findings, next);
+            let verdicts =
+                proposal.next.gathered.iter().map(|it| ((it.cluster, it.is_withdrawal), moves::Verdict::Pass));
+            model.placements[id].memory.verdicts.extend(verdicts);
+            let unanswered = std::mem::take(&mut proposal.account.unanswered);
+            if !model.ask(id, proposal.next.applies_edit, unanswered) && proposal.next.gathered.is_empty() {
+                return Some(proposal);
             }
         }
-        Some(())
     }
 
     /// Makes the placement's verdicts current. The jobs that were out when the copy was taken never come back to it,
     /// but what they were to compute is still marked as pending.
-    fn run_expressions(&mut self, id: PlacementId, go_on: &dyn Fn() -> bool) -> Option<()> {
-        let cx = self.engine.model.context(id);
+    fn run_expressions(&mut self, id: PlacementId, is_edit: bool, go_on: &dyn Fn() -> bool) -> Option<()> {
+        let specs = &self.engine.model.placements[id].specs;
+        let cx = self.engine.model.context_of(id, if is_edit { specs.latest() } else { &specs.applied });
         let (candidates, used) = (cx.candidates(), cx.policy.expressions.iter().map(|used| used.id));
         let used: Vec<_> = used.collect();
         for &id in &used {
@@ -205,8 +208,11 @@ impl Inspector {
                     cache.expressions[id].pending.set(cluster, false);
                 }
             }
-            if too_costly && self.cel_problem(id).is_some() {
-                break;
+            if too_costly {
+                let Readiness { applied_problem, edit_problem, .. } = self.engine.gaps(id).1;
+                if edit_problem.filter(|_| is_edit).or(applied_problem).is_some() {
+                    break;
+                }
             }
         }
         Some(())

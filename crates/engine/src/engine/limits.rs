@@ -155,7 +155,7 @@ impl RateLimits {
         }
     }
 
-    /// What [`Self::may_update`] would hold, without asking for anything.
+    /// What [`Self::try_acquire`] would hold, without asking for anything.
     pub fn wait(&self, model: &Model, id: PlacementId) -> Wait {
         let (placement, last) = (&model.placements[id], self.last_update(id));
         let is_writing = placement.update().is_some_and(|update| update.refusal.is_none());
@@ -164,26 +164,26 @@ impl RateLimits {
         let waits = |wait| {
             !self.lifted && (is_writing || is_capped || last.is_some_and(|last| model.now.monotonic < last + wait))
         };
-        Wait { membership: waits(placement.policy.membership_wait), scores: waits(placement.policy.score_wait) }
+        Wait { membership: waits(placement.policy().membership_wait), scores: waits(placement.policy().score_wait) }
     }
 
     /// If it may not, the placement is evaluated again when it may.
-    pub fn may_update(&mut self, model: &mut Model, id: PlacementId, kind: UpdateKind) -> bool {
-        let policy = &model.placements[id].policy;
+    pub fn try_acquire(&mut self, model: &mut Model, id: PlacementId, kind: UpdateKind) -> bool {
+        let policy = model.placements[id].policy();
         let wait = match kind {
             UpdateKind::Required => return true,
             UpdateKind::Membership => policy.membership_wait,
             UpdateKind::Score => policy.score_wait,
         };
-        let allowed = self.may_write(model, id, wait, |pace| pace.last_update);
+        let allowed = self.try_write(model, id, wait, |pace| pace.last_update);
         self.paces.entry(id).and_modify(|pace| pace.holds_update = !allowed);
         allowed
     }
 
     /// New wording waits as long as a Membership update would, and makes no update wait longer.
-    pub fn may_reword(&mut self, model: &mut Model, id: PlacementId) -> bool {
-        let wait = model.placements[id].policy.membership_wait;
-        let allowed = self.may_write(model, id, wait, |pace| pace.last_update.max(pace.last_rewording));
+    pub fn try_reword(&mut self, model: &mut Model, id: PlacementId) -> bool {
+        let wait = model.placements[id].policy().membership_wait;
+        let allowed = self.try_write(model, id, wait, |pace| pace.last_update.max(pace.last_rewording));
         self.paces.entry(id).and_modify(|pace| {
             pace.holds_message = !allowed;
             pace.last_rewording = allowed.then_some(model.now.monotonic).or(pace.last_rewording);
@@ -191,7 +191,7 @@ impl RateLimits {
         allowed
     }
 
-    fn may_write(
+    fn try_write(
         &mut self,
         model: &mut Model,
         id: PlacementId,

@@ -6,7 +6,7 @@ use super::model::Model;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use crate::cache::{ClusterId, PlacementId};
-use crate::moves::{self, Cause, Edit};
+use crate::moves;
 use crate::schedule::filters::taints;
 
 /// Verdicts usually come sooner, and then one write both removes and replaces the cluster.
@@ -19,7 +19,7 @@ pub fn hurry_publishers(model: &Model, queue: &mut SchedulingQueue, cluster: Clu
         if queue.blocked(id).is_some() {
             queue.enqueue(id);
         }
-        if moves::lost(&model.context(id), cluster, None).is_some() {
+        if moves::is_lost(&model.context(id), cluster) {
             queue.hurry(model, id);
         }
     }
@@ -29,31 +29,17 @@ pub fn hurry_publishers(model: &Model, queue: &mut SchedulingQueue, cluster: Clu
 pub fn hurry(model: &Model, queue: &mut SchedulingQueue, id: PlacementId) {
     let cx = model.context(id);
     let is_suspect = |&&cluster: &&ClusterId| cx.cache.tainted.contains(cluster) || !cx.cache.live.contains(cluster);
-    if cx.placement().published.iter().filter(is_suspect).any(|&cluster| moves::lost(&cx, cluster, None).is_some()) {
+    if cx.placement().published.iter().filter(is_suspect).any(|&cluster| moves::is_lost(&cx, cluster)) {
         queue.hurry(model, id);
     }
 }
 
 /// For a placement whose turn has found it blocked.
 pub fn watch(model: &mut Model, id: PlacementId) {
-    model.prepare(id);
     let cx = model.context(id);
-    let expiry = cx.placement().published.iter().filter_map(|&cluster| taints::next_change(&cx, cluster, true)).min();
-    if !for_sure(model, id).is_empty() {
+    let expiry = cx.placement().published.iter().filter_map(|&cluster| taints::next_change(&cx, cluster)).min();
+    if cx.placement().published.iter().any(|&cluster| moves::is_lost(&cx, cluster)) {
         model.timers.waits.set_no_later_than(Timer::Lost(id), model.now.monotonic + PATIENCE);
     }
     expiry.into_iter().for_each(|time| model.timers.wall.set_no_later_than(Timer::Expiry(id), time));
-}
-
-/// A placement that may be misconfigured loses only what is no longer a candidate.
-pub fn for_sure(model: &Model, id: PlacementId) -> Vec<ClusterId> {
-    let (cx, placement) = (model.context(id), &model.placements[id]);
-    let compiles = cx.policy.expressions.iter().all(|used| cx.cache.expressions[used.id].runnable().is_some());
-    let compiles = compiles && model.outputs.sheet(id).compiles();
-    let is_sound = compiles && placement.problem().is_none() && !placement.was_misconfigured();
-    let edit = Edit::merged(placement.published.record.edit.as_ref(), placement.moves.edit.as_ref());
-    let is_lost = |&cluster: &_| {
-        moves::lost(&cx, cluster, edit.as_ref()).is_some_and(|it| is_sound || !matches!(it, Cause::Unfit(_)))
-    };
-    cx.placement().published.iter().copied().filter(is_lost).collect()
 }

@@ -1,24 +1,25 @@
 //! The engine: events in, requests out. It has one owner, and no lock, I/O or clock of its own.
 //!
-//! `scheduler.rs` is the engine itself. The other files are its parts, and know nothing of it.
+//! `scheduler.rs` has the engine and its loop, and `turn.rs`, `commit.rs`, `events.rs` and `lifecycle.rs` what it does.
+//! The other files are its parts, and know nothing of it.
 
 mod affinity;
+mod allocations;
 mod announce;
-mod assume;
 mod cel;
 mod census;
 mod changes;
+mod commit;
 mod decisions;
 mod drains;
-mod fallback;
-mod grouping;
+mod events;
 mod hints;
 mod inspect;
+mod lifecycle;
 mod limits;
 mod lost;
 mod model;
 mod orphans;
-mod outage;
 mod outputs;
 mod placements;
 mod proposal;
@@ -28,10 +29,12 @@ mod readiness;
 mod reservations;
 mod scheduler;
 mod settings;
+mod specs;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod timers;
+mod turn;
 mod update;
 mod worker;
 mod writer;

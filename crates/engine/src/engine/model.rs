@@ -1,7 +1,6 @@
 //! What the engine knows, and what each of its parts works on.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
 use api::Metadata;
 
@@ -9,13 +8,14 @@ use super::outputs::OutputCache;
 use super::placements::{PlacementState, PlacementStore};
 use super::protocol::{Key, News, Notice};
 use super::settings::Settings;
+use super::specs::Compiled;
 use super::timers::{Timer, Timers};
 use super::update::Trigger;
-use crate::cache::{Bits, Cache, PlacementId, PlacementInfo};
+use crate::cache::{Bits, Cache, ClusterId, PlacementId, PlacementInfo};
 use crate::clock::Now;
-use crate::moves::{self, Freeze, Situation, Wait};
-use crate::policy::{Defaults, Policy};
-use crate::schedule::{Context, Outage, Stopwatch};
+use crate::moves::{self, Brake, Freeze, Situation, Wait};
+use crate::schedule::{Context, Pins, Stopwatch};
+use crate::select::cel::Group;
 
 #[derive(Clone)]
 pub struct Model {
@@ -24,7 +24,10 @@ pub struct Model {
     pub timers: Timers,
     pub leading: bool,
     pub cache: Cache,
-    pub outage: Outage,
+    pub brake: Option<Brake>,
+    /// For a forecast: graces, settling and overlaps count as over.
+    pub skips_waits: bool,
+    pub is_long_connected: bool,
     pub placements: PlacementStore,
     pub outputs: OutputCache,
     pub notices: VecDeque<Notice>,
@@ -34,9 +37,11 @@ pub struct Model {
 
 impl Model {
     pub fn new(settings: Settings) -> Self {
-        Self {
-            outage: Outage::new(settings.outage),
-            settings,
+        let mut model = Self {
+            brake: None,
+            skips_waits: false,
+            is_long_connected: false,
+            settings: Settings::default(),
             now: Now::default(),
             timers: Timers::default(),
             leading: false,
@@ -45,7 +50,14 @@ impl Model {
             outputs: OutputCache::default(),
             notices: VecDeque::new(),
             preemptions: 0,
-        }
+        };
+        model.set_settings(settings);
+        model
+    }
+
+    pub fn set_settings(&mut self, settings: Settings) {
+        (self.cache.timing.grace, self.cache.timing.recovery) = (settings.unreachable_grace, settings.outage_recovery);
+        self.settings = settings;
     }
 
     pub fn add_placement(&mut self, key: &Key, metadata: &Metadata) -> PlacementId {
@@ -57,7 +69,7 @@ impl Model {
         self.placements.insert(key.clone(), &metadata.uid)
     }
 
-    /// One that can only hold room, and that no one finds by name.
+    /// Adds a placeholder for the allocations of orphaned decisions.
     pub fn add_stand_in(&mut self, key: &Key) -> PlacementId {
         let name = format!("{} (orphaned)", key.name).into();
         self.cache.add_placement(PlacementInfo::new(key.namespace.clone(), name, None));
@@ -69,120 +81,84 @@ impl Model {
         self.cache.remove_placement(id);
     }
 
-    pub fn compile(&mut self, id: PlacementId, is_edit: bool) {
-        let Settings {
-            max_updates_per_minute,
-            publish_scores,
-            moves,
-            healthy_first,
-            stable_groups,
-            spec_annotation,
-            grant_requests,
-            ..
-        } = self.settings;
-        let limits = self.settings.tenants.of(&self.placements[id].key.namespace);
-        let defaults = Defaults {
-            spec_annotation,
-            grant_requests,
-            limits,
-            max_updates_per_minute,
-            publish_scores,
-            moves,
-            healthy_first,
-            stable_groups,
-        };
-        let placement = &mut self.placements[id];
-        let policy = match placement.is_ours() {
-            true => Policy::compile(&placement.object, defaults, &mut self.cache, id, self.now.wall),
-            false => Policy::default(),
-        };
-        placement.scope = self.cache.sets.scope(&placement.key.namespace, &policy.cluster_sets);
-        if is_edit {
-            placement.moves.note_edit(&placement.policy, &policy);
-        }
-        self.outputs.set(id, &policy.outputs);
-        let is_capped_anew = (policy.refused_priority, policy.priority)
-            != (placement.policy.refused_priority, placement.policy.priority);
-        placement.active_mut().into_iter().for_each(|active| active.hints_due |= is_capped_anew);
-        // The old policy goes last, so that what both use is not computed again.
-        self.placements.set_policy(id, policy).release(&mut self.cache, id);
-    }
-
     pub fn decides(&self, id: PlacementId) -> bool {
         self.leading && self.placements[id].is_ours()
     }
 
+    /// By the placement's applied spec.
     pub fn context(&self, id: PlacementId) -> Context<'_> {
-        let PlacementState { policy, scope, published, moves, .. } = &self.placements[id];
-        let granted = published.granted.as_ref();
-        let asks_more = (policy.requests.as_ref())
-            .is_some_and(|wanted| granted.is_none_or(|had| !Arc::ptr_eq(had, wanted) && !had.covers(wanted)));
-        let has_to_lose = asks_more && !published.passes_again && !self.cache.placements[id].selected().is_empty();
+        self.context_of(id, &self.placements[id].specs.applied)
+    }
+
+    pub fn context_of<'a>(&'a self, id: PlacementId, Compiled { policy, scope, .. }: &'a Compiled) -> Context<'a> {
+        let PlacementState { published, memory, pins, .. } = &self.placements[id];
+        let (requests, granted) = (policy.requests.as_ref(), published.state().requests());
         Context {
             cache: &self.cache,
             id,
             policy,
             scope,
-            outage: &self.outage,
             preemption: self.settings.preemption,
             now: self.now.wall,
-            pins: &moves.pins,
+            pins,
             number: policy.number,
-            requests: if has_to_lose { granted } else { policy.requests.as_ref() },
+            requests,
             granted,
-            just_lost: !moves.just_lost.is_empty(),
-            regrant: asks_more && !has_to_lose,
+            just_lost: !memory.just_lost.is_empty(),
+            regrant: requests.is_some_and(|wanted| granted.is_none_or(|had| !had.covers(wanted))),
             rebalance: false,
-            provisional: false,
+            minds_recovery: !self.cache.placements[id].published.is_empty(),
         }
     }
 
     /// The context of an evaluation.
-    pub fn turn_context(&self, id: PlacementId, provisional: bool) -> Context<'_> {
-        Context { rebalance: self.placements[id].pending_rebalance().is_some(), provisional, ..self.context(id) }
+    pub fn turn_context<'a>(&'a self, id: PlacementId, compiled: &'a Compiled) -> Context<'a> {
+        let placement = &self.placements[id];
+        let cx = Context { rebalance: placement.pending_rebalance().is_some(), ..self.context_of(id, compiled) };
+        // What the applied spec pins is no part of an edit.
+        if std::ptr::eq(compiled, &placement.specs.applied) { cx } else { Context { pins: &placement.edit_pins, ..cx } }
     }
 
-    /// Brings what the rules of moving remember up to date. It comes before any look at the placement's clusters.
-    pub fn prepare(&mut self, id: PlacementId) {
-        let mut memory = std::mem::take(&mut self.placements[id].moves);
-        let (record, grace) = (&self.placements[id].published.record, self.settings.binding_grace);
-        moves::prepare(&mut memory, &self.turn_context(id, false), record, grace, self.now);
-        self.timers.waits.set(Timer::Hold(id), memory.grace_end(grace).map(|end| end.monotonic));
-        self.placements[id].moves = memory;
+    /// Comes before each turn.
+    pub fn set_pins(&mut self, id: PlacementId) {
+        let PlacementState { published, memory, specs, .. } = &self.placements[id];
+        let pins = moves::pins(published.state(), memory, &self.turn_context(id, &specs.applied));
+        let edit_pins = specs.edit.as_ref().map(|edit| Pins {
+            pinned: Bits::default(),
+            ..moves::pins(published.state(), memory, &self.turn_context(id, edit))
+        });
+        (self.placements[id].pins, self.placements[id].edit_pins) = (pins, edit_pins.unwrap_or_default());
+    }
+
+    /// Replaces the answers that the placement waits for. Returns whether there are any.
+    pub fn ask(&mut self, id: PlacementId, is_for_edit: bool, unanswered: Vec<(ClusterId, Group)>) -> bool {
+        let specs = &self.placements[id].specs;
+        self.outputs.ask(id, &if is_for_edit { specs.latest() } else { &specs.applied }.policy.outputs, unanswered)
     }
 
     pub fn set_thaw_timer(&mut self) {
         self.timers.wall.set(Timer::Thaw, self.settings.freeze.next_end(self.now.wall));
     }
 
-    pub fn freeze(&self, id: PlacementId) -> Option<Freeze> {
+    pub fn situation<'a>(&'a self, id: PlacementId, wait: Wait, stopwatch: &'a dyn Stopwatch) -> Situation<'a> {
         let placement = &self.placements[id];
-        let by_setting = self.settings.freeze.of(&placement.key.namespace, self.now.wall);
-        by_setting.or(placement.policy.moves.freeze.then_some(Freeze::ByPlacement))
-    }
-
-    pub fn situation<'a>(
-        &'a self,
-        cx: Context<'a>,
-        candidates: &'a Bits,
-        wait: Wait,
-        stopwatch: &'a dyn Stopwatch,
-    ) -> Situation<'a> {
-        let placement = &self.placements[cx.id];
         let required = placement.active().and_then(|active| active.required);
+        let by_setting = self.settings.freeze.of(&placement.key.namespace, self.now.wall);
         Situation {
-            cx,
-            candidates,
-            record: &placement.published.record,
-            memory: &placement.moves,
+            state: placement.published.state(),
+            memory: &placement.memory,
             now: self.now,
             binding_grace: self.settings.binding_grace,
-            freeze: self.freeze(cx.id),
+            is_guarded: self.settings.moves.guard,
+            brake: self.brake,
+            freeze: by_setting.or(placement.policy().moves.freeze.then_some(Freeze::ByPlacement)),
             approval: placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION).map(String::as_str),
+            rebalance: placement.pending_rebalance(),
+            has_new_limits: placement.specs.has_new_limits,
             demand: required.map(Trigger::demand).unwrap_or_default(),
             wait,
             is_written: required.is_none() && placement.update().is_none(),
-            capacity: self.outputs.sheet(cx.id),
+            skips_waits: self.skips_waits,
             stopwatch,
         }
     }
@@ -190,7 +166,7 @@ impl Model {
     /// The placements whose own affinity names this one.
     pub fn direct_followers(&self, id: PlacementId) -> impl Iterator<Item = PlacementId> {
         let all = &self.cache.placements;
-        all[id].followers.iter().copied().filter(move |&other| all[other].leaders.contains(&Some(id)))
+        all[id].followers.iter().copied().filter(move |&other| all[other].leaders.contains(&id))
     }
 
     pub fn notify(&mut self, id: PlacementId, news: News) {

@@ -1,21 +1,30 @@
-//! Decision objects that have no owner and no placement still hold their room, as in the middle of a restore.
+//! A cluster is held until no decision object lists it, so objects whose placement is gone still hold their room.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::assume;
+use super::allocations::set_allocations;
 use super::decisions::DecisionCache;
 use super::model::Model;
 use super::protocol::Key;
 use super::queue::SchedulingQueue;
-use crate::cache::{Allocation, PlacementId, Tenure};
+use crate::cache::{Allocation, Name, PlacementId, Requests, Tenure};
 
-/// Each missing placement that holds room has a stand-in, which has no name in the store and is never evicted.
+/// Holds the room of one missing placement. It has no name in the store, and is never evicted.
+#[derive(Clone, Default)]
+struct StandIn {
+    id: Option<PlacementId>,
+    /// As last known, since the first object may go before the others.
+    requests: Option<Arc<Requests>>,
+    /// What the placement held when it was deleted with a write under way.
+    in_flight: Vec<(Name, Arc<Requests>)>,
+}
+
 #[derive(Clone, Default)]
 pub struct Orphans {
-    stand_ins: HashMap<Key, PlacementId>,
+    stand_ins: HashMap<Key, StandIn>,
     stale: BTreeSet<Key>,
 }
 
@@ -30,24 +39,44 @@ impl Orphans {
         self.stale.insert(placement);
     }
 
+    /// The placement is deleted.
+    pub fn inherit(&mut self, model: &Model, id: PlacementId, is_writing: bool) {
+        let placement = &model.placements[id];
+        let stand_in = self.stand_ins.entry(placement.key.clone()).or_default();
+        stand_in.requests = placement.published.state().requests().cloned();
+        let held = model.cache.allocations_of(id).into_iter().filter(|_| is_writing);
+        stand_in.in_flight.extend(held.map(|(cluster, it)| (model.cache.name(cluster).clone(), it.requests)));
+        self.note(placement.key.clone());
+    }
+
+    pub fn note_reply(&mut self, placement: &Key) {
+        if let Some(stand_in) = self.stand_ins.get_mut(placement) {
+            stand_in.in_flight.clear();
+            self.note(placement.clone());
+        }
+    }
+
     pub fn refresh(&mut self, model: &mut Model, queue: &mut SchedulingQueue, decisions: &DecisionCache) {
         while let Some(key) = self.stale.pop_first() {
-            let held = decisions.orphaned(&key);
-            if held.is_some() && !self.stand_ins.contains_key(&key) {
-                let id = model.add_stand_in(&key);
+            let mut stand_in = self.stand_ins.remove(&key).unwrap_or_default();
+            let stored = decisions.stored_state(&key, None).decode();
+            stand_in.requests = if stored.spec.is_some() { stored.requests().cloned() } else { stand_in.requests };
+            let listed = decisions.orphaned_clusters(&key).into_iter().zip(stand_in.requests.iter().cycle());
+            let in_flight = stand_in.in_flight.iter().filter_map(|(name, it)| Some((model.cache.id(name)?, it)));
+            let allocation =
+                |it: &Arc<Requests>| Allocation { requests: it.clone(), tenure: Tenure::Published, shrinks_to: None };
+            let held: Vec<_> =
+                listed.chain(in_flight).map(|(cluster, requests)| (cluster, allocation(requests))).collect();
+            if stand_in.id.is_none() && !held.is_empty() {
+                let id = *stand_in.id.insert(model.add_stand_in(&key));
                 queue.reset(model, id);
-                self.stand_ins.insert(key.clone(), id);
             }
-            let Some(&id) = self.stand_ins.get(&key) else { continue };
-            let allocations = held.iter().flat_map(|(requests, clusters)| {
-                let allocation =
-                    Allocation { requests: Arc::clone(requests), tenure: Tenure::Published, shrinks_to: None };
-                clusters.iter().map(move |&cluster| (cluster, allocation.clone()))
-            });
-            assume::set_allocations(model, queue, id, allocations.collect());
-            if held.is_none() {
-                self.stand_ins.remove(&key);
-                model.free_placement(id);
+            let Some(id) = stand_in.id else { continue };
+            let is_over = held.is_empty();
+            set_allocations(model, queue, id, held.into_iter().collect());
+            match is_over {
+                true => model.free_placement(id),
+                false => _ = self.stand_ins.insert(key, stand_in),
             }
         }
     }

@@ -7,16 +7,17 @@ use std::sync::Arc;
 use api::{FieldError, Metadata};
 use foldhash::HashMap;
 
-use super::grouping::Grouping;
+use super::commit::Published;
 use super::protocol::{Key, version_number};
 use super::settings::Settings;
+use super::specs::{self, Specs};
 use super::update::{Trigger, Update};
-use crate::cache::{ClusterId, Name, PlacementId, Requests, Scope, Slab};
+use crate::cache::{ClusterId, Name, PlacementId, Requests, Slab};
 use crate::causes::Why;
-use crate::layout::Layout;
-use crate::moves::{Edit, Hold, Memory, Record};
+use crate::moves::{Hold, Memory};
 use crate::policy::Policy;
-use crate::publish::{self, Report};
+use crate::publish::Report;
+use crate::schedule::Pins;
 use crate::schedule::filters::{self, Input};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -46,8 +47,7 @@ pub struct ActiveState {
     /// None until they are first worked out. The status keeps those that it has until then.
     pub hints: Option<Vec<String>>,
     pub hints_due: bool,
-    /// The decision's object names can't be used.
-    pub names_taken: bool,
+
     /// Whether consumers have been given a cluster before.
     pub announced: bool,
     /// The clusters that it wants and a hold keeps it from.
@@ -57,18 +57,7 @@ pub struct ActiveState {
     /// Where it waits for its victims to leave, and on which terms.
     pub reserved: Vec<ClusterId>,
     pub reserved_for: Option<Arc<Requests>>,
-}
-
-/// The published decision, and the records that go with it.
-#[derive(Clone, Default)]
-pub struct Published {
-    pub layout: Arc<Layout>,
-    pub granted: Option<Arc<Requests>>,
-    /// The objects are those of a deleted placement whose room was given up, so their clusters must pass again.
-    pub passes_again: bool,
-    pub rebalanced: Option<Name>,
-    pub record: Record,
-    pub grouping: Grouping,
+    pub reserves_for_edit: bool,
 }
 
 #[derive(Clone, Default)]
@@ -77,36 +66,25 @@ pub struct PlacementState {
     pub uid: Name,
     pub object: Arc<api::Placement>,
     /// Empty unless the placement is ours.
-    pub policy: Policy,
-    pub scope: Scope,
+    pub specs: Specs,
+    /// Whether its affinities and those of others, applied or not, lead back to it.
     pub in_cycle: bool,
     /// Before any that it takes from its followers.
     pub own_priority: i32,
     pub published: Published,
-    pub moves: Memory,
+    pub memory: Memory,
+    /// Those of its last turn, for the applied spec and for the edit.
+    pub pins: Pins,
+    pub edit_pins: Pins,
     phase: Phase,
     /// Watch events before this version are no newer than a reply that was already applied.
     version_floor: u64,
 }
 
-impl Published {
-    /// With only these clusters.
-    pub fn with_layout(&self, layout: Layout) -> Self {
-        let mut record = self.record.clone();
-        if !record.leaving.is_empty() {
-            let clusters: BTreeSet<_> = layout.clusters().collect();
-            record.leaving.retain(|name, _| clusters.contains(name));
-        }
-        Self { layout: Arc::new(layout), record, ..self.clone() }
-    }
-}
-
 /// How a placement differs from its last version.
 pub struct Change {
     pub changed_hands: bool,
-    /// Its spec, in the field or in the annotation.
-    pub spec: bool,
-    /// That, or another of our annotations.
+    /// Its spec, or one of our annotations.
     pub intent: bool,
     /// Any label or annotation, which an admission policy may read.
     pub metadata: bool,
@@ -121,9 +99,7 @@ impl PlacementState {
         let new = &self.object;
         let metadata =
             old.metadata.labels != new.metadata.labels || old.metadata.annotations != new.metadata.annotations;
-        let annotation = |it: &api::Placement| it.metadata.annotations.get(api::SPEC_ANNOTATION).cloned();
-        let spec = old.spec != new.spec || annotation(&old) != annotation(new);
-        Change { changed_hands, spec, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
+        Change { changed_hands, intent: !same_intent(&old, new), metadata, status: old.status != new.status }
     }
 
     pub fn is_being_deleted(&self) -> bool {
@@ -149,33 +125,17 @@ impl PlacementState {
         changed
     }
 
-    pub fn activate(&mut self, mut state: ActiveState, has_dying_leader: bool) {
-        let is_edited = publish::was_edited_unseen(&self.object);
-        self.published.grouping.take_over(&self.policy, !is_edited && !self.was_misconfigured());
-        if self.moves.edit.is_none() && (is_edited || self.was_lowered_unseen()) {
-            self.moves.edit = Some(Edit::unseen());
-        }
-        // An edit stays pending until a result is assumed, and would be taken for the cause of a later move.
-        state.required = state.required.or(self.moves.edit.as_ref().map(|_| Trigger::Edited));
-        // A follower may not have caught up, unless something else was already holding it.
-        self.moves.leader_moves.are_unseen = !has_dying_leader && !publish::says_halted(&self.object);
+    /// That of the applied spec.
+    pub fn policy(&self) -> &Policy {
+        &self.specs.applied.policy
+    }
+
+    pub fn activate(&mut self, state: ActiveState) {
         self.phase = Phase::Active(Box::new(state));
     }
 
-    /// For what the generation doesn't show: an edit of `placewright/spec`, or a placement that was made anew.
-    /// A crash can leave too many clusters as well, but the status has them only while settling or a hold keeps them.
-    fn was_lowered_unseen(&self) -> bool {
-        let Published { layout, record, .. } = &self.published;
-        let reported = self.object.status.as_ref().and_then(|status| status.number_of_selected_clusters);
-        let is_over = |number: usize| {
-            layout.cluster_count() > number.saturating_add(record.leaving.len())
-                && reported.is_none_or(|count| usize::try_from(count).is_ok_and(|count| count > number))
-        };
-        self.policy.number.is_some_and(is_over) && !publish::says_halted(&self.object)
-    }
-
     pub fn deactivate(&mut self) {
-        self.moves.forget_all_but_edits();
+        (self.memory, self.pins) = Default::default();
         self.phase = if self.is_ours() { Phase::Following } else { Phase::LeftAlone };
     }
 
@@ -206,22 +166,9 @@ impl PlacementState {
         self.active()?.report.as_ref()
     }
 
-    /// A process that only follows has seen the leader write for the placement, which must have dealt with its edits.
-    pub fn note_leader_wrote(&mut self) {
-        if self.active().is_none() && !publish::was_edited_unseen(&self.object) {
-            self.moves.edit = None;
-        }
-    }
-
     pub fn holds(&self) -> impl Iterator<Item = Hold> {
-        let refusal = self.update().and_then(|update| update.hold(&self.published.layout));
+        let refusal = self.update().and_then(|update| update.hold(self.published.layout()));
         refusal.into_iter().chain(self.report().into_iter().flat_map(|report| report.holds.iter().cloned()))
-    }
-
-    /// Whether a freeze or the guard holds it, by its last evaluation or else by its status.
-    pub fn was_halted(&self) -> bool {
-        let halts = |report: &Report| report.holds.iter().any(|hold| hold.reason.halts());
-        self.report().map_or_else(|| publish::says_halted(&self.object), halts)
     }
 
     /// By its last evaluation, or else by its status.
@@ -231,16 +178,14 @@ impl PlacementState {
         self.report().map_or_else(by_status, |report| report.problem.is_some())
     }
 
-    /// A misconfiguration that shows without running CEL or selecting.
-    pub fn problem(&self) -> Option<FieldError> {
-        let cycle = "is part of a cycle: the placements that it names lead back to this one";
-        let cycle = || self.in_cycle.then(|| FieldError::new("spec.affinity", cycle));
-        self.policy.problem.clone().or_else(|| self.scope.problem.clone()).or_else(cycle)
+    /// Each member of a cycle is misconfigured, also one that can go on by its applied spec.
+    pub fn cycle(&self) -> Option<FieldError> {
+        self.in_cycle.then(specs::cycle)
     }
 
     pub fn pending_rebalance(&self) -> Option<&str> {
         let wanted = self.object.metadata.annotations.get(api::REBALANCE_ANNOTATION)?;
-        (self.published.rebalanced.as_deref() != Some(wanted)).then_some(wanted)
+        (self.published.state().rebalanced.as_deref() != Some(wanted)).then_some(wanted)
     }
 
     pub fn version(&self) -> u64 {
@@ -257,8 +202,9 @@ pub fn is_ours(metadata: &Metadata, settings: &Settings) -> bool {
     let disabled =
         metadata.annotations.get(api::DISABLE_ANNOTATION).is_some_and(|value| value.eq_ignore_ascii_case("true"));
     let wanted = match metadata.annotations.get(api::SCHEDULER_ANNOTATION) {
-        Some(scheduler) => *scheduler == settings.scheduler_name && (disabled || !settings.claimed_only),
-        None => !disabled && !settings.claimed_only,
+        Some(scheduler) if disabled => *scheduler == settings.scheduler_name,
+        // One that names another scheduler would be nobody's, so it is reported as misconfigured.
+        _ => !disabled && !settings.claimed_only,
     };
     wanted && metadata.deletion_timestamp.is_none()
 }
@@ -329,19 +275,19 @@ impl PlacementStore {
         self.states.remove(id);
     }
 
-    /// Returns the old one.
-    pub fn set_policy(&mut self, id: PlacementId, policy: Policy) -> Policy {
-        match filters::read(&policy, Input::Allocations) {
+    /// Returns the old ones.
+    pub fn set_specs(&mut self, id: PlacementId, specs: Specs) -> Specs {
+        match specs.iter().any(|compiled| filters::read(&compiled.policy, Input::Allocations)) {
             true => self.needing_room.insert(id),
             false => self.needing_room.remove(&id),
         };
         let namespace = &self.states[id].key.namespace;
-        if policy.quota.is_some() && policy.requests.is_some() {
+        if specs.iter().any(|compiled| compiled.policy.quota.is_some() && compiled.policy.requests.is_some()) {
             self.under_quota.entry(namespace.clone()).or_default().insert(id);
         } else if self.under_quota.get_mut(namespace).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
             self.under_quota.remove(namespace);
         }
-        std::mem::replace(&mut self.states[id].policy, policy)
+        std::mem::replace(&mut self.states[id].specs, specs)
     }
 
     pub fn under_quota(&self, namespace: &str) -> impl Iterator<Item = PlacementId> + use<'_> {

@@ -1,36 +1,48 @@
-//! What an evaluation proposes to publish, and which kind of update that is. Nothing here changes the model.
+//! The steps of a turn that change nothing: what is wanted, its layout, and which kind of update that is.
 
 use std::sync::Arc;
 
 use api::FieldError;
-use api::text::quote;
 
-use super::decisions::DecisionCache;
-use super::fallback;
 use super::model::Model;
-use super::placements::{PlacementState, Published};
+use super::readiness::Readiness;
+use super::specs::Compiled;
 use super::update::{Trigger, UpdateKind};
 use crate::cache::{Bits, ClusterId, Effect, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
-use crate::layout::{self, Account, Answers, Groups, Keep, Layout, Shares};
-use crate::moves::{HoldReason, Next, Situation};
-use crate::policy::{MaxRemovals, Policy};
-use crate::schedule::{Context, Outcome, Pins};
+use crate::layout::{self, Account, Keep, Layout, Shares};
+use crate::moves::{Cause, HoldReason, Schedule, Situation, Spec, Transition, Wanted};
+use crate::schedule::filters::scores;
+use crate::schedule::{self, Context, Outcome, Stopwatch};
+
+/// Why a placement has a turn.
+#[derive(Clone, Copy)]
+pub enum Occasion<'a> {
+    Evaluation(&'a Readiness),
+    /// It can't be evaluated yet, and its lost clusters can't wait. It is preempted on these.
+    Losses(&'a [ClusterId]),
+}
+
+/// What scheduling leaves for the steps after the transition.
+pub struct Findings {
+    /// The misconfiguration of the present spec.
+    problem: Option<FieldError>,
+    /// Under the applied spec, and under the edit.
+    evaluations: [Option<LastEvaluation>; 2],
+}
 
 pub struct Proposal {
+    pub is_evaluated: bool,
+    pub problem: Option<FieldError>,
+    /// These two are by the spec that is in force after the transition.
     pub candidates: Bits,
-    /// Where it should be.
-    pub result: Result<Outcome, FieldError>,
-    /// How far it goes now. Empty if it is misconfigured.
-    pub next: Next,
-    pub published: Published,
-    /// The published clusters that it must not keep a moment longer.
-    pub lost: Vec<Name>,
+    pub outcome: Option<Outcome>,
+    pub next: Transition,
+    pub layout: Arc<Layout>,
     /// Whether the layout cuts stable groups anew.
     pub recut: bool,
     /// Of its shares and values.
     pub account: Account,
-    pub names_taken: bool,
     /// None if there is nothing to update.
     pub trigger: Option<Trigger>,
     /// The kind of update that the rest of the result is, if a rate limit holds a part.
@@ -40,234 +52,206 @@ pub struct Proposal {
     pub last_evaluation: Option<LastEvaluation>,
 }
 
-/// Lays out the next decision. Where a hold keeps its entries, that hold is added to `next`.
-pub fn lay_out(
-    situation: &Situation,
-    placement: &PlacementState,
-    decisions: &DecisionCache,
-    answers: &dyn Answers,
-    next: &mut Next,
-) -> Result<(Layout, bool, Account), FieldError> {
-    let Situation { cx, .. } = situation;
-    let (previous, grouping) = (&*placement.published.layout, &placement.published.grouping);
-    let leaving: Vec<_> = next.record.leaving.keys().filter_map(|name| cx.cache.id(name)).collect();
-    let (policy, cache, selected, scores) = (cx.policy, cx.cache, &next.selected[..], &next.scores[..]);
-    let groups = grouping.groups(policy, cx.rebalance);
-    let whole =
-        layout::Input { policy, cache, selected, scores, leaving: &leaving, keeps_entries: false, previous, groups };
-    let is_halted = next.is_halted && !cx.placement().published.is_empty();
-    let input = layout::Input {
-        keeps_entries: next.keeps_entries,
-        groups: if is_halted { Groups::Keep } else { groups },
-        ..whole
+/// Where the placement should be, by its applied spec and by its edit.
+pub fn schedule<'a>(
+    model: &'a Model,
+    id: PlacementId,
+    occasion: Occasion<'a>,
+    stopwatch: &dyn Stopwatch,
+) -> (Wanted<'a>, Findings) {
+    let placement = &model.placements[id];
+    let by = |compiled: &'a Compiled, is_usable: bool| {
+        let cx = model.turn_context(id, compiled);
+        let candidates = cx.candidates();
+        let evaluation = is_usable.then(|| {
+            let (outcome, ranking) = schedule::evaluate(&cx, &candidates, stopwatch);
+            let last = LastEvaluation::new(&cx, &candidates, &outcome, ranking);
+            (outcome, last)
+        });
+        let ((outcome, last), capacity) = (evaluation.unzip(), model.outputs.sheet(id, &cx.policy.outputs));
+        (Schedule { cx, spec: compiled.spec.as_ref(), candidates, outcome, capacity }, last)
     };
-    let stands_still = is_halted && selected == cx.placement().selected() && next.departed.is_empty();
+    let (applied, edit) = (&placement.specs.applied, placement.specs.edit.as_deref());
+    let readiness = match occasion {
+        Occasion::Evaluation(readiness) => readiness,
+        Occasion::Losses(preempted) => {
+            let (applied, is_sound) = (by(applied, false).0, is_surely_sound(model, id));
+            let wanted = Wanted { applied, edit: None, is_evaluated: false, is_sound, preempted };
+            return (wanted, Findings { problem: None, evaluations: [None, None] });
+        }
+    };
+    let applied_problem = applied.problem().or_else(|| readiness.applied_problem.clone());
+    let is_sound = applied_problem.is_none();
+    let problem = edit.map_or(applied_problem, |edit| edit.problem().or_else(|| readiness.edit_problem.clone()));
+    let (applied, last_applied) = by(applied, is_sound);
+    let (edit, last_edit) = edit.filter(|_| problem.is_none()).map(|edit| by(edit, true)).unzip();
+    let findings =
+        Findings { problem: problem.or_else(|| placement.cycle()), evaluations: [last_applied, last_edit.flatten()] };
+    (Wanted { applied, edit, is_evaluated: true, is_sound, preempted: &[] }, findings)
+}
+
+/// Whether the applied spec is known to be well configured, without an evaluation.
+fn is_surely_sound(model: &Model, id: PlacementId) -> bool {
+    let (placement, applied) = (&model.placements[id], &model.placements[id].specs.applied);
+    applied.policy.expressions.iter().all(|used| model.cache.expressions[used.id].runnable().is_some())
+        && model.outputs.sheet(id, &applied.policy.outputs).compiles()
+        && applied.problem().is_none()
+        && (placement.specs.edit.is_some() || !placement.was_misconfigured())
+}
+
+/// In which groups and objects the next decision goes, and with what shares and values.
+pub fn lay_out(
+    model: &Model,
+    situation: &Situation,
+    wanted: Wanted,
+    findings: Findings,
+    mut next: Transition,
+) -> Proposal {
+    let Findings { problem, evaluations: [last_applied, last_edit] } = findings;
+    let strategy = |spec: Option<&Spec>| spec.map(|spec| spec.parse().decision_strategy);
+    let changes_strategy = next.applies_edit && strategy(wanted.applied.spec) != strategy(next.state.spec.as_ref());
+    let (Schedule { cx, candidates, outcome, .. }, mut last_evaluation) = match wanted.edit {
+        Some(edit) if next.applies_edit => (edit, last_edit),
+        _ => (wanted.applied, last_applied.or(last_edit)),
+    };
+    let placement = &model.placements[cx.id];
+    let previous = placement.published.layout();
+    let (layout, recut, account) = match outcome {
+        Some(_) => arrange(model, situation, &cx, changes_strategy, &mut next),
+        None => {
+            let is_selected = |cluster| next.selected.binary_search(&cluster).is_ok();
+            let stays =
+                |name: &str| next.state.leaving.contains_key(name) || cx.cache.id(name).is_some_and(is_selected);
+            let loses_any = !next.removed.is_empty() || !next.departed.is_empty();
+            let layout =
+                if loses_any { previous.retaining(cx.policy.stable_groups, stays) } else { Layout::clone(previous) };
+            (layout, false, Account::default())
+        }
+    };
+
+    let has_edit = !next.applies_edit && placement.specs.edit.as_ref().is_some_and(|it| it.policy.problem.is_none());
+    match &mut last_evaluation {
+        Some(last) if has_edit => last.watch_edit(),
+        Some(last) if !next.is_plain => last.hold(),
+        _ => {}
+    }
+    let required = placement.active().and_then(|active| active.required).filter(|_| wanted.is_evaluated);
+    let paced = if situation.wait.membership { UpdateKind::Membership } else { UpdateKind::Score };
+    Proposal {
+        is_evaluated: wanted.is_evaluated,
+        problem,
+        trigger: classify(&cx, situation, required, &next, previous, &layout),
+        rest: next.is_paced.then_some(paced),
+        is_partial: outcome.is_some() && is_partial(&cx, &next),
+        candidates,
+        outcome,
+        next,
+        layout: Arc::new(layout),
+        recut,
+        account,
+        last_evaluation,
+    }
+}
+
+/// Where a freeze keeps the entries as they are, its hold is added to `next`.
+fn arrange(
+    model: &Model,
+    situation: &Situation,
+    cx: &Context,
+    changes_strategy: bool,
+    next: &mut Transition,
+) -> (Layout, bool, Account) {
+    let (placement, policy, cache) = (&model.placements[cx.id], cx.policy, cx.cache);
+    let (previous, unfit) = (&**placement.published.layout(), &next.unfit);
+    let leaving: &Vec<_> = &next.state.leaving.keys().filter_map(|name| cache.id(name)).collect();
+    let (selected, scores) = (&next.selected[..], &next.scores[..]);
+    let recuts = cx.rebalance || changes_strategy || situation.state.is_recutting;
+    let whole =
+        layout::Input { policy, cache, selected, scores, leaving, unfit, keeps_entries: false, previous, recuts };
+    let is_frozen = situation.freeze.is_some() && !cx.placement().published.is_empty();
+    let input = layout::Input { keeps_entries: next.keeps_entries, recuts: recuts && !is_frozen, ..whole };
+    let stands_still = is_frozen && selected == cx.placement().selected() && next.departed.is_empty();
     let layout = if stands_still { previous.clone() } else { input.layout() };
     let recut = policy.stable_groups && !stands_still && input.cuts_anew();
-    let shares = Shares { outputs: &policy.outputs, cache, answers, previous, leaving: &leaving, keep: Keep::Nothing };
+
+    let answers = model.outputs.sheet(cx.id, &policy.outputs);
+    let shares = Shares { outputs: &policy.outputs, cache, answers, previous, leaving, unfit, keep: Keep::Nothing };
     let keep = match next.keeps_entries {
         // A restore drops the status of the placement, and with that of its objects, their shares and values.
         _ if placement.object.status.is_none() && previous.entries().all(|it| it.reason.is_none()) => Keep::Nothing,
-        _ if is_halted => Keep::Everything,
+        _ if is_frozen => Keep::Everything,
         true => Keep::WhatCanWait,
         false => Keep::Nothing,
     };
     let (layout, account) = Shares { keep, ..shares }.apply(layout);
-
-    // No one is evicted for a decision that could never be written.
-    let nominated = (!next.nominations.is_empty()).then(|| {
-        let all: Bits = selected.iter().copied().chain(next.nominations.iter().map(|it| it.cluster)).collect();
-        layout::Input { selected: &all.to_vec(), scores: &[], leaving: &[], ..input }.layout()
-    });
-    let taken = [&layout].into_iter().chain(&nominated).find_map(|it| decisions.name_taken(&placement.key, cx.id, it));
-    if let Some(name) = taken {
-        let problem = format!("needs the PlacementDecision {}, which belongs to another owner", quote(&name));
-        return Err(FieldError::new("metadata.name", problem));
-    }
-    if next.keeps_entries
-        && !next.is_paced
-        && !next.holds.iter().any(|hold| hold.reason.halts())
-        && shares.apply(whole.layout()).0 != layout
-    {
+    let is_explained = next.is_paced || next.holds.iter().any(|hold| hold.reason == HoldReason::Frozen);
+    if next.keeps_entries && !is_explained && shares.apply(whole.layout()).0 != layout {
+        next.is_plain = false;
         match situation.freeze {
-            Some(freeze) => next.holds.insert(0, freeze.hold(Vec::new(), &[])),
+            Some(freeze) => {
+                next.holds.insert(0, freeze.hold("a change of groups, order, scores, shares or values", Vec::new()))
+            }
             None => next.is_paced = true,
         }
     }
-    Ok((layout, recut, account))
+    (layout, recut, account)
 }
 
-impl Proposal {
-    pub fn sound(
-        situation: &Situation,
-        placement: &PlacementState,
-        (outcome, mut last_evaluation): (Outcome, LastEvaluation),
-        next: Next,
-        (layout, recut, account): (Layout, bool, Account),
-    ) -> Self {
-        let (cx, old) = (&situation.cx, &placement.published);
-        let is_halted = next.holds.iter().any(|hold| hold.reason.halts());
-        let mut published = Published {
-            layout: Arc::new(layout),
-            granted: next.requests.clone(),
-            passes_again: false,
-            rebalanced: placement.pending_rebalance().filter(|_| !is_halted).map(Name::from).or(old.rebalanced.clone()),
-            record: next.record.clone(),
-            grouping: old.grouping.clone(),
-        };
-        if !is_halted {
-            let edited = placement.active().is_some_and(|active| active.required == Some(Trigger::Edited));
-            published.grouping.assume(cx.policy, edited || recut);
-        }
-        let removed = next.removed.iter().filter(|removal| removal.cause.is_lost()).map(|removal| removal.cluster);
-        let lost = names(cx, removed.chain(next.departed.iter().filter(|it| it.1.is_some()).map(|it| it.0)));
-        let trigger = if lost.is_empty() {
-            classify(cx, placement, &next, &published, is_halted)
-        } else {
-            Some(Trigger::ClusterLost)
-        };
-
-        let is_plain = next.selected == outcome.selected
-            && next.holds.iter().all(|hold| hold.reason == HoldReason::Unreachable)
-            && next.drain_waits.is_empty()
-            && next.record.leaving.len() + old.record.leaving.len() == 0
-            && *cx.pins == Pins::default();
-        if !is_plain {
-            last_evaluation.hold();
-        }
-        let rest =
-            next.is_paced.then_some(if situation.wait.membership { UpdateKind::Membership } else { UpdateKind::Score });
-        // Giving up a cluster may change a hold's message. A short placement's status then counts that cluster as
-        // rejected if it is cordoned, and not at all if it was in its grace.
-        let mut given_up = next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
-        let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
-        let is_short = cx.policy.is_short(next.selected.len());
-        let rewords =
-            given_up.any(|it| !next.holds.is_empty() || (is_short && (is_cordoned(it) || cx.pins.graced.contains(it))));
-        let was_pinned = !cx.pins.standby.is_empty() || (next.selected != outcome.selected && !next.is_paced);
-        let is_partial = rewords || (was_pinned && next.gains);
-        let (candidates, result, last_evaluation) = (situation.candidates.clone(), Ok(outcome), Some(last_evaluation));
-        Self {
-            candidates,
-            result,
-            next,
-            published,
-            lost,
-            recut,
-            account,
-            names_taken: false,
-            trigger,
-            rest,
-            is_partial,
-            last_evaluation,
-        }
-    }
-
-    /// A misconfiguration removes no workload: the decision stands, less the clusters that are no longer candidates.
-    pub fn misconfigured(
-        situation: &Situation,
-        placement: &PlacementState,
-        decisions: &DecisionCache,
-        problem: FieldError,
-    ) -> Self {
-        let (cx, key, previous) = (&situation.cx, &placement.key, &*placement.published.layout);
-        let may_be_halted = situation.freeze.is_some() || cx.policy.moves.max_removals != MaxRemovals::Unlimited;
-        // Leaving `clusterSets` is voluntary, and no rule that would weigh it runs now.
-        let is_guarded = may_be_halted || !cx.policy.moves.overlap.is_zero();
-        let is_kept =
-            |it| (is_guarded || cx.placement().is_leaving(it)) && cx.cache.sets.is_available(&key.namespace, it);
-        let published = cx.placement().published.iter().copied();
-        // What a deleted predecessor held may be another's by now, and there are no terms to check that by.
-        let may_keep = !placement.published.passes_again;
-        let may_stay = |it| may_keep && (situation.candidates.contains(it) || is_kept(it));
-        let lost: Vec<_> = published.filter(|&it| !may_stay(it)).collect();
-        let layout = previous.retaining(cx.policy.stable_groups, |name| cx.cache.id(name).is_some_and(may_stay));
-        let lacks_names =
-            |layout: &_| !Policy::can_label(&key.name) || decisions.name_taken(key, cx.id, layout).is_some();
-        let fallback = lacks_names(&layout).then(|| fallback::to_objects(cx, placement, decisions, may_stay));
-        let fallback = fallback.filter(|it| *it.layout != layout);
-        let mut published = fallback.unwrap_or_else(|| placement.published.with_layout(layout));
-        let names_taken = lacks_names(&published.layout);
-        let trigger = placement.active().and_then(|active| {
-            let changed = names_taken != active.names_taken || *published.layout != *previous;
-            let changed = changed.then_some(Trigger::NamesChangedHands);
-            (!lost.is_empty()).then_some(Trigger::ClusterLost).or(active.required).or(changed)
-        });
-        // The leaving clusters have lost a replacement, so their overlap begins again with the next one.
-        if lost.iter().any(|&cluster| !cx.placement().is_leaving(cluster)) {
-            published.record.leaving.values_mut().for_each(|time| *time = None);
-        }
-        let lost = names(cx, lost.into_iter());
-        if may_be_halted {
-            published.record.lost = situation.record.lost_with(lost.iter());
-        }
-        Self {
-            candidates: situation.candidates.clone(),
-            result: Err(problem),
-            next: Next::default(),
-            published,
-            lost,
-            recut: false,
-            account: Account::default(),
-            names_taken,
-            trigger,
-            rest: None,
-            is_partial: false,
-            last_evaluation: None,
-        }
-    }
-
-    /// No one is evicted on grounds that are out of date. Returns whether to evaluate again right away.
-    pub fn drop_doubtful_nominations(&mut self, model: &Model, id: PlacementId) -> bool {
-        let nominations = &mut self.next.nominations;
-        let PlacementState { policy, own_priority, .. } = &model.placements[id];
-        let is_pending =
-            |cluster| policy.expressions.iter().any(|used| model.cache.expressions[used.id].pending.contains(cluster));
-        nominations.retain(|nomination| nomination.evictions().next().is_none() || !is_pending(nomination.cluster));
-        // It was misconfigured until now, and so was ranked with the priority of its record.
-        *own_priority != policy.priority && !std::mem::take(nominations).is_empty()
-    }
+/// The objects that the placement would need if it had these clusters.
+pub fn objects_for(cx: &Context, previous: &Layout, clusters: &Bits) -> Layout {
+    let (policy, cache, selected, unfit) = (cx.policy, cx.cache, &clusters.to_vec(), &Bits::default());
+    let (keeps_entries, recuts) = (false, false);
+    layout::Input { policy, cache, selected, scores: &[], leaving: &[], unfit, keeps_entries, previous, recuts }
+        .layout()
 }
 
-fn names(cx: &Context, clusters: impl Iterator<Item = ClusterId>) -> Vec<Name> {
-    clusters.map(|cluster| cx.cache.name(cluster).clone()).collect()
+fn is_partial(cx: &Context, next: &Transition) -> bool {
+    let given_up = || next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
+    let is_changed = next.applies_edit || !next.gained.is_empty() || given_up().next().is_some();
+    // A short placement's status counts a cordoned cluster as rejected once it is given up.
+    let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
+    (is_changed && !next.is_plain)
+        || (cx.policy.is_short(next.selected.len()) && given_up().any(is_cordoned))
+        // An expired score counts only for a published cluster.
+        || (is_changed && next.gained.iter().copied().chain(given_up()).collect::<Bits>().meets(&scores::expired(cx)))
 }
 
 fn classify(
     cx: &Context,
-    placement: &PlacementState,
-    next: &Next,
-    new: &Published,
-    is_halted: bool,
+    situation: &Situation,
+    required: Option<Trigger>,
+    next: &Transition,
+    old: &Layout,
+    new: &Layout,
 ) -> Option<Trigger> {
-    let (old, had, active) = (&placement.published, cx.placement().selected(), placement.active()?);
-    let is_edited = old.record.edit.as_ref().is_some_and(|edit| edit.pending) || old.grouping.is_outdated(cx.policy);
-    let is_stamped = |(name, time): (_, &Option<_>)| time.is_some() && old.record.leaving.get(name) != Some(time);
-    Some(if next.removed.iter().any(|removal| !removal.is_eligible) {
-        Trigger::Ineligible
-    } else if let Some(trigger) = active.required {
-        trigger
-    } else if new.rebalanced != old.rebalanced {
-        Trigger::Rebalance
-    } else if new.granted != old.granted {
-        Trigger::RequestsChanged
-    } else if is_edited && !is_halted {
+    let (state, had, gains) = (situation.state, cx.placement().selected(), !next.gained.is_empty());
+    let causes = || next.removed.iter().map(|it| &it.cause).chain(next.departed.iter().filter_map(|it| it.1.as_ref()));
+    let is_stamped = |(name, time): (&Name, &Option<_>)| time.is_some() && state.leaving.get(name) != Some(time);
+    Some(if causes().any(|cause| *cause == Cause::Preempted) {
+        Trigger::Preempted
+    } else if causes().any(Cause::is_lost) {
+        Trigger::ClusterLost
+    } else if next.applies_edit {
         Trigger::Edited
-    } else if active.names_taken {
-        Trigger::NamesFreed
+    } else if !causes().all(Cause::is_by_ranking) {
+        Trigger::Ineligible
+    } else if let Some(trigger) = required {
+        trigger
+    } else if next.state.rebalanced != state.rebalanced {
+        Trigger::Rebalance
     } else if !next.departed.is_empty() {
         Trigger::OverlapEnded
-    } else if next.gains && had.is_empty() {
+    } else if gains && had.is_empty() {
         Trigger::WasEmpty
-    } else if next.gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
+    } else if gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
         Trigger::RoomFreed
-    } else if new.record.leaving.iter().any(is_stamped) {
+    } else if next.must_be_stored || next.state.leaving.iter().any(is_stamped) {
         Trigger::Recorded
-    } else if next.selected != had || (new.layout != old.layout && !new.layout.same_membership(&old.layout)) {
+    } else if next.selected != had || (new != old && !new.same_membership(old)) {
         Trigger::Membership
-    } else if new.layout != old.layout {
+    } else if new != old {
         Trigger::Scores
-    } else if new.record != old.record {
+    } else if next.state != *state {
         Trigger::Recorded
     } else {
         return None;

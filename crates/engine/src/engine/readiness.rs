@@ -15,12 +15,13 @@ use crate::clock::Monotonic;
 /// An expression may never catch up with a busy fleet. After this long, its older verdicts are used.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-#[derive(Debug, PartialEq)]
-pub enum Readiness {
-    Ready,
+/// What CEL's verdicts mean for an evaluation.
+#[derive(Debug)]
+pub struct Readiness {
+    pub applied_problem: Option<FieldError>,
+    pub edit_problem: Option<FieldError>,
     /// Go ahead with verdicts that are out of date, and evaluate again.
-    Provisional,
-    Misconfigured(FieldError),
+    pub is_provisional: bool,
 }
 
 /// Where the order of evaluation decides who gets what, later placements stay behind one that waits for the quick lane.
@@ -46,7 +47,6 @@ impl WaitList {
         Self { starting: true, ..Self::default() }
     }
 
-    #[cfg(test)]
     pub fn is_empty(&self) -> bool {
         self.since.is_empty() && self.blockers == [None; 2]
     }
@@ -59,14 +59,14 @@ impl WaitList {
         self.starting &= self.blockers[Contention::Start as usize].is_some();
     }
 
-    /// For a placement that has work.
-    pub fn readiness(
+    /// For a placement that has work. Returns whether it goes ahead with verdicts that are out of date.
+    pub fn admit(
         &mut self,
         model: &mut Model,
         queue: &mut SchedulingQueue,
         id: PlacementId,
-        gaps: Result<Gaps, FieldError>,
-    ) -> Result<Readiness, Blocked> {
+        gaps: Gaps,
+    ) -> Result<bool, Blocked> {
         if !model.cache.placements[id].leaders.is_empty() {
             // A leader further down the ranks may be about to move.
             queue.finish_sweep(model);
@@ -75,14 +75,6 @@ impl WaitList {
             self.remove(model, queue, id);
             return Err(Blocked::Leader);
         }
-        let gaps = match gaps {
-            Ok(gaps) => gaps,
-            Err(problem) => {
-                self.remove(model, queue, id);
-                return Ok(Readiness::Misconfigured(problem));
-            }
-        };
-
         let now = model.now.monotonic;
         let deadline = self.since.get(&id).copied().unwrap_or(now) + PATIENCE;
         let (is_new, needs_room) = (is_new(model, id), model.placements.needing_room().contains(&id));
@@ -95,10 +87,10 @@ impl WaitList {
         if !(gaps.unknown || (gaps.outdated && !overdue) || (behind && (is_new || !overdue))) {
             self.remove(model, queue, id);
             if !gaps.outdated {
-                return Ok(Readiness::Ready);
+                return Ok(false);
             }
             self.add(model, id, now + PATIENCE);
-            return Ok(Readiness::Provisional);
+            return Ok(true);
         }
 
         if gaps.slow {
@@ -141,7 +133,7 @@ fn is_new(model: &Model, id: PlacementId) -> bool {
 
 pub fn awaits_leader(model: &Model, queue: &SchedulingQueue, id: PlacementId) -> bool {
     let is_undecided = |leader| queue.is_queued(leader) || queue.blocked(leader).is_some() || is_new(model, leader);
-    let mut leaders = model.cache.placements[id].leaders.iter().flatten();
+    let mut leaders = model.cache.placements[id].leaders.iter();
     !model.placements[id].in_cycle && leaders.any(|&leader| model.decides(leader) && is_undecided(leader))
 }
 

@@ -1,6 +1,6 @@
 //! The engine's state, for metrics and for those who compare one moment with another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -32,8 +32,6 @@ pub struct PlacementSummary {
     pub holds: Vec<Hold>,
     /// The clusters that it would add but for those.
     pub deferred: Vec<Name>,
-    /// The token of the last removals that the guard let pass.
-    pub passed: Option<String>,
 }
 
 impl PlacementSummary {
@@ -43,14 +41,13 @@ impl PlacementSummary {
         objects.sort_by_key(|object| object.order());
         Self {
             ours: placement.is_ours(),
-            layout: placement.published.layout.clone(),
+            layout: placement.published.layout().clone(),
             objects: objects.iter().map(|object| object.name.clone()).collect(),
-            wanted: placement.policy.number,
+            wanted: placement.specs.latest().policy.number,
             report: placement.report().cloned(),
-            leaving: placement.published.record.leaving.clone(),
+            leaving: placement.published.state().leaving.clone(),
             holds: placement.holds().collect(),
             deferred: placement.active().map(|active| active.deferred.clone()).unwrap_or_default(),
-            passed: placement.moves.passed.clone(),
         }
     }
 
@@ -89,15 +86,16 @@ pub struct Gauges {
 impl Gauges {
     pub(super) fn of(model: &Model, queue: &SchedulingQueue, limits: &RateLimits, writer: &Writer) -> Self {
         let mut gauges =
-            Self { outage_brake: model.outage.brake_is_on(), preemptions: model.preemptions, ..Self::default() };
+            Self { outage_brake: model.brake.is_some(), preemptions: model.preemptions, ..Self::default() };
         gauges.freeze.clone_from(&model.settings.freeze);
         for (id, placement) in model.placements.iter().filter(|(_, placement)| placement.is_ours()) {
             gauges.placements += 1;
             gauges.unsatisfied += usize::from(placement.report().is_some_and(|report| !report.is_satisfied()));
             gauges.misconfigured += usize::from(placement.report().is_some_and(|report| report.problem.is_some()));
             gauges.waiting_for_room += usize::from(queue.invalidator().waits_for_room(id));
-            placement.holds().for_each(|hold| gauges.holds[hold.reason as usize] += 1);
-            gauges.leaving += placement.published.record.leaving.len();
+            let reasons: BTreeSet<_> = placement.holds().map(|hold| hold.reason).collect();
+            reasons.into_iter().for_each(|reason| gauges.holds[reason as usize] += 1);
+            gauges.leaving += placement.published.state().leaving.len();
             gauges.held += usize::from(limits.holds_update(id));
             gauges.queue_depth += usize::from(model.leading && (queue.has_work(id) || writer.is_writing(model, id)));
         }

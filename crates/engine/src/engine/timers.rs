@@ -12,8 +12,10 @@ use crate::clock::{Monotonic, Now};
 pub enum Timer {
     /// By the wall clock.
     ScoreExpiry(ClusterId),
-    /// The outage brake's recovery ends.
-    Recovery,
+    /// By the wall clock.
+    Recovery(ClusterId),
+    /// The gathered withdrawals and mismatches are to be judged.
+    Batch,
     /// A placement has waited long enough to reserve a cluster, or a reservation lapses.
     Reservation,
     /// The hub-wide cap admits another update.
@@ -106,10 +108,10 @@ mod tests {
         let (start, second) = (Now::default(), Duration::from_secs(1));
         let (expiry, mut timers) = (Timer::ScoreExpiry(ClusterId::default()), Timers::default());
         timers.wall.set(expiry, Some(start.wall + second));
-        timers.waits.set(Timer::Recovery, Some(start.monotonic + 2 * second));
+        timers.waits.set(Timer::Batch, Some(start.monotonic + 2 * second));
 
         let set_back = Now { wall: start.wall - 60 * second, monotonic: start.monotonic + 2 * second };
-        assert_eq!([timers.pop_due(set_back), timers.pop_due(set_back)], [Some(Timer::Recovery), None]);
+        assert_eq!([timers.pop_due(set_back), timers.pop_due(set_back)], [Some(Timer::Batch), None]);
         assert_eq!(timers.pop_due(Now { wall: start.wall + second, ..set_back }), Some(expiry));
     }
 }

@@ -51,13 +51,11 @@ pub enum Trigger {
     Edited,
     Repair,
     Rebalance,
-    RequestsChanged,
-    NamesFreed,
-    NamesChangedHands,
+
     WasEmpty,
     RoomFreed,
     OverlapEnded,
-    /// Only the record of its moves changes.
+    /// Its state changes.
     Recorded,
     Membership,
     Scores,
@@ -80,6 +78,11 @@ impl Trigger {
         }
     }
 
+    /// Whether an update that leaves the layout as it is only stores the state, and is then no news.
+    pub fn may_be_state_only(self) -> bool {
+        matches!(self, Self::Recorded | Self::Edited | Self::StatusOutdated | Self::Rebalance)
+    }
+
     pub fn demand(self) -> Demand {
         if matches!(self, Self::Repair | Self::ClusterLost | Self::Preempted) { Demand::Narrow } else { Demand::Whole }
     }
@@ -94,13 +97,10 @@ impl Trigger {
             Self::Edited => "the placement changed",
             Self::Repair => "someone else changed its objects",
             Self::Rebalance => "a rebalance",
-            Self::RequestsChanged => "its requests, keys or priority changed",
-            Self::NamesFreed => "its objects' names are free",
-            Self::NamesChangedHands => "its objects' names changed hands",
             Self::WasEmpty => "the decision was empty",
             Self::RoomFreed => "there is room for it",
             Self::OverlapEnded => "an overlap has ended",
-            Self::Recorded => "its moves are recorded",
+            Self::Recorded => "a hold began or ended",
             Self::Membership => "other clusters are selected",
             Self::Scores => "scores, their order, shares or values changed",
         }
@@ -128,6 +128,11 @@ pub struct Update {
 }
 
 impl Update {
+    pub fn new(trigger: Trigger, since: Timestamp, before: Arc<Layout>) -> Self {
+        let (lost, causes) = Default::default();
+        Self { trigger, since, before, lost, causes, refusal: None, recut: false, wrote: false }
+    }
+
     /// If the hub refuses to let the objects become this layout.
     pub fn hold(&self, layout: &Layout) -> Option<Hold> {
         let answer = self.refusal.as_ref()?;

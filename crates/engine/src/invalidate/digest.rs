@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::quality::FixedState;
 
 use crate::cache::ClusterId;
+use crate::policy::AffinityTerm;
 use crate::schedule::filters::{self, taints};
 use crate::schedule::{Context, Rejection, prioritizers};
 
@@ -21,6 +22,8 @@ pub struct ClusterDigest {
     eligibility: Eligibility,
     /// A digest of its domains, if a placement that this one names has it.
     anchors: u64,
+    /// One cluster can change this for all the others.
+    minds_pending: bool,
 }
 
 impl ClusterDigest {
@@ -30,16 +33,20 @@ impl ClusterDigest {
             Some(Some(rejection)) => Eligibility::Rejected(rejection),
             Some(None) => Eligibility::Eligible(digest(rank_inputs(cx, cluster))),
         };
-        let terms = cx.policy.affinity.iter().zip(&cx.placement().leaders);
-        let anchored =
-            terms.filter(|(_, leader)| leader.is_some_and(|id| cx.cache.placements[id].has_published(cluster)));
-        let anchors = digest(anchored.map(|(term, _)| cx.cache.value(cluster, term.domain.as_ref()?)));
-        Self { eligibility, anchors }
+        let is_anchor =
+            |term: &&AffinityTerm| cx.cache.sibling(cx.id, &term.placement).is_some_and(|it| it.has_published(cluster));
+        let anchored = cx.policy.affinity.iter().filter(is_anchor);
+        let anchors = digest(anchored.map(|term| cx.cache.value(cluster, term.domain.as_ref()?)));
+        Self { eligibility, anchors, minds_pending: cx.minds_pending() }
     }
 
     /// Whether the change from `self` can alter the verdict on other clusters.
     pub(super) fn moved_anchor(&self, after: &Self) -> bool {
         self.anchors != after.anchors
+    }
+
+    pub(super) fn changes_who_is_unwell(&self, after: &Self) -> bool {
+        self.minds_pending != after.minds_pending
     }
 
     pub(super) fn is_eligible(&self) -> bool {
@@ -59,13 +66,11 @@ impl ClusterDigest {
 fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = (u64, Option<&'a str>)> {
     let (policy, cache) = (cx.policy, cx.cache);
     let is_new = !cx.is_published(cluster);
-    let (shunned, unwell) = (is_new && taints::is_shunned(cx, cluster), is_new && cx.avoids_unwell(cluster));
-    let holds = if is_new { [false; 2] } else { [taints::is_drained(cx, cluster), filters::is_spared(cx, cluster)] };
     let classes = [
-        holds[0].into(),
-        holds[1].into(),
-        shunned.into(),
-        unwell.into(),
+        (!is_new && taints::is_drained(cx, cluster)).into(),
+        (is_new && taints::is_shunned(cx, cluster)).into(),
+        cx.is_unwell(cluster).into(),
+        cache.recovering.contains(cluster).into(),
         cx.tier(cluster) as u64,
         policy.group(cache, cluster) as u64,
     ];

@@ -82,18 +82,26 @@ impl Invalidator {
         }
     }
 
+    pub fn watches_edit(&self, id: PlacementId) -> bool {
+        self.entries[id].last.as_ref().is_some_and(LastEvaluation::watches_edit)
+    }
+
     fn explains(&self, id: PlacementId) -> bool {
         self.entries[id].last.as_ref().is_none_or(LastEvaluation::explains)
     }
 
     pub fn impact(&self, cx: &Context, cluster: ClusterId, before: &ClusterDigest) -> Impact {
         let after = ClusterDigest::of(cx, cluster);
+        // The digests say nothing of an edit that waits.
+        if self.watches_edit(cx.id) || before.changes_who_is_unwell(&after) {
+            return Impact::AnchorMoved;
+        }
         // A hold may keep a cluster that is not eligible, and its first rejection hides whether it is lost.
         if *before == after && (after.is_eligible() || !cx.is_published(cluster)) {
             Impact::None
         } else if before.moved_anchor(&after) {
             Impact::AnchorMoved
-        } else if cx.is_published(cluster) {
+        } else if cx.is_published(cluster) || (after.is_eligible() && cx.cache.recovering.contains(cluster)) {
             Impact::Evaluate
         } else if self.explains(cx.id) || !(before.is_hopeless() && after.is_hopeless()) {
             Impact::Suspect
@@ -111,7 +119,10 @@ impl Invalidator {
         let counts =
             |cluster| self.explains(cx.id) || filters::check(cx, cluster).is_none_or(|why| why.is_resolvable());
         let holds_others = cx.placement().published.iter().any(|&cluster| !has.contains(cluster));
-        holds_others || !old.reports_as(cx.scope) || changed.iter().any(counts)
+        holds_others
+            || had.is_within(&cx.cache.pending) != has.is_within(&cx.cache.pending)
+            || !old.reports_as(cx.scope)
+            || changed.iter().any(counts)
     }
 
     /// Whether the new score of a cluster that the placement hasn't selected is too low to matter.

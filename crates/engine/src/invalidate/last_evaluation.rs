@@ -34,6 +34,8 @@ pub struct LastEvaluation {
     shows_scores: bool,
     /// Whether a hold makes the published decision other than the selection, of which the rest speaks.
     is_held: bool,
+    /// An edit waits, on which any change may bear.
+    watches_edit: bool,
     ranges: Ranges,
     boundary: Option<SelectionBoundary>,
     /// The clusters whose only fault is a lack of room.
@@ -64,6 +66,7 @@ impl LastEvaluation {
             totals_matter,
             shows_scores: cx.policy.publishes_scores,
             is_held: false,
+            watches_edit: false,
             ranges,
             boundary,
             full: full.map(|(rejection, clusters)| (rejection.clone(), clusters.clone())).collect(),
@@ -72,6 +75,15 @@ impl LastEvaluation {
 
     pub fn hold(&mut self) {
         (self.is_held, self.explains, self.boundary) = (true, true, None);
+    }
+
+    pub fn watch_edit(&mut self) {
+        self.hold();
+        self.watches_edit = true;
+    }
+
+    pub(super) fn watches_edit(&self) -> bool {
+        self.watches_edit
     }
 
     pub(super) fn is_held(&self) -> bool {
@@ -116,7 +128,7 @@ impl LastEvaluation {
 
     /// Whether any change of what the namespace holds does.
     pub(super) fn hinges_on_quota(&self, cx: &Context) -> bool {
-        self.is_held || cx.is_growing() || (self.short && preemption::may_preempt(cx))
+        self.is_held || (self.short && preemption::may_preempt(cx))
     }
 
     pub(super) fn lacks_room_on(&self, cluster: ClusterId) -> bool {
@@ -126,6 +138,7 @@ impl LastEvaluation {
     /// It holds until this next takes in a change.
     pub(super) fn threshold(&self, cx: &Context) -> ScoreThreshold {
         match &self.boundary {
+            _ if self.watches_edit => ScoreThreshold::Open,
             _ if !self.totals_matter => ScoreThreshold::Shut,
             Some(boundary) => ScoreThreshold::below(cx, &self.ranges, boundary.marks()),
             None => ScoreThreshold::Open,
@@ -139,6 +152,7 @@ impl LastEvaluation {
     /// Whether the change calls for an evaluation. If it doesn't, this takes it in.
     pub(super) fn is_upset(&mut self, cx: &Context, cluster: ClusterId, change: ClusterChange) -> bool {
         match change {
+            _ if self.watches_edit => true,
             ClusterChange::Score => self.is_upset_by_score(cx, cluster),
             ClusterChange::Room => self.is_upset_by_room(cx, cluster),
             ClusterChange::Output => true,
@@ -156,11 +170,12 @@ impl LastEvaluation {
     fn is_upset_by_room(&mut self, cx: &Context, cluster: ClusterId) -> bool {
         // Room is then of no use to it, and its status doesn't speak of it.
         let awaits_quota = self.at_quota && cx.placement().published.is_empty() && !preemption::may_preempt(cx);
-        // A hold can keep a cluster that is no candidate, and new terms must fit there too.
+
         if awaits_quota || !(cx.is_candidate(cluster) || cx.is_published(cluster)) {
             return false;
         }
-        if cx.is_growing() {
+        // A silent cluster may wait for room elsewhere, or for someone to preempt.
+        if self.is_held {
             return true;
         }
         let lack = filters::check(cx, cluster).filter(Rejection::is_resolvable);

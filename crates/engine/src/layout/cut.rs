@@ -6,18 +6,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::slices::{Entry, Layout};
 use super::stable::{self, Member};
-use crate::cache::{Cache, ClusterId, Name};
+use crate::cache::{Bits, Cache, ClusterId, Name};
 use crate::policy::{GroupSize, Policy};
-
-/// Whether `stableGroups` may keep the groups of the previous layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Groups {
-    Keep,
-    /// There is a rebalance, or `decisionStrategy` has changed.
-    Recut,
-    /// It may have changed, and only the groups themselves can tell.
-    KeepIfSameSize,
-}
 
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
@@ -31,7 +21,10 @@ pub struct Input<'a> {
     /// The selected clusters that `previous` has keep their scores, and the names of their groups.
     pub keeps_entries: bool,
     pub previous: &'a Layout,
-    pub groups: Groups,
+    /// Selected clusters that keep their entries in any case.
+    pub unfit: &'a Bits,
+    /// There is a rebalance, or `decisionStrategy` has changed, so stable groups are cut anew.
+    pub recuts: bool,
 }
 
 impl Input<'_> {
@@ -45,26 +38,17 @@ impl Input<'_> {
 
     pub fn cuts_anew(&self) -> bool {
         let Self { policy, cache, previous, .. } = *self;
-        if !policy.stable_groups || self.groups == Groups::Recut || previous.cluster_count() == 0 {
+        if !policy.stable_groups || self.recuts || previous.cluster_count() == 0 {
             return true;
         }
         let known: HashSet<&Name> = previous.slices().iter().map(|slice| &slice.group_name).collect();
         let kept: HashSet<&Name> = previous.clusters().take_while(|_| self.keeps_entries).collect();
-        let regrouped = self.selected.iter().filter(|&&cluster| !kept.contains(cache.name(cluster)));
+        let regrouped = self
+            .selected
+            .iter()
+            .filter(|&&cluster| !kept.contains(cache.name(cluster)) && !self.unfit.contains(cluster));
         let mut named = regrouped.filter_map(|&cluster| policy.groups.get(policy.group(cache, cluster)));
         named.any(|group| !known.contains(&group.name))
-            || (self.groups == Groups::KeepIfSameSize && !self.has_same_size())
-    }
-
-    /// Whether cutting the previous clusters anew would give a largest group of the same size.
-    fn has_same_size(&self) -> bool {
-        let (mut largest, mut by_name) = (0, HashMap::<&Name, usize>::default());
-        for slices in self.previous.groups() {
-            let count: usize = slices.iter().map(|slice| slice.entries.len()).sum();
-            largest = largest.max(count);
-            *by_name.entry(&slices[0].group_name).or_default() += count;
-        }
-        largest == self.group_size().min(by_name.into_values().max().unwrap_or(0))
     }
 
     fn group_size(&self) -> usize {
@@ -80,7 +64,11 @@ impl Input<'_> {
     fn members(&self) -> Vec<Member> {
         let Self { policy, cache, .. } = *self;
         let mut names: Vec<Name> = policy.groups.iter().map(|group| group.name.clone()).chain(["".into()]).collect();
-        let slices = self.previous.slices().iter().take_while(|_| self.keeps_entries || !self.leaving.is_empty());
+        let slices = self
+            .previous
+            .slices()
+            .iter()
+            .take_while(|_| self.keeps_entries || !self.leaving.is_empty() || !self.unfit.is_empty());
         let earlier = slices.flat_map(|slice| slice.entries.iter().map(move |entry| (&entry.cluster, (slice, entry))));
         let earlier: HashMap<_, _> = earlier.collect();
         let selected =
@@ -88,19 +76,20 @@ impl Input<'_> {
         let mut members = Vec::with_capacity(self.selected.len() + self.leaving.len());
         for (cluster, score, leaving) in selected.chain(self.leaving.iter().map(|&cluster| (cluster, None, true))) {
             let name = cache.name(cluster);
-            let (rank, entry) = match earlier.get(name).filter(|_| leaving || self.keeps_entries) {
-                Some(&(slice, entry)) => {
-                    // A name that the placement no longer has comes last, where its going moves no other group.
-                    let own = Some(policy.group(cache, cluster)).filter(|&rank| names[rank] == slice.group_name);
-                    let rank = own.or_else(|| names.iter().position(|name| *name == slice.group_name));
-                    names.extend(rank.is_none().then(|| slice.group_name.clone()));
-                    (rank.unwrap_or(names.len() - 1), entry.clone())
-                }
-                None => {
-                    let score = score.filter(|_| policy.writes_scores());
-                    (policy.group(cache, cluster), Entry::new(name.clone(), score))
-                }
-            };
+            let (rank, entry) =
+                match earlier.get(name).filter(|_| leaving || self.keeps_entries || self.unfit.contains(cluster)) {
+                    Some(&(slice, entry)) => {
+                        // A name that the placement no longer has comes last, where its going moves no other group.
+                        let own = Some(policy.group(cache, cluster)).filter(|&rank| names[rank] == slice.group_name);
+                        let rank = own.or_else(|| names.iter().position(|name| *name == slice.group_name));
+                        names.extend(rank.is_none().then(|| slice.group_name.clone()));
+                        (rank.unwrap_or(names.len() - 1), entry.clone())
+                    }
+                    None => {
+                        let score = score.filter(|_| policy.writes_scores());
+                        (policy.group(cache, cluster), Entry::new(name.clone(), score))
+                    }
+                };
             let order = (Reverse(entry.score.or(score).filter(|_| policy.sort_by_score)), cache.name_ranks()[cluster]);
             members.push(Member { rank, group_name: names[rank].clone(), order, entry, leaving });
         }

@@ -9,7 +9,7 @@ mod stable;
 mod tests;
 pub mod webster;
 
-pub use cut::{Groups, Input};
+pub use cut::Input;
 pub use reason::Reason;
 pub use shares::{Account, Answers, Failure, Keep, Shares, capacity};
 pub use slices::{Entry, Layout, Slice, object_name, split_object_name};

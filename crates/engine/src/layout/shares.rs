@@ -10,7 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::reason::{Fields, LONGEST_REASON, Reason};
 use super::slices::{Entry, Layout};
 use super::webster::{Claim, divide};
-use crate::cache::{Cache, ClusterId, Name};
+use crate::cache::{Bits, Cache, ClusterId, Name};
 use crate::policy::{Outputs, Replicas, Role};
 use crate::select::cel::{Group, Scalar};
 
@@ -20,7 +20,7 @@ pub enum Keep {
     Nothing,
     /// Their values, and their shares unless there is something to divide anew. A rate limit holds the rest.
     WhatCanWait,
-    /// Their values and their shares, which can only grow. A freeze or the guard holds the rest.
+    /// Their values and their shares, which can only grow. A freeze holds the rest.
     Everything,
 }
 
@@ -36,6 +36,8 @@ pub struct Shares<'a> {
     pub answers: &'a dyn Answers,
     pub previous: &'a Layout,
     pub leaving: &'a [ClusterId],
+    /// Selected clusters that keep their values, and on which no expression is run.
+    pub unfit: &'a Bits,
     pub keep: Keep,
 }
 
@@ -93,7 +95,8 @@ impl Shares<'_> {
                     reasons.extend(fields.map(|fields| (cluster, with(fields, LEAVING_KEY, Some(true)))));
                     continue;
                 }
-                let answers = self.answers.get(cluster, &group);
+                let answers =
+                    if self.unfit.contains(cluster) { Some(&[][..]) } else { self.answers.get(cluster, &group) };
                 account.unanswered.extend(answers.is_none().then(|| (cluster, group.clone())));
                 rows.push(Row {
                     cluster,
@@ -107,7 +110,7 @@ impl Shares<'_> {
         self.divide(&rows, &mut account);
         for (index, row) in rows.iter().enumerate() {
             let share = account.portions.get(index).map(|portion| portion.replicas);
-            let fields = match self.keep != Keep::Nothing && !row.is_new {
+            let fields = match (self.keep != Keep::Nothing || self.unfit.contains(row.cluster)) && !row.is_new {
                 true => row.old.map(kept).or(share.map(|_| Fields::new())).map(|old| with(old, REPLICAS_KEY, share)),
                 false => (share.is_some() || !self.outputs.is_empty()).then(|| self.fields(row, share, &mut account)),
             };

@@ -1,62 +1,32 @@
-//! A published cluster that falls out of the bound sets stays a candidate for a while, in case they come back.
+//! A published cluster that falls out of the bound sets stays for a while, in case they come back.
 
-use std::time::Duration;
+use jiff::Timestamp;
 
-use super::draft::Draft;
-use super::edit::Edit;
-use super::hold::{Hold, HoldReason, names};
-use super::memory::Memory;
-use super::record::Record;
-use crate::cache::{Bits, ClusterId};
-use crate::clock::{Now, later};
-use crate::schedule::Context;
+use super::cause::{self, Cause, Removal};
+use super::hold::Keep;
+use super::state::{ALL_CLUSTERS, State, fitting};
+use super::transition::Turn;
+use crate::cache::ClusterId;
+use crate::clock::later;
 
-/// Returns the clusters that are in their grace.
-pub(super) fn track(
-    memory: &mut Memory,
-    cx: &Context,
-    record: &Record,
-    edit: Option<&Edit>,
-    grace: Duration,
-    now: Now,
-) -> Bits {
-    let (sets, placement) = (&cx.cache.sets, cx.placement());
-    // With another set bound that has the cluster too, it is enough that a listed one is gone.
-    let lacks_a_set = || cx.policy.cluster_sets.iter().any(|it| !sets.is_in_scope(cx.scope, it));
-    // The edit may have dropped the cluster's set, unless its grace began earlier.
-    let may_be_meant = |cluster| {
-        !memory.unbound.contains_key(&cluster)
-            && (edit.is_some_and(|edit| edit.pending) || placement.is_leaving(cluster))
-    };
-    // A grace would take these out of the hold that keeps them.
-    let is_held = |cluster| record.has_unlisted(cx.cache.name(cluster));
-    let has_fallen_out = |&cluster: &ClusterId| {
-        cx.cache.live.contains(cluster)
-            && !sets.is_candidate(cx.scope, cluster)
-            && (!sets.is_available(&placement.namespace, cluster)
-                || (lacks_a_set() && !may_be_meant(cluster) && !is_held(cluster)))
-    };
-    let fallen = placement.published.iter().copied().filter(|_| !grace.is_zero()).filter(has_fallen_out);
-    memory.unbound = fallen.map(|cluster| (cluster, memory.unbound.get(&cluster).copied().unwrap_or(now))).collect();
-    let graced = memory.unbound.iter().filter(|(_, since)| now.monotonic < since.monotonic + grace);
-    graced.map(|(&cluster, _)| cluster).collect()
+pub(super) fn keep(turn: &Turn, cluster: ClusterId, cause: &Cause) -> Option<Keep> {
+    let end = (*cause == Cause::Unbound).then(|| later(since(turn, cluster), turn.situation.binding_grace))?;
+    (!turn.situation.has_ended(end)).then_some(Keep::BindingGrace(end))
 }
 
-impl Memory {
-    /// When the first of the binding graces ends.
-    pub fn grace_end(&self, grace: Duration) -> Option<Now> {
-        let graced = self.pins.graced.iter().filter_map(|cluster| self.unbound.get(&cluster));
-        let first = graced.min_by_key(|since| since.monotonic)?;
-        Some(Now { wall: later(first.wall, grace), monotonic: first.monotonic + grace })
-    }
+fn since(turn: &Turn, cluster: ClusterId) -> Timestamp {
+    let unbound = &turn.situation.state.unbound;
+    unbound.get(turn.cx.cache.name(cluster)).or(unbound.get(ALL_CLUSTERS)).copied().unwrap_or(turn.cx.now)
 }
 
-pub(super) fn apply(draft: &mut Draft) {
-    let Some(end) = draft.situation.memory.grace_end(draft.situation.binding_grace) else { return };
-    let kept: Vec<_> = draft.next.selected.iter().copied().filter(|&it| draft.cx.pins.graced.contains(it)).collect();
-    if !kept.is_empty() {
-        let words = |list: &str| format!("No set that is bound to the namespace has {list}, kept by the binding grace");
-        let hold = Hold::new(HoldReason::BindingGrace, names(draft.cx.cache, kept), words);
-        draft.next.holds.push(hold.until(Some(end.wall)));
+pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
+    let cx = turn.cx;
+    let kept = removals.iter().filter(|it| it.cause == Cause::Unbound && it.is_kept()).map(|it| it.cluster);
+    let leaving =
+        cx.placement().leaving.iter().copied().filter(|&it| cause::withdrawal(cx, it) == Some(Cause::Unbound));
+    let unbound: Vec<_> = kept.chain(leaving).filter(|_| !turn.situation.binding_grace.is_zero()).collect();
+    state.unbound = fitting(unbound.iter().map(|&cluster| (cx.cache.name(cluster).clone(), since(turn, cluster))));
+    if let Some(latest) = unbound[state.unbound.len()..].iter().map(|&cluster| since(turn, cluster)).max() {
+        state.unbound.insert(ALL_CLUSTERS.into(), latest);
     }
 }

@@ -2,13 +2,25 @@
 
 use std::time::Duration;
 
-use super::cause::Cause;
-use super::draft::{Draft, Removal};
-use super::hold::{Hold, HoldReason, names};
-use super::memory::Memory;
+use super::cause::Removal;
+use super::doubt;
+use super::hold::{Hold, HoldReason, Keep, names};
+use super::situation::{Memory, Schedule, Situation};
+use super::transition::Turn;
 use crate::cache::{Bits, Cache, ClusterId};
 use crate::schedule::filters::taints;
-use crate::schedule::{self, Context, Pins};
+use crate::schedule::{Context, Pins};
+
+/// What the drains mean for one placement.
+#[derive(Default)]
+pub(super) struct Drain {
+    /// The clusters that it gives up although `schedule` wants them, as the others take their replicas.
+    pub shed: Bits,
+    /// The clusters on which it has had its turn, and still needs it.
+    pub turns: Bits,
+    waiting: Vec<ClusterId>,
+    blocked: Vec<ClusterId>,
+}
 
 /// The turns a minute that a value of the taint stands for.
 pub fn rate(value: &str) -> f64 {
@@ -31,54 +43,59 @@ pub(super) fn with_turn(memory: &Memory, cx: &Context) -> Bits {
     placement.published.iter().copied().filter(|&cluster| taints::is_drained(cx, cluster)).filter(has_turn).collect()
 }
 
-pub(super) fn apply(draft: &mut Draft) {
-    let (cx, situation) = (draft.cx, draft.situation);
-    let drained: Bits = cx.placement().published.iter().copied().filter(|&it| taints::is_drained(&cx, it)).collect();
-    draft.next.drain_turns = situation.memory.drain_turns.and(&drained);
-    let is_wanted = |cluster: &ClusterId| draft.wanted.selected.binary_search(cluster).is_ok();
-    let remaining: Vec<_> = drained.iter().filter(is_wanted).collect();
-    // Only settling keeps these, and a drain doesn't wait for that.
-    draft.next.drain_waits = draft.staying().filter(|it| drained.contains(*it) && !is_wanted(it)).collect();
-    if remaining.is_empty() {
-        return;
+impl Drain {
+    pub fn of(situation: &Situation, schedule: &Schedule) -> Self {
+        let cx = &schedule.cx;
+        let drained: Bits = cx.placement().published.iter().copied().filter(|&it| taints::is_drained(cx, it)).collect();
+        let mut drain = Self { turns: situation.memory.drain_turns.and(&drained), ..Self::default() };
+        let Some(outcome) = schedule.outcome.as_ref().filter(|_| !drained.is_empty()) else { return drain };
+
+        // What it would do once it has had all its turns.
+        let pins = Pins { drained, barred: doubt::doubtful(cx, &outcome.eligible), ..cx.pins.clone() };
+        let afterwards = schedule.with_pins(&pins, situation.stopwatch);
+        let spare = spare(schedule, &afterwards.selected, &pins.drained);
+        for cluster in pins.drained.iter().filter(|&it| outcome.selects(it) || afterwards.selects(it)) {
+            let (has_turn, would_leave) =
+                (cx.pins.drained.contains(cluster), !afterwards.selects(cluster) || spare.contains(cluster));
+            if spare.contains(cluster) && has_turn {
+                drain.shed.set(cluster, true);
+            } else if would_leave && !cx.policy.sticky {
+                drain.waiting.extend((!has_turn).then_some(cluster));
+            } else if outcome.selects(cluster) || !cx.placement().is_leaving(cluster) {
+                drain.turns.set(cluster, false);
+                // One that takes every eligible cluster stays, like a DaemonSet.
+                drain.blocked.extend((would_leave || cx.number.is_some()).then_some(cluster));
+            }
+        }
+        drain
     }
 
-    // What it would do once it has had all its turns.
-    let pins = Pins { drained, ..cx.pins.clone() };
-    let (afterwards, _) = schedule::evaluate(&Context { pins: &pins, ..cx }, situation.candidates, situation.stopwatch);
-    let spare = spare(draft, &afterwards.selected, &pins.drained);
-    let mut blocked = Vec::new();
-    for cluster in remaining {
-        let would_leave = afterwards.selected.binary_search(&cluster).is_err() || spare.contains(cluster);
-        if spare.contains(cluster) && cx.pins.drained.contains(cluster) {
-            shed(draft, cluster);
-            continue;
-        }
-        if would_leave && !cx.policy.sticky {
-            draft.next.drain_waits.extend((!cx.pins.drained.contains(cluster)).then_some(cluster));
-            continue;
-        }
-        draft.next.drain_turns.set(cluster, false);
-        // One that takes every eligible cluster stays, like a DaemonSet.
-        blocked.extend((would_leave || cx.number.is_some()).then_some(cluster));
+    /// The clusters on which it waits for its turn, and those on which a freeze keeps it from having one.
+    pub fn waits(&self, turn: &Turn, kept: &[Removal]) -> (Vec<ClusterId>, Vec<ClusterId>) {
+        // A drain doesn't wait for settling.
+        let settling = kept.iter().filter(|removal| matches!(removal.keeps[..], [Keep::Settling(_)]));
+        let settling = settling.map(|removal| removal.cluster).filter(|&cluster| taints::is_drained(turn.cx, cluster));
+        let waiting = self.waiting.iter().copied().chain(settling).collect();
+        if turn.situation.freeze.is_some() { (Vec::new(), waiting) } else { (waiting, Vec::new()) }
     }
-    let way_out = match cx.policy.sticky {
-        true => "the placement is sticky, and moves only in a rebalance, to an eligible cluster",
-        false => "it moves as soon as another cluster is eligible",
-    };
-    let words = |list: &str| format!("Staying on {list} in spite of the drain: {way_out}");
-    draft
-        .next
-        .holds
-        .extend((!blocked.is_empty()).then(|| Hold::new(HoldReason::DrainBlocked, names(cx.cache, blocked), words)));
+
+    pub fn hold(&self, turn: &Turn) -> Option<Hold> {
+        let way_out = match turn.cx.policy.sticky {
+            true => "the placement is sticky, and moves only in a rebalance, to an eligible cluster",
+            false => "it moves as soon as another cluster is eligible",
+        };
+        let words = |list: &str| format!("Staying on {list} in spite of the drain: {way_out}");
+        let blocked = names(turn.cx.cache, self.blocked.iter().copied());
+        (!blocked.is_empty()).then(|| Hold::new(HoldReason::DrainBlocked, blocked, words))
+    }
 }
 
 /// The drained clusters that a placement without `numberOfClusters` can do without, as the others take its replicas.
-fn spare(draft: &Draft, selected: &[ClusterId], drained: &Bits) -> Bits {
-    let (cx, outputs) = (&draft.cx, &draft.cx.policy.outputs);
+fn spare(schedule: &Schedule, selected: &[ClusterId], drained: &Bits) -> Bits {
+    let (cx, outputs) = (&schedule.cx, &schedule.cx.policy.outputs);
     let has_others = selected.iter().any(|&cluster| !drained.contains(cluster));
     let Some(replicas) = outputs.replicas.filter(|_| cx.number.is_none() && has_others) else { return Bits::default() };
-    let capacity = |cluster| draft.situation.capacity.of(outputs, cluster);
+    let capacity = |cluster| schedule.capacity.of(outputs, cluster);
     let mut left: u64 = selected.iter().copied().map(capacity).sum();
     let mut line: Vec<_> = selected.iter().copied().filter(|&cluster| drained.contains(cluster)).collect();
     line.sort_by_key(|&it| (!cx.placement().is_leaving(it), !cx.pins.drained.contains(it), cx.cache.name(it)));
@@ -88,12 +105,4 @@ fn spare(draft: &Draft, selected: &[ClusterId], drained: &Bits) -> Bits {
         fits
     };
     line.into_iter().filter(can_go).collect()
-}
-
-fn shed(draft: &mut Draft, cluster: ClusterId) {
-    draft.next.shed.set(cluster, true);
-    draft.coming.retain(|&other| other != cluster);
-    if !draft.cx.placement().is_leaving(cluster) {
-        draft.going.insert(cluster, Removal { cluster, cause: Cause::Drained, is_eligible: true, counts: false });
-    }
 }

@@ -1,41 +1,116 @@
-//! An edit of a placement's spec, as far as is needed to tell the removals that it causes from others.
+//! An edit is applied at once, unless the guard, a freeze or a lack of room holds it.
 
-use std::collections::BTreeSet;
+use super::cause::{eviction, mismatch, withdrawal};
+use super::guard::{self, Case};
+use super::hold::{Hold, names};
+use super::room;
+use super::silence::Silence;
+use super::situation::{Schedule, Situation, Wanted};
+use super::state::{GuardRule, HeldEdit, Origin, State};
+use crate::cache::{Bits, ClusterId};
+use crate::schedule::filters::predicates;
+use crate::schedule::{Nomination, Outcome};
 
-use serde::{Deserialize, Serialize};
-
-use crate::cache::Name;
-use crate::policy::Toleration;
-
-/// This is part of a format that is stored on hubs.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Edit {
-    /// It has not taken effect yet. Afterwards it is kept only for the sake of the clusters that are leaving.
-    pub pending: bool,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub dropped_tolerations: Vec<Toleration>,
-    /// The prioritizers whose scores were not required before.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub required_scores: BTreeSet<Name>,
-    pub changes_affinity: bool,
+#[derive(Default)]
+pub(super) struct Judgement {
+    pub is_applied: bool,
+    /// The clusters that the edit removes now.
+    pub removed: Bits,
+    pub is_approved: bool,
+    /// If a freeze holds the edit: the clusters that it would remove.
+    pub frozen: Option<Bits>,
+    /// The guard's, and that of a lack of room.
+    pub holds: Vec<Hold>,
+    /// Where preemption is making room for its requests.
+    pub nominations: Vec<Nomination>,
+    held: Option<HeldEdit>,
 }
 
-impl Edit {
-    /// One that was made while no process ran.
-    pub fn unseen() -> Self {
-        Self { pending: true, changes_affinity: true, ..Self::default() }
-    }
+pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
+    let Some((edit, outcome)) = wanted.edit.as_ref().and_then(|edit| Some((edit, edit.outcome.as_ref()?))) else {
+        return Judgement::default();
+    };
+    let cx = &edit.cx;
+    // Where there is no room, the guard still judges the rest of the edit.
+    let shortage = room::shortage(situation, wanted, edit, outcome);
+    let judged = shortage.as_ref().map_or(outcome, |shortage| &shortage.on_granted_terms);
+    let removed: Bits =
+        cx.placement().selected().iter().copied().filter(|&it| removes(wanted, edit, judged, it)).collect();
 
-    /// All that either did.
-    pub fn merged(earlier: Option<&Self>, later: Option<&Self>) -> Option<Self> {
-        let (Some(earlier), Some(later)) = (earlier, later) else { return earlier.or(later).cloned() };
-        let more = later.dropped_tolerations.iter().filter(|it| !earlier.dropped_tolerations.contains(it));
-        Some(Self {
-            pending: earlier.pending || later.pending,
-            dropped_tolerations: earlier.dropped_tolerations.iter().chain(more).cloned().collect(),
-            required_scores: &earlier.required_scores | &later.required_scores,
-            changes_affinity: earlier.changes_affinity || later.changes_affinity,
-        })
+    let removed_names = names(cx.cache, removed.iter());
+    let digest = edit.spec.filter(|_| !removed.is_empty()).map(guard::digest_of);
+    let rule = digest.as_ref().and_then(|digest| {
+        let earlier = situation.state.held_edit.as_ref().filter(|held| held.digest == *digest).map(|held| held.rule);
+        // Clusters that come to match one by one must not release the rest.
+        let is_made_up_for =
+            judged.selected.len() >= cx.placement().selected().len().min(cx.number.unwrap_or(usize::MAX));
+        let case = Case {
+            cx,
+            removed: &removed_names,
+            leaves_none: judged.selected.is_empty(),
+            is_meant: cx.number == Some(0),
+            is_sticky: cx.policy.sticky || wanted.applied.cx.policy.sticky,
+            takes_up_spread: !cx.policy.spread.is_empty()
+                && matches!(situation.state.origin, Origin::TakenOver | Origin::RequestsOnly),
+        };
+        let stands = |&rule: &GuardRule| rule != GuardRule::NoClusterLeft || !is_made_up_for;
+        earlier.filter(stands).or_else(|| guard::rule(situation, &case))
+    });
+    let is_approved = digest.is_some() && situation.approves(&guard::token(&removed_names));
+    let awaited = rule.filter(|_| !is_approved);
+
+    let is_outdated = removed.iter().any(|cluster| predicates::is_outdated(cx, cluster));
+    let may_proceed = awaited.is_none() && situation.freeze.is_none() && !is_outdated;
+    if may_proceed && shortage.is_none() {
+        return Judgement { is_applied: true, removed, is_approved, ..Judgement::default() };
+    }
+    let approval = awaited.map(|rule| guard::hold(situation, removed_names, &rule.words()));
+    let (lack, nominations) = shortage.map(|shortage| (shortage.hold, shortage.nominations)).unzip();
+    Judgement {
+        frozen: situation.freeze.map(|_| removed),
+        holds: approval.into_iter().chain(lack).collect(),
+        nominations: nominations.filter(|_| may_proceed).unwrap_or_else(|| room::already_cleared(cx)),
+        held: digest.zip(rule).map(|(digest, rule)| HeldEdit { digest, rule }),
+        ..Judgement::default()
+    }
+}
+
+/// Whether the applied spec would keep a selected cluster, if only by a hold, and the edit doesn't.
+fn removes(wanted: &Wanted, edit: &Schedule, outcome: &Outcome, cluster: ClusterId) -> bool {
+    let (old, new, is_sound) = (&wanted.applied.cx, &edit.cx, wanted.applied.outcome.is_some());
+    if outcome.selects(cluster) || (is_sound && eviction(old, cluster, &[]).is_some()) {
+        return false;
+    }
+    if eviction(new, cluster, &[]).is_some() {
+        return true;
+    }
+    let was_selected = wanted.applied.selects(cluster);
+    if withdrawal(new, cluster).is_some() || (is_sound && !was_selected && mismatch(old, cluster).is_some()) {
+        return false;
+    }
+    if mismatch(new, cluster).is_some() {
+        return true;
+    }
+    match Silence::of(new, cluster) {
+        Some(_) => is_sound && Silence::of(old, cluster).is_none(),
+        None if new.rebalance && outcome.lacks_room_on(cluster) => false,
+        None => !is_sound || was_selected || !outcome.eligible.contains(cluster),
+    }
+}
+
+impl Judgement {
+    pub fn store(&self, state: &mut State, wanted: &Wanted) {
+        if !wanted.is_evaluated {
+            return;
+        }
+        state.held_edit.clone_from(&self.held);
+        if let Some(edit) = wanted.edit.as_ref().filter(|_| self.is_applied) {
+            (state.spec, state.origin) = (edit.spec.cloned(), Origin::Applied);
+        } else if state.spec.is_some() {
+            // It has the changes that never wait.
+            state.spec = wanted.applied.spec.cloned();
+        } else if wanted.applied.outcome.is_some() {
+            (state.spec, state.origin) = (wanted.applied.spec.cloned(), Origin::Applied);
+        }
     }
 }

@@ -1,42 +1,64 @@
-//! Where the placements that an affinity names have moved. Only what follows from that passes the guard and a freeze.
+//! Tells a follower's move, which nothing holds, from a relabelling, by the clusters that its leaders had.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use crate::cache::{ClusterId, Name, PlacementId};
-use crate::schedule::Context;
+use super::cause::{Cause, Removal};
+use super::state::{State, fitting};
+use super::transition::Turn;
+use crate::cache::{ClusterId, Name};
+use crate::policy::AffinityTerm;
+use crate::schedule::filters::affinity;
+use crate::schedule::{Context, Rejection};
 
-#[derive(Clone, Debug, Default)]
-pub struct LeaderMoves {
-    /// They may have moved anywhere before this process took over.
-    pub are_unseen: bool,
-    /// Each term, with a domain that its placement has entered or left. None if that cluster is gone.
-    domains: BTreeSet<(usize, Option<Name>)>,
-}
-
-impl LeaderMoves {
-    pub fn of(cx: &Context, leader: PlacementId, changed: &[ClusterId]) -> Self {
-        let terms = cx.placement().leaders.iter().enumerate().filter(|(_, named)| **named == Some(leader));
-        let terms = terms.map(|(term, _)| term).filter(|&term| term < cx.policy.affinity.len());
-        let domains = terms.flat_map(|term| changed.iter().map(move |&cluster| (term, domain(cx, term, cluster))));
-        Self { are_unseen: false, domains: domains.collect() }
-    }
-
-    pub fn add(&mut self, more: Self) {
-        self.domains.extend(more.domains);
-    }
-
-    /// A placement that is gone has not moved, and nor has one for a cluster whose domain can't be told.
-    pub(super) fn explain(&self, cx: &Context, term: usize, cluster: ClusterId) -> bool {
-        let has_leader = cx.placement().leaders.get(term).is_some_and(Option::is_some);
-        let has_changed = |domain| self.domains.contains(&(term, domain));
-        let domain = domain(cx, term, cluster).filter(|_| has_leader);
-        domain.is_some() && (self.are_unseen || has_changed(domain) || has_changed(None))
+/// Makes a mismatch of an affinity [`Cause::Following`], if the leader has gained or lost a cluster in that domain.
+pub(super) fn recognise(state: &State, cx: &Context, cluster: ClusterId, mismatch: Cause) -> Cause {
+    match mismatch {
+        Cause::Mismatched(rejection @ Rejection::Affinity { term })
+            if has_leader_moved(state, cx, &cx.policy.affinity[term], cluster) == Some(true) =>
+        {
+            Cause::Following(rejection)
+        }
+        other => other,
     }
 }
 
-fn domain(cx: &Context, term: usize, cluster: ClusterId) -> Option<Name> {
-    match &cx.policy.affinity[term].domain {
-        Some(key) => cx.cache.value(cluster, key).map(Name::from),
-        None => Some(cx.cache.name(cluster).clone()),
+fn has_leader_moved(state: &State, cx: &Context, term: &AffinityTerm, cluster: ClusterId) -> Option<bool> {
+    let (had, has, domain) =
+        (state.followed.get(&key(term))?, leader_clusters(cx, term)?, affinity::domain(cx, term, cluster)?);
+    let is_here = |recorded: &Option<Name>, name: &Name| **recorded.as_ref().unwrap_or(name) == *domain;
+    let (these, those) = if term.together { (had, &has) } else { (&has, had) };
+    let here: Vec<_> = these.iter().filter(|(name, recorded)| is_here(recorded, name)).map(|(name, _)| name).collect();
+    Some(!here.is_empty() && !here.iter().any(|name| those.contains_key(*name)))
+}
+
+/// Each with its domain, if the term has a topology key. None if the leader has no cluster, or is being deleted.
+fn leader_clusters(cx: &Context, term: &AffinityTerm) -> Option<BTreeMap<Name, Option<Name>>> {
+    let leader = cx.cache.sibling(cx.id, &term.placement).filter(|leader| !leader.is_being_deleted)?;
+    let domain = |cluster| term.domain.as_ref().map(|key| cx.cache.value(cluster, key).unwrap_or_default().into());
+    let clusters = leader.selected().iter().map(|&cluster| (cx.cache.name(cluster).clone(), domain(cluster)));
+    Some(clusters.collect()).filter(|_| !leader.selected().is_empty())
+}
+
+fn key(term: &AffinityTerm) -> String {
+    term.domain.as_ref().map_or_else(|| term.placement.to_string(), |key| format!("{} by {key}", term.placement))
+}
+
+pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
+    let cx = turn.cx;
+    if turn.schedule.outcome.is_none() {
+        return;
     }
+    let is_behind = removals.iter().any(|removal| removal.is_kept() && !removal.cause.is_by_ranking());
+    let (mut old, mut entries) = (std::mem::take(&mut state.followed), Vec::new());
+    for term in &cx.policy.affinity {
+        let mut clusters = leader_clusters(cx, term).unwrap_or_default();
+        // A cluster that is kept may yet turn out to be following, so what the leader had is not forgotten.
+        if is_behind && term.together {
+            clusters.extend(old.remove(&key(term)).unwrap_or_default());
+        }
+        entries.push((key(term).into(), clusters));
+    }
+    // A term that has no room here takes every change for a mismatch.
+    state.followed =
+        fitting(entries.into_iter()).into_iter().map(|(key, clusters)| (key.to_string(), clusters)).collect();
 }

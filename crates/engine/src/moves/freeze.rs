@@ -1,33 +1,49 @@
 //! Under a freeze, nothing moves unless it must.
 
-use super::draft::Draft;
+use super::cause::Removal;
+use super::edit::Judgement;
 use super::frozen::Freeze;
-use super::hold::{Hold, HoldReason, list};
-use crate::cache::Name;
+use super::hold::{Hold, HoldReason, Keep, names};
+use super::state::State;
+use super::transition::Turn;
+use crate::cache::{Bits, ClusterId, Name};
 
-impl Freeze {
-    /// With no cluster to keep or to add, what waits is a change of the entries.
-    pub fn hold(self, kept: Vec<Name>, deferred: &[Name]) -> Hold {
-        let words = |kept: &str| match (kept, &*list(deferred)) {
-            ("", "") => "The freeze holds a change of groups, order, scores, shares or values".to_owned(),
-            (kept, "") => format!("The freeze holds the removal of {kept}"),
-            ("", deferred) => format!("The freeze holds the addition of {deferred}"),
-            (kept, deferred) => format!("The freeze holds the removal of {kept}, and the addition of {deferred}"),
-        };
-        let hold = Hold::new(HoldReason::Frozen, kept, words);
-        let end = match self {
-            Self::BySetting { until: Some(until) } => return hold.until(Some(until)),
-            Self::BySetting { until: None } => ", until the hub's administrator lifts it",
-            Self::ByPlacement => ", until spec.moves.freeze is unset",
-        };
-        Hold { message: hold.message + end, ..hold }
-    }
+pub(super) fn keep(turn: &Turn, removal: &Removal) -> Option<Keep> {
+    let can_wait = removal.cause.is_mismatch() || removal.cause.is_by_ranking();
+    turn.situation.freeze.filter(|_| can_wait).map(|_| Keep::Frozen)
 }
 
-pub(super) fn apply(draft: &mut Draft) {
-    let Some(freeze) = draft.situation.freeze else { return };
-    let (kept, deferred) = draft.halt();
-    if !kept.is_empty() || !deferred.is_empty() {
-        draft.next.holds.push(freeze.hold(kept, &deferred));
+/// One hold for all that the freeze keeps. `drained` would otherwise wait for their turn.
+pub(super) fn hold(
+    turn: &Turn,
+    edit: &Judgement,
+    kept: &[Removal],
+    drained: Vec<ClusterId>,
+    state: &State,
+) -> Option<Hold> {
+    let (freeze, cache) = (turn.situation.freeze?, turn.cx.cache);
+    // What is being gathered may yet be undone.
+    let frozen = kept.iter().filter(|it| it.keeps.contains(&Keep::Frozen) && !it.keeps.contains(&Keep::Gathering));
+    let leaving = state.leaving.keys().filter_map(|name| cache.id(name));
+    let edited = edit.frozen.iter().flat_map(Bits::iter);
+    let clusters: Bits = frozen.map(|it| it.cluster).chain(drained).chain(leaving).chain(edited).collect();
+    let what = match (edit.frozen.is_some(), clusters.is_empty()) {
+        (false, true) => return None,
+        (false, false) => "the removal of ",
+        (true, true) => "the edit",
+        (true, false) => "the edit, and the removal of ",
+    };
+    Some(freeze.hold(what, names(cache, clusters.iter())))
+}
+
+impl Freeze {
+    /// `what` is followed by the clusters.
+    pub fn hold(self, what: &str, clusters: Vec<Name>) -> Hold {
+        let (until, end) = match self {
+            Self::BySetting { until: Some(until) } => (Some(until), ""),
+            Self::BySetting { until: None } => (None, ", until the hub's administrator lifts it"),
+            Self::ByPlacement => (None, ", until spec.moves.freeze is unset"),
+        };
+        Hold::new(HoldReason::Frozen, clusters, |list| format!("The freeze holds {what}{list}{end}")).until(until)
     }
 }

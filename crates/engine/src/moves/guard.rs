@@ -1,99 +1,123 @@
-//! The removal guard: an edit or a change of labels that removes too many clusters waits for approval.
+//! The guard: what would empty a placement, move its data or exceed `maxRemovals` waits for a person.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use api::APPROVE_ANNOTATION;
 use api::text::quote;
+use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 
-use super::draft::{Draft, Next};
-use super::hold::{Hold, HoldReason, list, names};
-use super::memory::{Memory, PastRemoval};
+use super::cause::{Cause, Removal};
+use super::hold::{Hold, HoldReason};
+use super::situation::Situation;
+use super::state::{GuardRule, PastRemoval, Spec, State, fitting};
+use super::transition::Turn;
 use crate::cache::Name;
-use crate::clock::Monotonic;
+use crate::clock::later;
 use crate::policy::MaxRemovals;
 use crate::schedule::Context;
 
 const WINDOW: Duration = Duration::from_secs(600);
 
+/// An edit, or a batch's mismatches.
+pub(super) struct Case<'a> {
+    pub cx: &'a Context<'a>,
+    /// In order.
+    pub removed: &'a [Name],
+    pub leaves_none: bool,
+    /// Leaving no cluster is what the user means.
+    pub is_meant: bool,
+    pub is_sticky: bool,
+    pub takes_up_spread: bool,
+}
+
+/// The first rule that holds the case for approval.
+pub(super) fn rule(situation: &Situation, case: &Case) -> Option<GuardRule> {
+    let moves = &case.cx.policy.moves;
+    let is_limited = moves.max_removals != MaxRemovals::Unlimited;
+    let rules = [
+        (case.leaves_none && (is_limited || (moves.guard && !case.is_meant)), GuardRule::NoClusterLeft),
+        (moves.guard && case.is_sticky, GuardRule::Sticky),
+        (moves.guard && case.takes_up_spread, GuardRule::Spread),
+    ];
+    rules.into_iter().find_map(|(applies, rule)| applies.then_some(rule)).or_else(|| over_the_limit(situation, case))
+}
+
+fn over_the_limit(situation: &Situation, Case { cx, removed, .. }: &Case) -> Option<GuardRule> {
+    let recent = || recent_removals(situation.state, cx.now);
+    let allowed = match cx.policy.moves.max_removals {
+        MaxRemovals::Unlimited => return None,
+        MaxRemovals::Clusters(number) => number,
+        MaxRemovals::Percent(percent) => {
+            let published = cx.placement().published.iter().map(|&cluster| cx.cache.name(cluster));
+            let all: BTreeSet<_> = published.chain(recent().map(|(name, _)| name)).collect();
+            (all.len() * usize::from(percent)).div_ceil(100)
+        }
+    };
+    let earlier = recent().filter(|(name, past)| !past.approved && removed.binary_search(name).is_err()).count();
+    (removed.len() + earlier > allowed).then_some(GuardRule::MaxRemovals { allowed, earlier })
+}
+
+fn recent_removals(state: &State, now: Timestamp) -> impl Iterator<Item = (&Name, &PastRemoval)> {
+    state.removed.iter().filter(move |(_, past)| now < later(past.time, WINDOW))
+}
+
+/// Old entries go only with new ones, so that time alone causes no write.
+pub(super) fn store_removals(turn: &Turn, removed: &[Removal], state: &mut State) {
+    let cx = turn.cx;
+    let counted = || removed.iter().filter(|removal| removal.cause == Cause::Edited || removal.cause.is_mismatch());
+    if cx.policy.moves.max_removals == MaxRemovals::Unlimited || counted().next().is_none() {
+        return;
+    }
+    let past = |removal: &Removal| PastRemoval { time: cx.now, approved: removal.is_approved };
+    let earlier = recent_removals(state, cx.now).map(|(name, past)| (name.clone(), *past));
+    state.removed = fitting(earlier.chain(counted().map(|it| (cx.cache.name(it.cluster).clone(), past(it)))));
+}
+
 /// Users commit it, so it must stay the same in every release. It begins with a letter, which YAML reads as text.
-fn token(clusters: &[Name]) -> String {
-    let hash = digest(&SHA256, clusters.join("\n").as_bytes());
+pub(super) fn token(clusters: &[Name]) -> String {
+    short_hash(&clusters.join("\n"))
+}
+
+pub(super) fn digest_of(spec: &Spec) -> String {
+    short_hash(spec.json())
+}
+
+fn short_hash(text: &str) -> String {
+    let hash = digest(&SHA256, text.as_bytes());
     hash.as_ref().iter().take(6).fold("r".to_owned(), |token, byte| format!("{token}{byte:02x}"))
 }
 
-pub(super) fn apply(draft: &mut Draft) {
-    let (cx, situation, limit) = (draft.cx, draft.situation, draft.cx.policy.moves.max_removals);
-    let counted = names(cx.cache, draft.going.values().filter(|it| it.counts).map(|it| it.cluster));
-    if limit == MaxRemovals::Unlimited || counted.is_empty() {
-        return;
-    }
-    let token = token(&counted);
-    if situation.approval.map(str::trim) == Some(&token) {
-        return draft.going.values_mut().for_each(|removal| removal.counts = false);
-    }
-
-    let recent = || situation.memory.removals.iter().filter(|past| situation.now.monotonic < past.time + WINDOW);
-    let allowed = match limit {
-        MaxRemovals::Percent(percent) => {
-            let published = cx.placement().published.iter().map(|&cluster| cx.cache.name(cluster));
-            let all = published.chain(recent().map(|past| &past.cluster)).chain(&situation.memory.just_lost);
-            (all.collect::<BTreeSet<_>>().len() * usize::from(percent)).div_ceil(100)
-        }
-        MaxRemovals::Clusters(number) => number,
-        MaxRemovals::Unlimited => usize::MAX,
+/// `why` follows the words `Removing a, b`.
+pub(super) fn hold(situation: &Situation, clusters: Vec<Name>, why: &str) -> Hold {
+    let token = token(&clusters);
+    let other = situation
+        .approval
+        .map(|other| format!(" in place of {}, which is not the token of these removals", quote(other)));
+    let words = |list: &str| {
+        format!(
+            "Removing {list} {why}. To approve, annotate with {APPROVE_ANNOTATION}={token}{}",
+            other.unwrap_or_default()
+        )
     };
-    let (earlier, empties) = (recent().filter(|past| past.counts).count(), draft.wanted.selected.is_empty());
-    if counted.len() + earlier <= allowed && !empties {
-        draft.next.passed = Some(token);
-        return;
-    }
-
-    if let Some(oldest) = recent().next() {
-        draft.wake_at(oldest.time + WINDOW);
-    }
-    let (kept, _) = draft.halt();
-    // Only what was lost is made up for.
-    let most = draft.staying().count() + draft.next.record.lost.len();
-    draft.number = draft.number.map(|number| number.min(most));
-
-    let why = match (empties, earlier) {
-        (true, _) => "would leave no cluster".to_owned(),
-        (false, 0) => format!("is more than the {allowed} that maxRemovals allows"),
-        (false, _) => format!("after {earlier} in ten minutes is more than the {allowed} that maxRemovals allows"),
-    };
-    let mut message =
-        format!("Removing {} {why}. To approve, annotate with {APPROVE_ANNOTATION}={token}", list(&counted));
-    if let Some(other) = situation.approval {
-        message += &format!(" in place of {}, which is not the token of these removals", quote(other));
-    }
-    draft.next.holds.push(Hold { token: Some(token), ..Hold::new(HoldReason::TooManyRemovals, kept, |_| message) });
+    let hold = Hold::new(HoldReason::TooManyRemovals, clusters, words);
+    Hold { token: Some(token), ..hold }
 }
 
-/// Crosses off the lost clusters that the selection makes up for.
-pub(super) fn note_replacements(draft: &mut Draft) {
-    let (cx, Next { record, selected, .. }) = (draft.cx, &mut draft.next);
-    if record.lost.is_empty() {
-        return;
-    }
-    for &gained in selected.iter().filter(|cluster| cx.placement().selected().binary_search(cluster).is_err()) {
-        if !record.lost.remove(cx.cache.name(gained)) && cx.number.is_some() {
-            record.lost.pop_first();
+impl GuardRule {
+    pub(super) fn words(self) -> String {
+        match self {
+            Self::NoClusterLeft => "would leave no cluster".into(),
+            Self::Sticky => "would move a sticky placement".into(),
+            Self::Spread => "would take up spreadPolicy, which the previous controller may have ignored".into(),
+            Self::MaxRemovals { allowed, earlier: 0 } => format!("is more than the {allowed} that maxRemovals allows"),
+            Self::MaxRemovals { allowed, earlier } => {
+                format!("after {earlier} in ten minutes is more than the {allowed} that maxRemovals allows")
+            }
+            Self::EarlierRelease => "was held by maxRemovals before the upgrade".into(),
         }
     }
-}
-
-pub(super) fn remember(memory: &mut Memory, cx: &Context, next: &Next, time: Monotonic) {
-    memory.passed = next.passed.clone().or(memory.passed.take());
-    memory.removals.retain(|past| time < past.time + WINDOW);
-    if cx.policy.moves.max_removals == MaxRemovals::Unlimited {
-        return;
-    }
-    let removed = next.removed.iter().map(|removal| (cx.cache.name(removal.cluster), removal.counts));
-    let departed = next.departed.iter().map(|&(cluster, _)| cx.cache.name(cluster));
-    let all = removed.chain(departed.chain(&memory.just_lost).map(|name| (name, false)));
-    memory.removals.extend(all.map(|(name, counts)| PastRemoval { time, cluster: name.clone(), counts }));
 }
 
 #[cfg(test)]

@@ -1,38 +1,37 @@
-//! What is published, what is wanted and the time in; how far to go now out.
+//! How far a placement goes now towards where it should be.
 //!
-//! Every hold is a pin. Each rule, in a file of its own, may keep some of the clusters that `schedule` would remove,
-//! and says why and until when. If any does, `schedule` runs once more with all that stay pinned.
+//! [`transition`] is the one author of the next decision and of the next [`State`]. It gives each removal a [`Cause`].
+//! Each rule, in a file of its own, may keep the cluster. If any does, `schedule` runs again with the kept ones pinned.
 
 mod binding_grace;
+mod brake;
 mod cause;
-mod decide;
-mod draft;
+mod doubt;
 pub mod drain;
 mod edit;
 mod following;
 mod freeze;
 mod frozen;
+mod gathering;
 mod guard;
 mod hold;
-mod memory;
-pub mod overlap;
+mod overlap;
 mod pace;
-mod record;
-mod requests;
+mod room;
 mod settling;
-mod shown;
+mod silence;
 mod situation;
-mod unreachable;
+mod state;
+mod stored;
+mod sweep;
+mod transition;
 
-pub use cause::{Cause, lost};
-pub use decide::{decide, prepare};
-pub use draft::Next;
-pub use edit::Edit;
-pub use following::LeaderMoves;
+pub use brake::Brake;
+pub use cause::{Cause, Removal, is_lost};
 pub use frozen::{Freeze, FreezeSettings, Namespaces};
 pub use hold::{Hold, HoldReason};
-pub use memory::Memory;
-pub use record::Record;
-pub use requests::Terms;
-pub use shown::{shown_hold, unforeseen_hold};
-pub use situation::{Capacity, Demand, Situation, Wait};
+pub use situation::{Capacity, Demand, Memory, Schedule, Situation, Wait, Wanted};
+pub use state::{Origin, Spec, State};
+pub use stored::StoredState;
+pub use sweep::{Batch, Verdict};
+pub use transition::{Transition, pins, transition};

@@ -1,70 +1,125 @@
 //! A cluster that is removed voluntarily stays, as leaving, until its replacement has been published for a while.
 
-use super::cause;
-use super::draft::Draft;
-use super::hold::{Hold, HoldReason, round_up};
-use super::record::Record;
+use std::time::Duration;
+
+use super::cause::{self, Cause, Removal};
+use super::hold::{Hold, HoldReason, Keep, round_up};
+use super::silence::Silence;
+use super::situation::Wanted;
+use super::state::{ClusterList, State};
+use super::transition::{Transition, Turn};
+use super::{binding_grace, room};
+use crate::cache::ClusterId;
 use crate::clock::later;
+use crate::policy::Toleration;
+use crate::schedule::filters::taints;
 use crate::schedule::quota;
 
-/// The record shares 256 KiB with the first object's other annotations.
-const MOST_BYTES: usize = 160 * 1024;
+/// What the leaving clusters and the spec may take together, beside the rest of the state and the record.
+const MOST_BYTES: usize = 140 * 1024;
 /// What an entry takes beside the cluster's name.
 const ENTRY_BYTES: usize = r#""":"2026-01-01T00:00:00Z","#.len();
+/// For a drain of a placement that has no `overlap`.
+const DRAIN_OVERLAP: Duration = Duration::from_secs(300);
+
+fn has_overlap(turn: &Turn, cause: &Cause) -> bool {
+    let by_drain = *cause == Cause::Drained && turn.cx.placement().selected().len() > 1;
+    !cause.is_lost() && turn.cx.policy.moves.overlap.map_or(by_drain, |overlap| !overlap.is_zero())
+}
 
 /// Whether a leaving cluster may have to go now, or be given its time.
-pub(super) fn is_due(draft: &Draft) -> bool {
-    let (cx, situation) = (&draft.cx, draft.situation);
-    situation.record.leaving.values().any(|time| time.map_or(situation.is_written, |time| time <= cx.now))
-        || cx.placement().leaving.iter().any(|&cluster| cause::lost(cx, cluster, draft.edit.as_ref()).is_some())
+pub(super) fn is_due(turn: &Turn) -> bool {
+    let (cx, situation) = (turn.cx, turn.situation);
+    situation.state.leaving.values().any(|time| time.map_or(situation.is_written, |time| time <= cx.now))
+        || cx.placement().leaving.iter().any(|&cluster| cause::is_lost(cx, cluster))
 }
 
-/// Keeps selected the clusters that the record has no room for, until others have left.
-pub(super) fn limit(draft: &mut Draft) {
-    if draft.cx.policy.moves.overlap.is_zero() {
+/// The clusters that the state has no room for stay selected, until others have left.
+pub(super) fn keep_what_has_no_room(turn: &Turn, removals: &mut [Removal]) {
+    let leaving = turn.situation.state.leaving.keys().map(|name| name.len() + ENTRY_BYTES);
+    let mut bytes = turn.schedule.spec.map_or(0, |spec| spec.json().len()) + leaving.sum::<usize>();
+    for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && has_overlap(turn, &removal.cause)) {
+        bytes += turn.cx.cache.name(removal.cluster).len() + ENTRY_BYTES;
+        if bytes > MOST_BYTES && !room::misfits(turn.cx, removal.cluster) {
+            removal.keeps.push(Keep::NoRoomInState);
+        }
+    }
+}
+
+pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
+    let (cx, situation, old) = (turn.cx, turn.situation, turn.situation.state);
+    if old.leaving.is_empty() && next.removed.is_empty() {
+        (next.state.replacements, next.state.former_tolerations) = Default::default();
         return;
     }
-    let cache = draft.cx.cache;
-    let mut bytes: usize = draft.situation.record.leaving.keys().map(|name| name.len() + ENTRY_BYTES).sum();
-    let first_over = draft.going.values().filter(|removal| !removal.cause.is_lost()).find(|removal| {
-        bytes += cache.name(removal.cluster).len() + ENTRY_BYTES;
-        bytes > MOST_BYTES
-    });
-    let Some(first) = first_over.map(|removal| removal.cluster) else { return };
-    draft.pin(|removal| removal.cluster >= first && !removal.cause.is_lost());
-}
+    let mut excuses = old.former_tolerations.clone();
+    let dropped = wanted.applied.cx.policy.tolerations.iter().filter(|it| !cx.policy.tolerations.contains(it));
+    excuses.extend(dropped.filter(|it| !old.former_tolerations.contains(it)).cloned());
 
-/// In an outage, no one can tell whether the replacements have started.
-pub(super) fn apply(draft: &mut Draft, is_outage: bool) {
-    let (cx, situation, overlap) = (draft.cx, draft.situation, draft.cx.policy.moves.overlap);
-    let is_whole = situation.is_written && draft.next.selected.iter().all(|&cluster| cx.is_published(cluster));
-    let spare = quota::most_published(&cx).map_or(usize::MAX, |most| most.saturating_sub(draft.next.selected.len()));
-    let fits = |draft: &Draft, cluster| draft.next.record.leaving.len() < spare && !draft.misfits(cluster);
-    for &cluster in &cx.placement().leaving {
-        if draft.next.selected.binary_search(&cluster).is_ok() {
+    let is_replacement = |&&it: &&ClusterId| old.replacements.contains(cx.cache.name(it)) || next.gained.contains(&it);
+    let replacements: Vec<_> = next.selected.iter().filter(is_replacement).copied().collect();
+    let is_evaluated = turn.schedule.outcome.is_some();
+    let may_end = is_evaluated
+        && situation.freeze.is_none()
+        && !replacements.iter().any(|&cluster| Silence::of(cx, cluster).is_some());
+    let is_whole = is_evaluated && situation.is_written && next.selected.iter().all(|&it| cx.is_published(it));
+    let overlap = cx.policy.moves.overlap.unwrap_or(DRAIN_OVERLAP);
+    let spare = quota::most_published(cx).map_or(usize::MAX, |most| most.saturating_sub(next.selected.len()));
+    let fits = |state: &State, cluster| state.leaving.len() < spare && !room::misfits(cx, cluster);
+
+    next.state.leaving.clear();
+    let mut leaving: Vec<_> =
+        cx.placement().leaving.iter().filter(|it| next.selected.binary_search(it).is_err()).collect();
+    leaving.sort_by_key(|&&cluster| cx.cache.name(cluster));
+    for &cluster in leaving {
+        let name = cx.cache.name(cluster);
+        let time = old.leaving.get(name).copied().flatten().or(is_whole.then(|| round_up(later(cx.now, overlap))));
+        let (loss, keep) = loss(turn, wanted, cluster, &excuses).unzip();
+        let loss = loss.filter(|_| keep == Some(None));
+        if loss.is_some() || !fits(&next.state, cluster) || (may_end && time.is_some_and(|it| situation.has_ended(it)))
+        {
+            next.departed.push((cluster, loss));
             continue;
         }
-        let (name, lost) = (cx.cache.name(cluster), cause::lost(&cx, cluster, draft.edit.as_ref()));
-        let time = situation.record.leaving.get(name).copied().flatten();
-        let time = time.or(is_whole.then(|| round_up(later(cx.now, overlap))));
-        if lost.is_some() || !fits(draft, cluster) || (time.is_some_and(|time| time <= cx.now) && !is_outage) {
-            draft.next.departed.push((cluster, lost));
-        } else {
-            draft.next.record.leaving.insert(name.clone(), time);
-            draft.expire_at(time);
+        next.state.leaving.insert(name.clone(), time);
+        next.keeps_silent |= keep.is_some();
+        let ends = time.into_iter().chain(keep.flatten().as_ref().and_then(Keep::end)).chain(next.expires);
+        next.expires = ends.filter(|&end| end > cx.now).min();
+    }
+    // An edit is judged as sticky if either spec is.
+    let was_sticky = wanted.applied.cx.policy.sticky && cx.policy.own_overlap.is_none();
+    for removal in next.removed.iter().filter(|removal| !was_sticky && has_overlap(turn, &removal.cause)) {
+        if fits(&next.state, removal.cluster) {
+            next.state.leaving.insert(cx.cache.name(removal.cluster).clone(), None);
         }
     }
-    for removal in draft.going.values().filter(|removal| !overlap.is_zero() && !removal.cause.is_lost()) {
-        if fits(draft, removal.cluster) {
-            draft.next.record.leaving.insert(cx.cache.name(removal.cluster).clone(), None);
-        }
-    }
+
+    let leaving = || next.state.leaving.keys().filter_map(|name| cx.cache.id(name));
+    let leaving_taints: Vec<_> = leaving().flat_map(|cluster| cx.cache.taints(cluster)).collect();
+    excuses.retain(|it| leaving_taints.iter().any(|taint| taints::is_covered(taint, std::slice::from_ref(it), cx.now)));
+    let excuse_ends = excuses.iter().flat_map(|it| leaving_taints.iter().filter_map(|taint| it.end(taint)));
+    next.expires = excuse_ends.chain(next.expires).filter(|&end| end > cx.now).min();
+    let replacements = replacements.iter().filter(|_| leaving().next().is_some()).map(|&it| cx.cache.name(it));
+    (next.state.replacements, next.state.former_tolerations) = (ClusterList::at_least(replacements), excuses);
 }
 
-/// The hold that a record stands for.
-pub fn hold(record: &Record) -> Option<Hold> {
+/// Why a leaving cluster is lost, and the grace or brake that keeps it all the same.
+fn loss(turn: &Turn, wanted: &Wanted, cluster: ClusterId, excuses: &[Toleration]) -> Option<(Cause, Option<Keep>)> {
+    let (cx, is_sound) = (turn.cx, wanted.is_sound || turn.applies_edit);
+    let eviction = || cause::eviction(cx, cluster, excuses).filter(|_| is_sound);
+    if let Some(cause) = wanted.preempted.contains(&cluster).then_some(Cause::Preempted).or_else(eviction) {
+        return Some((cause, None));
+    }
+    let withdrawn = cause::withdrawal(cx, cluster).map(|cause| (binding_grace::keep(turn, cluster, &cause), cause));
+    let silent = Silence::by_taint(cx, cluster, excuses).filter(|_| is_sound);
+    let silent = silent.map(|silence| (silence.wait(turn, cluster), Cause::Silent(silence.rejection)));
+    let (keep, cause) = withdrawn.into_iter().chain(silent).min_by_key(|(keep, _)| keep.is_some())?;
+    Some((cause, keep))
+}
+
+pub(super) fn hold(state: &State) -> Option<Hold> {
     let words = |list: &str| format!("Keeping {list} for the overlap");
-    let hold = (!record.leaving.is_empty())
-        .then(|| Hold::new(HoldReason::Overlapping, record.leaving.keys().cloned().collect(), words))?;
-    Some(hold.until(record.leaving.values().flatten().copied().min()))
+    let hold = (!state.leaving.is_empty())
+        .then(|| Hold::new(HoldReason::Overlapping, state.leaving.keys().cloned().collect(), words))?;
+    Some(hold.until(state.leaving.values().flatten().copied().min()))
 }

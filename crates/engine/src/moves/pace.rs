@@ -1,28 +1,41 @@
 //! While a rate limit's wait lasts, an update that can't wait changes only what it must.
 
-use super::draft::Draft;
+use super::cause::Removal;
+use super::hold::Keep;
 use super::overlap;
 use super::situation::{Demand, Situation};
+use super::transition::Turn;
 
-pub(super) fn apply(draft: &mut Draft) {
-    let (cx, &Situation { wait, demand, .. }) = (draft.cx, draft.situation);
-    let is_edited = draft.edit.as_ref().is_some_and(|edit| edit.pending);
-    let is_whole = demand == Demand::Whole || is_edited || cx.rebalance || cx.regrant;
+#[derive(Default)]
+pub(super) struct Pace {
+    pub keeps_entries: bool,
+    /// A placement without `numberOfClusters` gains no cluster for now.
+    pub bars_gains: bool,
+    pub holds_clusters: bool,
+}
+
+pub(super) fn decide(turn: &Turn, removals: &mut [Removal], changes_state: bool) -> Pace {
+    let (cx, &Situation { wait, demand, .. }) = (turn.cx, turn.situation);
+    let is_whole = demand == Demand::Whole || turn.applies_edit || (cx.rebalance && turn.situation.freeze.is_none());
     if is_whole || !(wait.membership || wait.scores) {
-        return;
+        return Pace::default();
     }
-    let is_short = cx.policy.is_short(cx.placement().selected().len());
+    let has = cx.placement().selected().len();
+    let forced = removals.iter().filter(|removal| !removal.is_kept() && !removal.cause.is_by_ranking()).count();
     let cannot_wait = demand == Demand::Narrow
-        || draft.going.values().any(|removal| !removal.is_eligible)
-        || (is_short && cx.policy.requests.is_some() && !draft.coming.is_empty())
-        || overlap::is_due(draft);
-    if !cannot_wait {
-        return;
+        || changes_state
+        || forced > 0
+        || (cx.policy.is_short(has) && cx.policy.requests.is_some() && !turn.coming.is_empty())
+        || overlap::is_due(turn);
+    // A change of tier that a loss forces is made whole.
+    if !cannot_wait || !wait.membership || (forced > 0 && turn.changes_tier()) {
+        return Pace { keeps_entries: cannot_wait, ..Pace::default() };
     }
-    draft.next.keeps_entries = true;
-    if wait.membership {
-        let kept = draft.pin(|removal| removal.is_eligible);
-        let deferred = draft.gain_only(|_| false);
-        draft.next.is_paced = !kept.is_empty() || !deferred.is_empty();
+    let bars_gains = cx.number.is_none() && forced < has && turn.coming.iter().any(|&it| !cx.is_published(it));
+    let mut holds_clusters = bars_gains;
+    for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && removal.cause.is_by_ranking()) {
+        removal.keeps.push(Keep::Paced);
+        holds_clusters = true;
     }
+    Pace { keeps_entries: true, bars_gains, holds_clusters }
 }

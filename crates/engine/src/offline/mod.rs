@@ -20,7 +20,9 @@ pub struct DryRun {
 impl DryRun {
     /// The engine stands by until it is sent [`Event::Lead`].
     pub fn new(settings: Settings, now: Timestamp) -> Self {
-        Self { engine: Engine::new(settings), store: Store::default(), now, notices: Vec::new() }
+        let mut engine = Engine::new(settings);
+        engine.presume_connected();
+        Self { engine, store: Store::default(), now, notices: Vec::new() }
     }
 
     /// Takes the lead, and writes to the store all that will land, however long the rate limits would hold it.

@@ -1,6 +1,6 @@
 //! Turns a Placement into a policy, and finds every misconfiguration that lies within it.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,8 +19,8 @@ use crate::select::{Property, Selector, Source};
 const LONGEST_NAME: usize = 63;
 /// Bounds the work and the memory that one placement can ask for.
 const MOST_RULES: usize = 4096;
-/// Kubernetes' limit on an object's annotations, less the name of ours.
-const LONGEST_RECORD: usize = (256 << 10) - api::GRANTED_ANNOTATION.len();
+/// As compact JSON. The first decision object carries the applied spec in an annotation.
+const LONGEST_SPEC: usize = 128 * 1024;
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// What the flags set for placements that don't say.
@@ -34,51 +34,53 @@ pub struct Defaults<'a> {
     pub spec_annotation: bool,
     pub grant_requests: bool,
     pub limits: &'a Limits,
+    pub only_replacements: bool,
+    pub scheduler_name: &'a str,
+    /// False under CRDs that would drop `score`.
+    pub hub_keeps_scores: bool,
 }
 
 impl Policy {
+    /// The placement's present spec, unless it is misconfigured in a way that keeps it from ever being applied.
+    pub fn read<'a>(wire: &'a api::Placement, defaults: Defaults) -> Result<Cow<'a, api::PlacementSpec>, FieldError> {
+        check_scheduler(wire, defaults)?;
+        check_annotation(wire, defaults)?;
+        let spec = api::effective_spec(wire)?;
+        check_name(&wire.metadata.name)?;
+        check_size(&spec)?;
+        Ok(spec)
+    }
+
     /// The policy has a share in the cache's indexes until it is [released](Self::release).
     pub fn compile(
-        wire: &api::Placement,
+        spec: &api::PlacementSpec,
         defaults: Defaults,
         cache: &mut Cache,
         id: PlacementId,
         now: Timestamp,
     ) -> Self {
-        let spec = match check_annotation(wire, defaults).and_then(|()| api::effective_spec(wire)) {
-            Ok(spec) => spec,
-            Err(problem) => {
-                // The annotation may have replaced `spec.clusterSets`. Going by that field would then remove workloads.
-                // It may have set `stableGroups` too.
-                return Self {
-                    cluster_sets: BTreeSet::new(),
-                    stable_groups: true,
-                    ..Self::misconfigured(problem, &wire.spec, defaults)
-                };
-            }
-        };
-        let policy = Self { hub_keeps_scores: wire.spec.sort_by.is_some(), ..Self::default() };
+        let policy = Self { hub_keeps_scores: defaults.hub_keeps_scores, ..Self::default() };
         let mut compiler = Compiler { policy, cache, id, now };
-        let compiled = check_name(&wire.metadata.name).and_then(|()| compiler.compile(&spec, defaults));
+        let compiled = compiler.compile(spec, defaults);
         let policy = compiler.policy;
         match compiled {
             Ok(()) => policy,
             Err(problem) => {
                 policy.release(cache, id);
-                Self::misconfigured(problem, &spec, defaults)
+                Self::misconfigured(problem, spec, defaults)
             }
         }
     }
 
-    fn misconfigured(problem: FieldError, spec: &api::PlacementSpec, defaults: Defaults) -> Self {
+    pub fn misconfigured(problem: FieldError, spec: &api::PlacementSpec, defaults: Defaults) -> Self {
         Self {
             problem: Some(problem),
             cluster_sets: spec.cluster_sets.iter().cloned().collect(),
             // Without these, a mistake here would expose the placements that this one names to preemption.
             affinity: affinity_terms(&spec.affinity),
             priority: defaults.limits.cap(spec.priority.unwrap_or(0)),
-            stable_groups: spec.stable_groups.unwrap_or(defaults.stable_groups),
-            moves: Moves::as_far_as_readable(spec, defaults.moves),
+            // It only ever loses clusters, and that must move no other.
+            stable_groups: true,
             membership_wait: MINUTE / defaults.max_updates_per_minute.get(),
             ..Self::default()
         }
@@ -88,6 +90,36 @@ impl Policy {
     pub fn can_label(name: &str) -> bool {
         name.len() <= LONGEST_NAME
     }
+}
+
+/// OCM's controller would take such a placement, and the scheduler that it names would not.
+fn check_scheduler(wire: &api::Placement, defaults: Defaults) -> Result<(), FieldError> {
+    let Some(other) =
+        wire.metadata.annotations.get(api::SCHEDULER_ANNOTATION).filter(|it| *it != defaults.scheduler_name)
+    else {
+        return Ok(());
+    };
+    let problem = format!(
+        "names the scheduler {}, and this one is {}; to hand the placement over, also set {} to \"true\"",
+        quote(other),
+        quote(defaults.scheduler_name),
+        api::DISABLE_ANNOTATION
+    );
+    Err(FieldError::new(format!("metadata.annotations[{}]", quote(api::SCHEDULER_ANNOTATION)), problem))
+}
+
+/// None if the spec asks for no resource and no key.
+pub fn requests_of(spec: &api::PlacementSpec) -> Result<Option<Requests>, FieldError> {
+    let mut requests = Vec::new();
+    for (resource, quantity) in &spec.resource_requests {
+        let fault = |problem: String| FieldError::new(format!("spec.resourceRequests[{}]", quote(resource)), problem);
+        let amount = quantity.amount().map_err(|error| fault(error.to_string()))?;
+        if amount < Amount::ZERO {
+            return Err(fault("must not be negative".into()));
+        }
+        requests.push((Name::from(resource.as_str()), amount));
+    }
+    Ok(Requests::new(requests, spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect()))
 }
 
 fn check_annotation(wire: &api::Placement, defaults: Defaults) -> Result<(), FieldError> {
@@ -125,14 +157,15 @@ pub(super) struct Compiler<'a> {
 
 impl Compiler<'_> {
     fn compile(&mut self, spec: &api::PlacementSpec, defaults: Defaults) -> Result<(), FieldError> {
-        check_size(spec)?;
         self.policy.cluster_sets = spec.cluster_sets.iter().cloned().collect();
         let negative = |_| FieldError::new("spec.numberOfClusters", "must not be negative");
         self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
         self.filters(spec)?;
-        self.neighbours(spec, defaults.limits)?;
+        self.neighbours(spec, defaults)?;
         check_granting(&self.policy, defaults)?;
         self.policy.moves = Moves::compile(spec, defaults.moves)?;
+        self.policy.own_overlap = self.policy.moves.overlap.filter(|_| spec.moves.overlap.is_some());
+        self.policy.moves_only_to_healthy = defaults.healthy_first;
         self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;
         self.policy.outputs = Outputs::compile(spec)?;
@@ -152,22 +185,16 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    fn neighbours(&mut self, spec: &api::PlacementSpec, limits: &Limits) -> Result<(), FieldError> {
-        let mut requests = Vec::new();
-        for (resource, quantity) in &spec.resource_requests {
-            let fault =
-                |problem: String| FieldError::new(format!("spec.resourceRequests[{}]", quote(resource)), problem);
-            let amount = quantity.amount().map_err(|error| fault(error.to_string()))?;
-            if amount < Amount::ZERO {
-                return Err(fault("must not be negative".into()));
-            }
-            requests.push((Name::from(resource.as_str()), amount));
-        }
-        let keys: BTreeSet<Name> = spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect();
+    fn neighbours(&mut self, spec: &api::PlacementSpec, defaults: Defaults) -> Result<(), FieldError> {
+        let limits = defaults.limits;
         self.policy.priority = limits.cap(spec.priority.unwrap_or(0));
         self.policy.refused_priority = spec.priority.filter(|&asked| asked != self.policy.priority);
         self.policy.quota = limits.quota.clone();
-        self.policy.requests = Requests::new(requests, keys, self.policy.priority).map(Arc::new);
+        self.policy.requests = requests_of(spec)?.map(Arc::new);
+        if let Some(requests) = self.policy.requests.as_ref().filter(|_| defaults.only_replacements) {
+            self.policy.quota =
+                Some(Arc::new(requests.resources().keys().map(|it| (it.clone(), Amount::ZERO)).collect()));
+        }
         self.policy.preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
         self.policy.affinity = affinity_terms(&spec.affinity);
         Ok(())
@@ -210,7 +237,7 @@ impl Compiler<'_> {
             let selector = self.selector(&wire.label_selector, &wire.claim_selector, &path)?;
             self.policy.groups.push(NamedGroup { name: group.group_name.as_str().into(), selector });
         }
-        self.policy.strategy = Some(fingerprint(strategy));
+
         self.policy.group_size = match &strategy.clusters_per_decision_group {
             None => GroupSize::All,
             Some(IntOrString::Int(size)) => usize::try_from(*size).map_or(GroupSize::All, GroupSize::Clusters),
@@ -229,7 +256,7 @@ impl Compiler<'_> {
         let policy = &mut self.policy;
         policy.sort_by_score = spec.sort_by.as_deref() == Some("Score");
         policy.publishes_scores = policy.sort_by_score || spec.publish_scores.unwrap_or(defaults.publish_scores);
-        policy.stable_groups = spec.stable_groups.unwrap_or(defaults.stable_groups);
+        policy.stable_groups = spec.stable_groups.unwrap_or(policy.sort_by_score || defaults.stable_groups);
         let per_minute = spec.max_updates_per_minute.map(|number| number.max(1).unsigned_abs());
         policy.membership_wait = MINUTE / per_minute.unwrap_or(defaults.max_updates_per_minute.get());
         let limit = spec.score_rate_limit.as_deref().map_or(Ok(MINUTE), api::parse_duration);
@@ -270,14 +297,6 @@ impl Compiler<'_> {
     }
 }
 
-/// FNV-1a of the strategy's JSON. It is stored on hubs, where another value would cut stable groups anew.
-fn fingerprint(strategy: &api::GroupStrategy) -> Name {
-    let size = strategy.clusters_per_decision_group.clone().unwrap_or(IntOrString::String("100%".into()));
-    let json = serde_json::to_vec(&(size, &strategy.decision_groups)).unwrap_or_default();
-    let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", json.iter().fold(0xcbf2_9ce4_8422_2325, mix)).into()
-}
-
 fn affinity_terms(wire: &api::Affinity) -> Vec<AffinityTerm> {
     let terms = wire.with.iter().map(|term| (true, term)).chain(wire.away_from.iter().map(|term| (false, term)));
     let terms = terms.map(|(together, term)| AffinityTerm {
@@ -304,33 +323,16 @@ fn check_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
         + spec.exclusive_keys.len()
         + spec.affinity.with.len()
         + spec.affinity.away_from.len();
+    let bytes = serde_json::to_string(spec).map_or(0, |json| json.len());
+    if bytes > LONGEST_SPEC {
+        let problem = format!(
+            "takes {bytes} bytes as JSON; the limit is {LONGEST_SPEC}, as a decision carries it in an annotation"
+        );
+        return Err(FieldError::new("spec", problem));
+    }
     if rules <= MOST_RULES {
-        return check_record_size(spec);
+        return Ok(());
     }
     let kinds = "selectors, expressions, tolerations, prioritizers, requests, keys and affinity terms";
     Err(FieldError::new("spec", format!("has {rules} {kinds}; the limit is {MOST_RULES}")))
-}
-
-/// Requests and keys are recorded in an annotation before a cluster is added, so they must fit in one.
-fn check_record_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
-    if spec.resource_requests.is_empty() && spec.exclusive_keys.is_empty() {
-        return Ok(());
-    }
-    let amounts = spec.resource_requests.iter().filter_map(|(name, quantity)| Some((name, quantity.amount().ok()?)));
-    let requests =
-        amounts.filter(|(_, amount)| *amount > Amount::ZERO).map(|(name, amount)| (name, amount.to_string()));
-    let record = serde_json::json!({
-        "resourceRequests": requests.collect::<serde_json::Value>(),
-        "exclusiveKeys": spec.exclusive_keys.iter().collect::<BTreeSet<_>>(),
-        "priority": spec.priority.unwrap_or(0),
-    });
-    let bytes = record.to_string().len();
-    if bytes <= LONGEST_RECORD {
-        return Ok(());
-    }
-    let problem = format!(
-        "exclusiveKeys and resourceRequests take {bytes} bytes as JSON; the limit is {LONGEST_RECORD}, as decisions \
-         carry them in an annotation"
-    );
-    Err(FieldError::new("spec", problem))
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use api::FieldError;
-pub use compile::Defaults;
+pub use compile::{Defaults, requests_of};
 pub use moves::{MaxRemovals, Moves};
 pub use outputs::{OutputExpression, Outputs, Replicas, Role};
 pub use prioritizers::{Prioritizer, Weighted};
@@ -92,7 +92,7 @@ pub struct ExpressionUse {
     pub path: String,
 }
 
-/// A misconfigured placement's policy has its `problem`, its sets, its pace, its moves, its priority, its affinity and
+/// A misconfigured placement's policy has its `problem`, its sets, its pace, its priority, its affinity and
 /// `stable_groups`, and nothing else.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -124,8 +124,7 @@ pub struct Policy {
     pub groups: Vec<NamedGroup>,
     pub group_size: GroupSize,
     pub stable_groups: bool,
-    /// A fingerprint of `decisionStrategy`.
-    pub strategy: Option<Name>,
+
     pub sort_by_score: bool,
     pub publishes_scores: bool,
     /// False under CRDs that would drop `score` and `lastScoreUpdateTime`.
@@ -133,6 +132,10 @@ pub struct Policy {
     pub outputs: Outputs,
 
     pub moves: Moves,
+    /// The overlap that the spec itself sets.
+    pub own_overlap: Option<Duration>,
+    /// No cluster gives way to one that is unwell, or whose score has expired.
+    pub moves_only_to_healthy: bool,
     pub membership_wait: Duration,
     pub score_wait: Duration,
 

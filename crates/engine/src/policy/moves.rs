@@ -38,19 +38,33 @@ impl fmt::Display for MaxRemovals {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moves {
-    pub overlap: Duration,
+    /// With None, only a drain overlaps. With zero, the placement never runs twice.
+    pub overlap: Option<Duration>,
     pub settle_for: Duration,
     pub max_removals: MaxRemovals,
     pub freeze: bool,
+    pub guard: bool,
+}
+
+impl Default for Moves {
+    fn default() -> Self {
+        Self {
+            overlap: None,
+            settle_for: Duration::ZERO,
+            max_removals: MaxRemovals::Unlimited,
+            freeze: false,
+            guard: true,
+        }
+    }
 }
 
 impl Moves {
-    pub(super) fn compile(spec: &api::PlacementSpec, flags: Self) -> Result<Self, FieldError> {
+    pub fn compile(spec: &api::PlacementSpec, flags: Self) -> Result<Self, FieldError> {
         let wire = &spec.moves;
-        let duration = |field: &str, text: &Option<String>, default| {
-            let duration = text.as_deref().map_or(Ok(default), api::parse_duration);
+        let duration = |field: &str, text: &Option<String>| {
+            let duration = text.as_deref().map(api::parse_duration).transpose();
             duration.map_err(|error| FieldError::new(format!("spec.moves.{field}"), error.to_string()))
         };
         let max_removals = match &wire.max_removals {
@@ -59,17 +73,13 @@ impl Moves {
             Some(IntOrString::String(text)) => text.parse(),
         };
         // A sticky placement may be a single writer, which must not run twice unless its owner says so.
-        let overlap = if spec.sticky == Some(true) { Duration::ZERO } else { flags.overlap };
+        let overlap = if spec.sticky == Some(true) { Some(Duration::ZERO) } else { flags.overlap };
         Ok(Self {
-            overlap: duration("overlap", &wire.overlap, overlap)?,
-            settle_for: duration("settleFor", &wire.settle_for, flags.settle_for)?,
+            overlap: duration("overlap", &wire.overlap)?.or(overlap),
+            settle_for: duration("settleFor", &wire.settle_for)?.unwrap_or(flags.settle_for),
             max_removals: max_removals.map_err(|problem| FieldError::new("spec.moves.maxRemovals", problem))?,
             freeze: wire.freeze == Some(true),
+            guard: wire.guard.unwrap_or(flags.guard),
         })
-    }
-
-    /// For a misconfigured placement. A mistake in `moves` itself must not switch its guard off.
-    pub(super) fn as_far_as_readable(spec: &api::PlacementSpec, flags: Self) -> Self {
-        Self::compile(spec, flags).unwrap_or(Self { max_removals: MaxRemovals::Clusters(0), ..flags })
     }
 }

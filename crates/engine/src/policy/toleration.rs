@@ -10,6 +10,12 @@ use crate::cache::Taint;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Toleration(api::Toleration);
 
+impl From<api::Toleration> for Toleration {
+    fn from(wire: api::Toleration) -> Self {
+        Self(wire)
+    }
+}
+
 impl Toleration {
     pub(super) fn compile(wire: &api::Toleration, path: &str) -> Result<Self, FieldError> {
         let exists = wire.operator == "Exists";

@@ -5,28 +5,25 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::indexes::Indexes;
-use super::object::{Content, Marks, MoveMarks, Observed};
+use super::object::{Content, Marks, Observed};
 use crate::cache::Name;
 use crate::layout::{Entry, Layout, Slice, object_name};
-use crate::moves::Record;
+use crate::moves::{State, StoredState};
 
 pub struct Target<'a> {
     pub placement: &'a Name,
     pub uid: &'a Name,
     pub layout: &'a Layout,
-    pub granted: Option<Name>,
-    pub rebalanced: Option<Name>,
-    pub record: &'a Record,
-    /// The record of the strategy that the groups were cut by.
-    pub strategy: Option<Name>,
+    pub state: &'a State,
+    /// That state, encoded.
+    pub stored: &'a StoredState,
     /// No two groups may share an index even for a moment, as a crash would make them one for good.
     pub stable_groups: bool,
     /// Stable groups are being cut anew, which must be done again after a crash.
     pub recut: bool,
     /// How many objects consumers may have read. A missing one of those must not come back empty.
     pub established: usize,
-    /// The layout's names can't be used, so clusters are only taken out of the objects that exist.
-    pub names_taken: bool,
+
     /// Whether an object of this name has another owner.
     pub is_anothers: &'a dyn Fn(&Name) -> bool,
 }
@@ -54,7 +51,7 @@ pub struct Draft<'a> {
     pub objects: Vec<(Name, Option<Content>)>,
     pub indexes: Indexes,
     /// What a new first object starts with.
-    pub strategy: Option<Name>,
+    pub first_state: StoredState,
     pub steps: Vec<Step>,
     spares: usize,
 }
@@ -70,7 +67,7 @@ impl<'a> Draft<'a> {
         objects.extend(surplus.into_iter().map(|object| (object.name.clone(), Some(object.content.clone()))));
 
         let (indexes, steps, spares) = Default::default();
-        let mut draft = Self { target, objects, indexes, strategy: target.strategy.clone(), steps, spares };
+        let mut draft = Self { target, objects, indexes, first_state: target.stored.clone(), steps, spares };
         (0..draft.objects.len()).for_each(|position| draft.tally(position, Indexes::add));
         draft
     }
@@ -108,22 +105,13 @@ impl<'a> Draft<'a> {
         self.group_name(position) == Some(&self.slice(position).group_name)
     }
 
-    /// The object's marks, with the placement as its owner. A new first object starts with the records.
+    /// The object's marks, with the placement as its owner. A new first object starts with the state.
     pub fn marks(&self, position: usize) -> Marks {
         let target = self.target;
         let marks = match self.content(position) {
             Some(content) => content.marks.clone(),
             None if position > 0 => Marks::default(),
-            None => {
-                let alone = self.objects.iter().all(|(_, content)| content.is_none());
-                Marks {
-                    granted: target.granted.clone(),
-                    rebalanced: target.rebalanced.clone().filter(|_| alone),
-                    strategy: self.strategy.clone(),
-                    moves: MoveMarks::of(target.record),
-                    ..Marks::default()
-                }
-            }
+            None => Marks { state: self.first_state.clone(), ..Marks::default() },
         };
         Marks { owner: Some(target.uid.clone()), ..marks }
     }

@@ -8,7 +8,7 @@ mod journal;
 mod messages;
 mod object;
 mod plan;
-mod record;
+
 mod relabel;
 mod removals;
 mod status;
@@ -19,7 +19,6 @@ pub use draft::{Change, Step, Target};
 pub use journal::Journal;
 pub use messages::{describe_failures, describe_quota, describe_rejection};
 pub use object::{Content, Marks, Observed, observed_layout};
-pub use plan::{RECUTTING, plan};
-pub use record::{decode_requests, encode_requests};
+pub use plan::plan;
 pub use removals::removals_first;
-pub use status::{Report, describes, is_current, says_halted, set_held, was_edited_unseen};
+pub use status::{Report, describes, is_current, set_held};

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::journal::Journal;
 use crate::cache::{Cache, Name};
 use crate::layout::{Entry, Layout, Reason, Slice, split_object_name};
-use crate::moves::Record;
+use crate::moves::StoredState;
 
 /// The controller's own labels and annotations, and the owner. Whatever else is in the metadata belongs to others.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,27 +18,8 @@ pub struct Marks {
     pub placement: Option<Name>,
     pub group_index: Option<Name>,
     pub group_name: Option<Name>,
-    pub granted: Option<Name>,
-    pub rebalanced: Option<Name>,
-    pub moves: MoveMarks,
-    pub strategy: Option<Name>,
-}
-
-/// A [`Record`], as it is stored.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct MoveMarks {
-    pub leaving: Option<Name>,
-    pub held: Option<Name>,
-}
-
-impl MoveMarks {
-    pub fn of(record: &Record) -> Self {
-        Self { leaving: record.encode_leaving(), held: record.encode_held() }
-    }
-
-    pub fn record(&self) -> Record {
-        Record::decode(self.leaving.as_deref(), self.held.as_deref())
-    }
+    /// Only the first object has one.
+    pub state: StoredState,
 }
 
 /// Two states of an object with equal content are the same to the controller.
@@ -87,7 +68,6 @@ impl Observed {
         let restored = status.is_none().then(|| Journal::status(&metadata)).flatten();
         let (is_restored, status) = (restored.is_some(), status.or(restored));
         let label = |key: &str| metadata.labels.get(key).map(|value| Name::from(value.as_str()));
-        let annotation = |key: &str| metadata.annotations.get(key).map(|value| Name::from(value.as_str()));
         let marks = Marks {
             owner: metadata
                 .owner_references
@@ -97,10 +77,7 @@ impl Observed {
             placement: label(api::PLACEMENT_LABEL),
             group_index: label(api::DECISION_GROUP_INDEX_LABEL),
             group_name: label(api::DECISION_GROUP_NAME_LABEL),
-            granted: annotation(api::GRANTED_ANNOTATION),
-            moves: MoveMarks { leaving: annotation(api::LEAVING_ANNOTATION), held: annotation(api::HELD_ANNOTATION) },
-            rebalanced: annotation(api::REBALANCE_ANNOTATION),
-            strategy: annotation(api::STRATEGY_ANNOTATION),
+            state: StoredState::read(&metadata),
         };
         let entry = |wire: &api::ClusterDecision| Entry {
             cluster: cache

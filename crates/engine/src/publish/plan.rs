@@ -8,29 +8,22 @@ use foldhash::HashSet;
 
 use super::draft::{Draft, Step, Target};
 use super::handover::hand_over;
-use super::object::{Content, Marks, MoveMarks, Observed};
+use super::object::{Marks, Observed};
 use super::relabel;
 use crate::cache::Name;
-
-/// In place of a strategy's fingerprint, while groups are being cut anew.
-pub const RECUTTING: &str = "recutting";
+use crate::moves::StoredState;
+use crate::policy::Policy;
 
 pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
     let mut draft = Draft::new(objects, target);
     restore_statuses(&mut draft);
-    if target.names_taken {
+    if !Policy::can_label(target.placement) {
         trim(&mut draft);
         return draft.steps;
     }
-    record_moves(&mut draft);
-    record_grant(&mut draft);
-    if target.recut {
-        record_recut(&mut draft);
-    }
+    store_ahead(&mut draft);
     lay_out(&mut draft);
-    // These come last: after a crash before them, a rebalance or a new cut is done again instead of being lost.
-    let (rebalanced, strategy) = (target.rebalanced.clone(), target.strategy.clone());
-    draft.mark(0, Marks { rebalanced, strategy, moves: MoveMarks::of(target.record), ..draft.marks(0) });
+    draft.mark(0, Marks { state: target.stored.clone(), ..draft.marks(0) });
     draft.steps
 }
 
@@ -64,42 +57,33 @@ fn create_missing(draft: &mut Draft) {
     }
 }
 
-/// A cluster is recorded as leaving before its replacement is added, and for as long as an object has it.
-fn record_moves(draft: &mut Draft) {
-    let (target, Some(Content { marks: old, .. })) = (draft.target, draft.content(0)) else { return };
-    if old.moves == MoveMarks::of(target.record) {
+/// The state is stored before it takes effect, together with what a crash would leave a need for.
+fn store_ahead(draft: &mut Draft) {
+    let (target, stored) = (draft.target, draft.content(0).map(|content| content.marks.state.clone()));
+    let is_first_decision = draft.objects.iter().all(|(_, content)| content.is_none());
+    if !(target.recut && draft.objects.len() > 1) && (is_first_decision || stored.as_ref() == Some(target.stored)) {
         return;
     }
-    let staying: HashSet<&Name> = target.layout.clusters().collect();
-    let written = (0..draft.objects.len()).flat_map(|position| draft.entries(position));
-    let going: HashSet<&Name> = written.map(|entry| &entry.cluster).filter(|name| !staying.contains(name)).collect();
-    let moves = MoveMarks::of(&target.record.on_the_way_from(old.moves.record(), |name| going.contains(name)));
-    // Taking the object over, with its grant, is left to `record_grant`.
-    draft.mark(0, Marks { moves, ..old.clone() });
-}
-
-/// Clusters that failed under a new grant must be gone before it is recorded, and it must be before any is added.
-fn record_grant(draft: &mut Draft) {
-    let (target, old) = (draft.target, draft.content(0).map(|content| content.marks.clone()).unwrap_or_default());
-    // Adopting the first object makes its record the placement's own, so that is a new grant too.
-    let inherits = old.granted.is_some() && old.owner.as_ref() != Some(target.uid);
-    if inherits || old.granted != target.granted {
-        trim(draft);
-        if draft.content(0).is_some() {
-            draft.mark(0, Marks { granted: target.granted.clone(), ..draft.marks(0) });
-        }
-    }
-}
-
-/// Groups that are half cut must not pass for stable ones after a crash.
-fn record_recut(draft: &mut Draft) {
     let mut trial = draft.clone();
     lay_out(&mut trial);
-    if draft.objects.len() > 1 && trial.steps.len() > draft.steps.len() + 1 {
-        draft.strategy = Some(RECUTTING.into());
-        if draft.content(0).is_some() {
-            draft.mark(0, Marks { strategy: draft.strategy.clone(), ..draft.marks(0) });
-        }
+    let steps = &trial.steps[draft.steps.len()..];
+    if steps.is_empty() {
+        return;
+    }
+    let old = stored.unwrap_or_default().decode();
+    let staying: HashSet<&Name> = target.layout.clusters().collect();
+    let written = (0..draft.objects.len()).flat_map(|position| draft.entries(position));
+    let going = written.map(|entry| &entry.cluster).filter(|name| !staying.contains(name)).collect();
+    let mut ahead = target.state.ahead_of_clusters(&old, &going);
+    // Groups that are half cut, or still cut by the old strategy, must not pass for stable ones.
+    ahead.is_recutting |= target.recut && (ahead.spec != old.spec || (draft.objects.len() > 1 && steps.len() > 1));
+    draft.first_state = StoredState::encode(&ahead);
+    // Larger requests must not count on the clusters that failed under them.
+    if ahead.requests().is_some_and(|new| old.requests().is_none_or(|old| !old.covers(new))) {
+        trim(draft);
+    }
+    if draft.content(0).is_some() {
+        draft.mark(0, Marks { state: draft.first_state.clone(), ..draft.marks(0) });
     }
 }
 

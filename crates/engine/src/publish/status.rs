@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use super::messages::{bounded, describe_quota, explain_shortfall};
 use crate::cache::Bits;
 use crate::layout::{Layout, object_name};
-use crate::moves::{Hold, HoldReason};
-use crate::policy::Replicas;
+use crate::moves::Hold;
+use crate::policy::{Policy, Replicas};
 use crate::schedule::{Context, Outcome};
 
 const SATISFIED: &str = "AllDecisionsScheduled";
@@ -30,15 +30,16 @@ impl Report {
         cx: &Context,
         generation: i64,
         candidates: &Bits,
-        result: Result<&Outcome, &FieldError>,
+        outcome: Option<&Outcome>,
+        problem: Option<&FieldError>,
         holds: Vec<Hold>,
     ) -> Self {
         let selected = cx.placement().selected().len();
-        let shortfall = || match result {
-            Ok(outcome) => explain_shortfall(cx, candidates, outcome),
-            Err(_) => "Nothing is selected, because the placement is misconfigured".into(),
+        let shortfall = || match outcome {
+            Some(outcome) => explain_shortfall(cx, candidates, outcome),
+            None => "Nothing is selected, because the placement is misconfigured".into(),
         };
-        let problem = result.err().map(|problem| bounded(problem.to_string()));
+        let problem = problem.map(|problem| bounded(problem.to_string()));
         let (reason, message) = if !cx.scope.bound {
             ("NoManagedClusterSetBindings", "This namespace has no ManagedClusterSetBinding to an existing set".into())
         } else if !cx.scope.has_sets() {
@@ -48,7 +49,9 @@ impl Report {
         } else if selected == 0 {
             ("NoManagedClusterMatched", shortfall())
         } else if problem.is_some() {
-            ("Misconfigured", "The placement is misconfigured, and keeps the clusters that it had".into())
+            let way =
+                if outcome.is_some() { "goes on by its last valid spec" } else { "keeps the clusters that it had" };
+            ("Misconfigured", format!("The placement is misconfigured, and {way}"))
         } else if cx.policy.is_short(selected) {
             ("NotAllDecisionsScheduled", shortfall())
         } else if let Some(words) = describe_quota(cx, selected) {
@@ -78,19 +81,14 @@ impl Report {
         gist(self) == gist(other) && self.holds.iter().map(|it| it.reason).eq(other.holds.iter().map(|it| it.reason))
     }
 
-    /// `current`, with everything that the controller owns brought up to date. One whose names are taken has no groups to show.
-    pub fn status(
-        &self,
-        placement: &api::Placement,
-        layout: &Layout,
-        names_taken: bool,
-        now: Timestamp,
-    ) -> PlacementStatus {
+    /// `current`, with everything that the controller owns brought up to date. One whose name is too long has no objects.
+    pub fn status(&self, placement: &api::Placement, layout: &Layout, now: Timestamp) -> PlacementStatus {
+        let name = &placement.metadata.name;
         let mut status = placement.status.clone().unwrap_or_default();
         status.number_of_selected_clusters = Some(count(layout.cluster_count()));
         // Only a CRD that keeps the one field keeps the other.
         status.replicas = placement.spec.replicas.as_ref().map(|_| count(layout.replicas().unwrap_or(0) as usize));
-        status.decision_groups = if names_taken { Vec::new() } else { groups(&placement.metadata.name, layout) };
+        status.decision_groups = if Policy::can_label(name) { groups(name, layout) } else { Vec::new() };
         let (reason, message) = match &self.problem {
             Some(problem) => ("Misconfigured", problem.as_str()),
             None => ("Succeedconfigured", "The placement's configuration is valid"),
@@ -145,13 +143,6 @@ pub fn set_held(status: &mut PlacementStatus, hold: Option<&Hold>, generation: i
     set_condition(&mut status.conditions, condition);
 }
 
-/// Whether the status says that a freeze or the guard holds the placement.
-pub fn says_halted(placement: &api::Placement) -> bool {
-    let mut conditions = placement.status.iter().flat_map(|status| &status.conditions);
-    let reason = conditions.find(|condition| condition.type_ == api::HELD_CONDITION).map(|it| it.reason.as_str());
-    HoldReason::ALL.iter().any(|known| known.halts() && Some(known.name()) == reason)
-}
-
 fn set_condition(conditions: &mut Vec<Condition>, new: Condition) {
     match conditions.iter_mut().find(|old| old.type_ == new.type_) {
         Some(old) if old.status == new.status => {
@@ -165,11 +156,6 @@ fn set_condition(conditions: &mut Vec<Condition>, new: Condition) {
 /// Whether the placement's status was written for its present spec.
 pub fn is_current(placement: &api::Placement) -> bool {
     observed_generation(placement) == Some(placement.metadata.generation)
-}
-
-/// Whether its status was written for an earlier spec.
-pub fn was_edited_unseen(placement: &api::Placement) -> bool {
-    observed_generation(placement).is_some_and(|observed| observed != placement.metadata.generation)
 }
 
 fn observed_generation(placement: &api::Placement) -> Option<i64> {

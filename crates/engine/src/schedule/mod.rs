@@ -4,7 +4,7 @@ pub mod account;
 pub mod filters;
 pub mod level;
 mod nomination;
-mod outage;
+
 pub mod preemption;
 pub mod prioritizers;
 pub mod quota;
@@ -18,7 +18,6 @@ use std::sync::Arc;
 pub use filters::{Rejected, Rejection};
 use jiff::Timestamp;
 pub use nomination::Nomination;
-pub use outage::{Evidence, Outage, OutageSettings};
 pub use preemption::PreemptionScope;
 use prioritizers::Ranges;
 use ranking::{Choice, Ranking};
@@ -36,8 +35,8 @@ pub struct Pins {
     pub drained: Bits,
     /// Leaving ones, which come before any new cluster.
     pub standby: Bits,
-    /// They are candidates, although no set in use holds them.
-    pub graced: Bits,
+    /// They count for scores and skew, but are not picked.
+    pub barred: Bits,
 }
 
 /// Everything that one placement's evaluation reads.
@@ -47,13 +46,13 @@ pub struct Context<'a> {
     pub id: PlacementId,
     pub policy: &'a Policy,
     pub scope: &'a Scope,
-    pub outage: &'a Outage,
+
     pub preemption: PreemptionScope,
     pub now: Timestamp,
     pub pins: &'a Pins,
     /// How many clusters to select. Unless a hold says otherwise, that is `numberOfClusters`.
     pub number: Option<usize>,
-    /// The terms to schedule with: the recorded ones, for as long as the placement's own are more and not granted.
+    /// The terms to schedule with.
     pub requests: Option<&'a Arc<Requests>>,
     /// The terms on which it holds its clusters.
     pub granted: Option<&'a Arc<Requests>>,
@@ -63,8 +62,8 @@ pub struct Context<'a> {
     pub regrant: bool,
     /// Ranking treats no cluster as published.
     pub rebalance: bool,
-    /// Some CEL verdicts are out of date, and none of those may remove a cluster.
-    pub provisional: bool,
+    /// Whether a recovering cluster counts as unwell. In a first decision it doesn't.
+    pub minds_recovery: bool,
 }
 
 impl<'a> Context<'a> {
@@ -87,14 +86,38 @@ impl<'a> Context<'a> {
         self.number.into_iter().chain(most).min()
     }
 
-    /// Whether the placement asks for more than the terms in force.
-    pub fn is_growing(&self) -> bool {
-        self.requests != self.policy.requests.as_ref()
+    /// The priority with which it preempts.
+    pub fn priority(&self) -> i32 {
+        self.policy.priority.max(self.placement().inherited_priority.unwrap_or(i32::MIN))
     }
 
-    /// With the terms that it asks for.
-    pub fn grown(&self) -> Self {
-        Self { requests: self.policy.requests.as_ref(), regrant: true, ..*self }
+    /// Whether it may set this placement aside, within `--preemption`. It never does so with one that it follows.
+    pub fn outranks(&self, holder: PlacementId) -> bool {
+        let other = &self.cache.placements[holder];
+        holder != self.id && other.priority < self.priority() && !other.followers.contains(&self.id)
+    }
+
+    /// Where every candidate is pending, as in OCM's own tests, none counts as such.
+    pub fn minds_pending(&self) -> bool {
+        !self.cache.pending.is_empty() && !self.cache.sets.are_candidates_within(self.scope, &self.cache.pending)
+    }
+
+    pub fn is_unwell(&self, cluster: ClusterId) -> bool {
+        self.cache.unhealthy.contains(cluster)
+            || (self.minds_recovery && self.cache.recovering.contains(cluster))
+            || (self.cache.pending.contains(cluster) && self.minds_pending())
+    }
+
+    /// All clusters for which [`Self::is_unwell`] holds.
+    pub fn unwell(&self) -> Bits {
+        let mut unwell = self.cache.unhealthy.clone();
+        if self.minds_recovery {
+            unwell.add(&self.cache.recovering);
+        }
+        if self.minds_pending() {
+            unwell.add(&self.cache.pending);
+        }
+        unwell
     }
 
     pub fn tier(&self, cluster: ClusterId) -> usize {
@@ -103,13 +126,13 @@ impl<'a> Context<'a> {
 
     /// Whether the cluster's health ranks it last, unless it is published.
     pub fn avoids_unwell(&self, cluster: ClusterId) -> bool {
-        self.policy.healthy_first && self.cache.unwell.contains(cluster)
+        self.policy.healthy_first && self.is_unwell(cluster)
     }
 
     /// An invalid set counts as still holding the published clusters.
     pub fn candidates(&self) -> Bits {
         let mut candidates = self.cache.sets.candidates(self.scope);
-        if self.scope.problem.is_some() || !self.pins.graced.is_empty() {
+        if self.scope.problem.is_some() {
             let published = self.placement().published.iter().copied();
             candidates.add(&published.filter(|&cluster| self.is_candidate(cluster)).collect());
         }
@@ -118,9 +141,7 @@ impl<'a> Context<'a> {
 
     pub fn is_candidate(&self, cluster: ClusterId) -> bool {
         self.cache.sets.is_candidate(self.scope, cluster)
-            || ((self.scope.problem.is_some() || self.pins.graced.contains(cluster))
-                && self.cache.live.contains(cluster)
-                && self.is_published(cluster))
+            || (self.scope.problem.is_some() && self.cache.live.contains(cluster) && self.is_published(cluster))
     }
 
     pub fn is_eligible(&self, cluster: ClusterId) -> bool {
@@ -144,6 +165,17 @@ pub struct Outcome {
     pub totals_matter: bool,
 }
 
+impl Outcome {
+    pub fn selects(&self, cluster: ClusterId) -> bool {
+        self.selected.binary_search(&cluster).is_ok()
+    }
+
+    /// Whether the cluster's only fault is a lack of room.
+    pub fn lacks_room_on(&self, cluster: ClusterId) -> bool {
+        self.rejected.iter().any(|(rejection, clusters)| rejection.is_resolvable() && clusters.contains(cluster))
+    }
+}
+
 /// Filters the candidates, ranks the eligible ones and selects. The ranking comes too, if one was needed.
 pub fn evaluate<'a>(
     cx: &'a Context<'a>,
@@ -165,16 +197,15 @@ pub fn evaluate<'a>(
     });
     let selected: Vec<_> = match &ranked {
         Some((_, choice)) => choice.selected.clone(),
-        None => eligible.iter().take(limit.unwrap_or(count)).collect(),
+        None => {
+            eligible.iter().filter(|&cluster| !cx.pins.barred.contains(cluster)).take(limit.unwrap_or(count)).collect()
+        }
     };
 
     let nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);
     let scores =
         if policy.publishes_scores { prioritizers::published_scores(cx, &ranges, &selected) } else { Vec::new() };
     let tainted = candidates.and(&cx.cache.tainted);
-    let expiries = tainted.iter().filter_map(|cluster| {
-        filters::taints::next_change(cx, cluster, cx.is_published(cluster) || selected.binary_search(&cluster).is_ok())
-    });
-    let expires = expiries.min();
+    let expires = tainted.iter().filter_map(|cluster| filters::taints::next_change(cx, cluster)).min();
     (Outcome { eligible, rejected, selected, scores, nominations, expires, ranges, totals_matter }, ranked)
 }

@@ -111,7 +111,7 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     let yields = |holder: PlacementId| {
         let other = &placements[holder];
         let in_reach = cx.preemption == PreemptionScope::Hub || other.namespace == preemptor.namespace;
-        other.evictable && in_reach && other.priority < preemptor.priority
+        other.evictable && in_reach && cx.outranks(holder)
     };
     let staying = room.allocations().filter(|(_, allocation)| allocation.tenure != Tenure::Releasing);
     let mut aside: Vec<_> = staying.map(|(holder, _)| holder).filter(|&holder| yields(holder)).collect();

@@ -122,7 +122,7 @@ fn lasting_holdings(cx: &Context) -> (Charge, Vec<Holding>) {
             }
             let requests = allocation.lasting().requests;
             held.add(requests.resources());
-            if cache.placements[holder].priority < preemptor.priority {
+            if cx.outranks(holder) {
                 evictable.push(((holder, cluster), requests));
             }
         }

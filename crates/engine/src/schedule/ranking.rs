@@ -79,7 +79,9 @@ impl<'a> Ranking<'a> {
             base.iter_mut().zip(&clusters).for_each(|(level, &cluster)| *level += tier_level(cx, cluster));
         }
         let mut doubtful = cx.cache.tainted.clone();
-        doubtful.add(&cx.cache.unwell);
+        if cx.policy.healthy_first {
+            doubtful.add(&cx.unwell());
+        }
         for cluster in doubtful.iter() {
             if let Ok(position) = clusters.binary_search(&cluster) {
                 base[position] -= faults(cx, cluster);
@@ -96,6 +98,9 @@ impl<'a> Ranking<'a> {
     pub fn select(&self, published: &[ClusterId]) -> Choice {
         let published = self.positions(published);
         let mut levels = self.levels(&published);
+        for position in self.positions(&self.cx.pins.barred.to_vec()) {
+            levels[position] = BARRED;
+        }
         if self.cx.number.is_none() {
             bar_all_tiers_but_one(&mut levels);
         }
@@ -189,12 +194,13 @@ fn demote_short_tiers(cx: &Context, levels: &mut [Level]) {
     }
 }
 
-/// The tier that stays is that of the first cluster by its pins, `sticky`, health and tier alone.
+/// The tier that stays is that of the first cluster by `sticky`, health and tier. A pinned cluster has no say.
 fn bar_all_tiers_but_one(levels: &mut [Level]) {
     let tier = |level: Level| class(level % WELCOME);
     let first = levels
         .iter()
-        .map(|&level| (level & (PINNED | UNDRAINED | STANDBY | STUCK | HEALTHY), tier(level)))
+        .filter(|&&level| level != BARRED && level & PINNED == 0)
+        .map(|&level| (level & (UNDRAINED | STANDBY | STUCK | HEALTHY), tier(level)))
         .max()
         .unwrap_or_default();
     levels

@@ -16,6 +16,14 @@ pub struct Gaps {
     pub slow: bool,
 }
 
+impl Gaps {
+    pub fn add(&mut self, other: &Self) {
+        self.unknown |= other.unknown;
+        self.outdated |= other.outdated;
+        self.slow |= other.slow;
+    }
+}
+
 /// Also asks the slow lane for what the placement needs next.
 pub fn gaps(cx: &Context, sheet: &Sheet, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
     if let Some(problem) = sheet.problem(|| cx.candidates()) {

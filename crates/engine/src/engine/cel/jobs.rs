@@ -210,7 +210,8 @@ fn record(
     let grave = old.is_grave() || verdict.is_grave();
     expression.record(cluster, verdict);
     for &user in model.cache.expressions.users(id) {
-        if queue.is_marked(user) || !model.context(user).is_candidate(cluster) {
+        let is_candidate = |compiled| model.context_of(user, compiled).is_candidate(cluster);
+        if queue.is_marked(user) || !model.placements[user].specs.iter().any(is_candidate) {
             continue;
         }
         if grave { queue.mark(model, user) } else { queue.suspect(model, user, cluster, ClusterChange::Facts) }

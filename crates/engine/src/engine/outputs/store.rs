@@ -14,59 +14,74 @@ const EVALUATIONS_PER_JOB: usize = 1024;
 /// In evaluations.
 const COST_OF_COMPILING: usize = 16;
 
+/// A placement's edit has a sheet of its own, unless it leaves the expressions as they are.
+type SheetKey = (PlacementId, Arc<[OutputExpression]>);
+
 #[derive(Clone, Default)]
 pub struct OutputCache {
-    /// For the placements that have expressions.
-    sheets: BTreeMap<PlacementId, Sheet>,
+    /// For the specs that have expressions.
+    sheets: BTreeMap<SheetKey, Sheet>,
     /// For all others.
     blank: Sheet,
     /// By lane. Placements take turns, a task each.
-    lines: [VecDeque<PlacementId>; 2],
+    lines: [VecDeque<SheetKey>; 2],
     /// Those that are in line, or have a task out.
-    busy: BTreeSet<PlacementId>,
+    busy: BTreeSet<SheetKey>,
 }
 
 impl OutputCache {
-    pub fn sheet(&self, id: PlacementId) -> &Sheet {
-        self.sheets.get(&id).unwrap_or(&self.blank)
+    pub fn sheet(&self, id: PlacementId, outputs: &Outputs) -> &Sheet {
+        let has_sheet = !outputs.expressions.is_empty();
+        has_sheet.then(|| self.sheets.get(&key(id, outputs))).flatten().unwrap_or(&self.blank)
     }
 
-    /// An edit that leaves the expressions as they are, such as a new total, keeps their answers.
-    pub fn set(&mut self, id: PlacementId, outputs: &Outputs) {
-        if outputs.expressions.is_empty() {
-            self.sheets.remove(&id);
-        } else if *self.sheet(id).expressions() != outputs.expressions {
-            self.sheets.insert(id, Sheet::new(outputs.expressions.clone()));
-            self.line_up(id);
+    /// Replaces the placement's sheets. Those that it has already keep their answers.
+    pub fn set<'a>(&mut self, id: PlacementId, all: impl Iterator<Item = &'a Outputs>) {
+        let new: Vec<_> = all.filter(|it| !it.expressions.is_empty()).map(|outputs| key(id, outputs)).collect();
+        let old = self.sheets.range((id, Arc::default())..).map(|(key, _)| key).take_while(|key| key.0 == id);
+        for unused in old.filter(|key| !new.contains(key)).cloned().collect::<Vec<_>>() {
+            self.sheets.remove(&unused);
+        }
+        for key in new {
+            self.sheets.entry(key.clone()).or_insert_with(|| Sheet::new(key.1.clone()));
+            self.line_up(key);
         }
     }
 
-    /// Replaces what the placement waits for. Returns whether that is anything.
-    pub fn ask(&mut self, id: PlacementId, unanswered: Vec<(ClusterId, Group)>) -> bool {
+    /// Replaces what the sheet waits for. Returns whether that is anything.
+    pub fn ask(&mut self, id: PlacementId, outputs: &Outputs, unanswered: Vec<(ClusterId, Group)>) -> bool {
         let waits = !unanswered.is_empty();
-        self.sheets.entry(id).and_modify(|sheet| sheet.ask(unanswered));
-        self.line_up(id);
+        self.sheets.entry(key(id, outputs)).and_modify(|sheet| sheet.ask(unanswered));
+        self.line_up(key(id, outputs));
         waits
     }
 
     /// Takes in an evaluation that had all its answers. Returns the failures that are news.
-    pub fn conclude<'a>(&mut self, id: PlacementId, selected: &[ClusterId], all: &'a [Failure]) -> Vec<&'a Failure> {
-        self.sheets.get_mut(&id).map(|sheet| sheet.conclude(selected, all)).unwrap_or_default()
+    pub fn conclude<'a>(
+        &mut self,
+        id: PlacementId,
+        outputs: &Outputs,
+        selected: &[ClusterId],
+        all: &'a [Failure],
+    ) -> Vec<&'a Failure> {
+        self.sheets.get_mut(&key(id, outputs)).map(|sheet| sheet.conclude(selected, all)).unwrap_or_default()
     }
 
     /// The cluster has changed or gone.
     pub fn invalidate(&mut self, cache: &Cache, cluster: ClusterId, changed: &Changed) {
-        for (&id, sheet) in &mut self.sheets {
+        for (key, sheet) in &mut self.sheets {
             sheet.invalidate(cache, cluster, changed);
-            if sheet.has_work() && self.busy.insert(id) {
-                self.lines[sheet.lane() as usize].push_back(id);
+            if sheet.has_work() && self.busy.insert(key.clone()) {
+                self.lines[sheet.lane() as usize].push_back(key.clone());
             }
         }
     }
 
-    fn line_up(&mut self, id: PlacementId) {
-        if self.sheet(id).has_work() && self.busy.insert(id) {
-            self.lines[self.sheet(id).lane() as usize].push_back(id);
+    fn line_up(&mut self, key: SheetKey) {
+        if let Some(sheet) = self.sheets.get(&key).filter(|sheet| sheet.has_work())
+            && self.busy.insert(key.clone())
+        {
+            self.lines[sheet.lane() as usize].push_back(key);
         }
     }
 
@@ -74,25 +89,24 @@ impl OutputCache {
     pub fn tasks(&mut self, cache: &Cache, lane: Lane) -> Vec<(Owner, Task)> {
         let (mut tasks, mut budget) = (Vec::new(), if lane == Lane::Quick { EVALUATIONS_PER_JOB } else { 1 });
         while budget > 0
-            && let Some(id) = self.lines[lane as usize].pop_front()
+            && let Some(key) = self.lines[lane as usize].pop_front()
         {
-            let sheet = self.sheet(id);
-            if !sheet.has_work() || sheet.lane() != lane {
-                self.busy.remove(&id);
-                self.line_up(id);
+            let Some(sheet) = self.sheets.get(&key).filter(|sheet| sheet.has_work() && sheet.lane() == lane) else {
+                self.busy.remove(&key);
+                self.line_up(key);
                 continue;
-            }
+            };
             let task = sheet.task(cache, budget);
             let clusters = if let Task::Run(_, questions) = &task { questions.len() } else { COST_OF_COMPILING };
             budget = budget.saturating_sub(clusters * sheet.expressions().len());
-            tasks.push((Owner::Outputs(id, sheet.expressions().clone()), task));
+            tasks.push((Owner::Outputs(key.0, sheet.expressions().clone()), task));
         }
         tasks
     }
 
     /// Does one cluster's work on this thread, whether or not a task is out already. Returns whether there was any.
-    pub fn run_now(&mut self, cache: &Cache, id: PlacementId) -> bool {
-        let Some(sheet) = self.sheets.get_mut(&id).filter(|sheet| sheet.has_work()) else { return false };
+    pub fn run_now(&mut self, cache: &Cache, id: PlacementId, outputs: &Outputs) -> bool {
+        let Some(sheet) = self.sheets.get_mut(&key(id, outputs)).filter(|sheet| sheet.has_work()) else { return false };
         sheet.take_in(cache, sheet.task(cache, 1).run(sheet.lane(), &mut Vec::new()));
         true
     }
@@ -104,10 +118,15 @@ impl OutputCache {
         expressions: &Arc<[OutputExpression]>,
         done: Done,
     ) -> Learned {
-        let sheet = self.sheets.get_mut(&id).filter(|sheet| Arc::ptr_eq(sheet.expressions(), expressions));
+        let key = (id, expressions.clone());
+        let sheet = self.sheets.get_mut(&key).filter(|sheet| Arc::ptr_eq(sheet.expressions(), expressions));
         let learned = sheet.map(|sheet| sheet.take_in(cache, done)).unwrap_or_default();
-        self.busy.remove(&id);
-        self.line_up(id);
+        self.busy.remove(&key);
+        self.line_up(key);
         learned
     }
+}
+
+fn key(id: PlacementId, outputs: &Outputs) -> SheetKey {
+    (id, outputs.expressions.clone())
 }

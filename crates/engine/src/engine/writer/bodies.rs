@@ -135,13 +135,8 @@ fn metadata<'a>(placement: &api::Placement, owners: &[OwnerReference], old: &Mar
         (api::DECISION_GROUP_INDEX_LABEL, &old.group_index, &new.group_index),
         (api::DECISION_GROUP_NAME_LABEL, &old.group_name, &new.group_name),
     ]);
-    let annotations = changes(&[
-        (api::GRANTED_ANNOTATION, &old.granted, &new.granted),
-        (api::LEAVING_ANNOTATION, &old.moves.leaving, &new.moves.leaving),
-        (api::HELD_ANNOTATION, &old.moves.held, &new.moves.held),
-        (api::REBALANCE_ANNOTATION, &old.rebalanced, &new.rebalanced),
-        (api::STRATEGY_ANNOTATION, &old.strategy, &new.strategy),
-    ]);
+    let pairs = old.state.annotations().into_iter().zip(new.state.annotations());
+    let annotations = pairs.filter(|(old, new)| old != new).map(|(_, new)| new).collect();
     let owner_references = if old.owner == new.owner { Vec::new() } else { owned_by(placement, owners) };
     Metadata { labels, annotations, owner_references, ..Metadata::default() }
 }

@@ -28,6 +28,8 @@ pub struct Outbox {
     pub rereads: BTreeSet<Name>,
     pub reread_placement: bool,
     pub status_stale: bool,
+    /// The next write needs a name that belongs to another owner.
+    pub is_blocked: bool,
     pub journal: Option<JournalDue>,
     /// A reply has shown an object whose list of clusters is wrong. Without `--record`, that list is to go.
     pub has_stale_journal: bool,
@@ -61,14 +63,18 @@ impl Outbox {
 
     /// Between two tries of a write that the hub refuses, the status is to say so.
     fn tells_of_refusal(&self, placement: &PlacementState, now: Monotonic) -> bool {
-        self.status_stale && placement.update().is_some() && self.decision_backoff.not_before() > Some(now)
+        self.status_stale
+            && placement.update().is_some()
+            && (self.is_blocked || self.decision_backoff.not_before() > Some(now))
     }
 
     /// When the next request may go, and in which class.
     pub fn turn(&self, placement: &PlacementState, now: Monotonic) -> (Option<Monotonic>, Class) {
         let (decisions, status) = (&self.decision_backoff, &self.status_backoff);
         if self.tells_of_refusal(placement, now) {
-            return (status.not_before().min(decisions.not_before()), Class { urgency: self.urgency, is_retry: true });
+            let not_before =
+                if self.is_blocked { status.not_before() } else { status.not_before().min(decisions.not_before()) };
+            return (not_before, Class { urgency: self.urgency, is_retry: true });
         }
         if let Some(journal) = self.journal.as_ref().filter(|_| self.is_done(placement)) {
             let class = Class { urgency: journal.urgency(now).0, is_retry: journal.backoff.is_retrying() };
@@ -92,23 +98,18 @@ impl Outbox {
         let target = Target {
             placement: &placement.key.name,
             uid: &placement.uid,
-            layout: &placement.published.layout,
-            granted: placement.published.granted.as_deref().map(publish::encode_requests),
-            record: &placement.published.record,
-            rebalanced: placement.published.rebalanced.clone(),
-            strategy: placement.published.grouping.record(),
-            stable_groups: placement.policy.stable_groups,
+            layout: placement.published.layout(),
+            state: placement.published.state(),
+            stored: placement.published.stored(),
+            stable_groups: placement.policy().stable_groups,
             recut: placement.update().is_some_and(|update| update.recut),
             established: self.established,
-            names_taken: placement.active().is_some_and(|active| active.names_taken),
+
             is_anothers: &|name| decisions.is_anothers(&placement.key.sibling(name), id),
         };
         let objects = decisions.of(&placement.key, id);
         let plan = publish::plan(&objects, &target);
-        // What a frozen placement loses is recorded first, unless that is what fails.
-        let records_loss = !target.record.lost.is_empty() && !self.decision_backoff.is_retrying();
         match placement.update().filter(|_| is_removing(placement)) {
-            Some(_) if records_loss && plan.first().is_some_and(|it| it.change == Change::Metadata) => plan[..1].into(),
             Some(update) => publish::removals_first(plan, &objects, &update.lost),
             None => plan,
         }
@@ -116,17 +117,17 @@ impl Outbox {
 
     /// The status is written after the decisions that it describes, and only if it differs.
     pub fn status_to_write(&self, placement: &PlacementState, now: Timestamp) -> Option<PlacementStatus> {
-        let (active, layout) = (placement.active().filter(|_| self.status_stale)?, &placement.published.layout);
+        let (active, layout) = (placement.active().filter(|_| self.status_stale)?, placement.published.layout());
         let mut status;
         if let Some(update) = &active.update {
             status = placement.object.status.clone().unwrap_or_default();
             publish::set_held(&mut status, Some(&update.hold(layout)?), placement.object.metadata.generation, now);
         } else {
-            status = active.report.as_ref()?.status(&placement.object, layout, active.names_taken, now);
+            status = active.report.as_ref()?.status(&placement.object, layout, now);
             if let Some((report, hints)) = active.report.as_ref().zip(active.hints.as_ref()) {
                 report.add_hints(&mut status, hints, now);
             }
-            if placement.policy.hub_keeps_scores {
+            if placement.policy().hub_keeps_scores {
                 status.last_score_update_time = self.scores_updated.or(status.last_score_update_time);
             }
         }

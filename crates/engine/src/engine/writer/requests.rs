@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use api::Kind;
+use api::text::quote;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
@@ -39,6 +40,10 @@ pub enum Progress {
     /// It is not active, or a request of its is out.
     Idle,
     Writing,
+    /// The next write needs a name that belongs to another owner.
+    Blocked {
+        is_news: bool,
+    },
     /// The objects now hold the published decision and nothing else.
     Written(Update),
     /// It is left alone, and it is known what its last write did.
@@ -68,7 +73,7 @@ impl Writer {
     /// Takes over the placement's objects, and says what they and its status leave to do.
     pub fn add(&mut self, model: &Model, decisions: &DecisionCache, id: PlacementId) -> ActiveState {
         let placement = &model.placements[id];
-        let (object, layout) = (&placement.object, &placement.published.layout);
+        let (object, layout) = (&placement.object, placement.published.layout());
         let groups = object.status.iter().flat_map(|status| &status.decision_groups);
         let names = decisions.of(&placement.key, id).into_iter().map(|object| object.name.clone());
         let outbox = Outbox {
@@ -99,6 +104,10 @@ impl Writer {
         self.queue.peek(admit).map(|(class, _)| class.urgency)
     }
 
+    pub fn is_writing_decision(&self, placement: &Key) -> bool {
+        self.busy[0].contains(placement)
+    }
+
     pub fn is_writing(&self, model: &Model, id: PlacementId) -> bool {
         model.placements[id].update().is_some() || self.outboxes.get(&id).is_some_and(|outbox| outbox.status_stale)
     }
@@ -107,6 +116,7 @@ impl Writer {
     pub fn restart(&mut self, id: PlacementId, trigger: Trigger) {
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         outbox.steps.clear();
+        outbox.is_blocked = false;
         outbox.urgency = outbox.urgency.min(trigger.urgency()).max(Urgency::Required);
         if trigger != Trigger::Repair {
             outbox.repairs.lift();
@@ -203,14 +213,22 @@ impl Writer {
             return Progress::Writing;
         }
         outbox.steps = outbox.plan(placement, id, decisions).into();
-        let (objects, writes_scores) = (placement.published.layout.slices().len(), placement.policy.writes_scores());
+        let taken = outbox.steps.iter().position(|step| decisions.is_anothers(&placement.key.sibling(&step.name), id));
+        let blocker = outbox.steps.drain(taken.unwrap_or(outbox.steps.len())..).next().filter(|_| taken == Some(0));
+        outbox.is_blocked = blocker.is_some();
+        if let Some((step, update)) = blocker.zip(placement.update_mut()) {
+            let refusal = Some(format!("the PlacementDecision {} belongs to another owner", quote(&step.name)));
+            let is_news = std::mem::replace(&mut update.refusal, refusal.clone()) != refusal;
+            outbox.status_stale |= is_news;
+            return Progress::Blocked { is_news };
+        }
+        let (layout, writes_scores) = (placement.published.layout().clone(), placement.policy().writes_scores());
+        let has_score_time = placement.object.status.as_ref().is_some_and(|it| it.last_score_update_time.is_some());
         let Some(active) = placement.active_mut().filter(|_| outbox.steps.is_empty()) else { return Progress::Writing };
         let Some(update) = active.update.take() else { return Progress::Writing };
-        if !active.names_taken {
-            outbox.established = objects;
-        }
+        outbox.established = layout.slices().len();
         (outbox.sent, outbox.status_stale) = (None, true);
-        if update.wrote && writes_scores {
+        if update.wrote && writes_scores && (update.before != layout || !has_score_time) {
             outbox.scores_updated = Timestamp::from_second(model.now.wall.as_second()).ok();
         }
         Progress::Written(update)

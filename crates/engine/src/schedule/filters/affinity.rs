@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::{Filter, Rejected, Rejection, collect};
-use crate::cache::{Bits, ClusterId};
+use crate::cache::{Bits, ClusterId, PlacementInfo};
 use crate::policy::{AffinityTerm, Policy};
 use crate::schedule::Context;
 
@@ -38,12 +38,12 @@ fn first_failure(cx: &Context, cluster: ClusterId, is_occupied: impl Fn(usize, &
 
 /// The domains in which the placement that a term names has a cluster.
 fn occupied<'a>(cx: &Context<'a>, term: usize) -> impl Iterator<Item = &'a str> {
-    let leader = cx.placement().leaders.get(term).copied().flatten();
-    let clusters = leader.into_iter().flat_map(|leader| cx.cache.placements[leader].selected());
+    let leader = cx.cache.sibling(cx.id, &cx.policy.affinity[term].placement);
+    let clusters = leader.into_iter().flat_map(PlacementInfo::selected);
     clusters.filter_map(move |&cluster| domain(cx, &cx.policy.affinity[term], cluster))
 }
 
-fn domain<'a>(cx: &Context<'a>, term: &AffinityTerm, cluster: ClusterId) -> Option<&'a str> {
+pub fn domain<'a>(cx: &Context<'a>, term: &AffinityTerm, cluster: ClusterId) -> Option<&'a str> {
     match &term.domain {
         Some(property) => cx.cache.value(cluster, property),
         None => Some(cx.cache.name(cluster)),

@@ -1,7 +1,7 @@
 //! Filters: each says why a candidate is not eligible.
 
-mod affinity;
-mod predicates;
+pub mod affinity;
+pub mod predicates;
 pub mod room;
 pub mod scores;
 pub mod taints;
@@ -10,7 +10,7 @@ mod topology;
 use std::collections::BTreeMap;
 
 use super::{Context, Stage, Stopwatch};
-use crate::cache::{Bits, ClusterId, Effect, Name};
+use crate::cache::{Bits, ClusterId, Name};
 use crate::policy::Policy;
 
 /// A cluster's rejection is that of the first filter that rejects it. Room is last, because preemption takes its
@@ -58,8 +58,7 @@ pub type Rejected = BTreeMap<Rejection, Bits>;
 pub enum Input {
     /// Whether the cluster has each add-on score in use.
     ScorePresence,
-    /// The outage brake, for any published cluster.
-    Brake,
+
     /// What other placements hold on the cluster.
     Allocations,
 }
@@ -104,11 +103,10 @@ pub fn read(policy: &Policy, input: Input) -> bool {
     in_use(policy).any(|filter| filter.reads().contains(&input))
 }
 
-/// Whether only the outage brake or a grace keeps a published cluster.
-pub fn is_spared(cx: &Context, cluster: ClusterId) -> bool {
-    let by_taint =
-        || taints::untolerated(cx, cluster).any(|it| it.effect == Effect::NoSelect && cx.outage.spares(it, cx.now));
-    by_taint() || scores::is_spared(cx, cluster)
+/// Why a candidate doesn't match the spec, whatever its taints, its scores and its room.
+pub fn mismatch(cx: &Context, cluster: ClusterId) -> Option<Rejection> {
+    let filters: [&dyn Filter; 3] = [&predicates::Predicates, &topology::TopologyKeys, &affinity::Affinity];
+    filters.into_iter().filter(|filter| filter.applies(cx.policy)).find_map(|filter| filter.check(cx, cluster))
 }
 
 /// Why one candidate is not eligible.

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{Filter, Rejected, Rejection, collect};
 use crate::cache::{Bits, ClusterId, Effect, Taint};
-use crate::policy::Policy;
+use crate::policy::{Policy, Toleration};
 use crate::schedule::Context;
 
 pub struct Taints;
@@ -38,15 +38,14 @@ pub fn blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Taint> {
 
 pub fn all_blocking<'a>(cx: &Context<'a>, cluster: ClusterId) -> impl Iterator<Item = &'a Taint> {
     untolerated(cx, cluster).filter(move |taint| match taint.effect {
-        Effect::NoSelect => !(cx.outage.spares(taint, cx.now) && cx.is_published(cluster)),
+        Effect::NoSelect => true,
         Effect::NoSelectIfNew => !cx.is_published(cluster),
         Effect::PreferNoSelect => false,
     })
 }
 
-/// Whether, of a published cluster, only the outage brake or a grace can prevent the removal.
-pub fn needs_sparing(cx: &Context, cluster: ClusterId) -> bool {
-    untolerated(cx, cluster).any(|taint| taint.may_be_spared && taint.effect == Effect::NoSelect)
+pub fn is_covered(taint: &Taint, tolerations: &[Toleration], now: Timestamp) -> bool {
+    tolerations.iter().any(|toleration| toleration.end(taint).is_some_and(|end| end > now))
 }
 
 pub fn is_drained(cx: &Context, cluster: ClusterId) -> bool {
@@ -58,17 +57,19 @@ pub fn is_shunned(cx: &Context, cluster: ClusterId) -> bool {
     untolerated(cx, cluster).any(|taint| taint.effect == Effect::PreferNoSelect)
 }
 
-/// When a toleration or a grace next runs out. A grace matters only for a cluster that is in the decision.
-pub fn next_change(cx: &Context, cluster: ClusterId, in_decision: bool) -> Option<Timestamp> {
-    let ends = cx.cache.taints(cluster).iter().flat_map(|taint| {
-        [tolerated_until(cx, taint), cx.outage.grace_end(taint, cx.now).filter(|_| in_decision)].into_iter().flatten()
-    });
-    ends.filter(|&end| end > cx.now && end != Timestamp::MAX).min()
+/// When a toleration next runs out.
+pub fn next_change(cx: &Context, cluster: ClusterId) -> Option<Timestamp> {
+    let taints = if cx.cache.tainted.contains(cluster) { cx.cache.taints(cluster) } else { &[] };
+    taints
+        .iter()
+        .filter_map(|taint| tolerated_until(cx, taint))
+        .filter(|&end| end > cx.now && end != Timestamp::MAX)
+        .min()
 }
 
 pub fn untolerated<'a>(cx: &Context<'a>, cluster: ClusterId) -> impl Iterator<Item = &'a Taint> {
     let taints = if cx.cache.tainted.contains(cluster) { cx.cache.taints(cluster) } else { &[] };
-    taints.iter().filter(|taint| tolerated_until(cx, taint).is_none_or(|end| end <= cx.now))
+    taints.iter().filter(|taint| !is_covered(taint, &cx.policy.tolerations, cx.now))
 }
 
 pub fn tolerated_until(cx: &Context, taint: &Taint) -> Option<Timestamp> {

@@ -17,7 +17,7 @@ pub const TOP_SCORE: i32 = 100;
 
 /// A prioritizer whose scores don't depend on the placement's own decision.
 pub enum Scorer<'a> {
-    Column(&'a Column),
+    Column { column: &'a Column, cx: &'a Context<'a> },
     Allocatable(Allocatable<'a>),
     Allocated { cx: &'a Context<'a>, sign: i32 },
 }
@@ -26,8 +26,10 @@ impl<'a> Scorer<'a> {
     /// None for Steady, Balance and Spread, which ranking applies itself.
     pub fn new(cx: &'a Context<'a>, ranges: &Ranges, prioritizer: Prioritizer) -> Option<Self> {
         match prioritizer {
-            Prioritizer::AddOn(column) => Some(Self::Column(&cx.cache.columns[column])),
-            Prioritizer::Expression(expression) => Some(Self::Column(&cx.cache.expressions[expression].scores)),
+            Prioritizer::AddOn(column) => Some(Self::Column { column: &cx.cache.columns[column], cx }),
+            Prioritizer::Expression(expression) => {
+                Some(Self::Column { column: &cx.cache.expressions[expression].scores, cx })
+            }
             Prioritizer::Allocatable(measure) => Some(Self::Allocatable(Allocatable::new(cx, ranges, measure))),
             Prioritizer::MostAllocated => Some(Self::Allocated { cx, sign: 1 }),
             Prioritizer::LeastAllocated => Some(Self::Allocated { cx, sign: -1 }),
@@ -40,13 +42,13 @@ impl<'a> Scorer<'a> {
         let rows = totals.iter_mut().zip(clusters);
         // The match is outside the loops, which are the hottest in the program.
         match self {
-            Self::Column(column) => {
+            Self::Column { column, .. } if column.lapses.is_empty() => {
                 rows.for_each(|(total, &cluster)| *total += i64::from(weight * column.value(cluster)))
             }
             Self::Allocatable(scorer) => {
                 rows.for_each(|(total, &cluster)| *total += i64::from(weight * scorer.score(cluster)))
             }
-            Self::Allocated { .. } => {
+            Self::Column { .. } | Self::Allocated { .. } => {
                 rows.for_each(|(total, &cluster)| *total += i64::from(weight * self.score(cluster)))
             }
         }
@@ -54,7 +56,9 @@ impl<'a> Scorer<'a> {
 
     pub fn score(&self, cluster: ClusterId) -> i32 {
         match self {
-            Self::Column(column) => column.value(cluster),
+            Self::Column { column, cx } => column.get(cluster).unwrap_or_else(|| {
+                column.lapses.get(&cluster).filter(|_| cx.is_published(cluster)).map_or(0, |lapse| lapse.kept)
+            }),
             Self::Allocatable(allocatable) => allocatable.score(cluster),
             Self::Allocated { cx, sign } => sign * allocated::most_allocated(cx, cluster),
         }

@@ -120,6 +120,14 @@ impl Program {
         self.reads_group
     }
 
+    pub fn reads_scores(&self) -> bool {
+        !self.score_names.is_empty()
+    }
+
+    pub fn reads_status(&self) -> bool {
+        self.paths.iter().any(|keys| keys.first().is_some_and(|part| part == "status"))
+    }
+
     /// The first, if it reads any.
     pub fn impossible_field(&self) -> Option<&ImpossibleField> {
         self.impossible_field.as_ref()

@@ -1,0 +1,209 @@
+//! The published decision and its state. Only a commit changes them, or else the objects of a placement that isn't active.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::proposal::Proposal;
+use super::protocol::News;
+use super::scheduler::Engine;
+use super::specs::Specs;
+use super::timers::Timer;
+use super::update::{Trigger, Update};
+use super::{allocations, announce};
+use crate::cache::{Name, PlacementId};
+use crate::layout::Layout;
+use crate::moves::{Cause, Origin, State, StoredState};
+use crate::policy::Policy;
+use crate::publish::{Report, describe_failures, observed_layout};
+
+#[derive(Clone, Default)]
+pub struct Published {
+    layout: Arc<Layout>,
+    state: Arc<State>,
+    stored: StoredState,
+}
+
+impl Published {
+    pub fn layout(&self) -> &Arc<Layout> {
+        &self.layout
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// The state as the first object is to have it.
+    pub fn stored(&self) -> &StoredState {
+        &self.stored
+    }
+}
+
+impl Engine {
+    /// Makes the model believe a turn's result: the decision, the ledger, the timers, the queue and the status.
+    pub(super) fn commit(&mut self, id: PlacementId, mut proposal: Proposal) {
+        if proposal.next.applies_edit {
+            let applied = self.model.placements[id].specs.edit.take().map(|edit| *edit).unwrap_or_default();
+            self.set_specs(id, Specs { applied, ..Specs::default() });
+        }
+        if let Some(trigger) = proposal.trigger {
+            self.assume(id, trigger, &proposal);
+        }
+        let (model, next) = (&mut self.model, &mut proposal.next);
+        model.placements[id].memory = std::mem::take(&mut next.memory);
+        self.batch.set(id, &next.gathered, proposal.is_evaluated, model.now.monotonic);
+        match next.keeps_silent {
+            true => self.keeping_silent.insert(id),
+            false => self.keeping_silent.remove(&id),
+        };
+        if proposal.is_evaluated {
+            self.conclude(id, proposal);
+        } else {
+            next.expires.into_iter().for_each(|time| model.timers.wall.set_no_later_than(Timer::Expiry(id), time));
+            // The placement keeps the lost clusters' share of the quota for their replacements.
+            model.cache.placements[id].replacing +=
+                next.removed.iter().filter(|it| it.cause != Cause::Preempted).count();
+        }
+        allocations::allocate(&mut self.model, &mut self.queue, id);
+        self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
+    }
+
+    /// Releases the result for writing.
+    fn assume(&mut self, id: PlacementId, trigger: Trigger, proposal: &Proposal) {
+        self.begin_update(id, trigger);
+        announce::note_causes(&mut self.model, id, trigger, proposal);
+        let (next, cache) = (&proposal.next, &self.model.cache);
+        // An approval is stored before it is acted on, or a crash would leave the rest with another token.
+        let removed = next.removed.iter().filter(|it| it.cause.is_lost() && !it.is_approved).map(|it| it.cluster);
+        let lost = removed.chain(next.departed.iter().filter(|it| it.1.is_some()).map(|it| it.0));
+        let placement = &mut self.model.placements[id];
+        placement.specs.has_new_limits &= !proposal.is_evaluated;
+        if let Some(active) = placement.active_mut() {
+            active.required = active.required.or(Some(trigger)).filter(|_| !proposal.is_evaluated);
+            if let Some(update) = &mut active.update {
+                update.recut |= proposal.recut;
+                update.lost.extend(lost.map(|cluster| cache.name(cluster).clone()));
+                proposal.layout.clusters().for_each(|name| _ = update.lost.remove(name));
+            }
+        }
+        self.set_published(id, proposal.layout.clone(), &next.state);
+        self.limits.note_assumed(&self.model, id);
+        self.writer.restart(id, trigger);
+    }
+
+    /// Keeps what an evaluation leaves behind, whether or not a rate limit holds its update.
+    fn conclude(&mut self, id: PlacementId, proposal: Proposal) {
+        let Proposal { problem, candidates, outcome, next, account, trigger, is_partial, last_evaluation, .. } =
+            proposal;
+        let model = &mut self.model;
+        model.cache.placements[id].replacing = 0;
+        model.timers.wall.set(Timer::Expiry(id), next.expires);
+        model.timers.waits.set(Timer::Hold(id), next.wakes);
+        self.drains.set_waiting(id, &next.drain_waits);
+        self.queue.remember(model, id, last_evaluation);
+        if is_partial && trigger.is_some() {
+            self.queue.mark(model, id);
+        }
+        let placement = &mut model.placements[id];
+        let terms = if next.nominates_for_edit { placement.specs.latest() } else { &placement.specs.applied };
+        let reserved_for = terms.policy.requests.clone();
+        if let Some(active) = placement.active_mut() {
+            active.deferred = next.deferred.iter().map(|&cluster| model.cache.name(cluster).clone()).collect();
+            active.reserved = next.nominations.iter().map(|nomination| nomination.cluster).collect();
+            (active.reserved_for, active.reserves_for_edit) = (reserved_for, next.nominates_for_edit);
+        }
+        if outcome.is_some() {
+            let outputs = &placement.specs.applied.policy.outputs;
+            let failures = model.outputs.conclude(id, outputs, &next.selected, &account.failures);
+            for message in describe_failures(&model.context(id), failures.into_iter()) {
+                model.notify(id, News::Event { warning: true, reason: "ExpressionFailed", message });
+            }
+        }
+        let (cx, placement) = (model.context(id), &model.placements[id]);
+        let generation = placement.object.metadata.generation;
+        let report = Report::new(&cx, generation, &candidates, outcome.as_ref(), problem.as_ref(), next.holds)
+            .with_replicas(cx.policy.outputs.replicas, placement.published.layout());
+        self.report(id, report, trigger.is_some());
+        self.reservations.note(&mut self.model, &self.queue, id, self.limits.is_lifted());
+    }
+
+    /// Takes on the new conditions, unless all that changed is a message and that must wait.
+    fn report(&mut self, id: PlacementId, report: Report, with_update: bool) {
+        let old = self.model.placements[id].report();
+        let rewords = !with_update && old.is_some_and(|old| old.differs_only_in_message(&report));
+        if old == Some(&report) || (rewords && !self.limits.try_reword(&mut self.model, id)) {
+            return;
+        }
+        announce::warn(&mut self.model, id, &report);
+        if let Some(active) = self.model.placements[id].active_mut() {
+            active.report = Some(report);
+        }
+        self.writer.report_changed(id);
+    }
+
+    /// Results that are assumed before the earlier one is written make one update with it.
+    pub(super) fn begin_update(&mut self, id: PlacementId, trigger: Trigger) {
+        let (cx, placement) = (self.model.context(id), &self.model.placements[id]);
+        let mut before = placement.published.layout.clone();
+        if placement.object.status.is_none() && before.cluster_count() > 0 {
+            // Adopted objects may name any cluster, and no Event may name one that was never a candidate.
+            let is_candidate = |name: &str| cx.cache.id(name).is_some_and(|cluster| cx.is_candidate(cluster));
+            before = Arc::new(before.retaining(true, is_candidate));
+        }
+        let Some(active) = self.model.placements[id].active_mut() else { return };
+        let update = active.update.get_or_insert(Update::new(trigger, self.queue.since(id), before));
+        if trigger.urgency() < update.trigger.urgency() {
+            update.trigger = trigger;
+        }
+    }
+
+    /// Has a placement that is not active take its decision and its state from its objects.
+    pub(super) fn mirror(&mut self, id: PlacementId) {
+        let placement = &self.model.placements[id];
+        let layout = observed_layout(self.decisions.of(&placement.key, id));
+        let (stored, has_clusters) =
+            (self.decisions.stored_state(&placement.key, Some(id)), layout.cluster_count() > 0);
+        let mut state = match has_clusters {
+            true => {
+                let present = Policy::read(&placement.object, self.model.settings.defaults(&placement.object));
+                stored.recover(&placement.object, present.as_deref().ok())
+            }
+            false => stored.decode(),
+        };
+        if !state.leaving.is_empty() {
+            let clusters: BTreeSet<&Name> = layout.clusters().collect();
+            state.leaving.retain(|name, _| clusters.contains(name));
+        }
+        let Specs { applied, edit, .. } = &placement.specs;
+        let is_applied = state.spec.is_some() && state.spec == applied.spec && state.origin == Origin::Applied;
+        let is_compiled = edit.is_none() && (is_applied || (state.spec.is_none() && !has_clusters));
+        self.set_published(id, Arc::new(layout), &state);
+        if is_compiled {
+            self.model.placements[id].specs.has_new_limits = false;
+        } else {
+            self.compile(id);
+        }
+        allocations::allocate(&mut self.model, &mut self.queue, id);
+    }
+
+    fn set_published(&mut self, id: PlacementId, layout: Arc<Layout>, state: &State) {
+        let model = &mut self.model;
+        let clusters = layout.clusters().map(|name| model.cache.intern(name)).collect();
+        let (key, followers) = (&model.placements[id].key, model.direct_followers(id));
+        // A primary whose cluster is silent waits for its standby.
+        let names_it = |&other: &PlacementId| {
+            let other = &model.placements[other];
+            other.key.namespace == key.namespace && other.policy().named_placements().any(|(_, name)| *name == key.name)
+        };
+        let watchers: Vec<_> = followers.chain(self.keeping_silent.iter().copied().filter(names_it)).collect();
+        let before = (!watchers.is_empty()).then(|| model.cache.placements[id].selected().to_vec());
+        model.cache.set_published(id, clusters, |name| state.leaving.contains_key(name));
+        let published = &mut model.placements[id].published;
+        published.layout = layout;
+        if *published.state != *state || published.stored == StoredState::default() {
+            (published.state, published.stored) = (Arc::new(state.clone()), StoredState::encode(state));
+        }
+        if before.is_some_and(|before| before != model.cache.placements[id].selected()) {
+            watchers.into_iter().for_each(|watcher| self.queue.mark(model, watcher));
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! A placement's applied spec and the edit that waits, each compiled into a policy.
+
+use api::{FieldError, PlacementSpec};
+use jiff::Timestamp;
+
+use super::settings::Settings;
+use crate::cache::{Cache, PlacementId, Scope};
+use crate::layout::Layout;
+use crate::moves::{Origin, Spec, State};
+use crate::policy::{Moves, Policy};
+
+#[derive(Clone, Default)]
+pub struct Compiled {
+    pub policy: Policy,
+    pub scope: Scope,
+    /// None if it is unknown, or can't be read.
+    pub spec: Option<Spec>,
+    pub is_in_cycle: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Specs {
+    /// With the changes that never wait. Before a first decision, it is the present spec.
+    pub applied: Compiled,
+    /// The present spec, if it differs.
+    pub edit: Option<Box<Compiled>>,
+    /// The placement's own `moves.guard` or `moves.maxRemovals` differs from the stored one.
+    pub has_new_limits: bool,
+}
+
+impl Compiled {
+    /// A misconfiguration that shows without running CEL or selecting.
+    pub fn problem(&self) -> Option<FieldError> {
+        self.policy.problem.clone().or_else(|| self.scope.problem.clone()).or_else(|| self.is_in_cycle.then(cycle))
+    }
+}
+
+pub fn cycle() -> FieldError {
+    FieldError::new("spec.affinity", "is part of a cycle: the placements that it names lead back to this one")
+}
+
+impl Specs {
+    pub fn latest(&self) -> &Compiled {
+        self.edit.as_deref().unwrap_or(&self.applied)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Compiled> {
+        [&self.applied].into_iter().chain(self.edit.as_deref())
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Compiled> {
+        [&mut self.applied].into_iter().chain(self.edit.as_deref_mut())
+    }
+
+    /// From the placement as it is now, and its stored state.
+    pub fn compile(
+        placement: &api::Placement,
+        state: &State,
+        layout: &Layout,
+        settings: &Settings,
+        cache: &mut Cache,
+        id: PlacementId,
+        now: Timestamp,
+    ) -> Self {
+        let defaults = settings.defaults(placement);
+        let mut compile = |wire: Result<&PlacementSpec, FieldError>| {
+            let policy = match &wire {
+                Ok(wire) => Policy::compile(wire, defaults, cache, id, now),
+                Err(problem) => Policy::misconfigured(problem.clone(), &PlacementSpec::default(), defaults),
+            };
+            let scope = cache.sets.scope(&placement.metadata.namespace, &policy.cluster_sets);
+            Compiled { policy, scope, spec: wire.ok().map(Spec::new), is_in_cycle: false }
+        };
+        let present = Policy::read(placement, defaults);
+        let latest = compile(present.as_deref().map_err(Clone::clone));
+        let is_first = state.spec.is_none() && layout.cluster_count() == 0;
+        if is_first || (state.origin == Origin::Applied && state.spec.is_some() && state.spec == latest.spec) {
+            return Self {
+                applied: Compiled { spec: state.spec.clone().or(latest.spec), ..latest },
+                ..Self::default()
+            };
+        }
+        let Some(stored) = state.spec.as_ref().filter(|_| state.origin != Origin::RequestsOnly).map(Spec::parse) else {
+            let unknown = compile(Err(FieldError::new("spec", "has never been applied")));
+            let applied = Compiled { spec: state.spec.clone(), ..unknown };
+            return Self { applied, edit: Some(Box::new(latest)), has_new_limits: false };
+        };
+        let total = layout.replicas().unwrap_or(0);
+        let in_force = with_what_never_waits(stored.clone(), present.as_deref().ok(), total);
+        let limits = |spec: &PlacementSpec| (spec.moves.guard, spec.moves.max_removals.clone());
+        let has_new_limits = limits(&in_force) != limits(&stored);
+        match state.origin == Origin::Applied && latest.spec == Some(Spec::new(&in_force)) {
+            true => Self { applied: latest, edit: None, has_new_limits },
+            false => Self { applied: compile(Ok(&in_force)), edit: Some(Box::new(latest)), has_new_limits },
+        }
+    }
+}
+
+/// `published_total` stands in for `replicas.total`, which is not stored, if the present spec has none.
+fn with_what_never_waits(
+    mut spec: PlacementSpec,
+    present: Option<&PlacementSpec>,
+    published_total: u32,
+) -> PlacementSpec {
+    if let Some(replicas) = &mut spec.replicas {
+        let total = present.and_then(|present| present.replicas.as_ref()).map(|it| it.total).filter(|&it| it >= 0);
+        replicas.total = total.unwrap_or(published_total.try_into().unwrap_or(i32::MAX));
+    }
+    let Some(present) = present else { return spec };
+    if Moves::compile(present, Moves::default()).is_ok() {
+        spec.moves = present.moves.clone();
+    }
+    spec.number_of_clusters = spec.number_of_clusters.map(|number| number.max(present.number_of_clusters.unwrap_or(0)));
+    spec
+}

@@ -1,0 +1,42 @@
+//! Nothing is removed on doubtful grounds: an outdated CEL verdict, or a successor that is unwell or whose score has expired.
+
+use super::cause::{Cause, Removal};
+use super::hold::Keep;
+use super::room;
+use super::transition::Turn;
+use crate::cache::Bits;
+use crate::schedule::filters::{predicates, scores};
+use crate::schedule::{Context, Pins};
+
+/// Those of these clusters that may take no selected cluster's place.
+pub(super) fn doubtful(cx: &Context, among: &Bits) -> Bits {
+    if !cx.policy.moves_only_to_healthy {
+        return Bits::default();
+    }
+    let mut doubtful = cx.unwell();
+    doubtful.add(&scores::expired(cx));
+    doubtful.keep(among);
+    cx.placement().selected().iter().for_each(|&cluster| doubtful.set(cluster, false));
+    doubtful
+}
+
+/// The clusters that would stay, were no doubtful one eligible.
+pub(super) fn spared(turn: &Turn, removals: &[Removal]) -> Bits {
+    let gives_way = removals.iter().any(|removal| removal.cause.is_by_ranking());
+    let Some(outcome) = turn.schedule.outcome.as_ref().filter(|_| gives_way) else { return Bits::default() };
+    let barred = doubtful(turn.cx, &outcome.eligible);
+    if !turn.coming.iter().any(|&cluster| barred.contains(cluster)) {
+        return Bits::default();
+    }
+    let pins = Pins { barred, ..turn.cx.pins.clone() };
+    turn.schedule.with_pins(&pins, turn.situation.stopwatch).selected.into_iter().collect()
+}
+
+pub(super) fn keep(turn: &Turn, removal: &Removal, spared: &Bits) -> Option<Keep> {
+    let cluster = removal.cluster;
+    let is_doubtful = match &removal.cause {
+        Cause::Mismatched(_) => predicates::is_outdated(turn.cx, cluster),
+        cause => cause.is_by_ranking() && spared.contains(cluster) && !room::misfits(turn.cx, cluster),
+    };
+    is_doubtful.then_some(Keep::Doubt)
+}

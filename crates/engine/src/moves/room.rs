@@ -1,0 +1,93 @@
+//! Asking for more never costs a placement what it has: an edit of its requests or keys waits until they fit.
+
+use super::cause::{self, is_lost};
+use super::hold::{Hold, HoldReason, names};
+use super::situation::{Schedule, Situation, Wanted};
+use crate::cache::{Bits, ClusterId, Tenure};
+use crate::schedule::filters::room;
+use crate::schedule::{self, Context, Nomination, Outcome, preemption, quota};
+
+pub(super) struct Shortage {
+    /// What the edit would select if it asked for no more.
+    pub on_granted_terms: Outcome,
+    pub nominations: Vec<Nomination>,
+    pub hold: Hold,
+}
+
+/// Whether the cluster can't take requests and keys that are about to be granted.
+pub(super) fn misfits(cx: &Context, cluster: ClusterId) -> bool {
+    cx.regrant && room::lack(cx, cluster, &cx.cache.info(cluster).room).is_some()
+}
+
+/// None if the edit's requests and keys can be granted.
+pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, new: &Outcome) -> Option<Shortage> {
+    let (cx, has) = (&edit.cx, edit.cx.placement().selected());
+    if !cx.regrant || has.is_empty() {
+        return None;
+    }
+    let evaluate = |cx: &Context, among: &Bits| schedule::evaluate(cx, among, situation.stopwatch).0;
+    let old = evaluate(&Context { requests: cx.granted, regrant: false, ..*cx }, &edit.candidates);
+    let kept: Bits = has.iter().copied().filter(|&cluster| old.selects(cluster)).collect();
+    let needed = has.len().min(old.selected.len());
+    // Going back to a drained cluster for the new terms would undo the drain, and then the terms, for ever.
+    let may_use = |&cluster: &ClusterId| !(cx.placement().is_leaving(cluster) && cx.pins.drained.contains(cluster));
+    let usable: Vec<_> = new.selected.iter().copied().filter(may_use).collect();
+    let has_enough = if cx.policy.sticky { kept.iter().all(|it| new.selects(it)) } else { usable.len() >= needed };
+
+    // A hold may keep a cluster that neither spec wants, and the new terms would count there too.
+    let applied = &wanted.applied.cx;
+    let may_be_held = |&cluster: &ClusterId| {
+        !new.selects(cluster) && (is_lost(applied, cluster) || cause::mismatch(applied, cluster).is_some())
+    };
+    let held: Vec<_> = has.iter().copied().filter(may_be_held).collect();
+    let staying = has.iter().filter(|&&cluster| new.selects(cluster)).count() + held.len();
+    let held_fit = !held.iter().any(|&cluster| misfits(cx, cluster)) && quota::allows(cx, staying);
+    if held_fit && (has_enough || (cx.rebalance && quota::allows(cx, needed))) {
+        return None;
+    }
+
+    // The new terms would count for the leaving clusters too, and no reservation keeps that quota from the victims.
+    let awaits_overlap = cx.policy.quota.is_some() && !cx.placement().leaving.is_empty();
+    let nominations = if has_enough || held.iter().any(|&cluster| misfits(cx, cluster)) {
+        already_cleared(cx)
+    } else if awaits_overlap || !preemption::may_preempt(cx) {
+        Vec::new()
+    } else if cx.policy.sticky || cx.number.is_none() {
+        let in_place = evaluate(&Context { number: Some(kept.len()), ..*cx }, &kept);
+        nominate(in_place.selected, in_place.nominations, kept.len())
+    } else {
+        nominate(usable, new.nominations.iter().filter(|it| may_use(&it.cluster)).cloned().collect(), needed)
+    };
+    let words = |list: &str| {
+        if !quota::allows(cx, needed.max(staying)) {
+            return "The new resourceRequests don't fit the namespace's quota. The earlier ones apply until they do"
+                .into();
+        }
+        let place = if list.is_empty() { "enough clusters" } else { list };
+        format!(
+            "The new resourceRequests or exclusiveKeys don't fit on {place}. The earlier ones apply until there is \
+             room, or until a rebalance"
+        )
+    };
+    let too_small = names(cx.cache, has.iter().copied().filter(|&cluster| misfits(cx, cluster)));
+    let hold = Hold::new(HoldReason::RequestsNotGranted, too_small, words);
+    Some(Shortage { on_granted_terms: old, nominations, hold })
+}
+
+/// What preemption has cleared for an edit stays reserved, or its victims would come back to be evicted again.
+pub(super) fn already_cleared(cx: &Context) -> Vec<Nomination> {
+    let allocations = cx.cache.allocations_of(cx.id).into_iter().filter(|_| cx.regrant);
+    let reserved = allocations.filter(|(cluster, allocation)| {
+        matches!(allocation.tenure, Tenure::Reserved | Tenure::Growing) && cx.is_eligible(*cluster)
+    });
+    reserved.map(|(cluster, _)| Nomination::without_victims(cluster)).collect()
+}
+
+/// No one is evicted unless that is enough. The clusters that already fit are reserved too, from the victims above all.
+fn nominate(fitting: Vec<ClusterId>, mut nominations: Vec<Nomination>, needed: usize) -> Vec<Nomination> {
+    if nominations.is_empty() || fitting.len() + nominations.len() < needed {
+        return Vec::new();
+    }
+    nominations.extend(fitting.into_iter().map(Nomination::without_victims));
+    nominations
+}

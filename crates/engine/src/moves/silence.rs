@@ -1,0 +1,120 @@
+//! Silence removes nothing, unless something better takes its place.
+
+use jiff::Timestamp;
+
+use super::cause::{Cause, Removal};
+use super::hold::Keep;
+use super::transition::Turn;
+use crate::cache::{ClusterId, Taint};
+use crate::clock::later;
+use crate::policy::Toleration;
+use crate::schedule::filters::{scores, taints};
+use crate::schedule::{Context, Nomination, Rejection};
+
+#[derive(Clone, Debug)]
+pub(super) struct Silence {
+    pub rejection: Rejection,
+    pub grace_end: Timestamp,
+}
+
+impl Silence {
+    /// Of a published cluster, the silence whose grace ends first.
+    pub fn of(cx: &Context, cluster: ClusterId) -> Option<Self> {
+        let by_score = scores::missing(cx, cluster).map(|(prioritizer, column)| Self {
+            rejection: Rejection::NoScore { prioritizer },
+            grace_end: cx.cache.score_grace_end(column, cluster),
+        });
+        Self::by_taint(cx, cluster, &[]).into_iter().chain(by_score).min_by_key(|silence| silence.grace_end)
+    }
+
+    pub fn by_taint(cx: &Context, cluster: ClusterId, excuses: &[Toleration]) -> Option<Self> {
+        let silences = |taint: &&Taint| taint.is_health() && !taints::is_covered(taint, excuses, cx.now);
+        let silence = |taint: &Taint| {
+            let by_flag = || later(cx.cache.tainted_since(cluster, taint), cx.cache.timing.grace);
+            let grace_end = taints::tolerated_until(cx, taint).unwrap_or_else(by_flag);
+            Self { rejection: Rejection::Taint { key: taint.key.clone() }, grace_end }
+        };
+        taints::all_blocking(cx, cluster).filter(silences).map(silence).min_by_key(|silence| silence.grace_end)
+    }
+
+    /// The grace or the brake, if either keeps the cluster.
+    pub fn wait(&self, turn: &Turn, cluster: ClusterId) -> Option<Keep> {
+        let situation = turn.situation;
+        match situation.brake {
+            _ if !is_accepted(turn.cx, cluster) => None,
+            Some(_) if turn.cx.policy.sticky => Some(Keep::Brake(None)),
+            Some(brake) if brake.until > self.grace_end.max(turn.cx.now) => Some(Keep::Brake(Some(brake.until))),
+            _ => (!situation.has_ended(self.grace_end)).then_some(Keep::Grace(self.grace_end)),
+        }
+    }
+}
+
+fn is_accepted(cx: &Context, cluster: ClusterId) -> bool {
+    cx.cache.cluster(cluster).is_some_and(|cluster| cluster.accepted)
+}
+
+/// Keeps the silent clusters that must stay, and lets the others go whatever else keeps them.
+pub(super) fn decide(turn: &Turn, removals: &mut [Removal]) {
+    if removals.iter().all(|removal| removal.silence.is_none()) {
+        return;
+    }
+    let (cx, situation) = (turn.cx, turn.situation);
+    let mut places = replaceable(turn, removals);
+    let has = cx.placement().selected();
+    let healthy = has.iter().filter(|&&cluster| !cx.is_unwell(cluster) && Silence::of(cx, cluster).is_none()).count();
+    let can_spare = !cx.policy.sticky && healthy * 2 >= has.len();
+    let needs_no_replacement = can_spare || !(situation.is_guarded || situation.brake.is_some());
+
+    for removal in removals.iter_mut().filter(|removal| is_staying(removal)) {
+        let Some(silence) = removal.silence.clone() else { continue };
+        let may_go = places > 0 || needs_no_replacement || !is_accepted(cx, removal.cluster);
+        match silence.wait(turn, removal.cluster).or((!may_go).then_some(Keep::NoReplacement)) {
+            Some(keep) => removal.keeps.push(keep),
+            None => {
+                places = places.saturating_sub(1);
+                (removal.cause, removal.stage, removal.keeps) = (Cause::Silent(silence.rejection), None, Vec::new());
+            }
+        }
+    }
+}
+
+fn is_staying(removal: &Removal) -> bool {
+    removal.is_kept() || matches!(removal.cause, Cause::Silent(_))
+}
+
+/// How many silent clusters could give their places, or all their replicas, to clusters that are not unwell.
+fn replaceable(turn: &Turn, removals: &[Removal]) -> usize {
+    let (cx, has) = (turn.cx, turn.cx.placement().selected());
+    let successors = turn.coming.iter().filter(|&&cluster| may_succeed(cx, cluster)).count();
+    if let Some(replicas) = cx.policy.outputs.replicas {
+        let well = || has.iter().copied().filter(|&cluster| turn.schedule.selects(cluster) && !cx.is_unwell(cluster));
+        let capacity: u64 = well().map(|cluster| turn.schedule.capacity.of(&cx.policy.outputs, cluster)).sum();
+        if well().next().is_some() && capacity >= replicas.total.into() {
+            return usize::MAX;
+        }
+    }
+    if let Some(limit) = cx.number.and(cx.limit()) {
+        let going = removals.iter().filter(|removal| !is_staying(removal)).count();
+        return (has.len() - going + successors).saturating_sub(limit);
+    }
+    let is_free =
+        |it: &Removal| !is_staying(it) || it.silence.as_ref().is_some_and(|by| by.wait(turn, it.cluster).is_none());
+    if successors > 0 && turn.changes_tier() && removals.iter().all(is_free) { usize::MAX } else { 0 }
+}
+
+/// A primary fails over to where its standby is, and to no later tier.
+fn may_succeed(cx: &Context, cluster: ClusterId) -> bool {
+    let last_tier = cx.policy.preferences.iter().rposition(|tier| tier.placement.is_some());
+    !cx.is_unwell(cluster) && last_tier.is_none_or(|last| cx.tier(cluster) <= last)
+}
+
+/// A silent cluster that only lacks a replacement doesn't stop the placement from preempting for one.
+pub(super) fn nominations(turn: &Turn, kept: &[Removal]) -> Option<Vec<Nomination>> {
+    let lacks_replacement = |removal: &Removal| removal.keeps.contains(&Keep::NoReplacement);
+    let wanted = &turn.schedule.outcome.as_ref()?.nominations;
+    let usable = wanted.iter().filter(|nomination| may_succeed(turn.cx, nomination.cluster));
+    let held_otherwise = kept.iter().filter(|removal| !lacks_replacement(removal)).count();
+    let open =
+        turn.cx.number.unwrap_or(1).saturating_sub(turn.schedule.outcome.as_ref()?.selected.len() + held_otherwise);
+    kept.iter().any(lacks_replacement).then(|| usable.take(open).cloned().collect())
+}
