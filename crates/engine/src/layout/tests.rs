@@ -29,8 +29,18 @@ fn lay_out(policy: &Policy, previous: &str, selected: &str, leaving: &str) -> La
     let (selected, leaving, previous) = (&ids(selected), &ids(leaving), &parse(previous));
     cache.sort_names();
     let scores = &vec![5; selected.len()];
-    Input { policy, cache: &cache, selected, scores, leaving, keeps_entries: false, previous, groups: Groups::Keep }
-        .layout()
+    Input {
+        policy,
+        cache: &cache,
+        selected,
+        scores,
+        leaving,
+        keeps_entries: false,
+        previous,
+        unfit: &Default::default(),
+        recuts: false,
+    }
+    .layout()
 }
 
 #[test]

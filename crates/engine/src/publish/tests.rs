@@ -10,6 +10,7 @@ use seeds::for_each_seed;
 use super::*;
 use crate::cache::Name;
 use crate::layout::{Entry, Layout, Slice, object_name, split_object_name};
+use crate::moves::{Spec, State, StoredState};
 
 const PLACEMENT: &str = "web";
 const ANOTHERS: &str = "web-decision-spare-2";
@@ -25,9 +26,8 @@ struct Objects {
 
 struct Goal {
     layout: Layout,
-    granted: Option<Name>,
-    rebalanced: Option<Name>,
-    strategy: Option<Name>,
+    state: State,
+    stable_groups: bool,
     recut: bool,
 }
 
@@ -41,7 +41,7 @@ impl Goal {
             Slice { group_index: index.parse().unwrap(), group_name: name.trim().into(), entries: entries.collect() }
         };
         let layout = Layout::from_slices(objects.iter().map(slice).collect());
-        Self { layout, granted: None, rebalanced: None, strategy: None, recut: false }
+        Self { layout, state: State::default(), stable_groups: false, recut: false }
     }
 
     fn shown(&self) -> BTreeSet<(Name, Name)> {
@@ -80,15 +80,18 @@ fn random_goal(rng: &mut StdRng, large: bool) -> Goal {
         groups.push((Name::from(*["", "", "canary", "prod"].choose(rng).unwrap()), entries.collect()));
     }
     let mut record = || [None, None, Some("a"), Some("b")].choose(rng).unwrap().map(Name::from);
-    let (granted, rebalanced, strategy) = (record(), record(), record());
+    let (key, mut state, stable_groups) = (record(), State::default(), record().is_some());
+    let exclusive_keys = key.iter().map(|key| key.to_string()).collect();
+    (state.spec, state.rebalanced) =
+        (Some(Spec::new(&api::PlacementSpec { exclusive_keys, ..Default::default() })), record());
     let mut slices = Layout::from_groups(groups.into_iter()).slices().to_vec();
     // Stable groups can have empty objects, numbered in any order.
-    if strategy.is_some() {
+    if stable_groups {
         slices.shuffle(rng);
         slices.iter_mut().filter(|_| rng.random_bool(0.1)).for_each(|slice| slice.entries = [].into());
     }
-    let recut = strategy.is_some() && rng.random();
-    Goal { layout: Layout::from_slices(slices), granted, rebalanced, strategy, recut }
+    let recut = stable_groups && rng.random();
+    Goal { layout: Layout::from_slices(slices), state, stable_groups, recut }
 }
 
 impl Objects {
@@ -121,8 +124,8 @@ impl Objects {
         groups.iter().enumerate().all(|(position, (index, _))| *index == Some(position))
     }
 
-    fn first_marks(&self) -> Marks {
-        self.contents.get(&object_name(PLACEMENT, 0)).map(|content| content.marks.clone()).unwrap_or_default()
+    fn stored(&self) -> StoredState {
+        self.contents.get(&object_name(PLACEMENT, 0)).map(|content| content.marks.state.clone()).unwrap_or_default()
     }
 
     fn plan(&self, goal: &Goal) -> Vec<Step> {
@@ -133,13 +136,10 @@ impl Objects {
             placement: &PLACEMENT.into(),
             uid: &UID.into(),
             layout: &goal.layout,
-            granted: goal.granted.clone(),
-            rebalanced: goal.rebalanced.clone(),
-            record: &Default::default(),
+            state: &goal.state,
+            stored: &StoredState::encode(&goal.state),
             established: lost.map(|(_, position)| position + 1).max().unwrap_or(0),
-            names_taken: false,
-            strategy: goal.strategy.clone(),
-            stable_groups: goal.strategy.is_some(),
+            stable_groups: goal.stable_groups,
             recut: goal.recut,
             is_anothers: &|name| &**name == ANOTHERS,
         };
@@ -171,7 +171,7 @@ impl Objects {
     fn write_and_check(&mut self, step: &Step, goal: &Goal) -> bool {
         let wanted: BTreeSet<Name> = goal.layout.clusters().cloned().collect();
         let (staying, written) = (&self.union() & &wanted, self.written());
-        let (was_sound, old) = (self.indexes_are_sound(), self.first_marks());
+        let (was_sound, old) = (self.indexes_are_sound(), self.stored().decode());
         let old_or_new = &self.shown() | &goal.shown();
         let as_planned = self.write(step);
         let misnamed = &self.shown() - &old_or_new;
@@ -179,10 +179,10 @@ impl Objects {
         assert!(staying.is_subset(&self.union()), "a staying cluster is absent after {step:?}");
         assert!(self.indexes_are_sound() || !was_sound, "the indexes are broken after {step:?}");
 
-        let (added, new) = (&self.written() - &written, self.first_marks());
+        let (added, new) = (&self.written() - &written, self.stored().decode());
         assert!(added.is_subset(&wanted), "{added:?} are not wanted");
-        assert!(added.is_empty() || new.granted == goal.granted, "clusters come before their record: {step:?}");
-        if new.granted.is_some() && (&new.granted, &new.owner) != (&old.granted, &old.owner) {
+        assert!(added.is_empty() || new.spec == goal.state.spec, "clusters come before their record: {step:?}");
+        if new.requests().is_some() && new.requests() != old.requests() {
             assert!(self.written().is_subset(&wanted), "the record covers a cluster that didn't pass: {step:?}");
         }
         if new.rebalanced.is_some() && new.rebalanced != old.rebalanced && !written.is_empty() {
@@ -220,8 +220,7 @@ impl Objects {
         for content in left.values() {
             assert!(content.terminating && content.entries().is_empty() && content.marks.placement.is_none());
         }
-        let Marks { granted, rebalanced, strategy, .. } = self.first_marks();
-        assert_eq!((&granted, &rebalanced, &strategy), (&goal.granted, &goal.rebalanced, &goal.strategy));
+        assert_eq!(self.stored(), StoredState::encode(&goal.state));
         assert_eq!(self.layout(), goal.layout, "the objects read as another layout");
         assert!(self.plan(goal).is_empty(), "there are writes at rest");
     }
@@ -411,7 +410,7 @@ fn wherever_a_cluster_joins_or_leaves_only_what_differs_is_written_and_once() {
 
 #[test]
 fn stable_groups_stay_apart_and_in_order_while_one_is_inserted() {
-    let stable = |objects| Goal { strategy: Some("a".into()), ..Goal::of(objects) };
+    let stable = |objects| Goal { stable_groups: true, ..Goal::of(objects) };
     let mut objects = objects_at(&stable(&["0 canary: a", "1: b", "2: c", "3: d"]));
     let goal = stable(&["0 canary: a", "2: b", "3: c", "4: d", "1 canary: e"]);
     while let Some(step) = objects.plan(&goal).first() {

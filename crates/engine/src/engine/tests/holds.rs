@@ -149,7 +149,7 @@ fn orphaning_frees_nothing_until_the_object_is_deleted() {
 #[test]
 fn a_cluster_that_a_grace_keeps_shows_in_the_status() {
     let mut sim = Sim::with_clusters(2, Settings::default());
-    sim.configure(|settings| settings.outage.grace = Duration::from_secs(180));
+    sim.configure(|settings| settings.unreachable_grace = Duration::from_secs(180));
     sim.place("web", json!({}));
     sim.settle();
     assert_eq!(sim.hub.view.placement(&key("web")).unwrap().status.as_ref().unwrap().conditions.len(), 2);

@@ -14,9 +14,10 @@ use crate::engine::limits::RateLimits;
 use crate::engine::model::Model;
 use crate::engine::placements::ActiveState;
 use crate::engine::queue::{Blocked, SchedulingQueue};
-use crate::engine::readiness::{Readiness, WaitList};
+use crate::engine::readiness::WaitList;
+use crate::engine::specs::Specs;
 use crate::engine::writer::{Progress, Writer};
-use crate::engine::{Admit, Key, Lane, Settings, UpdateKind, Verb, assume, changes, update};
+use crate::engine::{Admit, Key, Lane, Settings, UpdateKind, Verb, changes, update};
 use crate::invalidate::ClusterChange;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -44,7 +45,17 @@ fn model_with<const N: usize>(specs: [Value; N]) -> (Model, SchedulingQueue, [Pl
         let wire = wire(&format!("p{index}"), &specs[index], json!({}));
         let id = model.add_placement(&Key::of(&wire.metadata), &wire.metadata);
         model.placements[id].replace(wire, &Settings::default());
-        model.compile(id, false);
+        let Model { placements, cache, settings, now, .. } = &mut model;
+        let specs = Specs::compile(
+            &placements[id].object,
+            &Default::default(),
+            &Default::default(),
+            settings,
+            cache,
+            id,
+            now.wall,
+        );
+        placements.set_specs(id, specs);
         queue.reset(&model, id);
         id
     });
@@ -55,7 +66,7 @@ fn model_with<const N: usize>(specs: [Value; N]) -> (Model, SchedulingQueue, [Pl
 fn a_placement_that_is_left_alone_stays_active_until_its_last_write_is_known() {
     let (mut model, _, [id]) = model_with([json!({})]);
     let state = &mut model.placements[id];
-    state.activate(ActiveState::default(), false);
+    state.activate(ActiveState::default());
     let edit = state.replace(wire("p0", &json!({}), json!({api::DISABLE_ANNOTATION: "true"})), &Settings::default());
     assert_eq!(
         (edit.changed_hands, edit.intent, state.is_ours(), state.active().is_some()),
@@ -104,24 +115,26 @@ fn cel_jobs_compile_and_then_evaluate_one_at_a_time() {
     let (mut model, mut queue, [id]) = model_with([json!({"predicates": [{"requiredClusterSelector": selector}]})]);
     let mut jobs = CelJobs::default();
     for _ in ["compile", "evaluate"] {
-        assert!(cel::gaps(&model.context(id), model.outputs.sheet(id), &mut jobs).unwrap().unknown);
+        assert!(
+            cel::gaps(&model.context(id), model.outputs.sheet(id, &Default::default()), &mut jobs).unwrap().unknown
+        );
         let job = jobs.next(&mut model, Lane::Quick).unwrap();
         assert!(jobs.next(&mut model, Lane::Quick).is_none());
         jobs.finish(&mut model, &mut queue, job.run(), |_| false);
     }
-    assert!(!cel::gaps(&model.context(id), model.outputs.sheet(id), &mut jobs).unwrap().outdated);
-    let expression = &model.cache.expressions[model.placements[id].policy.expressions[0].id];
+    assert!(!cel::gaps(&model.context(id), model.outputs.sheet(id, &Default::default()), &mut jobs).unwrap().outdated);
+    let expression = &model.cache.expressions[model.placements[id].policy().expressions[0].id];
     assert_eq!(expression.verdict(model.cache.id("c").unwrap()), Verdict::True);
 }
 
 #[test]
 fn the_wait_list_goes_ahead_with_old_verdicts_but_never_without_any() {
-    for (unknown, later) in [(false, Ok(Readiness::Provisional)), (true, Err(Blocked::Verdicts))] {
+    for (unknown, later) in [(false, Ok(true)), (true, Err(Blocked::Verdicts))] {
         let ((mut model, mut queue, [id]), mut list) = (model_with([json!({})]), WaitList::default());
-        let gaps = || Ok(Gaps { unknown, outdated: true, ..Gaps::default() });
-        assert_eq!(list.readiness(&mut model, &mut queue, id, gaps()), Err(Blocked::Verdicts));
+        let gaps = || Gaps { unknown, outdated: true, ..Gaps::default() };
+        assert_eq!(list.admit(&mut model, &mut queue, id, gaps()), Err(Blocked::Verdicts));
         model.now.monotonic = model.now.monotonic + SECOND;
-        assert_eq!(list.readiness(&mut model, &mut queue, id, gaps()), later);
+        assert_eq!(list.admit(&mut model, &mut queue, id, gaps()), later);
     }
 }
 
@@ -130,12 +143,12 @@ fn rate_limits_hold_an_update_for_its_own_wait_and_then_for_its_turn() {
     let ((mut model, _, [id]), mut limits) = (model_with([json!({})]), RateLimits::new(Some(NonZeroU32::MIN)));
     limits.add(&model, id);
     limits.note_update(id, model.now.monotonic);
-    assert!(limits.may_update(&mut model, id, UpdateKind::Required));
-    assert!(!limits.may_update(&mut model, id, UpdateKind::Membership) && limits.call_next(&mut model).is_none());
+    assert!(limits.try_acquire(&mut model, id, UpdateKind::Required));
+    assert!(!limits.try_acquire(&mut model, id, UpdateKind::Membership) && limits.call_next(&mut model).is_none());
     model.now.monotonic = model.now.monotonic + SECOND;
-    assert!(!limits.may_update(&mut model, id, UpdateKind::Membership));
+    assert!(!limits.try_acquire(&mut model, id, UpdateKind::Membership));
     assert_eq!(limits.call_next(&mut model), Some(id));
-    assert!(limits.may_update(&mut model, id, UpdateKind::Membership));
+    assert!(limits.try_acquire(&mut model, id, UpdateKind::Membership));
 }
 
 #[test]
@@ -161,8 +174,8 @@ fn the_writer_has_one_request_out_for_a_placement() {
     let (mut writer, mut decisions) = (Writer::default(), DecisionCache::default());
     let state = writer.add(&model, &decisions, id);
     assert_eq!(state.required, Some(update::Trigger::FirstDecision));
-    model.placements[id].activate(state, false);
-    assume::begin_update(&mut model, &queue, id, update::Trigger::FirstDecision);
+    let update = update::Update::new(update::Trigger::FirstDecision, model.now.wall, Default::default());
+    model.placements[id].activate(ActiveState { update: Some(update), ..state });
     assert_eq!(queue.pop(&model).map(Id::index), Some(0));
 
     assert!(matches!(writer.plan(&mut model, &decisions, id), Progress::Writing));

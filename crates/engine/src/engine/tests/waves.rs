@@ -77,17 +77,8 @@ fn groups_that_were_taken_over_are_cut_anew_for_another_size_only() {
             }
             sim.assert_right_at_rest();
             assert_eq!(waves(&sim), expected);
-            assert!(sim.object("web-decision-1")["metadata"]["annotations"][api::STRATEGY_ANNOTATION].is_string());
         }
     }
-}
-
-#[test]
-fn the_stored_fingerprint_stays_what_it_is() {
-    let mut sim = Sim::with_clusters(3, Settings::default());
-    sim.place("web", with_canaries(2));
-    sim.rest();
-    assert_eq!(sim.object("web-decision-1")["metadata"]["annotations"][api::STRATEGY_ANNOTATION], "7303be7e773cd9da");
 }
 
 #[test]

@@ -42,7 +42,8 @@ fn a_removal_that_can_be_an_object_s_last_write_is() {
 
 #[test]
 fn replacing_lost_clusters_costs_a_placement_one_write_under_either_profile() {
-    let moves = Moves { overlap: Duration::from_secs(300), settle_for: Duration::from_secs(120), ..Moves::default() };
+    let moves =
+        Moves { overlap: Some(Duration::from_secs(300)), settle_for: Duration::from_secs(120), ..Moves::default() };
     let moves = Moves { max_removals: "25%".parse().unwrap(), ..moves };
     let safe = Settings { moves, healthy_first: true, stable_groups: true, record: true, ..Settings::default() };
     for settings in [Settings::default(), safe] {

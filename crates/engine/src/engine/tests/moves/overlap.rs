@@ -43,7 +43,7 @@ fn a_leaving_cluster_stays_if_it_is_needed_again_and_goes_at_once_if_it_is_lost(
 fn the_flag_gives_no_overlap_to_a_sticky_placement() {
     for (spec, expected) in [(json!({}), "c0 c1"), (json!({"sticky": true}), "c1")] {
         let mut sim = hub_with(2, with(with(spec, best(1)), of_tier("gold")));
-        sim.configure(|settings| settings.moves.overlap = Duration::from_secs(60));
+        sim.configure(|settings| settings.moves.overlap = Some(Duration::from_secs(60)));
         sim.label("c0", "tier", "tin");
         sim.settle();
         assert_eq!(sim.decision("web"), expected);
@@ -53,7 +53,7 @@ fn the_flag_gives_no_overlap_to_a_sticky_placement() {
 #[test]
 fn no_overlap_ends_while_a_grace_keeps_the_replacement() {
     let mut sim = hub_with(2, moving(json!({"overlap": "1m"}), best(1)));
-    sim.configure(|settings| settings.outage.grace = Duration::from_secs(180));
+    sim.configure(|settings| settings.unreachable_grace = Duration::from_secs(180));
     sim.score("c1", 10);
     sim.wait(30.0);
     sim.taint("c1", Some(api::UNREACHABLE_TAINT));

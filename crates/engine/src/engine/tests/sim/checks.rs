@@ -8,28 +8,24 @@ use std::sync::Arc;
 
 use api::Kind;
 
-use super::moving::selected;
+use super::moving::{applied, selected};
 use super::view::{self, Needs};
 use super::{Names, Sim, Watch, placement_of};
 use crate::cache::{PlacementId, Requests, Tenure};
-use crate::engine::placements::{PlacementState, Published};
+use crate::engine::commit::Published;
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
-use crate::layout::{Groups, Layout, split_object_name};
-use crate::policy::MaxRemovals;
-use crate::publish::observed_layout;
+use crate::layout::{Layout, split_object_name};
 use crate::schedule::{PreemptionScope, Untimed};
 
 /// Names in one of these never turn up in another, and the last is a cluster that no namespace may use.
 const SECRETS: [&str; 3] = ["red", "blue", "vault"];
 
 /// What others did that no controller could make up for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Excuses {
     /// By placement, the version at which someone else last changed one of its objects.
     pub meddled: BTreeMap<Key, u64>,
-    /// By placement, the version at which someone last took the owner off its first object.
-    pub orphaned: BTreeMap<Key, u64>,
-    /// Placements into whose objects someone else has put clusters.
+    /// Placements into whose objects someone else has put clusters, or whose state they took while it wasn't active.
     pub forged: BTreeSet<Key>,
     /// Objects that someone else deleted and that are due to come back, with the version of that.
     pub lost: BTreeMap<Key, u64>,
@@ -37,10 +33,9 @@ pub struct Excuses {
 
 /// What the engine knew and meant when it sent a request.
 pub struct Intent {
-    uid: String,
     published: Names,
     layout: Arc<Layout>,
-    names_taken: bool,
+
     decisions_seen: u64,
     writes: usize,
 }
@@ -61,7 +56,7 @@ fn group_names(layout: &Layout) -> BTreeSet<(String, String)> {
 
 fn needs(grant: &Requests) -> Needs {
     let keys = grant.keys.iter().map(|key| key.to_string()).collect();
-    Needs { cpu: grant.amount("cpu").to_string().parse().unwrap(), keys, priority: grant.priority }
+    Needs { cpu: grant.amount("cpu").to_string().parse().unwrap(), keys }
 }
 
 /// Unless a named group appears, clusters that keep their group name keep each other's company.
@@ -75,10 +70,6 @@ fn keeps_waves(old: &Layout, new: &Layout) -> bool {
     !new.slices().iter().all(|slice| is_known(&slice.group_name)) || waves(old) == waves(new)
 }
 
-fn lacks_names(placement: &PlacementState) -> bool {
-    placement.active().is_some_and(|active| active.names_taken)
-}
-
 fn assert_discreet(namespace: &str, message: &str) {
     let mut words = message.split(|c: char| !c.is_ascii_alphabetic());
     assert!(!words.any(|word| word != namespace && SECRETS.contains(&word)), "in {namespace}: {message}");
@@ -90,18 +81,14 @@ impl Sim {
     pub(super) fn evaluate(&mut self) -> bool {
         self.engine.set_time(self.now());
         self.engine.mirror_stale();
-        self.note_handovers();
+        let inactive = self.engine.model.placements.iter().filter(|(_, it)| it.active().is_none());
+        self.excuses
+            .forged
+            .extend(inactive.map(|(_, it)| it.key.clone()).filter(|key| self.seen.has_lost_its_state(key)));
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
-            let groups =
-                placement.published.grouping.groups(&placement.policy, placement.pending_rebalance().is_some());
-            (
-                id,
-                Before {
-                    published: placement.published.clone(),
-                    keeps_groups: placement.policy.stable_groups && groups == Groups::Keep,
-                },
-            )
+            let keeps_groups = !placement.published.state().is_recutting && placement.pending_rebalance().is_none();
+            (id, Before { published: placement.published.clone(), keeps_groups })
         });
         let before: BTreeMap<_, _> = snapshot.collect();
         let granted = self.granted();
@@ -121,16 +108,31 @@ impl Sim {
             told.map(|notice| model.placements.id(&notice.placement).unwrap()).collect()
         };
         let victims = told("Preempted");
+        let preempted = |id: PlacementId| -> Names {
+            let own = notices.iter().filter(|it| it.placement == model.placements[id].key);
+            let lost =
+                own.flat_map(|it| if let News::Preempted { clusters, .. } = &it.news { &clusters[..] } else { &[] });
+            lost.map(|name| name.to_string()).collect()
+        };
         for (&id, old) in
-            before.iter().filter(|(id, old)| old.published.layout != model.placements[**id].published.layout)
+            before.iter().filter(|(id, old)| old.published.layout() != model.placements[**id].published.layout())
         {
-            let (was, is) = (names(&old.published.layout), names(&model.placements[id].published.layout));
+            let (was, is) = (names(&old.published.layout()), names(&model.placements[id].published.layout()));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
-            if old.keeps_groups && model.placements[id].active().is_some_and(|active| !active.names_taken) {
-                self.check_waves(id, &old.published.layout);
+            let new = &model.placements[id].published;
+            let strategy = |it: &Published| applied(it).map(|spec| spec.decision_strategy);
+            if old.keeps_groups
+                && model.placements[id].policy().stable_groups
+                && strategy(&old.published) == strategy(new)
+            {
+                assert!(
+                    keeps_waves(old.published.layout(), new.layout()),
+                    "the stable groups of {} are cut anew",
+                    model.placements[id].key
+                );
             }
             if victims.contains(&id) {
-                self.check_eviction(id, told("Preempting")[0], &(&was - &is));
+                self.check_eviction(id, told("Preempting")[0], &preempted(id));
             } else {
                 self.check_result(id, old, &was, &is);
             }
@@ -151,64 +153,34 @@ impl Sim {
         self.excuses.lost.retain(|key, _| {
             let placement = model.placements.id(&placement_of(key)).map(|id| &model.placements[id]);
             let position = split_object_name(&key.name).unwrap().1;
-            placement.is_none_or(|it| {
-                it.active().is_none() || (!lacks_names(it) && position < it.published.layout.slices().len())
-            })
+            placement.is_none_or(|it| it.active().is_none() || position < it.published.layout().slices().len())
         });
         more
-    }
-
-    /// A placement whose groups need a name that another owns goes back to those that its objects have.
-    fn check_waves(&self, id: PlacementId, old: &Layout) {
-        let (PlacementState { key, published, .. }, decisions) =
-            (&self.engine.model.placements[id], &self.engine.decisions);
-        let written = decisions.name_taken(key, id, old).map(|_| observed_layout(decisions.of(key, id)));
-        let mut origins = [old].into_iter().chain(&written);
-        assert!(origins.any(|it| keeps_waves(it, &published.layout)), "the stable groups of {key} are cut anew");
     }
 
     fn check_result(&self, id: PlacementId, old: &Before, was: &Names, is: &Names) {
         let placement = &self.engine.model.placements[id];
         let (key, namespace) = (&placement.key, &placement.key.namespace);
-        let misconfigured = placement.active().unwrap().report.as_ref().unwrap().problem.is_some();
         assert!(!view::is_left_alone(&placement.object), "{key} is not left alone");
-        for cluster in is - was {
-            assert!(self.seen.is_candidate(namespace, &cluster), "{key} gains {cluster}, which is no candidate");
-            let decisions = &self.engine.decisions;
-            let is_taken_back = decisions.name_taken(key, id, &old.published.layout).is_some()
-                && names(&observed_layout(decisions.of(key, id))).contains(&cluster);
-            assert!(!misconfigured || is_taken_back, "{key} gains {cluster} while it is misconfigured");
-        }
-        if misconfigured {
-            let (spec, moves) = (view::readable_spec(&placement.object), self.settings.moves);
-            let is_guarded = moves.max_removals != MaxRemovals::Unlimited
-                || (!moves.overlap.is_zero() && spec.sticky.is_none())
-                || self.is_frozen(namespace, &spec);
-            let is_leaving = |cluster: &str| old.published.record.leaving.contains_key(cluster);
-            let mut dropped = was.difference(is).filter(|cluster| match is_guarded || is_leaving(cluster) {
-                true => self.seen.is_candidate(namespace, cluster),
-                false => self.seen.is_listed(namespace, &spec, cluster),
-            });
-            // With a name taken, it can keep only what its other objects hold.
-            let decisions = &self.engine.decisions;
-            let blocked = decisions.keys().any(|it| placement_of(it) == *key && decisions.is_anothers(it, id));
-            let written = names(&observed_layout(decisions.of(key, id)));
-            let gone = dropped.find(|it| !old.published.passes_again && (!blocked || written.contains(*it)));
+        let usable = applied(&placement.published).filter(|_| placement.specs.applied.problem().is_none());
+        let Some(spec) = usable else {
+            assert!(is.is_subset(was), "{key} gains a cluster without a spec to go by");
+            let is_leaving = |cluster: &str| old.published.state().leaving.contains_key(cluster);
+            let gone =
+                was.difference(is).find(|cluster| self.seen.is_candidate(namespace, cluster) && !is_leaving(cluster));
             return assert_eq!(gone, None, "{key} loses a cluster to a misconfiguration");
-        }
-        let spec = api::effective_spec(&placement.object).unwrap();
+        };
         for cluster in is - was {
-            assert!(self.seen.is_listed(namespace, &spec, &cluster), "{key} gains {cluster}, from another set");
+            assert!(self.seen.is_listed(namespace, &spec, &cluster), "{key} gains {cluster}, which is no candidate");
         }
         let (was, is) = (selected(&old.published), selected(&placement.published));
-        let mut dropped = was.difference(&is);
         let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize)
             || (self.quota(namespace).is_some() && is.len() >= was.len());
-        let passes_again =
-            placement.published.granted.is_some() && placement.published.granted != old.published.granted;
-        if !(is_full || passes_again) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
+        let has_new_terms = placement.published.state().requests() != old.published.state().requests();
+        if !(is_full || has_new_terms) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
             let is_shed = |cluster: &str| spec.replicas.is_some() && self.seen.is_drained(cluster);
-            let gone = dropped.find(|cluster| self.seen.passes(namespace, &spec, cluster) && !is_shed(cluster));
+            let gone =
+                was.difference(&is).find(|cluster| self.seen.passes(namespace, &spec, cluster) && !is_shed(cluster));
             assert_eq!(gone, None, "{key} drops a cluster that is eligible");
         }
     }
@@ -219,7 +191,9 @@ impl Sim {
         let what = format!("{} evicts {}", preemptor.key, victim.key);
         assert!(cache.placements[id].priority < cache.placements[by].priority, "{what}, whose priority is no lower");
         assert!(!view::is_left_alone(&victim.object), "{what}, which is to be left alone");
-        let spec = api::effective_spec(&preemptor.object).unwrap();
+        let specs = &preemptor.specs;
+        let compiled = if preemptor.active().unwrap().reserves_for_edit { specs.latest() } else { &specs.applied };
+        let spec = compiled.spec.as_ref().unwrap().parse();
         assert_eq!(spec.preemption_policy.as_deref(), Some("PreemptLowerPriority"), "{what}");
         match self.settings.preemption {
             PreemptionScope::Off => panic!("{what}, with preemption off"),
@@ -234,15 +208,14 @@ impl Sim {
                 let other = &model.placements[holder];
                 match hold.tenure {
                     _ if !cache.placements[holder].evictable => Some(&hold.requests),
-                    Tenure::Published => other.published.granted.as_ref(),
+                    Tenure::Published => other.published.state().requests(),
                     Tenure::Reserved | Tenure::Growing => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.requests)),
                     Tenure::Releasing => None,
                 }
             });
             let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
             let fits = |others: &[Needs]| terms.fits(self.seen.allocatable(cluster), others);
-            let is_usable = self.seen.passes(&preemptor.key.namespace, &spec, cluster)
-                || preemptor.moves.pins.graced.contains(cache.id(cluster).unwrap());
+            let is_usable = self.seen.passes(&preemptor.key.namespace, &spec, cluster);
             assert!(is_usable, "{what} from {cluster}, which it can't use");
             assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
             others.extend(room.allocation(id).map(|it| needs(&it.requests)));
@@ -269,10 +242,9 @@ impl Sim {
             seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
         };
         Intent {
-            uid: placement.uid.to_string(),
-            published: names(&placement.published.layout),
-            layout: placement.published.layout.clone(),
-            names_taken: lacks_names(placement),
+            published: names(&placement.published.layout()),
+            layout: placement.published.layout().clone(),
+
             decisions_seen,
             writes: self.writes.len(),
         }
@@ -308,7 +280,7 @@ impl Sim {
             }
             let count = status.number_of_selected_clusters.unwrap() as usize;
             assert!(
-                !informed || intent.names_taken || count == union.len(),
+                !informed || key.name.len() > 63 || count == union.len(),
                 "the status of {key} is ahead of its objects"
             );
             self.excuses.lost.retain(|object, _| placement_of(object) != placement);
@@ -328,26 +300,19 @@ impl Sim {
             let known_lost = self.excuses.lost.remove(key).is_some_and(|version| version <= intent.decisions_seen);
             assert!(!known_lost || object.status.is_some(), "the replacement {key} is labelled while empty");
         }
-        // A write that lands after its placement's deletion takes nothing: the room went with the placement.
-        let exists = view.placement(&placement).is_some_and(|it| it.metadata.uid == intent.uid);
-        let holds = exists && !self.excuses.forged.contains(&placement);
+        let holds = !self.excuses.forged.contains(&placement);
         if let Some(new) = view.record(&placement).filter(|_| informed && holds) {
             let grew = record.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|key| !old.keys.contains(key)));
             let granted = if grew { view.written(&placement) } else { added };
-            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster, intent));
+            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster));
         }
         reply
     }
 
     /// A grant may rest on an earlier `allocatable`, which is at most the one that the cluster was made with.
-    fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str, intent: &Intent) {
+    fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str) {
         let mut others = self.hub.view.holders(cluster);
-        // Until the watch shows that its objects were orphaned by hand, a deleted placement's room seems free.
-        let is_unseen_orphan = |key: &Key| {
-            self.excuses.orphaned.get(key).is_some_and(|&version| version > intent.decisions_seen)
-                && self.hub.logs[&Kind::Placement].iter().any(|(_, it, object)| it == key && object.is_none())
-        };
-        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key) && !is_unseen_orphan(key));
+        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key));
         let history = self.hub.logs[&Kind::ManagedCluster].iter().filter(|(_, key, _)| *key.name == *cluster);
         let sizes = history.filter_map(|(.., it)| it.as_ref()?.json["status"]["allocatable"]["cpu"].as_str());
         let most = sizes.map(|size| size.parse().unwrap()).max().unwrap_or(0);

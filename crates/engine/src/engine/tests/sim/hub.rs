@@ -13,7 +13,7 @@ use crate::engine::{Key, Object, Reply, Request, Verb};
 /// A change's version, and the object unless the change deleted it.
 pub type Logged = (u64, Key, Option<Rc<Stored>>);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Hub {
     pub view: View,
     pub version: u64,

@@ -6,6 +6,7 @@ mod moving;
 mod quotas;
 mod random;
 mod rest;
+mod restart;
 mod shares;
 mod user;
 mod view;
@@ -24,6 +25,7 @@ use crate::clock::Now;
 use crate::engine::{Engine, Event, Job, Key, Lane, Notice, Reply, Request, Settings, Verb};
 use crate::select::cel::STACK_BYTES;
 
+#[derive(Clone)]
 enum Watch {
     /// A list is to be requested.
     Ended,
@@ -254,8 +256,6 @@ impl Sim {
     fn lead(&mut self) {
         self.trace(format_args!("lead"));
         self.role = Role::Leader;
-        // A new leader can't tell a restore from a placement whose room was given away before it was made again.
-        self.excuses.forged.extend(self.hub.view.left_behind().chain(self.seen.left_behind()));
         self.handle(Event::Lead);
     }
 

@@ -4,27 +4,31 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use api::Kind;
+use api::{Key, Kind};
 use jiff::Timestamp;
 
 use super::view::{self, Names};
 use super::{Sim, key};
 use crate::cache::PlacementId;
-use crate::engine::placements::Published;
+use crate::engine::commit::Published;
 use crate::policy::MaxRemovals;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct MoveLog {
-    /// By the placement's UID, this process's unapproved removals of clusters that fail the predicate.
-    guarded: BTreeMap<String, Vec<Timestamp>>,
+    /// By placement, the unapproved removals of clusters that fail the predicate, as this process has made or read them.
+    guarded: BTreeMap<Key, BTreeMap<String, Timestamp>>,
     /// The clusters that each token was shown for.
     tokens: BTreeMap<String, Names>,
     pub tally: BTreeMap<&'static str, usize>,
 }
 
 pub fn selected(published: &Published) -> Names {
-    let clusters = published.layout.clusters().filter(|name| !published.record.leaving.contains_key(*name));
+    let clusters = published.layout().clusters().filter(|name| !published.state().leaving.contains_key(*name));
     clusters.map(|name| name.to_string()).collect()
+}
+
+pub fn applied(published: &Published) -> Option<api::PlacementSpec> {
+    published.state().spec.as_ref().map(|spec| spec.parse())
 }
 
 impl Sim {
@@ -35,61 +39,85 @@ impl Sim {
     /// For each placement, after an evaluation.
     pub(super) fn check_move(&mut self, id: PlacementId, old: &Published) {
         let (placement, now) = (&self.engine.model.placements[id], self.hub.now);
-        let (key, new, cache) = (&placement.key, &placement.published, &self.engine.model.cache);
-        if Arc::ptr_eq(&old.layout, &new.layout) {
-            return;
+        let (key, new, seen) = (&placement.key, &placement.published, &self.seen);
+        if placement.active().is_none() {
+            self.moves.guarded.remove(key);
         }
-        let Some(spec) = api::effective_spec(&placement.object).ok().filter(|_| !placement.was_misconfigured()) else {
+        let Some((before, spec)) = applied(old).zip(applied(new)).filter(|_| !Arc::ptr_eq(old.layout(), new.layout()))
+        else {
             return;
         };
-        let (is_frozen, log) = (self.is_frozen(&key.namespace, &spec), &mut self.moves);
-        let overlap = if spec.sticky.is_some() { Duration::ZERO } else { self.settings.moves.overlap };
-        let is_lost =
-            |cluster: &str| !self.seen.is_candidate(&key.namespace, cluster) || self.seen.repels(&spec, cluster);
-
-        for (cluster, time) in new.record.leaving.iter().filter_map(|(cluster, time)| Some((cluster, (*time)?))) {
-            if old.record.leaving.get(cluster) != Some(&Some(time)) {
+        let (is_frozen, is_guarded) = (self.is_frozen(&key.namespace, &spec), self.settings.moves.guard);
+        let is_sticky = before.sticky.is_some() || spec.sticky.is_some();
+        let overlap = self.settings.moves.overlap.filter(|_| !is_sticky).unwrap_or_default();
+        let is_lost = |cluster: &str| !seen.is_candidate(&key.namespace, cluster) || seen.repels(&before, cluster);
+        let (old_leaving, has_new_terms) = (&old.state().leaving, new.state().requests() != old.state().requests());
+        for (cluster, time) in new.state().leaving.iter().filter_map(|(cluster, time)| Some((cluster, (*time)?))) {
+            if old_leaving.get(cluster) != Some(&Some(time)) {
                 let is_whole =
                     selected(new).is_subset(&self.hub.view.union(key)) || self.excuses.meddled.contains_key(key);
                 assert!(is_whole && time >= now + overlap, "the overlap of {cluster} in {key} begins early");
             }
         }
-        let stays: Names = new.layout.clusters().map(|name| name.to_string()).collect();
-        for cluster in old.layout.clusters().filter(|it| !stays.contains(&***it) && !is_lost(it)) {
-            let is_over = old.record.leaving.get(cluster).copied().flatten().is_some_and(|time| time <= now);
-            let passed_again = new.granted != old.granted;
-            assert!(
-                is_over || passed_again || placement.policy.quota.is_some() || overlap.is_zero(),
-                "{key} leaves {cluster} without its overlap"
-            );
-            *log.tally.entry("overlaps").or_default() += usize::from(is_over);
+        let stays: Names = new.layout().clusters().map(|name| name.to_string()).collect();
+        for cluster in old.layout().clusters().filter(|it| !stays.contains(&***it) && !is_lost(it)) {
+            let is_over = old_leaving.get(cluster).copied().flatten().is_some_and(|time| time <= now) && !is_frozen;
+            let may_skip = has_new_terms || placement.policy().quota.is_some() || overlap.is_zero();
+            assert!(is_over || may_skip, "{key} leaves {cluster} without its overlap");
+            *self.moves.tally.entry("overlaps").or_default() += usize::from(is_over);
         }
+        let never_waits = |spec: &api::PlacementSpec| api::PlacementSpec {
+            moves: Default::default(),
+            number_of_clusters: None,
+            ..spec.clone()
+        };
+        assert!(!is_frozen || never_waits(&before) == never_waits(&spec), "{key} is edited under a freeze");
 
-        let mut dropped = &selected(old) - &selected(new);
-        dropped.retain(|cluster| !is_lost(cluster) && !old.passes_again);
-        if spec.affinity == api::Affinity::default() {
-            assert!(!is_frozen || dropped.is_empty(), "{key} drops {dropped:?} under a freeze");
+        let (had, has) = (selected(old), selected(new));
+        let is_rejected =
+            |cluster: &str| !seen.is_listed(&key.namespace, &spec, cluster) || !seen.matches(&spec, cluster);
+        let has_affinity = spec.affinity != api::Affinity::default();
+        let mut dropped = &had - &has;
+        for cluster in
+            dropped.iter().filter(|it| seen.is_candidate(&key.namespace, it) && !is_rejected(it) && !has_affinity)
+        {
+            let Some(since) = seen.silent_since(cluster) else { continue };
+            assert!(since + self.settings.unreachable_grace <= now, "{key} drops {cluster} in its grace");
+            let well = |clusters: &Names| clusters.iter().filter(|it| seen.silent_since(it).is_none()).count();
+            let is_replaced = spec.number_of_clusters.is_some_and(|it| has.len() >= it as usize)
+                || !has.is_subset(&had)
+                || (spec.replicas.is_some() && well(&has) > 0);
+            let is_spare = spec.sticky.is_none() && well(&had) * 2 >= had.len();
+            assert!(!is_guarded || is_replaced || is_spare, "{key} drops the silent {cluster} for nothing");
+            *self.moves.tally.entry("failovers").or_default() += 1;
+        }
+        dropped.retain(|cluster| !is_lost(cluster));
+        assert!(!is_frozen || has_affinity || dropped.is_empty(), "{key} drops {dropped:?} under a freeze");
+
+        let approval = placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION);
+        let approved = approval.and_then(|token| self.moves.tokens.get(token)).cloned().unwrap_or_default();
+        dropped.retain(|cluster| is_rejected(cluster) || seen.evicts(&spec, cluster));
+        *self.moves.tally.entry("approvals").or_default() += dropped.intersection(&approved).count();
+        // What an earlier turn let pass was judged then.
+        let was_passed = |cluster: &str| {
+            serde_json::to_value(old.state()).unwrap()["passedMismatches"]
+                .as_array()
+                .is_some_and(|all| all.contains(&cluster.into()))
+        };
+        dropped
+            .retain(|cluster| !approved.contains(cluster) && !was_passed(cluster) && (!has_affinity || before != spec));
+        if is_guarded && !dropped.is_empty() {
+            assert!(!is_sticky || has_affinity, "the guard lets the sticky {key} drop {dropped:?}");
+            let is_meant = had.len() == 1
+                && (never_waits(&before) == never_waits(&spec)
+                    || dropped.iter().all(|it| !seen.passes(&key.namespace, &before, it)));
+            assert!(!has.is_empty() || is_meant || has_affinity, "the guard lets {key} drop {dropped:?}, and be empty");
         }
         let MaxRemovals::Clusters(most) = self.settings.moves.max_removals else { return };
-        let approval = placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION);
-        let approved = approval.and_then(|token| log.tokens.get(token)).cloned().unwrap_or_default();
-        let is_graced = |cluster| cache.id(cluster).is_some_and(|it| placement.moves.pins.graced.contains(it));
-        let is_listed = |cluster| self.seen.is_listed(&key.namespace, &spec, cluster) || is_graced(cluster);
-        let is_rejected = |cluster| !is_listed(cluster) || !self.seen.matches(&spec, cluster);
-        let dropped: Names = dropped.iter().filter(|cluster| is_rejected(cluster)).cloned().collect();
-        *log.tally.entry("approvals").or_default() += dropped.intersection(&approved).count();
-        let unapproved = dropped.difference(&approved).count();
-        let recent = log.guarded.entry(placement.uid.to_string()).or_default();
-        recent.retain(|&time| now < time + Duration::from_secs(600));
-        recent.extend(std::iter::repeat_n(now, unapproved));
+        let recent = self.moves.guarded.entry(key.clone()).or_default();
+        recent.retain(|_, &mut time| now < time + Duration::from_secs(600));
+        recent.extend(dropped.iter().filter(|_| !has_affinity).map(|cluster| (cluster.clone(), now)));
         assert!(recent.len() <= most, "the guard lets {key} drop {dropped:?}, which makes {} of {most}", recent.len());
-    }
-
-    /// Before every evaluation. To take a placement back from another scheduler is a takeover, as a restart is.
-    pub(super) fn note_handovers(&mut self) {
-        for (_, placement) in self.engine.model.placements.iter().filter(|(_, it)| it.active().is_none()) {
-            self.moves.guarded.remove(&*placement.uid);
-        }
     }
 
     /// After every evaluation.
@@ -116,7 +144,10 @@ impl Sim {
         for name in names {
             let is_sound = self.hub.view.get(Kind::Placement, &key(name)).is_some()
                 && !view::is_left_alone(self.hub.view.placement(&key(name)).unwrap())
-                && self.problem(name).is_none();
+                && self
+                    .engine
+                    .context(&key(name))
+                    .is_some_and(|cx| self.engine.model.placements[cx.id].specs.applied.problem().is_none());
             assert!(!is_sound || !self.hub.view.written(&key(name)).contains(cluster), "{name} keeps {cluster}");
         }
         self.taint(cluster, None);

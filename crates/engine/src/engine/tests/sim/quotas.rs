@@ -22,8 +22,8 @@ impl Sim {
     pub(super) fn granted(&self) -> BTreeMap<Name, i64> {
         let (model, mut sums) = (&self.engine.model, BTreeMap::new());
         for (id, placement) in model.placements.iter() {
-            let clusters = placement.published.layout.cluster_count() + model.cache.placements[id].replacing;
-            let each = placement.published.granted.as_ref().map_or(0, |granted| cpus(granted.amount("cpu")));
+            let clusters = placement.published.layout().cluster_count() + model.cache.placements[id].replacing;
+            let each = placement.published.state().requests().map_or(0, |granted| cpus(granted.amount("cpu")));
             *sums.entry(placement.key.namespace.clone()).or_default() += each * clusters as i64;
         }
         sums
@@ -49,11 +49,19 @@ impl Sim {
     /// Whether the preemptor's clusters, old and wanted, could be over the quota beside the victim's.
     pub(super) fn may_evict_for_quota(&self, victim: PlacementId, preemptor: PlacementId) -> bool {
         let (model, cache) = (&self.engine.model, &self.engine.model.cache);
-        let (namespace, policy) = (&cache.placements[preemptor].namespace, &model.placements[preemptor].policy);
+        let (namespace, policy) = (
+            &cache.placements[preemptor].namespace,
+            &model.placements[preemptor]
+                .specs
+                .iter()
+                .map(|it| &it.policy)
+                .max_by_key(|it| it.requests == model.placements[preemptor].active().unwrap().reserved_for)
+                .unwrap(),
+        );
         let cpu = |requests: &Requests| cpus(requests.amount("cpu"));
         let others =
             cache.placements.ids().filter(|&id| id != preemptor && cache.placements[id].namespace == *namespace);
-        let granted = |id| model.placements[id].published.granted.as_deref().map_or(0, cpu);
+        let granted = |id| model.placements[id].published.state().requests().map_or(0, |it| cpu(it));
         let others: Vec<_> = others.collect();
         let for_replacements: i64 = others.iter().map(|&id| granted(id) * cache.placements[id].replacing as i64).sum();
         let held = others.into_iter().flat_map(|id| {

@@ -28,6 +28,8 @@ struct Aim {
     quotas: bool,
     /// Specs also have `clusterSets`, tolerations, `sticky`, tiers and their own freeze, and sets change more often.
     varied: bool,
+    /// No spec uses Balance, by which a result depends on the order of evaluations.
+    without_balance: bool,
 }
 
 /// Each run has its own mix of troubles, since a run with all of them seldom gets far with any.
@@ -58,6 +60,10 @@ impl Run<'_> {
         let mut spec = json!({"maxUpdatesPerMinute": self.pick(&[2, 60, 6000])});
         if self.rng.random_bool(0.7) {
             spec["numberOfClusters"] = json!(self.rng.random_range(1..=self.clusters.min(4)));
+        }
+        if self.aim.without_balance {
+            spec["prioritizerPolicy"] =
+                json!({"mode": "Exact", "configurations": [{"scoreCoordinate": {"builtIn": "Steady"}}]});
         }
         if self.rng.random() {
             let order = json!({"sortBy": self.pick(&["Score", "Score", "ClusterName"])});
@@ -156,7 +162,7 @@ impl Run<'_> {
     fn change_fleet(&mut self) {
         let (cluster, set, namespace) = (self.cluster(), self.pick(&SETS), self.pick(&["red", "blue"]));
         let (sim, rng) = (&mut self.sim, &mut *self.rng);
-        let choice = rng.random_range(0..32);
+        let choice = rng.random_range(0..35);
         sim.trace(format_args!("{cluster}, {set} or {namespace} gets change {choice}"));
         match choice {
             0 => sim.hub.delete(Kind::ManagedCluster, &Key::new("", &cluster)),
@@ -169,6 +175,7 @@ impl Run<'_> {
             15..19 => sim.label(&cluster, "tier", ["gold", "gold", "tin"].choose(rng).unwrap()),
             19..22 => sim.label(&cluster, "zone", ["a", "b", "c"].choose(rng).unwrap()),
             22 => sim.hub.delete(Kind::AddOnPlacementScore, &Key::new(&cluster, "load")),
+            23..26 => sim.taint(&cluster, rng.random_bool(0.6).then_some(api::UNREACHABLE_TAINT)),
             _ => sim.score(&cluster, rng.random_range(-100..=100)),
         }
     }
@@ -277,7 +284,8 @@ impl Run<'_> {
     }
 
     fn pass_time(&mut self) {
-        let millis = if self.rng.random_bool(0.01) { 40_000 } else { self.pick(&[1, 30, 30, 300, 1100]) };
+        let millis =
+            if self.rng.random_bool(0.01) { self.pick(&[40_000, 200_000]) } else { self.pick(&[1, 30, 30, 300, 1100]) };
         self.sim.hub.now += Duration::from_millis(millis);
     }
 
@@ -306,17 +314,17 @@ impl Run<'_> {
     }
 }
 
-/// Returns how often each hold, and each way out of one, was met.
-fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
-    let Aim { neighbourly, moving, quotas, varied } = aim;
+fn begin(rng: &mut StdRng, aim: Aim) -> Run<'_> {
+    let Aim { neighbourly, moving, quotas, varied, .. } = aim;
+    let defaults = if rng.random_bool(0.8) { Settings::default() } else { Settings::like_ocm() };
     let mut settings = Settings {
         preemption: *[PreemptionScope::Namespace, PreemptionScope::Hub].choose(rng).unwrap(),
         hub_updates_per_minute: NonZeroU32::new(*[0, 0, 30].choose(rng).unwrap()),
-        ..Settings::default()
+        ..defaults
     };
-    if moving {
+    if moving && rng.random_bool(0.7) {
         let mut some_seconds = || Duration::from_secs(*[1, 3, 60].choose(rng).unwrap());
-        (settings.moves.overlap, settings.moves.settle_for) = (some_seconds(), some_seconds());
+        (settings.moves.overlap, settings.moves.settle_for) = (Some(some_seconds()), some_seconds());
         settings.binding_grace = some_seconds();
         settings.record = rng.random_bool(0.3);
         settings.moves.max_removals = MaxRemovals::Clusters(rng.random_range(0..3));
@@ -341,6 +349,12 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
     let failure_rate = *[0.0, 0.03, 0.15].choose(rng).unwrap();
     let mut run = Run { sim, rng, clusters, placements, aim, failure_rate, slow: None, has_relisted: false };
     placements.iter().for_each(|name| run.place(name));
+    run
+}
+
+/// Returns how often each hold, and each way out of one, was met.
+fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
+    let (Aim { moving, quotas, varied, .. }, mut run) = (aim, begin(rng, aim));
 
     // Each move, and the weights of which a run takes one.
     let moves: [(Move, &[u32]); 14] = [
@@ -351,13 +365,13 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
         (|run| run.pass_time(), &[50]),
         (|run| run.change_placement(), &[5, 20]),
         (|run| run.change_fleet(), &[5, 20]),
-        (|run| run.meddle(), if moving || quotas { &[0] } else { &[0, 0, 5, 20] }),
+        (|run| run.meddle(), &[0, 0, 5, 20]),
         (|run| run.collect_garbage(), &[0, 5, 50]),
         (|run| run.stall(), &[0, 10]),
         (|run| run.relist(), &[0, 3, 15]),
         (|run| run.change_leader(), &[0, 8]),
         (|run| run.sim.restart(), if moving || quotas { &[1, 4, 20] } else { &[0, 1, 4] }),
-        (|run| run.operate(), if moving { &[5, 20] } else { &[0] }),
+        (|run| run.operate(), if moving { &[5, 20] } else { &[0, 5] }),
     ];
     let moves = moves.map(|(action, weights)| (action, run.pick(weights)));
     let mut bag: Vec<Move> = Vec::new();
@@ -381,7 +395,7 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
     if quotas {
         run.sim.assert_quotas_hold_and_a_lower_one_removes_nothing();
     }
-    assert!(!run.sim.writes.is_empty() || moving);
+
     // An echo that a relist swallowed is expected until the next one.
     if run.has_relisted || moves[12].1 > 0 {
         run.sim.end_watch(Kind::PlacementDecision);
@@ -426,8 +440,18 @@ fn moves_keep_every_rule_under_any_faults_and_come_to_rest() {
     });
     let seen = seen.into_inner().unwrap();
     println!("{seen:?}");
-    let expected =
-        ["overlaps", "Frozen", "TooManyRemovals", "RequestsNotGranted", "BindingGrace", "DrainBlocked", "Settling"];
+    let expected = [
+        "overlaps",
+        "failovers",
+        "approvals",
+        "Unreachable",
+        "Frozen",
+        "TooManyRemovals",
+        "RequestsNotGranted",
+        "BindingGrace",
+        "DrainBlocked",
+        "Settling",
+    ];
     let is_sample = std::env::var_os("PLACEWRIGHT_SEEDS").is_some();
     assert!(is_sample || expected.iter().all(|what| seen.get(what) > Some(&0)), "the runs have lost their aim");
 }
@@ -440,4 +464,49 @@ fn run_with_varied_specs(rng: &mut StdRng) {
 #[test]
 fn moves_keep_their_rules_with_varied_specs_and_changing_sets() {
     for_each_seed(30, run_with_varied_specs);
+}
+
+/// Events that touch the whole fleet, and scores that expire.
+fn upheaval(run: &mut Run) {
+    let (choice, clusters) = (run.rng.random_range(0..8), (0..run.clusters).map(|index| format!("c{index}")));
+    let (score, seconds) = (Key::new(&run.cluster(), "load"), run.pick(&[1, 60]));
+    let sim = &mut run.sim;
+    sim.trace(format_args!("upheaval {choice}"));
+    match choice {
+        0 => clusters.for_each(|cluster| sim.taint(&cluster, Some(api::UNREACHABLE_TAINT))),
+        1 | 2 => clusters.for_each(|cluster| sim.taint(&cluster, None)),
+        3 => clusters.for_each(|cluster| sim.label(&cluster, "tier", "tin")),
+        4 => clusters.for_each(|cluster| sim.join(&cluster, "east", 8)),
+        5 => sim.hub.delete(Kind::ManagedClusterSet, &Key::new("", "east")),
+        6 => sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "east"), json!({"spec": {}})),
+        _ => {
+            let end = api::time::format(sim.hub.now + Duration::from_secs(seconds));
+            sim.hub.edit(Kind::AddOnPlacementScore, &score, |object| object["status"]["validUntil"] = json!(end));
+        }
+    }
+}
+
+#[test]
+fn a_restart_after_any_event_is_invisible() {
+    for_each_seed(40, |rng| {
+        let (neighbourly, quotas) = (*[0.0, 0.3, 0.9].choose(rng).unwrap(), rng.random_bool(0.2));
+        let mut run = begin(rng, Aim { neighbourly, moving: true, quotas, varied: true, without_balance: true });
+        let events: [Move; 9] = [
+            |run| run.change_placement(),
+            |run| run.change_placement(),
+            |run| run.change_fleet(),
+            |run| run.change_fleet(),
+            |run| run.change_fleet(),
+            |run| run.change_sets(),
+            |run| run.operate(),
+            |run| run.collect_garbage(),
+            upheaval,
+        ];
+        for _ in 0..25 {
+            let seconds = run.pick(&[0.0, 0.0, 1.0, 6.0, 6.0, 70.0, 200.0, 1000.0]);
+            run.sim.wait(seconds);
+            run.pick(&events)(&mut run);
+            run.sim.assert_a_restart_is_invisible();
+        }
+    });
 }

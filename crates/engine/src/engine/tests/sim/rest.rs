@@ -9,7 +9,8 @@ use serde_json::json;
 use super::view::{self, Needs, readable_spec};
 use super::{Names, Sim};
 use crate::engine::{Gauges, Key};
-use crate::layout::object_name;
+use crate::moves::HoldReason::{DrainBlocked, Frozen, RequestsNotGranted, TooManyRemovals, Unreachable};
+use crate::moves::{Hold, HoldReason};
 use crate::schedule::PreemptionScope;
 
 impl Sim {
@@ -18,125 +19,127 @@ impl Sim {
         self.rest();
         let Gauges { held, queue_depth, .. } = self.engine.gauges();
         assert_eq!((held, queue_depth), (0, 0), "work is left that nothing will start");
-        let (view, priorities) = (&self.hub.view, self.priorities());
+        let (view, priorities, model) = (&self.hub.view, self.priorities(), &self.engine.model);
         for key in view.keys(Kind::Placement) {
-            let placement = view.placement(&key).unwrap();
-            let model = &self.engine.model;
-            assert_eq!(
-                model.cache.placements[model.placements.id(&key).unwrap()].priority,
-                priorities[&key],
-                "the priority of {key}"
-            );
+            let (placement, id) = (view.placement(&key).unwrap(), model.placements.id(&key).unwrap());
             if view::is_left_alone(placement) {
                 continue;
             }
+            if view::hold(placement).is_some_and(|hold| hold.reason == "WriteRefused") {
+                assert!(self.lacks_a_name(&key), "{key} is blocked by nothing");
+                continue;
+            }
+            assert!(
+                self.has_unwritten_decisions()
+                    || self.reserves_for_an_edit()
+                    || model.cache.placements[id].priority == priorities[&key],
+                "the priority of {key}"
+            );
             for object in view.objects_of(&key).into_iter().filter(|it| it.metadata.deletion_timestamp.is_none()) {
                 let copy = self.settings.record.then(|| json!(Names::from_iter(view::clusters_in(object))).to_string());
                 assert_eq!(object.metadata.annotations.get(api::CLUSTERS_ANNOTATION), copy.as_ref(), "{key}");
             }
-            let written = view.written(&key);
-            assert!(written.iter().all(|cluster| view.is_candidate(&key.namespace, cluster)), "{key}: {written:?}");
+            let holds: Vec<_> = model.placements[id].holds().collect();
+            self.assert_holds_are_due(&key, &holds);
             let misconfigured = view::condition(placement, api::MISCONFIGURED_CONDITION);
             assert_eq!(misconfigured.observed_generation, Some(placement.metadata.generation), "{key}");
-            match api::effective_spec(placement) {
-                Err(_) => assert_eq!(misconfigured.status, "True", "{key}"),
-                Ok(spec) if misconfigured.status == "False" => {
-                    let held_for = view::hold(placement).map_or("", |hold| &hold.reason);
-                    assert_eq!(view.leaving(&key).filter(|_| held_for != "Unreachable"), None, "{key} still overlaps");
-                    match held_for {
-                        "Frozen" => assert!(self.is_frozen(&key.namespace, &spec)),
-                        "TooManyRemovals" => {
-                            assert!(spec.moves.max_removals.is_some() || self.settings.moves != Default::default())
-                        }
-                        "" | "RequestsNotGranted" | "Unreachable" | "DrainBlocked" => {
-                            let is_granted = held_for != "RequestsNotGranted";
-                            assert_eq!(view.record(&key) == Needs::of(&spec), is_granted, "the record of {key}");
-                            self.assert_objects(&key, &spec);
-                            self.assert_selection(&key, &spec, &priorities);
-                        }
-                        _ => panic!("{key} is held for {held_for}, which time should have ended"),
-                    }
-                }
-                Ok(_) => {
-                    assert!(
-                        self.lacks_a_name(&key) || self.followers(&key).contains(&key),
-                        "{key}: {}",
-                        misconfigured.message
-                    );
-                }
+            let present = api::effective_spec(placement).ok().filter(|_| key.name.len() <= 63);
+            let is_sound = present.is_some() && !self.followers(&key).contains(&key);
+            assert!(
+                self.has_unwritten_decisions() || (misconfigured.status == "False") == is_sound,
+                "{key}: {}",
+                misconfigured.message
+            );
+            let is_held_for = |reasons: &[HoldReason]| holds.iter().any(|hold| reasons.contains(&hold.reason));
+            let may_hold_edit = is_held_for(&[Frozen, TooManyRemovals, RequestsNotGranted]);
+            let applied = view.applied(&key);
+            if misconfigured.status == "False" && !may_hold_edit {
+                assert_eq!(applied.as_ref(), present.as_deref(), "the edit of {key} is not applied");
+            }
+            let Some(spec) = applied.filter(|_| model.placements[id].specs.applied.problem().is_none()) else {
+                continue;
+            };
+            assert!(view.leaving(&key).is_none() || is_held_for(&[Frozen, Unreachable]), "{key} still overlaps");
+            let kept: Names = holds
+                .iter()
+                .filter(|it| it.reason != DrainBlocked && it.reason != RequestsNotGranted)
+                .flat_map(|it| &it.clusters)
+                .map(|it| it.to_string())
+                .collect();
+            for cluster in view.written(&key).difference(&kept).filter(|_| view.leaving(&key).is_none()) {
+                assert!(view.passes(&key.namespace, &spec, cluster), "{key} keeps {cluster}, and no hold says so");
+            }
+            if !is_held_for(&[Frozen, TooManyRemovals, Unreachable]) && !self.has_unwritten_decisions() {
+                self.assert_objects(&key, &spec);
+                self.assert_selection(&key, &spec, &priorities);
             }
         }
-
-        if self.a_record_is_only_in_memory() {
-            return;
-        }
-        // Balance may have changed since a rebalance was held, so that it now moves nothing and is recorded as done.
-        let held = self.engine.model.placements.iter().filter(|(_, it)| it.pending_rebalance().is_some());
-        let held = held.filter(|(_, it)| it.holds().any(|hold| hold.reason.halts()));
-        let records: Vec<Key> = held.map(|(_, it)| it.key.sibling(&object_name(&it.key.name, 0))).collect();
-        let decisions = |sim: &Self| {
-            let all = sim.hub.view.all(Kind::PlacementDecision);
-            Vec::from_iter(
-                all.map(|(key, it)| if records.contains(key) { &it.json["status"] } else { &it.json }.clone()),
-            )
-        };
-        let (veteran, writes, before) = (self.engine.clone(), self.writes.len(), decisions(self));
-        // Waits for scores and drains begin anew, which changes what a freeze is said to hold.
-        let is_frozen =
-            |key: &Key| veteran.model.placements.id(key).is_some_and(|id| veteran.model.freeze(id).is_some());
-        // What the guard counts may change too: settling begins anew, and Balance has a say in a rebalance.
-        let is_guarded = |key: &Key| {
-            let placements = &veteran.model.placements;
-            placements.id(key).is_some_and(|id| placements[id].holds().any(|hold| hold.token.is_some()))
-        };
-        let statuses = self.statuses_without_messages();
-        self.restart();
-        self.rest();
-        // Room that is held after all can change why a cluster is rejected.
-        let rewords = self.counts_what_was_left_behind() && self.statuses_without_messages() == statuses;
-        let is_reworded = |key: &Key| rewords && self.hub.view.placement(key).is_some();
-        let written = self.writes[writes..].iter().filter(|(_, key)| !records.contains(key));
-        let written: Vec<_> =
-            written.filter(|(_, key)| !(is_frozen(key) || is_guarded(key) || is_reworded(key))).collect();
-        assert!(written.is_empty() && decisions(self) == before, "a restart at rest writes {written:?}");
-        self.engine = veteran;
+        self.assert_a_restart_writes_nothing();
     }
 
-    fn statuses_without_messages(&self) -> Vec<Option<api::PlacementStatus>> {
-        let view = &self.hub.view;
-        let mut all = Vec::from_iter(view.all(Kind::Placement).map(|(key, _)| view.placement(key)?.status.clone()));
-        all.iter_mut().flatten().flat_map(|status| &mut status.conditions).for_each(|it| it.message.clear());
-        all
+    fn assert_holds_are_due(&self, key: &Key, holds: &[Hold]) {
+        let (view, spec) = (&self.hub.view, readable_spec(self.hub.view.placement(key).unwrap()));
+        for Hold { reason, clusters, .. } in holds {
+            let is_due = match reason {
+                Frozen => {
+                    self.is_frozen(&key.namespace, &spec)
+                        || view.applied(key).is_some_and(|it| it.moves.freeze.is_some())
+                }
+                Unreachable => clusters.iter().all(|cluster| view.silent_since(cluster).is_some()),
+                TooManyRemovals => clusters.iter().all(|cluster| view.written(key).contains(&**cluster)),
+                RequestsNotGranted => view.record(key) != Needs::of(&spec) || self.has_unwritten_decisions(),
+                DrainBlocked => clusters.iter().all(|cluster| view.is_drained(cluster)),
+                HoldReason::Overlapping => {
+                    holds.len() > 1 || view.applied(key).is_none() || self.followers(key).contains(key)
+                }
+                _ => false,
+            };
+            assert!(is_due, "{key} is held for {reason:?}, which should have ended");
+        }
+    }
+
+    /// A decision that another owner blocks was never stored, so a new process starts from what the objects have.
+    fn assert_a_restart_writes_nothing(&mut self) {
+        if self.has_unwritten_decisions() {
+            return;
+        }
+        // As one that evaluates at this moment, since Balance moves without starting an evaluation.
+        self.configure(|_| ());
+        self.rest();
+        let (veteran, writes) = (self.engine.clone(), self.writes.len());
+        let (outlook, holds_more) = (self.outlook(), self.holds_more_than_the_hub_shows());
+        self.restart();
+        self.rest();
+        if !holds_more {
+            assert_eq!(self.outlook(), outlook, "a restart at rest shows");
+            // Settling and a drain's turns begin again, which changes the words of a hold until they are over.
+            let has_waits = |key: &Key| veteran.summaries().get(key).is_some_and(|it| !it.holds.is_empty());
+            let written: Vec<_> = self.writes[writes..].iter().filter(|(_, key)| !has_waits(key)).collect();
+            assert!(written.is_empty(), "a restart at rest writes {written:?}");
+        }
+        if self.writes.len() == writes {
+            self.engine = veteran;
+        }
     }
 
     fn lacks_a_name(&self, key: &Key) -> bool {
         let view = &self.hub.view;
         let mut objects = view.all(Kind::PlacementDecision).filter(|(it, _)| view::placement_of(it) == *key);
-        key.name.len() > 63 || objects.any(|(it, _)| view::is_anothers(view.decision(it).unwrap()))
+        objects.any(|(it, _)| view::is_anothers(view.decision(it).unwrap()))
     }
 
-    /// Another owner has a name of a placement, which therefore can't record its room, or how its groups were cut.
-    fn a_record_is_only_in_memory(&self) -> bool {
-        self.engine.model.placements.iter().any(|(_, it)| {
-            let of_room = it.published.granted.is_some() && self.hub.view.record(&it.key).is_none();
-            let of_groups = it.policy.stable_groups && it.published.grouping.record().is_none();
-            (of_room || of_groups) && self.lacks_a_name(&it.key)
-        })
+    pub(super) fn has_unwritten_decisions(&self) -> bool {
+        self.engine.model.placements.iter().any(|(_, placement)| placement.update().is_some())
     }
 
-    /// Growth that a hold puts off keeps its reservations.
-    fn holds_more_than_the_hub_shows(&self) -> bool {
-        let keeps_reservations = self.engine.model.placements.iter().any(|(_, it)| {
-            it.active().is_some_and(|active| !active.reserved.is_empty() && it.holds().any(|hold| hold.reason.halts()))
-        });
-        keeps_reservations || self.counts_what_was_left_behind()
+    fn reserves_for_an_edit(&self) -> bool {
+        self.engine.model.placements.iter().any(|(_, it)| it.active().is_some_and(|active| active.reserves_for_edit))
     }
 
-    /// A new leader doesn't know that a deleted placement's room was freed, if another now has its name.
-    fn counts_what_was_left_behind(&self) -> bool {
-        let model = &self.engine.model;
-        let mut all = model.placements.iter();
-        all.any(|(id, it)| self.hub.view.is_left_behind(&it.key) && !model.cache.placements[id].held.is_empty())
+    /// An edit that a hold puts off keeps its reservations, and objects hold their room after the one with the state has gone.
+    pub(super) fn holds_more_than_the_hub_shows(&self) -> bool {
+        let mut owners = self.hub.view.all(Kind::PlacementDecision).map(|(key, _)| view::placement_of(key));
+        self.reserves_for_an_edit() || owners.any(|key| self.hub.view.has_lost_its_state(&key))
     }
 
     /// Those whose affinity names the placement, directly or through others.
@@ -146,8 +149,10 @@ impl Sim {
         while let Some(leader) = unvisited.pop() {
             for other in view.keys(Kind::Placement).into_iter().filter(|other| other.namespace == key.namespace) {
                 let placement = view.placement(&other).filter(|placement| !view::is_left_alone(placement));
-                let Some(spec) = placement.map(readable_spec) else { continue };
-                let mut terms = spec.affinity.with.iter().chain(&spec.affinity.away_from);
+                let Some(placement) = placement else { continue };
+                let specs = [view.applied(&other), api::effective_spec(placement).ok().map(|it| it.into_owned())];
+                let mut terms =
+                    specs.iter().flatten().flat_map(|it| it.affinity.with.iter().chain(&it.affinity.away_from));
                 if terms.any(|term| *term.placement == *leader.name) && !found.contains(&other) {
                     found.push(other.clone());
                     unvisited.push(other);
@@ -160,18 +165,11 @@ impl Sim {
     fn priorities(&self) -> BTreeMap<Key, i32> {
         let view = &self.hub.view;
         let own = |key: &Key| {
-            let (it, model) = (view.placement(key).unwrap(), &self.engine.model);
-            if self.lacks_a_name(key) {
-                // Its record may be only in memory.
-                return model.placements[model.placements.id(key).unwrap()].own_priority;
-            }
-            let stated = readable_spec(it).priority.filter(|_| !view::is_left_alone(it)).unwrap_or(0);
-            if view::is_left_alone(it) || view::condition(it, api::MISCONFIGURED_CONDITION).status == "True" {
-                // A predecessor's record may not be its own.
-                let is_own = !model.placements[model.placements.id(key).unwrap()].published.passes_again;
-                return view.record(key).filter(|_| is_own).map_or(stated, |needs| needs.priority);
-            }
-            stated
+            let placement = view.placement(key).filter(|it| !view::is_left_alone(it));
+            let first = || {
+                api::effective_spec(placement?).ok().filter(|_| view.written(key).is_empty()).map(|it| it.into_owned())
+            };
+            placement.and_then(|_| view.applied(key).or_else(first)?.priority).unwrap_or(0)
         };
         let highest = |key: Key| (key.clone(), self.followers(&key).iter().map(own).fold(own(&key), i32::max));
         view.keys(Kind::Placement).into_iter().map(highest).collect()
@@ -223,8 +221,16 @@ impl Sim {
         let all = all.filter(|it| !view.is_drained(it) || selected.contains(it));
         let passing: Names =
             all.filter(|it| view.passes(namespace, spec, it) && view.passes_affinity(namespace, spec, it)).collect();
-        let knows_the_holders = !self.a_record_is_only_in_memory() && !self.holds_more_than_the_hub_shows();
-        if let Some(wanted) = Needs::of(spec).filter(|wanted| needs.as_ref() != Some(wanted) && spec.sticky.is_none()) {
+        let knows_the_holders = !self.holds_more_than_the_hub_shows();
+        let present = readable_spec(view.placement(key).unwrap());
+        let is_only_room = PlacementSpec {
+            resource_requests: spec.resource_requests.clone(),
+            exclusive_keys: spec.exclusive_keys.clone(),
+            ..present.clone()
+        } == *spec;
+        if let Some(wanted) = Needs::of(&present).filter(|it| {
+            needs.as_ref() != Some(it) && spec.sticky.is_none() && is_only_room && self.problem(&key.name).is_none()
+        }) {
             let others = |it: &str| {
                 view.holders(it).into_iter().filter(|(holder, _)| holder != key).map(|it| it.1).collect::<Vec<_>>()
             };
@@ -238,7 +244,9 @@ impl Sim {
         assert!(selected.is_subset(&passing), "{key} has {selected:?}, of which only {passing:?} pass");
         assert!(number.is_none_or(|number| selected.len() <= number), "{key} has too many: {selected:?}");
         let satisfied = view::condition(view.placement(key).unwrap(), api::SATISFIED_CONDITION);
-        let has_all = self.assert_reasons(key, spec) && selected.len() >= number.unwrap_or(1);
+        let has_all = self.assert_reasons(key, spec)
+            && selected.len() >= number.unwrap_or(1)
+            && self.problem(&key.name).is_none();
         assert_eq!(satisfied.status == "True", has_all, "{key}: {satisfied:?}");
 
         let yields = |holder: &Key| {
@@ -295,7 +303,12 @@ impl Sim {
         assert!(engine.decisions.is_empty(), "decisions are left");
         assert!(engine.writer.is_empty() && engine.affinities.is_empty() && engine.waiting.is_empty());
         assert!(engine.queue.is_at_rest() && engine.limits.is_empty());
-        assert!(engine.drains.is_empty() && engine.orphans.is_empty());
+        assert!(
+            engine.batch.is_empty()
+                && engine.keeping_silent.is_empty()
+                && engine.drains.is_empty()
+                && engine.orphans.is_empty()
+        );
         let cache = format!("{:?}", engine.model.cache);
         assert!(!cache.replace("\"\"", "").contains('"'), "the fleet still has a name: {cache}");
         assert_eq!(engine.model.cache.usage.highest(), 0);

@@ -110,16 +110,21 @@ impl Sim {
         self.hub.delete(Kind::Placement, &key(name));
     }
 
+    /// Deletes the placement and then, as the garbage collector does, its objects.
+    pub fn delete_whole(&mut self, name: &str) {
+        self.delete(name);
+        self.deliver_all();
+        let objects = self.hub.view.objects_of(&key(name)).into_iter().map(|object| object.metadata.name.clone());
+        objects.collect::<Vec<_>>().iter().for_each(|object| self.delete_object(object));
+    }
+
     /// Someone else merges this into a decision object, or creates it.
     pub fn meddle(&mut self, object: &str, patch: Value) {
         self.trace(format_args!("someone patches {object} with {patch}"));
         let (object, placement) = (key(object), placement_of(&key(object)));
         let (had, writes_clusters) = (self.hub.view.written(&placement), patch.get("status").is_some());
-        let was_orphaned = self.hub.view.is_orphaned(&placement);
+
         self.hub.apply(Kind::PlacementDecision, &object, patch);
-        if self.hub.view.is_orphaned(&placement) && !was_orphaned {
-            self.excuses.orphaned.insert(placement.clone(), self.hub.version);
-        }
         if writes_clusters || !self.hub.view.written(&placement).is_subset(&had) {
             self.excuses.forged.insert(placement.clone());
         }

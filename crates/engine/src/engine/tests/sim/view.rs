@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use api::{Kind, Placement, PlacementDecision, PlacementSpec};
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::engine::{Key, Object};
@@ -26,7 +27,6 @@ pub struct View(BTreeMap<Kind, BTreeMap<Key, Rc<Stored>>>);
 pub struct Needs {
     pub cpu: i64,
     pub keys: Vec<String>,
-    pub priority: i32,
 }
 
 impl Needs {
@@ -37,8 +37,7 @@ impl Needs {
     fn parse(json: &Value) -> Option<Self> {
         let cpu = json["resourceRequests"]["cpu"].as_str().map_or(0, |text| text.parse().unwrap());
         let keys: Vec<String> = serde_json::from_value(json["exclusiveKeys"].clone()).unwrap_or_default();
-        let priority = json["priority"].as_i64().unwrap_or(0) as i32;
-        (cpu > 0 || !keys.is_empty()).then_some(Self { cpu, keys, priority })
+        (cpu > 0 || !keys.is_empty()).then_some(Self { cpu, keys })
     }
 
     pub fn fits<'a>(&self, allocatable: i64, others: impl IntoIterator<Item = &'a Self>) -> bool {
@@ -172,28 +171,38 @@ impl View {
         self.first_object(placement)?.metadata.annotations.get(api::LEAVING_ANNOTATION)
     }
 
+    /// The applied spec that the first object has. Its `replicas.total` is the present spec's, or else the published one.
+    pub fn applied(&self, placement: &Key) -> Option<PlacementSpec> {
+        let text = self.first_object(placement)?.metadata.annotations.get(api::STATE_ANNOTATION)?;
+        let mut spec: PlacementSpec =
+            serde_json::from_value(serde_json::from_str::<Value>(text).unwrap().get("spec")?.clone()).unwrap();
+        let present = self.placement(placement).and_then(|it| api::effective_spec(it).ok()?.replicas.clone());
+        let reasons = self.objects_of(placement).into_iter().flat_map(|it| &it.status).flat_map(|it| &it.decisions);
+        let reasons = reasons.filter_map(|entry| serde_json::from_str::<Value>(&entry.reason).ok());
+        let published = reasons
+            .filter(|it| it.get(api::LEAVING_KEY).is_none())
+            .filter_map(|it| it["replicas"].as_i64())
+            .sum::<i64>();
+        spec.replicas
+            .iter_mut()
+            .for_each(|it| it.total = present.as_ref().map_or(published as i32, |present| present.total));
+        Some(spec)
+    }
+
     pub fn record(&self, placement: &Key) -> Option<Needs> {
-        let text = self.first_object(placement)?.metadata.annotations.get(api::GRANTED_ANNOTATION)?;
-        Needs::parse(&serde_json::from_str(text).unwrap())
+        Needs::of(&self.applied(placement)?)
     }
 
-    /// Whether the first object's owner is a placement that has been deleted, and has given up its room.
-    pub fn is_left_behind(&self, placement: &Key) -> bool {
-        let owner = self.first_object(placement).and_then(owner);
-        owner.is_some_and(|owner| self.placement(placement).is_none_or(|it| it.metadata.uid != owner.uid))
-    }
-
-    pub fn is_orphaned(&self, placement: &Key) -> bool {
-        self.first_object(placement).is_some_and(|object| owner(object).is_none())
-    }
-
-    pub fn left_behind(&self) -> impl Iterator<Item = Key> {
-        self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key)).filter(|key| self.is_left_behind(key))
+    /// Whether its objects have clusters and no state, so that a controller must go by the present spec.
+    pub fn has_lost_its_state(&self, placement: &Key) -> bool {
+        let has_state =
+            self.first_object(placement).is_some_and(|it| it.metadata.annotations.contains_key(api::STATE_ANNOTATION));
+        !has_state && !self.written(placement).is_empty()
     }
 
     pub fn holders(&self, cluster: &str) -> BTreeMap<Key, Needs> {
         let present = self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key));
-        let present = present.filter(|key| !self.is_left_behind(key) && self.written(key).contains(cluster));
+        let present = present.filter(|key| self.written(key).contains(cluster));
         present.filter_map(|key| self.record(&key).map(|needs| (key, needs))).collect()
     }
 
@@ -237,6 +246,16 @@ impl View {
     pub fn repels(&self, spec: &PlacementSpec, cluster: &str) -> bool {
         let taint = &self.cluster(cluster)["spec"]["taints"][0];
         taint["effect"] == "NoSelect" && !spec.tolerations.iter().any(|it| taint["key"] == *it.key)
+    }
+
+    /// Since when the cluster has had a health taint.
+    pub fn silent_since(&self, cluster: &str) -> Option<Timestamp> {
+        let taint = &self.cluster(cluster)["spec"]["taints"][0];
+        (taint["key"] == api::UNREACHABLE_TAINT).then(|| taint["timeAdded"].as_str().unwrap().parse().unwrap())
+    }
+
+    pub fn evicts(&self, spec: &PlacementSpec, cluster: &str) -> bool {
+        self.repels(spec, cluster) && self.silent_since(cluster).is_none()
     }
 
     pub fn is_drained(&self, cluster: &str) -> bool {
