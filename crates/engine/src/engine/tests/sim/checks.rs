@@ -11,7 +11,7 @@ use api::Kind;
 use super::moving::{applied, selected};
 use super::view::{self, Needs};
 use super::{Names, Sim, Watch, placement_of};
-use crate::cache::{PlacementId, Requests, Tenure};
+use crate::cache::{Allocation, ClusterId, PlacementId, Requests, Tenure};
 use crate::engine::commit::Published;
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
 use crate::layout::{Layout, split_object_name};
@@ -43,6 +43,7 @@ pub struct Intent {
 struct Before {
     published: Published,
     keeps_groups: bool,
+    held: BTreeMap<ClusterId, Allocation>,
 }
 
 fn names(layout: &Layout) -> Names {
@@ -88,7 +89,7 @@ impl Sim {
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
             let keeps_groups = !placement.published.state().is_recutting && placement.pending_rebalance().is_none();
-            (id, Before { published: placement.published.clone(), keeps_groups })
+            (id, Before { published: placement.published.clone(), keeps_groups, held: model.cache.allocations_of(id) })
         });
         let before: BTreeMap<_, _> = snapshot.collect();
         let granted = self.granted();
@@ -132,7 +133,7 @@ impl Sim {
                 );
             }
             if victims.contains(&id) {
-                self.check_eviction(id, told("Preempting")[0], &preempted(id));
+                self.check_eviction(id, old, told("Preempting")[0], &preempted(id));
             } else {
                 self.check_result(id, old, &was, &is);
             }
@@ -185,15 +186,18 @@ impl Sim {
         }
     }
 
-    fn check_eviction(&self, id: PlacementId, by: PlacementId, lost: &Names) {
+    fn check_eviction(&self, id: PlacementId, old: &Before, by: PlacementId, lost: &Names) {
         let (model, cache) = (&self.engine.model, &self.engine.model.cache);
         let (victim, preemptor) = (&model.placements[id], &model.placements[by]);
         let what = format!("{} evicts {}", preemptor.key, victim.key);
-        assert!(cache.placements[id].priority < cache.placements[by].priority, "{what}, whose priority is no lower");
         assert!(!view::is_left_alone(&victim.object), "{what}, which is to be left alone");
         let specs = &preemptor.specs;
         let compiled = if preemptor.active().unwrap().reserves_for_edit { specs.latest() } else { &specs.applied };
         let spec = compiled.spec.as_ref().unwrap().parse();
+        assert!(
+            cache.placements[id].priority < model.context_of(by, compiled).priority(),
+            "{what}, whose priority is no lower"
+        );
         assert_eq!(spec.preemption_policy.as_deref(), Some("PreemptLowerPriority"), "{what}");
         match self.settings.preemption {
             PreemptionScope::Off => panic!("{what}, with preemption off"),
@@ -218,7 +222,7 @@ impl Sim {
             let is_usable = self.seen.passes(&preemptor.key.namespace, &spec, cluster);
             assert!(is_usable, "{what} from {cluster}, which it can't use");
             assert!(fits(&others), "{what} from {cluster}, and still doesn't fit");
-            others.extend(room.allocation(id).map(|it| needs(&it.requests)));
+            others.extend(old.held.get(&cache.id(cluster).unwrap()).map(|it| needs(&it.requests)));
             assert!(!fits(&others), "{what} from {cluster}, where both fit");
         }
     }

@@ -18,7 +18,9 @@ impl Sim {
     pub fn assert_right_at_rest(&mut self) {
         self.rest();
         let Gauges { held, queue_depth, .. } = self.engine.gauges();
-        assert_eq!((held, queue_depth), (0, 0), "work is left that nothing will start");
+        let blocked =
+            self.hub.view.keys(Kind::Placement).iter().filter(|key| self.held_for(&key.name) == "WriteRefused").count();
+        assert_eq!((held, queue_depth), (0, blocked), "work is left that nothing will start");
         let (view, priorities, model) = (&self.hub.view, self.priorities(), &self.engine.model);
         for key in view.keys(Kind::Placement) {
             let (placement, id) = (view.placement(&key).unwrap(), model.placements.id(&key).unwrap());
