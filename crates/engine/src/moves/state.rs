@@ -139,10 +139,10 @@ impl State {
         let old_leaving = old.leaving.iter().filter(|(name, _)| going.contains(name));
         ahead.leaving.extend(old_leaving.map(|(name, time)| (name.clone(), *time)));
         ahead.followed.extend(old.followed.clone());
-        if going.is_empty() {
-            return ahead;
+        if self.leaving.is_empty() && !ahead.leaving.is_empty() {
+            (ahead.replacements, ahead.former_tolerations) = (old.replacements.clone(), old.former_tolerations.clone());
         }
-        if ahead != *old {
+        if !going.is_empty() && ahead != *old {
             let with_going = |list: &ClusterList| ClusterList::at_most(going.iter().copied().chain(&list.0));
             ahead.passed_mismatches = with_going(&self.passed_mismatches);
             ahead.passed_withdrawals = with_going(&self.passed_withdrawals);

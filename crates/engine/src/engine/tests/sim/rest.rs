@@ -18,8 +18,16 @@ impl Sim {
     pub fn assert_right_at_rest(&mut self) {
         self.rest();
         let Gauges { held, queue_depth, .. } = self.engine.gauges();
-        let blocked =
-            self.hub.view.keys(Kind::Placement).iter().filter(|key| self.held_for(&key.name) == "WriteRefused").count();
+        let blocked = self
+            .hub
+            .view
+            .keys(Kind::Placement)
+            .iter()
+            .filter(|key| {
+                self.held_for(&key.name) == "WriteRefused"
+                    && !view::is_left_alone(self.hub.view.placement(key).unwrap())
+            })
+            .count();
         assert_eq!((held, queue_depth), (0, blocked), "work is left that nothing will start");
         let (view, priorities, model) = (&self.hub.view, self.priorities(), &self.engine.model);
         for key in view.keys(Kind::Placement) {
