@@ -105,14 +105,20 @@ fn link(
     followers: Vec<PlacementId>,
     is_applied_in_cycle: bool,
 ) {
+    // An edit that leaves the cycle must be applied, or the cycle would never end.
+    let (namespace, edit) = (&model.placements[id].key.namespace, &model.placements[id].specs.edit);
+    let mut edit_terms = edit.iter().flat_map(|edit| &edit.policy.affinity);
+    let is_edit_in_cycle = edit_terms
+        .any(|term| model.placements.find(namespace, &term.placement).is_some_and(|it| followers.contains(&it)));
     let inherited = followers.iter().map(|&other| model.placements[other].own_priority).max();
     let (placement, info) = (&mut model.placements[id], &mut model.cache.placements[id]);
     let (in_cycle, priority) = (followers.contains(&id), placement.own_priority.max(inherited.unwrap_or(i32::MIN)));
     let is_changed = (&info.leaders, placement.in_cycle, placement.specs.applied.is_in_cycle)
-        != (&leaders, in_cycle, is_applied_in_cycle);
+        != (&leaders, in_cycle, is_applied_in_cycle)
+        || placement.specs.edit.as_ref().is_some_and(|edit| edit.is_in_cycle != is_edit_in_cycle);
     (info.leaders, info.followers, info.inherited_priority) = (leaders, followers, inherited);
     (placement.in_cycle, placement.specs.applied.is_in_cycle) = (in_cycle, is_applied_in_cycle);
-    placement.specs.edit.iter_mut().for_each(|edit| edit.is_in_cycle = in_cycle);
+    placement.specs.edit.iter_mut().for_each(|edit| edit.is_in_cycle = is_edit_in_cycle);
     if is_changed {
         queue.mark(model, id);
     }
