@@ -34,8 +34,9 @@ pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
     // Where there is no room, the guard still judges the rest of the edit.
     let shortage = room::shortage(situation, wanted, edit, outcome);
     let judged = shortage.as_ref().map_or(outcome, |shortage| &shortage.on_granted_terms);
-    let removed: Bits =
+    let mut removed: Bits =
         cx.placement().selected().iter().copied().filter(|&it| removes(wanted, edit, judged, it)).collect();
+    removed.add(&left_without_successor(wanted, judged, &removed));
 
     let removed_names = names(cx.cache, removed.iter());
     let digest = edit.spec.filter(|_| !removed.is_empty()).map(guard::digest_of);
@@ -96,6 +97,17 @@ fn removes(wanted: &Wanted, edit: &Schedule, outcome: &Outcome, cluster: Cluster
         None if new.rebalance && outcome.lacks_room_on(cluster) => false,
         None => !is_sound || was_selected || !outcome.eligible.contains(cluster),
     }
+}
+
+/// The outranked clusters whose places the edit takes away, beyond those that it is known to remove.
+fn left_without_successor(wanted: &Wanted, outcome: &Outcome, removed: &Bits) -> Bits {
+    let (cx, has) = (&wanted.applied.cx, wanted.applied.cx.placement().selected());
+    let Some(applied) = &wanted.applied.outcome else { return Bits::default() };
+    let places = applied.selected.len().min(has.len()).saturating_sub(outcome.selected.len() + removed.len());
+    let is_outranked = |&it: &ClusterId| outcome.eligible.contains(it) && !outcome.selects(it) && !removed.contains(it);
+    let mut outranked: Vec<_> = has.iter().copied().filter(is_outranked).collect();
+    outranked.sort_by_key(|&cluster| cx.cache.name(cluster));
+    outranked.into_iter().take(places).collect()
 }
 
 impl Judgement {
