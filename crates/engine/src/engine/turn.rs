@@ -116,7 +116,10 @@ impl Engine {
                 held = Some(kind);
             }
         }
-        proposal.trigger.take_if(|trigger| Some(trigger.kind()) == held);
+        if proposal.trigger.is_some_and(|trigger| Some(trigger.kind()) == held) {
+            proposal.trigger = None;
+            proposal.next.show_overlap_of(self.model.placements[id].published.state());
+        }
         match held.zip(proposal.last_evaluation.as_mut()) {
             Some((UpdateKind::Score, last)) => last.hold_scores(),
             Some((_, last)) => last.hold_membership(),

@@ -117,6 +117,14 @@ fn loss(turn: &Turn, wanted: &Wanted, cluster: ClusterId, excuses: &[Toleration]
     Some((cause, keep))
 }
 
+impl Transition {
+    /// For an update that a rate limit holds: the status shows the overlap that is published, and not the next one.
+    pub fn show_overlap_of(&mut self, published: &State) {
+        self.holds.retain(|hold| hold.reason != HoldReason::Overlapping);
+        self.holds.extend(hold(published));
+    }
+}
+
 pub(super) fn hold(state: &State) -> Option<Hold> {
     let words = |list: &str| format!("Keeping {list} for the overlap");
     let hold = (!state.leaving.is_empty())
