@@ -1,5 +1,7 @@
 //! What is said of each cluster that an update adds or removes.
 
+use std::time::Duration;
+
 use api::Kind;
 use serde_json::{Value, json};
 
@@ -29,7 +31,7 @@ fn updates(sim: &Sim) -> Vec<&Changes> {
 fn assert_removal(spec: Value, change: impl Fn(&mut Sim), code: Code, words: &str) {
     let mut sim = hub_with(with(best(1), spec));
     change(&mut sim);
-    sim.wait(10.0);
+    sim.rest();
     assert_eq!(sim.events("web", "DecisionUpdate"), [format!("Added c1 (replaces c0); removed c0 ({words})")]);
     let changes = updates(&sim)[1];
     assert_eq!((changes.added[0].why.code, changes.removed[0].why.code), (Code::Replacement, code));
@@ -113,7 +115,7 @@ fn a_neighbour_is_a_cause_but_is_named_only_within_the_namespace() {
         json!({"resourceRequests": {"cpu": "8"}, "priority": 5, "preemptionPolicy": "PreemptLowerPriority"}),
     );
     sim.wait(10.0);
-    sim.delete("blue-db");
+    sim.delete_whole("blue-db");
     sim.wait(10.0);
     assert_eq!(sim.events("web", "DecisionUpdate"), ["Removed c0 (preempted)", "Added c0 (has room for it)"]);
 }
@@ -121,8 +123,11 @@ fn a_neighbour_is_a_cause_but_is_named_only_within_the_namespace() {
 #[test]
 fn an_added_cluster_has_its_cause() {
     let mut sim = hub_with(of_tier("gold"));
-    sim.join("c2", "east", 8);
     sim.label("c0", "tier", "tin");
+    // The newcomer joins as gathering ends, so that one update has both.
+    sim.wait(4.0);
+    sim.hub.now += Duration::from_secs(1);
+    sim.join("c2", "east", 8);
     sim.wait(10.0);
     sim.place("web", json!({}));
     sim.wait(10.0);

@@ -40,23 +40,23 @@ fn asking_for_more_waits_for_room_and_costs_nothing() {
         sim.place("web", asking(2, 2));
         sim.place("other", with(asking(4, 1), port.clone()));
         sim.wait(1.0);
-        let record = sim.object("web-decision-1")["metadata"]["annotations"].take();
+        let state = sim.state("web");
         sim.place("web", more);
         sim.assert_right_at_rest();
         assert_eq!((&*sim.decision("web"), sim.held_for("web")), ("c0 c1", "RequestsNotGranted"));
-        assert_eq!(sim.object("web-decision-1")["metadata"]["annotations"], record);
+        assert_eq!(sim.state("web"), state);
 
-        // It goes on with the recorded terms.
+        // It goes on by the applied spec.
         sim.join("c2", "east", 2);
         sim.taint("c1", Some("maintenance"));
         sim.assert_right_at_rest();
         assert_eq!(sim.decision("web"), "c0 c2");
 
         sim.taint("c1", None);
-        sim.delete("other");
+        sim.delete_whole("other");
         sim.assert_right_at_rest();
         assert_eq!(sim.held_for("web"), "");
-        assert_ne!(sim.object("web-decision-1")["metadata"]["annotations"], record);
+        assert_ne!(sim.state("web"), state);
     }
 }
 
@@ -149,13 +149,13 @@ fn orphaning_frees_nothing_until_the_object_is_deleted() {
 #[test]
 fn a_cluster_that_a_grace_keeps_shows_in_the_status() {
     let mut sim = Sim::with_clusters(2, Settings::default());
-    sim.configure(|settings| settings.unreachable_grace = Duration::from_secs(180));
+
     sim.place("web", json!({}));
     sim.settle();
     assert_eq!(sim.hub.view.placement(&key("web")).unwrap().status.as_ref().unwrap().conditions.len(), 2);
     sim.taint("c0", Some(api::UNREACHABLE_TAINT));
     sim.settle();
-    let message = "The hub can't reach c0, kept by the grace, until 2026-01-01T00:03:00Z";
+    let message = "Keeping the silent c0 for the grace, until 2026-01-01T00:03:00Z";
     assert_eq!((sim.held_for("web"), &*sim.hold("web").unwrap().message), ("Unreachable", message));
     sim.taint("c0", None);
     sim.settle();
@@ -186,18 +186,17 @@ fn a_refused_write_is_quoted_in_the_status() {
 }
 
 #[test]
-fn a_misconfigured_successor_keeps_no_room_that_was_given_away() {
+fn a_misconfigured_successor_keeps_the_room_of_the_object_that_it_adopts() {
     let mut sim = Sim::with_clusters(1, Settings::default());
     for name in ["web", "db"] {
         sim.place(name, json!({"exclusiveKeys": ["port/443"]}));
         sim.wait(1.0);
     }
-    let left_behind = sim.object("web-decision-1");
-    sim.hub.edit(Kind::PlacementDecision, &key("web-decision-1"), |it| it["metadata"]["finalizers"] = json!(["x"]));
     sim.delete("web");
     sim.wait(1.0);
-    assert_eq!((&*sim.decision("db"), &sim.object("web-decision-1")["status"]), ("c0", &left_behind["status"]));
-    sim.place("web", json!({"exclusiveKeys": ["port/443"], "numberOfClusters": -1}));
-    sim.wait(1.0);
-    assert_eq!((&*sim.decision("db"), &*sim.decision("web")), ("c0", ""));
+    assert_eq!([sim.decision("web"), sim.decision("db")], ["c0", ""]);
+    sim.place("web", json!({}));
+    sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
+    sim.assert_right_at_rest();
+    assert_eq!([sim.decision("web"), sim.decision("db")], ["c0", ""]);
 }

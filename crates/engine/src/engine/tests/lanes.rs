@@ -21,11 +21,12 @@ fn a_costly_expression_delays_no_other_placement() {
     sim.settle();
     assert_eq!(["costly", "cheap", "plain"].map(|name| sim.decision(name)), ["", "c0 c1", "c0 c1"]);
     sim.label("c0", "tier", "tin");
-    sim.settle();
+    // While a placement is yet to be evaluated, gathering takes its longest.
+    sim.wait(30.0);
     assert_eq!(sim.decision("cheap"), "c1");
 
     sim.stalled_lanes.clear();
-    sim.settle();
+    sim.rest();
     assert_eq!(sim.decision("costly"), "c1");
     sim.assert_nothing_is_left();
 }
@@ -34,7 +35,7 @@ fn a_costly_expression_delays_no_other_placement() {
 fn nothing_is_dropped_for_want_of_a_verdict_after_a_restart_or_a_new_expression() {
     let mut sim = hub_with(2);
     sim.place("web", matching(IS_GOLD));
-    sim.settle();
+    sim.rest();
     let writes = sim.writes.len();
     sim.place("web", matching(&is_gold_at_a_cost()));
     sim.wait(60.0);
@@ -107,7 +108,7 @@ fn a_follower_waits_for_the_verdicts_of_the_placement_that_it_names() {
     sim.label("c0", "region", "us");
     sim.settle();
     sim.stalled_lanes.clear();
-    sim.wait(2.0);
+    sim.rest();
     assert_eq!(sim.events("app", "DecisionUpdate"), ["Removed c0 (is not with db by the label region)"]);
 }
 

@@ -9,7 +9,7 @@ mod holds;
 mod lanes;
 mod moves;
 mod neighbours;
-//mod outage;
+mod outage;
 mod ownership;
 mod pacing;
 mod parts;

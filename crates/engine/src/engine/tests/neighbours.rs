@@ -51,7 +51,7 @@ fn the_fifth_says_what_it_lacks_and_is_placed_when_one_is_deleted() {
         "0 of 1 selected from 2 candidates: 2 lack free cpu (others leave less than 4)"
     );
     let freed = sim.decision("b");
-    sim.delete("b");
+    sim.delete_whole("b");
     sim.settle();
     assert_eq!(sim.decision("e"), freed);
 }
@@ -61,7 +61,7 @@ fn freed_room_goes_by_priority_then_age() {
     let specs = [("a", holder(8, 0)), ("older", holder(8, 1)), ("newer", holder(8, 1)), ("urgent", holder(8, 2))];
     let mut sim = hub_with(1, &specs);
     for (leaving, next) in [("a", "urgent"), ("urgent", "older"), ("older", "newer")] {
-        sim.delete(leaving);
+        sim.delete_whole(leaving);
         assert_decisions(&mut sim, &[(next, "c0")]);
     }
 }
@@ -84,7 +84,7 @@ fn raise_the_small_cluster_while_it_is_briefly_taken(sim: &mut Sim) {
     sim.place("brief", filling_the_small_cluster());
     sim.evaluate_one();
     sim.score("c2", 100);
-    sim.delete("brief");
+    sim.delete_whole("brief");
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn a_score_counts_though_its_cluster_is_freed_twice_before_the_placement_s_turn(
     assert_eq!(sim.decision("a"), "c0");
 
     // The freed room queues `a`, and the changes that follow take away the reason.
-    sim.delete("first");
+    sim.delete_whole("first");
     sim.deliver_all();
     sim.score("c2", 0);
     sim.deliver_all();
@@ -136,7 +136,7 @@ fn freed_room_goes_by_priority_though_the_first_in_line_has_had_its_turn() {
     sim.place("plain", json!({}));
     sim.evaluate_one();
     sim.taint("c0", None);
-    sim.delete("old");
+    sim.delete_whole("old");
     assert_decisions(&mut sim, &[("top", "c0"), ("low", "")]);
 }
 
@@ -151,7 +151,7 @@ fn a_follower_waits_for_a_leader_that_freed_room_moves() {
     sim.wait(5.0);
     assert_decisions(&mut sim, &[("other", "c1"), ("db", "c0"), ("app", "c0")]);
 
-    sim.delete("other");
+    sim.delete_whole("other");
     sim.place("app", with(follower, json!({"sticky": true})));
     sim.evaluate_one();
     assert_eq!(sim.engine.summaries()[&key("db")].layout.clusters().collect::<Vec<_>>(), [&"c1".into()]);
@@ -219,7 +219,7 @@ fn the_victim_gets_its_room_back_if_the_preemptor_is_deleted_at_any_write() {
         let mut sim = hub_with(1, &[("low", keyed(holder(8, 0)))]);
         sim.place("new", keyed(preemptor(8, 1)));
         let finished = sim.settle_within(writes);
-        sim.delete("new");
+        sim.delete_whole("new");
         assert_decisions(&mut sim, &[("low", "c0")]);
         if finished {
             return assert_eq!(sim.events("low", "Preempted").len(), 1);
@@ -389,12 +389,14 @@ fn a_placement_that_is_left_alone_holds_what_a_write_under_way_adds() {
 }
 
 #[test]
-fn a_placement_made_anew_does_not_inherit_room_that_went_to_another() {
-    let mut sim = hub_with(1, &[("a", keyed(holder(1, 0))), ("b", keyed(holder(1, 0)))]);
-    sim.delete("a");
-    sim.settle();
-    sim.place("a", keyed(holder(1, 0)));
-    assert_decisions(&mut sim, &[("a", ""), ("b", "c0")]);
+fn a_placement_made_anew_has_its_room_only_if_its_objects_stayed() {
+    for (delete, a, b) in [(Sim::delete as fn(&mut Sim, &str), "c0", ""), (Sim::delete_whole, "", "c0")] {
+        let mut sim = hub_with(1, &[("a", keyed(holder(1, 0))), ("b", keyed(holder(1, 0)))]);
+        delete(&mut sim, "a");
+        sim.settle();
+        sim.place("a", keyed(holder(1, 0)));
+        assert_decisions(&mut sim, &[("a", a), ("b", b)]);
+    }
 }
 
 #[test]

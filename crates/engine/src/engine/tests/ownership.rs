@@ -18,6 +18,12 @@ pub(super) fn anothers() -> Value {
     with(holding(&["c9"]), json!({"metadata": {"ownerReferences": [owner], "labels": {api::PLACEMENT_LABEL: "web"}}}))
 }
 
+#[track_caller]
+pub(super) fn assert_blocked_by(sim: &Sim, object: &str) {
+    assert_eq!((sim.held_for("web"), sim.problem("web")), ("WriteRefused", None));
+    assert!(sim.hold("web").unwrap().message.contains(object), "{:?}", sim.hold("web"));
+}
+
 fn hub_with(clusters: usize, spec: Value) -> Sim {
     let mut sim = Sim::with_clusters(clusters, Settings::default());
     sim.place("web", spec);
@@ -56,13 +62,13 @@ fn a_placement_made_anew_adopts_its_predecessors_objects() {
 }
 
 #[test]
-fn a_name_that_another_owns_is_a_misconfiguration_until_it_is_free() {
+fn a_name_that_another_owns_blocks_the_write_until_it_is_free() {
     let mut sim = hub_with(2, json!({}));
     sim.meddle("web-decision-2", anothers());
     sim.place("web", in_groups_of(1));
     sim.assert_right_at_rest();
-    assert!(sim.problem("web").unwrap().contains("web-decision-2"));
-    assert_eq!((&*sim.decision("web"), sim.events("web", "Misconfigured").len()), ("c0 c1", 1));
+    assert_blocked_by(&sim, "web-decision-2");
+    assert_eq!(sim.decision("web"), "c0 c1");
     sim.delete_object("web-decision-2");
     sim.assert_right_at_rest();
     assert_eq!(sim.object("web-decision-2")["status"], holding(&["c1"])["status"]);
@@ -76,7 +82,7 @@ fn edit_as_a_name_is_taken(sim: &mut Sim, object: &str, spec: Value) {
     sim.wait(1.0);
     sim.stalled_kinds.clear();
     sim.rest();
-    assert!(sim.problem("web").unwrap().contains(object));
+    assert_blocked_by(sim, object);
 }
 
 #[test]
@@ -204,6 +210,7 @@ fn late_echoes_of_its_own_writes_start_nothing() {
         sim.place("web", in_groups_of(size));
         sim.settle();
     }
+    sim.rest();
     let writes = sim.writes.len();
     sim.stalled_kinds.clear();
     sim.assert_right_at_rest();
@@ -261,9 +268,11 @@ fn no_one_is_evicted_for_a_decision_whose_name_another_owns() {
     sim.wait(1.0);
     let greedy = json!({"numberOfClusters": 2, "priority": 1, "preemptionPolicy": "PreemptLowerPriority"});
     sim.place("web", with(with(whole, greedy), in_groups_of(1)));
+    sim.rest();
+    assert_eq!((&*sim.decision("low"), &*sim.decision("web"), sim.engine.gauges().preemptions), ("c0", "c1", 0));
+    sim.delete_object("web-decision-2");
     sim.assert_right_at_rest();
-    assert!(sim.problem("web").unwrap().contains("web-decision-2"));
-    assert_eq!((&*sim.decision("low"), sim.engine.gauges().preemptions), ("c0", 0));
+    assert_eq!([sim.decision("low"), sim.decision("web")], ["", "c0 c1"]);
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn a_held_update_lands_the_moment_its_wait_ends() {
 fn a_result_that_changes_back_is_not_written() {
     let mut sim = Sim::with_clusters(2, Settings::default());
     sim.place("web", top_scores(1, 1, 0));
-    sim.settle();
+    sim.wait(5.0);
     let writes = sim.writes.len();
     sim.score("c1", 10);
     sim.wait(10.0);
@@ -186,7 +186,7 @@ fn a_new_message_alone_is_paced_and_restarts_no_wait() {
 
 #[test]
 fn the_hub_wide_cap_serves_the_longest_waiting_first_and_evenly() {
-    let mut sim = Sim::with_clusters(1, capped(6));
+    let mut sim = Sim::with_clusters(1, Settings { record: false, ..capped(6) });
     let order = ["c", "a", "d", "b"];
     for name in order {
         let has_label = json!({"matchExpressions": [{"key": name, "operator": "Exists"}]});

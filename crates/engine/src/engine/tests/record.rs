@@ -8,18 +8,14 @@ use crate::causes::HistoryEntry;
 use crate::engine::Settings;
 
 fn recording(clusters: usize, spec: Value) -> Sim {
-    let mut sim = Sim::with_clusters(clusters, Settings { record: true, ..Settings::default() });
+    let mut sim = Sim::with_clusters(clusters, Settings::default());
     sim.place("web", spec);
     sim.wait(10.0);
     sim
 }
 
-fn annotation(sim: &Sim, object: &str, name: &str) -> Option<String> {
-    sim.object(object)["metadata"]["annotations"][name].as_str().map(String::from)
-}
-
 fn history(sim: &Sim) -> Vec<String> {
-    let text = annotation(sim, "web-decision-1", api::HISTORY_ANNOTATION).unwrap_or_default();
+    let text = sim.annotation("web-decision-1", api::HISTORY_ANNOTATION).unwrap_or_default();
     HistoryEntry::read(&text).iter().map(|entry| entry.changes.message()).collect()
 }
 
@@ -48,14 +44,14 @@ fn updates_in_quick_succession_share_one_later_write() {
     let version = sim.hub.version;
     sim.wait(60.0);
     assert_eq!((sim.hub.version - version, history(&sim).len()), (1, 3));
-    assert_eq!(annotation(&sim, "web-decision-1", api::CLUSTERS_ANNOTATION).unwrap(), r#"["c2"]"#);
+    assert_eq!(sim.annotation("web-decision-1", api::CLUSTERS_ANNOTATION).unwrap(), r#"["c2"]"#);
 }
 
 #[test]
 fn the_copy_of_the_clusters_comes_and_goes_with_the_setting() {
     let mut sim = recording(3, in_groups_of(2));
     let copies =
-        |sim: &Sim| ["web-decision-1", "web-decision-2"].map(|it| annotation(sim, it, api::CLUSTERS_ANNOTATION));
+        |sim: &Sim| ["web-decision-1", "web-decision-2"].map(|it| sim.annotation(it, api::CLUSTERS_ANNOTATION));
     for record in [false, true] {
         sim.configure(|settings| settings.record = record);
         sim.wait(10.0);
@@ -65,13 +61,13 @@ fn the_copy_of_the_clusters_comes_and_goes_with_the_setting() {
 
 #[test]
 fn without_the_setting_a_copy_that_a_restore_brings_goes_when_it_turns_stale() {
-    let mut sim = Sim::with_clusters(2, Settings::default());
+    let mut sim = Sim::with_clusters(2, Settings { record: false, ..Settings::default() });
     sim.place("web", json!({}));
     sim.wait(10.0);
     sim.meddle("web-decision-1", json!({"metadata": {"annotations": {api::CLUSTERS_ANNOTATION: r#"["c0","c1"]"#}}}));
     sim.taint("c0", Some("maintenance"));
     sim.wait(10.0);
-    assert_eq!(annotation(&sim, "web-decision-1", api::CLUSTERS_ANNOTATION), None);
+    assert_eq!(sim.annotation("web-decision-1", api::CLUSTERS_ANNOTATION), None);
 }
 
 #[test]

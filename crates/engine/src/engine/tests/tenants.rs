@@ -23,7 +23,7 @@ fn minutes_to_serve(reserve_after: Option<Duration>, crashes: &[usize]) -> Optio
         sim.settle();
         match minute.checked_sub(3) {
             Some(0) => sim.place("large", job(8)),
-            Some(done) => sim.delete(&format!("blue-{}", done - 1)),
+            Some(done) => sim.delete_whole(&format!("blue-{}", done - 1)),
             None => {}
         }
         if crashes.contains(&minute) {

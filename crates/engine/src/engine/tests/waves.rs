@@ -31,15 +31,16 @@ pub(super) fn waves(sim: &Sim) -> String {
 fn decision_writes(sim: &mut Sim, change: impl FnOnce(&mut Sim)) -> usize {
     let before = sim.writes.len();
     change(sim);
-    sim.wait(2.0);
+    sim.wait(10.0);
     sim.writes[before..].iter().filter(|(_, object)| *object != key("web")).count()
 }
 
 /// Objects and status as another controller leaves them.
 fn taken_over(clusters: usize, spec: Value) -> Sim {
-    let mut sim = Sim::with_clusters(clusters, Settings::default());
+    let mut sim = Sim::with_clusters(clusters, Settings { record: false, ..Settings::default() });
     sim.place("web", with(spec, json!({"stableGroups": null})));
     sim.wait(2.0);
+    sim.strip_annotations("web");
     sim.hub.edit(Kind::Placement, &key("web"), |placement| {
         placement["spec"]["stableGroups"] = json!(true);
         let conditions = placement["status"]["conditions"].as_array_mut().unwrap();
@@ -51,7 +52,7 @@ fn taken_over(clusters: usize, spec: Value) -> Sim {
 #[test]
 fn among_2000_clusters_one_that_joins_or_leaves_is_one_write() {
     let mut sim = taken_over(2000, stable(500));
-    assert_eq!(decision_writes(&mut sim, Sim::restart), 0);
+    assert_eq!(decision_writes(&mut sim, Sim::restart), 1, "the state is stored");
     assert_eq!(decision_writes(&mut sim, |sim| sim.taint("c0", Some("maintenance"))), 1);
     assert_eq!(decision_writes(&mut sim, |sim| sim.join("a", "east", 8)), 1);
     let leave_unseen = |sim: &mut Sim| {

@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_write_that_lands_after_its_placements_deletion_takes_nothing_from_the_next_holder() {
+fn a_write_that_lands_after_its_placements_deletion_holds_its_room_too() {
     let exclusive = json!({"exclusiveKeys": ["port/80"]});
     let mut sim = hub_with(1, exclusive.clone());
     sim.hanging.push(key("web-decision-1"));
@@ -13,12 +13,11 @@ fn a_write_that_lands_after_its_placements_deletion_takes_nothing_from_the_next_
     assert_eq!([sim.decision("web"), sim.decision("next")], ["c0", ""]);
     sim.delete("web");
     sim.wait(1.0);
-    assert_eq!([sim.decision("web"), sim.decision("next")], ["c0", "c0 c1"]);
+    assert_eq!([sim.decision("web"), sim.decision("next")], ["c0", ""]);
 
-    // Both list the clusters until the garbage collector comes.
     sim.hanging.clear();
     sim.wait(1.0);
-    assert_eq!([sim.decision("web"), sim.decision("next")], ["c0 c1", "c0 c1"]);
+    assert_eq!([sim.decision("web"), sim.decision("next")], ["c0 c1", ""]);
     sim.delete_object("web-decision-1");
     sim.assert_right_at_rest();
     assert_eq!([sim.decision("web"), sim.decision("next")], ["", "c0 c1"]);

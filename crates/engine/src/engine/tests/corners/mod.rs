@@ -12,7 +12,7 @@ use api::Kind;
 use serde_json::{Value, json};
 
 use super::moves::{after, freeze, hub_with, moving};
-use super::ownership::anothers;
+use super::ownership::{anothers, assert_blocked_by};
 use super::sim::*;
 use super::waves::{stable, waves};
 use crate::engine::Key;

@@ -18,21 +18,22 @@ fn a_cluster_that_is_lost_during_its_binding_grace_no_longer_counts_as_a_candida
 }
 
 #[test]
-fn the_guard_says_that_no_cluster_would_be_left_once_the_leaving_one_has_gone() {
+fn a_hold_of_the_guard_keeps_its_words_once_the_leaving_cluster_has_gone() {
     let mut sim = hub_with(2, moving(json!({"overlap": "1m", "maxRemovals": 0}), with(best(1), of_tier("gold"))));
     sim.score("c1", 10);
     after(&mut sim, 10.0, "c0 c1", "Overlapping");
     sim.label("c1", "tier", "tin");
     after(&mut sim, 10.0, "c0 c1", "TooManyRemovals");
-    assert!(sim.hold("web").unwrap().message.starts_with("Removing c1 is more than the 0"));
+    let message = sim.hold("web").unwrap().message.clone();
+    assert!(message.starts_with("Removing c1 is more than the 0"));
     sim.drain("c0", 10);
     after(&mut sim, 60.0, "c1", "TooManyRemovals");
-    assert!(sim.hold("web").unwrap().message.starts_with("Removing c1 would leave no cluster"));
+    assert_eq!(sim.hold("web").unwrap().message, message);
     sim.assert_right_at_rest();
 }
 
 #[test]
-fn a_frozen_rebalance_that_has_no_move_left_is_recorded_as_done_by_the_next_process() {
+fn a_frozen_rebalance_that_has_no_move_left_is_no_hold_and_is_handled_at_the_thaw() {
     let mut sim = hub_with(1, json!({"numberOfClusters": 1}));
     sim.place("other", json!({"numberOfClusters": 1}));
     sim.wait(10.0);
@@ -47,6 +48,9 @@ fn a_frozen_rebalance_that_has_no_move_left_is_recorded_as_done_by_the_next_proc
     after(&mut sim, 10.0, "c0", "Frozen");
     sim.restart();
     after(&mut sim, 10.0, "c0", "");
-    assert_eq!(sim.object("web-decision-1")["metadata"]["annotations"][api::REBALANCE_ANNOTATION], "1");
+    assert_eq!(sim.annotation("web-decision-1", api::REBALANCE_ANNOTATION), None);
+    freeze(&mut sim, "");
+    after(&mut sim, 10.0, "c0", "");
+    assert_eq!(sim.annotation("web-decision-1", api::REBALANCE_ANNOTATION).unwrap(), "1");
     sim.assert_right_at_rest();
 }

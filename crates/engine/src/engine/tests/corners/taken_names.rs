@@ -10,7 +10,7 @@ fn a_new_strategy_that_lacks_a_name_is_still_due_after_a_restart() {
     sim.rest();
     sim.restart();
     sim.rest();
-    assert!(sim.problem("web").unwrap().contains("web-decision-2"));
+    assert_blocked_by(&sim, "web-decision-2");
     assert_eq!(waves(&sim), "c0 c1");
     sim.delete_object("web-decision-2");
     sim.assert_right_at_rest();
@@ -18,28 +18,27 @@ fn a_new_strategy_that_lacks_a_name_is_still_due_after_a_restart() {
 }
 
 #[test]
-fn stable_groups_that_needed_a_name_only_by_their_history_do_without_it() {
+fn stable_groups_whose_object_is_taken_keep_their_members_until_it_is_free() {
     let mut sim = hub_with(3, stable(2));
     sim.taint("c1", Some("maintenance"));
     sim.rest();
     assert_eq!(waves(&sim), "c0 | c2");
     sim.meddle("web-decision-2", anothers());
     sim.assert_right_at_rest();
-    assert_eq!((sim.problem("web"), &*waves(&sim)), (None, "c0 c2"));
+    assert_blocked_by(&sim, "web-decision-2");
+    sim.delete_object("web-decision-2");
+    sim.assert_right_at_rest();
+    assert_eq!((sim.held_for("web"), &*waves(&sim)), ("", "c0 | c2"));
 }
 
 #[test]
-fn adopted_groups_that_lack_a_name_are_judged_by_their_size_after_a_restart() {
+fn adopted_groups_that_are_cut_anew_do_without_a_name_that_they_no_longer_need() {
     let mut sim = hub_with(4, in_groups_of(1));
     sim.delete("web");
     sim.meddle("web-decision-3", anothers());
     sim.place("web", stable(2));
-    sim.rest();
-    assert!(sim.problem("web").unwrap().contains("web-decision-3"));
-    assert_eq!(sim.decision("web"), "c0 c1 c3");
-    sim.restart();
     sim.assert_right_at_rest();
-    assert_eq!((sim.problem("web"), &*waves(&sim)), (None, "c0 c1 | c2 c3"));
+    assert_eq!((sim.held_for("web"), &*waves(&sim)), ("", "c0 c1 | c2 c3"));
 }
 
 #[test]

@@ -17,21 +17,23 @@ fn hub_with_a_binding_grace(spec: Value) -> Sim {
 }
 
 #[test]
-fn an_edit_ends_a_binding_grace_only_if_it_drops_the_set() {
+fn no_edit_ends_a_binding_grace() {
     let mut sim = hub_with_a_binding_grace(json!({"clusterSets": ["east"]}));
-    sim.unbind("red", "east");
+    ["east", "all"].into_iter().for_each(|set| sim.unbind("red", set));
     after(&mut sim, 100.0, "c0", "BindingGrace");
     sim.place("web", json!({"clusterSets": ["east"], "priority": 1}));
     after(&mut sim, 100.0, "c0", "BindingGrace");
     sim.place("web", json!({"clusterSets": ["west"]}));
+    after(&mut sim, 100.0, "c0 c1", "BindingGrace");
+    sim.restart();
+    after(&mut sim, 299.0, "c0 c1", "BindingGrace");
     after(&mut sim, 1.0, "c1", "");
 }
 
 #[test]
-fn a_restart_ends_no_hold_that_followed_a_grace() {
+fn a_cluster_that_another_bound_set_has_is_mismatched_and_gets_no_grace_yet() {
     let mut sim = hub_with_a_binding_grace(moving(json!({"maxRemovals": 0}), json!({"clusterSets": ["east"]})));
     sim.unbind("red", "east");
-    after(&mut sim, 599.0, "c0", "BindingGrace");
     after(&mut sim, 10.0, "c0", "TooManyRemovals");
     sim.restart();
     after(&mut sim, 1.0, "c0", "TooManyRemovals");
@@ -43,16 +45,20 @@ fn a_restart_ends_no_hold_that_followed_a_grace() {
 }
 
 #[test]
-fn a_restart_splits_no_hold_of_more_clusters_than_the_record_names() {
+fn a_restart_splits_no_hold_of_more_clusters_than_the_state_names() {
     let mut sim = hub_with_a_binding_grace(json!({"clusterSets": ["east"]}));
-    (2..=501).for_each(|index| sim.join(&format!("c{index}"), "east", 8));
-    sim.place("web", moving(json!({"maxRemovals": 500}), json!({"clusterSets": ["east", "west"]})));
+    sim.configure(|settings| settings.sweep_threshold = 100);
+    (2..=101).for_each(|index| sim.join(&format!("c{index:062}"), "east", 8));
+    sim.place("web", moving(json!({"maxRemovals": 100}), json!({"clusterSets": ["east", "west"]})));
     sim.wait(10.0);
     let all = sim.decision("web");
     sim.unbind("red", "east");
-    after(&mut sim, 610.0, &all, "TooManyRemovals");
+    after(&mut sim, 10.0, &all, "TooManyRemovals");
+    assert!(sim.state("web").contains(r#""guarded":["*"]"#));
+    let token = sim.token("web");
     sim.restart();
-    after(&mut sim, 1.0, &all, "TooManyRemovals");
+    after(&mut sim, 60.0, &all, "TooManyRemovals");
+    assert_eq!(sim.token("web"), token);
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn a_follower_is_held_by_neither_guard_nor_freeze() {
     sim.score("c1", 10);
     after(&mut sim, 0.0, "c1", "");
     sim.delete("db");
-    after(&mut sim, 1.0, "c1", "Frozen");
+    after(&mut sim, 10.0, "c1", "Frozen");
     sim.assert_right_at_rest();
 }
 
@@ -76,10 +76,10 @@ fn a_long_freeze_wears_no_fleet_down() {
         |sim| sim.taint("c0", TAINT),
         |sim| {
             sim.join("c3", "east", 8);
-            after(sim, 10.0, "c1 c2", "Frozen");
+            after(sim, 10.0, "c1 c2 c3", "");
             sim.restart();
             sim.taint("c0", None);
-            after(sim, 10.0, "c0 c1 c2", "Frozen");
+            after(sim, 10.0, "c0 c1 c2 c3", "");
             ["c0", "c1", "c2"].iter().for_each(|cluster| sim.taint(cluster, TAINT));
             after(sim, 0.0, "c3", "");
         },
@@ -103,11 +103,11 @@ fn a_held_placement_regains_what_it_lost_while_it_was_misconfigured() {
         sim.settle();
         sim.label("c0", api::CLUSTER_SET_LABEL, "west");
         sim.join("c3", "east", 8);
-        after(&mut sim, 10.0, "c1 c2", "");
+        after(&mut sim, 10.0, "c1 c2 c3", reason);
         sim.restart();
         sim.label("c0", api::CLUSTER_SET_LABEL, "east");
         sim.annotate("web", api::SPEC_ANNOTATION, None);
-        after(&mut sim, 10.0, "c0 c1 c2", reason);
+        after(&mut sim, 10.0, "c0 c1 c2 c3", reason);
     }
 }
 
@@ -125,7 +125,7 @@ fn a_held_placement_regains_what_it_lost_without_an_evaluation_before_a_crash() 
             sim.restart();
             sim.stalled_lanes.clear();
             sim.taint("c0", None);
-            after(&mut sim, 10.0, "c0 c1 c2", reason);
+            after(&mut sim, 10.0, "c0 c1 c2 c3", reason);
         }
     }
 }

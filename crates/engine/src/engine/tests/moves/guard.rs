@@ -95,24 +95,27 @@ fn a_lower_number_stays_held_across_a_restart_and_lost_clusters_are_still_replac
     );
 
     let mut sim = hub_with(5, with(spec(3), of_tier("gold")));
-    sim.place("web", with(spec(5), of_tier("tin")));
-    ["c3", "c4"].iter().for_each(|cluster| sim.label(cluster, "tier", "tin"));
+    sim.label("c3", "tier", "tin");
+    sim.place("web", with(spec(3), of_tier("tin")));
     after(&mut sim, 1.0, "c0 c1 c2", "TooManyRemovals");
     sim.taint("c0", TAINT);
-    after(&mut sim, 1.0, "c1 c2 c3", "TooManyRemovals");
+    after(&mut sim, 1.0, "c1 c2 c4", "TooManyRemovals");
     sim.assert_right_at_rest();
 }
 
 #[test]
 fn the_guard_counts_ten_minutes_of_label_changes_and_no_ranking() {
-    let mut sim = hub_with(8, moving(json!({"maxRemovals": "25%"}), of_tier("gold")));
-    for (cluster, expected, held_for) in [("c0", 7, ""), ("c1", 6, ""), ("c2", 6, "TooManyRemovals")] {
-        sim.label(cluster, "tier", "tin");
-        sim.wait(100.0);
-        assert_eq!((sim.decision("web").split(' ').count(), sim.held_for("web")), (expected, held_for));
+    for (pause, clusters, held_for) in [(499.0, "c2 c3 c4 c5 c6 c7", "TooManyRemovals"), (500.0, "c3 c4 c5 c6 c7", "")]
+    {
+        let mut sim = hub_with(8, moving(json!({"maxRemovals": "25%"}), of_tier("gold")));
+        sim.label("c0", "tier", "tin");
+        after(&mut sim, 100.0, "c1 c2 c3 c4 c5 c6 c7", "");
+        sim.label("c1", "tier", "tin");
+        after(&mut sim, pause, "c2 c3 c4 c5 c6 c7", "");
+        sim.restart();
+        sim.label("c2", "tier", "tin");
+        after(&mut sim, 3600.0, clusters, held_for);
     }
-    after(&mut sim, 299.0, "c2 c3 c4 c5 c6 c7", "TooManyRemovals");
-    after(&mut sim, 1.0, "c3 c4 c5 c6 c7", "");
 
     let mut sim = hub_with(2, moving(json!({"maxRemovals": 0}), best(1)));
     sim.score("c1", 10);
@@ -156,7 +159,8 @@ fn a_score_that_goes_during_a_misconfiguration_is_no_doing_of_the_edit_that_mend
     after(&mut sim, 10.0, "c0 c1", "");
     sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
     sim.hub.delete(Kind::AddOnPlacementScore, &Key::new("c0", "load"));
-    after(&mut sim, 10.0, "c0 c1", "");
+    after(&mut sim, 10.0, "c0 c1", "Unreachable");
     sim.annotate("web", api::SPEC_ANNOTATION, None);
+    after(&mut sim, 169.0, "c0 c1", "Unreachable");
     after(&mut sim, 1.0, "c1 c2", "");
 }

@@ -1,10 +1,12 @@
 //! Overlap, settling, the removal guard, a freeze, a drain and the binding grace, judged by what the hub shows.
 
 mod binding_grace;
+
 mod drain;
 mod freeze;
 mod guard;
 mod overlap;
+
 mod settling;
 
 use std::time::Duration;
@@ -43,7 +45,7 @@ fn with_crashes(make: impl Fn() -> Sim, change: impl Fn(&mut Sim), story: impl F
     for writes in 0.. {
         let mut sim = make();
         change(&mut sim);
-        // The first process must see an edit, to know what it took away.
+
         let is_done = sim.settle_within(writes + 1);
         if !is_done {
             sim.restart();

@@ -10,13 +10,13 @@ fn the_old_cluster_goes_an_overlap_after_the_new_one_came() {
         |sim| sim.score("c1", 10),
         |sim| {
             after(sim, 0.0, "c0 c1", "Overlapping");
-            let annotations = sim.object("web-decision-1")["metadata"]["annotations"].take();
-            assert_eq!(annotations, json!({api::LEAVING_ANNOTATION: r#"{"c0":"2026-01-01T00:05:10Z"}"#}));
+            let leaving = |sim: &Sim| sim.annotation("web-decision-1", api::LEAVING_ANNOTATION);
+            assert_eq!(leaving(sim).unwrap(), r#"{"c0":"2026-01-01T00:05:10Z"}"#);
             after(sim, 200.0, "c0 c1", "Overlapping");
             sim.restart();
             after(sim, 99.0, "c0 c1", "Overlapping");
             after(sim, 1.0, "c1", "");
-            assert_eq!(sim.object("web-decision-1")["metadata"]["annotations"], json!({}));
+            assert_eq!(leaving(sim), None);
         },
     );
 }
@@ -45,6 +45,8 @@ fn the_flag_gives_no_overlap_to_a_sticky_placement() {
         let mut sim = hub_with(2, with(with(spec, best(1)), of_tier("gold")));
         sim.configure(|settings| settings.moves.overlap = Some(Duration::from_secs(60)));
         sim.label("c0", "tier", "tin");
+        sim.wait(5.0);
+        sim.approve("web");
         sim.settle();
         assert_eq!(sim.decision("web"), expected);
     }
@@ -53,7 +55,7 @@ fn the_flag_gives_no_overlap_to_a_sticky_placement() {
 #[test]
 fn no_overlap_ends_while_a_grace_keeps_the_replacement() {
     let mut sim = hub_with(2, moving(json!({"overlap": "1m"}), best(1)));
-    sim.configure(|settings| settings.unreachable_grace = Duration::from_secs(180));
+
     sim.score("c1", 10);
     sim.wait(30.0);
     sim.taint("c1", Some(api::UNREACHABLE_TAINT));
@@ -84,8 +86,10 @@ fn a_misconfiguration_cuts_no_overlap_short() {
     sim.place("web", with(spec(), json!({"numberOfClusters": -1})));
     sim.settle();
     sim.hub.delete(Kind::ManagedCluster, &Key::new("", "c1"));
-    after(&mut sim, 100.0, "c0", "");
+    // It goes on by the applied spec: the leaving cluster takes the place, and gives it to the next best.
+    after(&mut sim, 5.0, "c0", "");
+    after(&mut sim, 30.0, "c0 c2", "Overlapping");
     sim.place("web", spec());
-    after(&mut sim, 59.0, "c0 c2", "Overlapping");
+    after(&mut sim, 30.0, "c0 c2", "Overlapping");
     after(&mut sim, 1.0, "c2", "");
 }

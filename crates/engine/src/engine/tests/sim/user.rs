@@ -82,6 +82,14 @@ impl Sim {
         self.hub.edit(Kind::ManagedCluster, &Key::new("", cluster), |it| it["spec"]["taints"] = taints);
     }
 
+    /// As the hub does it: the condition, and with it the taint `unreachable`.
+    pub fn set_reachable(&mut self, cluster: &str, is_reachable: bool) {
+        self.taint(cluster, (!is_reachable).then_some(api::UNREACHABLE_TAINT));
+        let (status, since) = (if is_reachable { "True" } else { "Unknown" }, api::time::format(self.hub.now));
+        let conditions = json!([{"type": api::AVAILABLE_CONDITION, "status": status, "lastTransitionTime": since}]);
+        self.hub.edit(Kind::ManagedCluster, &Key::new("", cluster), |it| it["status"]["conditions"] = conditions);
+    }
+
     pub fn score(&mut self, cluster: &str, value: i64) {
         let object = json!({"status": {"scores": [{"name": "free", "value": value}]}});
         self.hub.apply(Kind::AddOnPlacementScore, &Key::new(cluster, "load"), object);
@@ -154,6 +162,24 @@ impl Sim {
         self.hub.view.get(Kind::PlacementDecision, &key(name)).map_or(Value::Null, |stored| stored.json.clone())
     }
 
+    /// An annotation of a decision object.
+    pub fn annotation(&self, object: &str, name: &str) -> Option<String> {
+        self.hub.view.decision(&key(object))?.metadata.annotations.get(name).cloned()
+    }
+
+    /// The placement's stored state, as text.
+    pub fn state(&self, name: &str) -> String {
+        self.annotation(&format!("{name}-decision-1"), api::STATE_ANNOTATION).unwrap_or_default()
+    }
+
+    /// Leaves the placement's objects as another controller would have written them.
+    pub fn strip_annotations(&mut self, name: &str) {
+        let objects = self.hub.view.objects_of(&key(name)).into_iter().map(|object| object.metadata.name.clone());
+        for object in objects.collect::<Vec<_>>() {
+            self.meddle(&object, json!({"metadata": {"annotations": null}}));
+        }
+    }
+
     pub fn satisfied(&self, name: &str) -> &api::Condition {
         view::condition(self.hub.view.placement(&key(name)).unwrap(), api::SATISFIED_CONDITION)
     }
@@ -167,13 +193,26 @@ impl Sim {
         self.hold(name).map_or("", |hold| &hold.reason)
     }
 
+    /// The token that the condition's message gives.
+    pub fn token(&self, name: &str) -> Option<String> {
+        let (_, rest) = self.hold(name)?.message.split_once("placewright/approve=")?;
+        rest.split(' ').next().map(String::from)
+    }
+
     /// Does as the condition's message says, if it has a token.
     pub fn approve(&mut self, name: &str) {
-        let Some((_, rest)) = self.hold(name).and_then(|hold| hold.message.split_once("placewright/approve=")) else {
-            return;
-        };
-        let token = rest.split(' ').next().unwrap().to_owned();
-        self.annotate(name, api::APPROVE_ANNOTATION, Some(&token));
+        if let Some(token) = self.token(name) {
+            self.annotate(name, api::APPROVE_ANNOTATION, Some(&token));
+        }
+    }
+
+    /// The controller only follows the hub, as with `--paused`.
+    pub fn pause(&mut self) {
+        self.depose();
+    }
+
+    pub fn resume(&mut self) {
+        self.inherit();
     }
 
     pub fn drain(&mut self, cluster: &str, per_minute: u32) {
