@@ -95,6 +95,8 @@ pub struct Hold {
     pub until: Option<Timestamp>,
     /// What the annotation `placewright/approve` must be to end it.
     pub token: Option<String>,
+    /// Whether the removals that await approval are part of a sweep.
+    pub is_sweep: bool,
     /// Names the clusters, and says when or how it ends.
     pub message: String,
 }
@@ -102,7 +104,7 @@ pub struct Hold {
 impl Hold {
     /// `words` is given the clusters as a list.
     pub fn new(reason: HoldReason, clusters: Vec<Name>, words: impl FnOnce(&str) -> String) -> Self {
-        Self { reason, message: words(&list(&clusters)), clusters, until: None, token: None }
+        Self { reason, message: words(&list(&clusters)), clusters, until: None, token: None, is_sweep: false }
     }
 
     /// Also ends the message with that time.
@@ -134,7 +136,13 @@ pub(super) fn explain(turn: &Turn, kept: &[Removal]) -> Vec<Hold> {
     let hold = |(keep, clusters, until): (Keep, Vec<ClusterId>, _)| {
         let clusters = names(turn.cx.cache, clusters);
         let (reason, before, after) = match keep {
-            Keep::Approval => return Some(guard::hold(turn.situation, clusters, &approval_words(kept))),
+            Keep::Approval => {
+                let is_sweep = kept.iter().any(|removal| removal.stage == Some(Stage::Swept));
+                return Some(Hold {
+                    is_sweep,
+                    ..guard::hold(turn.situation, clusters, &approval_words(kept, is_sweep))
+                });
+            }
             Keep::Grace(_) => (HoldReason::Unreachable, "Keeping the silent ", " for the grace"),
             Keep::Brake(_) => (HoldReason::Unreachable, "Keeping the silent ", " while the outage brake is on"),
             Keep::NoReplacement => {
@@ -151,8 +159,7 @@ pub(super) fn explain(turn: &Turn, kept: &[Removal]) -> Vec<Hold> {
     kinds.into_iter().filter_map(hold).collect()
 }
 
-fn approval_words(kept: &[Removal]) -> String {
-    let is_swept = kept.iter().any(|removal| removal.stage == Some(Stage::Swept));
+fn approval_words(kept: &[Removal], is_swept: bool) -> String {
     let rule = kept.iter().find_map(|it| if let Some(Stage::Guarded(rule)) = it.stage { Some(rule) } else { None });
     rule.filter(|_| !is_swept).map_or_else(|| "is part of a sweep of the fleet".into(), |rule| rule.words())
 }
