@@ -33,7 +33,7 @@ placements:
 expect: {primary: b, backup: {events: ["DecisionCreate: Added a (the first decision)"]}, agent: {events: ["DecisionCreate: Added a (the first decision)"]}}
 then:
 - {clusters: {b: {taints: [drain:NoSelect]}, d: {labels: {region: north}}}, expect: {primary: a, backup: d, agent: d}}
-- {clusters: {a: {labels: {region: north}}}, expect: {primary: a, backup: c, agent: c}}
+- {clusters: {a: {labels: {region: north}}}, after: 5, expect: {primary: a, backup: c, agent: c}}
 ---
 case: Balance doesn't count followers, direct or not
 clusters: {a: {}, b: {}}
@@ -54,4 +54,4 @@ then:
     q: *cycle
     r: {decision: a, problem: null}
     self: {misconfigured: True/Misconfigured}
-- {placements: {q: null}, expect: {p: {decision: a, problem: null}, r: ""}}
+- {placements: {q: null}, after: 5, expect: {p: {decision: a, problem: null}, r: ""}}

@@ -27,9 +27,11 @@ placements:
 expect: {p: a b}
 then:
 - clusters: {a: {deleting: true}}
+  after: 5
   expect: {p: b}
 ---
-case: a decision follows bindings, sets and membership at once, even if sticky and slow
+case: without the guard, a decision follows bindings, sets and membership at once, even if sticky and slow
+flags: {guard: "false"}
 clusters: {a: {set: east}, b: {set: east}, c: {set: west}}
 sets: {east: {}, west: {}}
 bindings: [east, west]

@@ -29,7 +29,7 @@ placements:
 expect: {p: "canary: b | aws: c1 c2 | aws: c3 | a d"}
 then:
 - {clusters: {b: {labels: null}}, expect: {p: "aws: b c1 | aws: c2 c3 | a d"}}
-- {clusters: {a: null, b: null, c: null, d: null}, expect: {p: {decision: "", objects: [0]}}}
+- {clusters: {a: null, b: null, c: null, d: null}, after: 5, expect: {p: {decision: "", objects: [0]}}}
 ---
 case: a group is put in order before it is cut
 clusters: {a: {scores: {free: 1}}, b: {scores: {free: 2}}, c: {scores: {free: 3}}}
@@ -70,4 +70,5 @@ placements: {p: {numberOfClusters: 1, sticky: true}}
 expect: {p: a}
 then:
 - decisions: {p-decision-1: {clusters: [b]}}
+  restartDiffers: a new controller takes the objects for the published decision
 - expect: {p: a}

@@ -11,13 +11,13 @@ then:
 - clusters: {west: {conditions: [HubAcceptedManagedCluster, ManagedClusterJoined]}}
   expect: {spread: east1 west, counted: west, tier: west}
 ---
-case: by default health has no say
+case: with --healthy-first=false, health has no say
+flags: {healthy-first: "false"}
 clusters: {a: {taints: [unreachable:NoSelect]}, b: {accepted: false}, c: {}}
 placements: {p: {numberOfClusters: 2, tolerations: [{operator: Exists}]}}
 expect: {p: a b}
 ---
-case: with --healthy-first, unwell clusters come after those with PreferNoSelect, and are still taken if need be
-flags: {healthy-first: "true"}
+case: unwell clusters come after those with PreferNoSelect, and are still taken if need be
 clusters:
   a: {taints: [unreachable:NoSelect]}
   b: {taints: [unavailable:NoSelect]}
@@ -30,7 +30,6 @@ placements:
 expect: {one: d, two: a d, all: a b c d}
 ---
 case: being unwell doesn't count against a published cluster, except in a rebalance
-flags: {healthy-first: "true"}
 clusters: {a: {}, b: {}}
 placements: {p: {numberOfClusters: 1, tolerations: [{operator: Exists}]}}
 then:
@@ -41,3 +40,23 @@ case: if all clusters are unwell, they count for choosing the tier
 clusters: {a: {accepted: false}, b: {accepted: false, labels: {site: main}}}
 placements: {p: {preferences: [labelSelector: {matchLabels: {site: main}}]}}
 expect: {p: b}
+---
+case: where all of a placement's candidates are pending, none counts as such
+clusters: {a: {accepted: false}, b: {accepted: false, taints: [slow:PreferNoSelect]}, c: {accepted: false, scores: {free: 1}}}
+placements: {p: {numberOfClusters: 1, byScore: free}}
+expect: {p: c}
+then:
+- {clusters: {a: {scores: {free: 9}}}, expect: {p: a}}
+- {clusters: {d: {scores: {free: -9}}, c: {scores: {free: 50}}}, expect: {p: a}}
+- {clusters: {d: null}, expect: {p: c}}
+---
+case: a recovering cluster outranks none until its recovery ends, but a first decision takes it
+clusters: {a: {scores: {free: 1}}}
+placements: {p: &best {numberOfClusters: 1, byScore: free}}
+then:
+- at: 100
+  clusters: {b: {scores: {free: 9}, availableSince: 100}}
+  placements: {new: *best}
+  expect: {p: {decision: a, held: True/Settling}, new: b}
+- {at: 279, expect: {p: a}}
+- {at: 280, expect: {p: {decision: b, held: False/NotHeld}}}

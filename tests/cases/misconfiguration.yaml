@@ -70,16 +70,25 @@ then:
     typed: {decision: b, problem: "spec.preferences[0].celSelector.celExpressions[0]: has a type error on every candidate: no such overload: > on (string, int)"}
 - {clusters: {c: {labels: {env: prod}}}, expect: {typed: {decision: c, problem: null}}}
 ---
-case: a misconfigured placement loses only clusters that leave its sets
+case: a misconfigured placement goes on by its applied spec
 clusters: {a: {}, b: {}, c: {}}
 placements:
   p: {publishScores: true, decisionStrategy: {groupStrategy: {clustersPerDecisionGroup: 2}}}
 then:
 - placements: {p: {prioritizerPolicy: {mode: Wrong}, decisionStrategy: null}}
   clusters: {a: {taints: [drain:NoSelect]}, d: {}}
-  expect: {p: {decision: a=0 b=0 | c=0, satisfied: False/Misconfigured}}
-- {clusters: {b: null}, restart: true, expect: {p: a=0 | c=0}}
-- {placements: {p: {prioritizerPolicy: null}}, expect: {p: {decision: c=0 d=0, problem: null}}}
+  expect: {p: {decision: b=0 c=0 | d=0, satisfied: False/Misconfigured}}
+- {clusters: {b: null, e: {}}, restart: true, after: 5, expect: {p: c=0 d=0 | e=0}}
+- {placements: {p: {prioritizerPolicy: null}}, expect: {p: {decision: c=0 d=0 e=0, problem: null}}}
+---
+case: without an applied spec, it loses only the clusters that are withdrawn
+clusters: {a: {taints: [drain:NoSelect]}, b: {}, c: {}}
+decisions: {p-decision-1: {clusters: [a, b]}}
+placements: {p: {prioritizerPolicy: {mode: Wrong}}}
+expect: {p: {decision: a b, satisfied: False/Misconfigured}}
+then:
+- {clusters: {b: null}, after: 5, expect: {p: a}}
+- {placements: {p: {prioritizerPolicy: null}}, expect: {p: {decision: c, problem: null}}}
 ---
 case: an invalid set still holds its clusters, and troubles only the placements that use it
 clusters: {a: {labels: {env: prod}}, b: {set: west}}
@@ -90,12 +99,12 @@ then:
   expect:
     p: {decision: a, problem: 'ManagedClusterSet "prod" spec.clusterSelector.labelSelector.matchExpressions[0].values: In needs at least one value'}
     q: {decision: b, problem: null}
-- {bindings: [west], expect: {p: {decision: "", problem: null}}}
+- {bindings: [west], after: 5, expect: {p: {decision: "", problem: null}}}
 ---
 case: a needed object name belongs to another owner
 clusters: {a: {}}
 decisions: {p-decision-1: {owner: someone}}
 placements: {p: {}}
-expect: {p: {objects: [], problem: 'metadata.name: needs the PlacementDecision "p-decision-1", which belongs to another owner'}}
+expect: {p: {objects: [], problem: null, held: True/WriteRefused}}
 then:
-- {decisions: {p-decision-1: null}, expect: {p: {decision: a, problem: null}}}
+- {decisions: {p-decision-1: null}, expect: {p: {decision: a, held: False/NotHeld}}}

@@ -55,6 +55,7 @@ then:
 - {clusters: {a: {scores: null}}, expect: {p: b}}
 ---
 case: requireScores rejects a missing or expired score, where 0 would beat a negative one
+flags: {unreachable-grace: 0s}
 clusters: {a: {}, b: {scores: {free: -50}}, c: {scores: {free: -10}, validUntil: 30}, d: {scores: {other: 90}}}
 placements:
   lax: {numberOfClusters: 1, prioritizerPolicy: &free {mode: Exact, configurations: [scoreCoordinate: &score {type: AddOn, addOn: {resourceName: load, scoreName: free}}]}}

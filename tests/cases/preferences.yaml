@@ -31,7 +31,7 @@ placements:
 expect: {tiered: a b, sticky: b c}
 then:
 - {clusters: {a: {scores: {free: 100}}, b: {scores: {free: -100}}}, expect: {tiered: a c, sticky: b c}}
-- {placements: {sticky: {numberOfClusters: 1}}, expect: {sticky: c}}
+- {placements: {sticky: {numberOfClusters: 1, approve: b}}, expect: {sticky: c}}
 ---
 case: a region is left when it falls below minClusters, and failed back to once enough of it is well
 clusters: {a: {labels: &main {site: main}}, b: {labels: *main}, c: {labels: *main}, spare: {copies: 2}}
@@ -43,7 +43,7 @@ then:
 - {clusters: {c: {taints: [down:NoSelect]}}, expect: &away {tier: spare1 spare2, one: spare1}}
 - {clusters: {c: {taints: [], accepted: false}}, expect: *away}
 - {clusters: {c: {accepted: true}}, expect: {tier: a b c, one: a}}
-- {clusters: {c: null, spare: null}, expect: {tier: a b, one: a}}
+- {clusters: {c: null, spare: null}, after: 5, expect: {tier: a b, one: a}}
 ---
 case: a primary fails over to where its standby is, and doesn't chase it
 clusters: {a: {}, b: {}, c: {labels: {site: backup}}, d: {}}
@@ -73,5 +73,6 @@ placements: {p: {preferences: [labelSelector: {matchLabels: {site: main}}]}}
 expect: {p: {events: ["DecisionCreate: Added a (the first decision)"]}}
 then:
 - clusters: {a: null}
+  after: 5
   expect: {p: {events: ["DecisionUpdate: Added b (its tier is now the one in use); removed a (was deleted)"]}}
 - {clusters: {c: {}}, expect: {p: {events: ["DecisionUpdate: Added c (became eligible)"]}}}

@@ -31,7 +31,7 @@ placements:
   memory: {sortBy: Score, prioritizerPolicy: {configurations: [scoreCoordinate: {builtIn: ResourceAllocatableMemory}]}}
 expect: {cpu: c=100 d=0 b=-33 a=-100, memory: a=100 b=100 c=0 d=0}
 then:
-- {clusters: {c: null}, expect: {cpu: b=100 d=0 a=-100}}
+- {clusters: {c: null}, after: 5, expect: {cpu: b=100 d=0 a=-100}}
 ---
 case: the last entry for a built-in counts, AddOn entries add up, and weight 0 hides a wrong name
 clusters: {a: {allocatable: {cpu: "1"}, scores: {free: 10}}, b: {allocatable: {cpu: "2"}, scores: {free: -20}}}
@@ -47,7 +47,8 @@ placements:
       - {scoreCoordinate: {builtIn: Nonsense}, weight: 0}
 expect: {p: a=130 b=-160}
 ---
-case: an add-on score counts as 0 from the moment that it expires
+case: without a grace, an add-on score counts as 0 from the moment that it expires
+flags: {unreachable-grace: 0s}
 clusters: {a: {scores: {free: 90}, validUntil: 100}, b: {scores: {free: 10}}, c: {}}
 placements:
   p: {numberOfClusters: 1, prioritizerPolicy: {mode: Exact, configurations: [scoreCoordinate: {type: AddOn, addOn: {resourceName: load, scoreName: free}}]}}
@@ -97,7 +98,7 @@ expect: {p: a}
 then:
 - {decisions: {other: {clusters: [a]}}, expect: {p: a}}
 - {clusters: {a: {labels: {unread: x}}, hidden: null}, expect: {p: a}}
-- {sets: {all: {selectorType: LabelSelector, labelSelector: {}}, empty: {}}, expect: {p: a}}
+- {sets: {all: {selectorType: LabelSelector, labelSelector: {}}, empty: {}}, bindings: [all], expect: {p: a}}
 - {restart: true, expect: {p: b}}
 ---
 case: a new score wins with the help of a listed Balance

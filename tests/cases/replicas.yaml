@@ -10,7 +10,7 @@ then:
 - {at: 10, clusters: {c: {scores: {w: 2}}}, expect: {p: {shares: "a:7 b:5 c:2"}}}
 - {at: 61, expect: {p: {shares: "a:7 b:5 c:2"}}}
 - {at: 62, expect: {p: {shares: "a:6 b:4 c:4"}}}
-- {at: 62, clusters: {a: null}, expect: {p: {shares: "b:7 c:7", replicas: 14}}}
+- {at: 62, clusters: {a: null}, after: 5, expect: {p: {shares: "b:7 c:7", replicas: 14}}}
 - placements: {p: {replicas: null}}
   expect: {p: {reasons: {b: "", c: ""}, replicas: null}}
 ---
@@ -78,6 +78,7 @@ expect:
 then:
 - clusters: {a: {labels: {zone: null}}, b: null}
   restart: true
+  after: 5
   expect: {p: {reasons: {a: '{"big":9007199254740993,"early":false,"wave":0,"zone":"x\"\n"}'}}}
 ---
 case: a value that would take the entry over 1 KiB is an error
@@ -94,7 +95,7 @@ then:
       reasons: {a: '{"long":"x","small":1}'}
       events: ["ExpressionFailed: spec.values[0].expression fails on a, where the last value stands: the entry would be over 1 KiB"]
 ---
-case: mistakes are misconfigurations, which keep the shares
+case: mistakes are misconfigurations, for which a higher total doesn't wait
 clusters: {a: {}}
 placements:
   p: {replicas: {total: 2}}
@@ -107,7 +108,7 @@ expect:
   negative: {problem: "spec.replicas.total: must not be negative"}
 then:
 - placements: {p: {replicas: {total: 3, weight: group.index}}}
-  expect: {p: {shares: "a:2", misconfigured: True/Misconfigured}}
+  expect: {p: {shares: "a:3", misconfigured: True/Misconfigured}}
 ---
 case: waiting for its values costs a placement no turn at room
 clusters: {a: {}}
@@ -126,11 +127,12 @@ placements:
     values: [{name: env, expression: managedCluster.metadata.labels.env}]
 then:
 - clusters: {a: {labels: {env: test}}}
+  after: 5
   expect:
     p: {reasons: {a: '{"env":"prod","leaving":true,"replicas":3}', b: '{"env":"prod","replicas":6}'}, replicas: 6}
 - {restart: true, expect: {p: {shares: "(a:3) b:6"}}}
 - {clusters: {a: {labels: {env: prod}}}, expect: {p: {shares: "a:3 b:3"}}}
-- {clusters: {b: {labels: {env: test}}}, expect: {p: {shares: "a:6 (b:3)"}}}
+- {clusters: {b: {labels: {env: test}}}, after: 5, expect: {p: {shares: "a:6 (b:3)"}}}
 - {at: 600, expect: {p: {shares: "a:6"}}}
 ---
 case: under a freeze, shares only grow and values wait
@@ -146,6 +148,7 @@ then:
 - {at: 200, placements: {p: {replicas: {total: 8}}}, expect: {p: {shares: "a:4 b:2 c:2"}}}
 - {at: 300, placements: {p: {replicas: {total: 3}}}, restart: true, expect: {p: {shares: "a:4 b:2 c:2"}}}
 - clusters: {c: null}
+  after: 5
   expect: {p: {reasons: {a: '{"replicas":6,"w":"1"}', b: '{"replicas":2,"w":"1"}'}}}
 - placements: {p: {moves: null}}
   expect: {p: {reasons: {a: '{"replicas":2,"w":"9"}', b: '{"replicas":1,"w":"1"}'}}}
@@ -161,7 +164,7 @@ placements:
 then:
 - clusters: {a: {taints: ["placewright/drain:NoSelectIfNew"]}}
 - expect:
-    fits: {shares: "b:3 c:3"}
+    fits: {shares: "(a:2) b:3 c:3"}
     full: {shares: "a:3 b:2 c:2", held: null}
     overlaps: {shares: "(a:2) b:3 c:3"}
     sticky: {shares: "a:2 b:2 c:2", held: True/DrainBlocked}
@@ -170,10 +173,10 @@ then:
   placements: {sticky: {annotations: {placewright/rebalance: "1"}}}
   restart: true
 - at: 900
-  expect: {full: {shares: "b:3 c:2 d:2"}, overlaps: b c d, sticky: b c d, daemon: a b c d}
+  expect: {fits: b c d, full: {shares: "b:3 c:2 d:2"}, overlaps: b c d, sticky: b c d, daemon: a b c d}
 ---
 case: objects that come back without their reasons get them, also under a freeze
-clusters: {a: {}, b: {}, c: {}}
+clusters: {a: {}, b: {}}
 decisions: {p-decision-1: {clusters: [a, b]}}
 placements:
   p: {moves: {freeze: true}, replicas: {total: 4}}

@@ -60,3 +60,11 @@ then:
     p: {resourceRequests: {cpu: "1"}}
   restart: true
   expect: {typo: a, alone: a, p: ""}
+---
+case: a deleted placement's objects hold their room for as long as they are there
+clusters: {a: {}}
+placements: {first: {exclusiveKeys: [dns]}, second: {exclusiveKeys: [dns]}}
+then:
+- {placements: {first: null}, orphan: true, expect: {second: ""}}
+- {restart: true, orphan: true, expect: {second: ""}}
+- {expect: {second: a}}

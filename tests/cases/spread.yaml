@@ -48,7 +48,7 @@ clusters: {a: {copies: 3, labels: {zone: one}}, b: {copies: 3, labels: {zone: tw
 placements:
   p: {spreadPolicy: {spreadConstraints: [{topologyKey: zone, topologyKeyType: Label, whenUnsatisfiable: DoNotSchedule}]}}
 then:
-- {clusters: {a: {copies: 4}, b: {copies: 1}}, expect: {p: a1 a2 a3 b1}}
+- {clusters: {a: {copies: 4}, b: {copies: 1}}, after: 5, expect: {p: a1 a2 a3 b1}}
 - {placements: {p: {annotations: {placewright/rebalance: "1"}}}, expect: {p: a1 a2 b1}}
 ---
 case: skew is measured only between zones of one region

@@ -25,6 +25,7 @@ placements:
 expect: {p: a b | d e | f g | h}
 then:
 - clusters: {a: null, d: null, e: null, h: null}
+  after: 5
   expect: {p: "b |  | f g"}
 - clusters: {z: {}}
   restart: true
@@ -42,6 +43,7 @@ then:
 - clusters: {a: null}
   placements: {p: {sticky: true}}
   restart: true
+  after: 5
   expect: {p: b | c d | e}
 - placements: {p: {decisionStrategy: {groupStrategy: {clustersPerDecisionGroup: 50%}}}}
   restart: true
@@ -65,6 +67,7 @@ then:
   expect: {p: "canary: a b | canary: d | c | e | f"}
 - clusters: {a: null, b: null, d: null}
   restart: true
+  after: 5
   expect: {p: "canary:  | canary:  | c | e | f"}
 ---
 case: a misconfiguration keeps the groups
@@ -74,6 +77,7 @@ placements:
 then:
 - placements: {p: {annotations: {placewright/spec: "nonsense: 1"}}}
   clusters: {a: null}
+  after: 5
   expect: {p: " | b | c"}
 - placements: {p: {annotations: null}}
   restart: true

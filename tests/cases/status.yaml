@@ -59,7 +59,7 @@ clusters: {a: {}, b: {}}
 placements: {p: {}}
 expect: {p: {events: ["DecisionCreate: Added a, b (the first decision)"]}}
 then:
-- {clusters: {a: null, c: {}}, expect: {p: {events: ["DecisionUpdate: Added c (became eligible); removed a (was deleted)"]}}}
+- {clusters: {a: {taints: [down:NoSelect]}, c: {}}, expect: {p: {events: ["DecisionUpdate: Added c (became eligible); removed a (has the taint down)"]}}}
 - {placements: {p: {publishScores: true}}, expect: {p: {decision: b=0 c=0, events: []}}}
 - {placements: {p: {numberOfClusters: -1}}, expect: {p: {events: ["Misconfigured: spec.numberOfClusters: must not be negative"]}}}
 - {restart: true, placements: {p: {numberOfClusters: -2}}, expect: {p: {events: []}}}

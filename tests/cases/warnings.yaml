@@ -45,8 +45,8 @@ placements:
   text: {predicates: [requiredClusterSelector: {celSelector: {celExpressions: [managedCluster.metadata.labels.env]}}]}
   field: {preferences: [{}, celSelector: {celExpressions: ["true || managedCluster.labels.env == 'prod'"]}]}
   spelling: {scoreExpressions: [{name: s, expression: "has(managedCluster.status.verison) ? 1 : 0"}]}
-  waves: {sortBy: Score, decisionStrategy: &waves {groupStrategy: {clustersPerDecisionGroup: 1}}}
-  stable: {sortBy: Score, decisionStrategy: *waves, stableGroups: true}
+  waves: {sortBy: Score, stableGroups: false, decisionStrategy: &waves {groupStrategy: {clustersPerDecisionGroup: 1}}}
+  stable: {sortBy: Score, decisionStrategy: *waves}
   untrue: {predicates: [requiredClusterSelector: {celSelector: {celExpressions: ["managedCluster.metadata.name == 'c'"]}}]}
 expect:
   tier: {warning: "The tier spec.preferences[0] matches no candidate."}

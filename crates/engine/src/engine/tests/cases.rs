@@ -2,17 +2,18 @@
 
 mod scene;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use api::yaml::{self, Part};
 use api::{Kind, parse_duration};
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use scene::{Scene, key_of, time};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::engine::{Engine, Event, Key, News, Object, Settings};
+use crate::engine::{Engine, Event, Key, News, Object, PlacementSummary, Settings};
+use crate::moves::FreezeSettings;
 use crate::offline::DryRun;
 use crate::schedule::PreemptionScope;
 
@@ -27,7 +28,18 @@ enum Expectation {
 struct Step {
     at: Option<i64>,
     #[serde(default)]
+    flags: BTreeMap<String, String>,
+    #[serde(default)]
     restart: bool,
+    /// Seconds between the change and the expectations.
+    #[serde(default)]
+    after: i64,
+    /// The placements that this step deletes leave their objects behind.
+    #[serde(default)]
+    orphan: bool,
+    /// Why the contract lets a new controller decide otherwise here.
+    #[serde(rename = "restartDiffers")]
+    restart_differs: Option<String>,
     #[serde(default)]
     expect: BTreeMap<String, Expectation>,
     /// A merge patch for the [`Scene`], which refuses unknown keys.
@@ -38,8 +50,6 @@ struct Step {
 #[derive(Deserialize)]
 struct Case {
     case: String,
-    #[serde(default)]
-    flags: BTreeMap<String, String>,
     #[serde(default)]
     then: Vec<Step>,
     #[serde(flatten)]
@@ -69,24 +79,34 @@ fn every_case_holds() {
 
 /// Returns what was not as expected.
 fn check(case: &Case) -> Vec<String> {
-    let settings = settings(&case.flags);
+    let mut settings = Settings::default();
     let mut hub = DryRun::new(settings.clone(), time(0));
-    let (mut scene, mut failures) = (Scene::default(), Vec::new());
+    let (mut scene, mut failures, mut second) = (Scene::default(), Vec::new(), -60);
     for (number, step) in std::iter::once(&case.first).chain(&case.then).enumerate() {
         hub.notices.clear();
-        let next: Timestamp = hub.now + SignedDuration::from_secs(if number == 0 { 0 } else { 60 });
-        hub.run_until(step.at.map_or(next, time));
+        second = step.at.unwrap_or(second + 60);
+        assert!(time(second) >= hub.now, "{}: step {number} goes back in time", case.case);
+        hub.run_until(time(second));
+        if !step.flags.is_empty() {
+            configure(&mut settings, &step.flags);
+            hub.send(Event::Settings(Box::new(settings.clone())));
+        }
         if let Err(error) = scene.change(&step.change, &mut hub) {
             return vec![format!("step {number}: {error}")];
         }
-        if number == 0 || step.restart {
-            hub.engine = Engine::new(settings.clone());
-            for kind in Kind::ALL {
-                hub.send(Event::Listed { kind, objects: hub.store.list(kind).collect(), unreadable: Vec::new() });
-            }
-            hub.send(Event::Lead);
+        if !step.orphan {
+            collect_garbage(&mut hub);
         }
-        hub.settle();
+        if number == 0 || step.restart {
+            restart(&mut hub, &settings);
+        }
+        let unseen = restart_shows(&hub, &settings);
+        hub.run_until(time(second + step.after));
+        match (unseen.or_else(|| restart_shows(&hub, &settings)), &step.restart_differs) {
+            (Some(difference), None) => failures.push(format!("step {number}: after a restart, {difference}")),
+            (None, Some(why)) => failures.push(format!("step {number}: a restart doesn't differ, although {why}")),
+            _ => {}
+        }
         for (name, expectation) in &step.expect {
             let seen = observe(&hub, &key_of(name));
             let fields = match expectation {
@@ -104,12 +124,63 @@ fn check(case: &Case) -> Vec<String> {
     failures
 }
 
-fn settings(flags: &BTreeMap<String, String>) -> Settings {
-    let mut settings = Settings::default();
+/// Deletes the decision objects whose placement is gone, as Kubernetes does.
+fn collect_garbage(hub: &mut DryRun) {
+    let objects: Vec<_> = hub.store.list(Kind::PlacementDecision).collect();
+    for metadata in objects.iter().map(Object::metadata) {
+        let key = Key::of(metadata);
+        let is_gone = |name: &String| hub.store.get(Kind::Placement, &Key::new(&key.namespace, name)).is_none();
+        if metadata.labels.get(api::PLACEMENT_LABEL).is_some_and(is_gone) {
+            hub.remove(Kind::PlacementDecision, key);
+        }
+    }
+}
+
+/// Replaces the engine with a new leader, which knows only the hub's objects.
+fn restart(hub: &mut DryRun, settings: &Settings) {
+    hub.engine = Engine::new(settings.clone());
+    for kind in Kind::ALL {
+        hub.send(Event::Listed { kind, objects: hub.store.list(kind).collect(), unreadable: Vec::new() });
+    }
+    hub.send(Event::Lead);
+}
+
+/// How a new leader's clusters, holds or tokens differ from those of this engine, if it evaluates every placement now.
+fn restart_shows(hub: &DryRun, settings: &Settings) -> Option<String> {
+    let (mut veteran, mut newcomer) = (hub.clone(), hub.clone());
+    let Engine { model, queue, .. } = &mut veteran.engine;
+    model.placements.listed().into_iter().for_each(|id| queue.mark(model, id));
+    restart(&mut newcomer, settings);
+    let outlook = |hub: &mut DryRun| -> BTreeMap<_, _> {
+        // This takes the rate limits, a drain's turns and gathering out of both.
+        hub.engine.lift_rate_limits();
+        hub.settle();
+        let describe = |(key, summary): (Key, PlacementSummary)| {
+            let holds: Vec<_> = summary.holds.iter().map(|it| (it.reason, &it.clusters, &it.token)).collect();
+            let clusters: BTreeSet<_> = summary.layout.clusters().collect();
+            (key, format!("{clusters:?}, leaving {:?}, held {holds:?}", summary.leaving))
+        };
+        hub.engine.summaries().into_iter().map(describe).collect()
+    };
+    let (old, new) = (outlook(&mut veteran), outlook(&mut newcomer));
+    let (key, outlook) = old.iter().find(|(key, outlook)| new.get(key) != Some(outlook))?;
+    Some(format!("{key} has {}, not {outlook}", new[key]))
+}
+
+fn configure(settings: &mut Settings, flags: &BTreeMap<String, String>) {
+    if flags.get("profile").is_some_and(|profile| profile == "ocm") {
+        *settings = Settings::like_ocm();
+    }
     for (flag, value) in flags {
         match (flag.as_str(), value.as_str()) {
-            ("unreachable-grace", _) => settings.outage.grace = parse_duration(value).unwrap(),
-            ("outage-threshold", _) => settings.outage.threshold_percent = value.parse().unwrap(),
+            ("profile", "ocm") => {}
+            ("unreachable-grace", _) => settings.unreachable_grace = parse_duration(value).unwrap(),
+            ("binding-grace", _) => settings.binding_grace = parse_duration(value).unwrap(),
+            ("overlap", _) => settings.moves.overlap = Some(parse_duration(value).unwrap()),
+            ("guard", _) => settings.moves.guard = value.parse().unwrap(),
+            ("freeze", _) => settings.freeze = FreezeSettings { namespaces: value.parse().unwrap(), until: None },
+            ("outage-threshold", _) => settings.outage_threshold = value.parse().unwrap(),
+            ("sweep-threshold", _) => settings.sweep_threshold = value.parse().unwrap(),
             ("publish-scores", _) => settings.publish_scores = value.parse().unwrap(),
             ("healthy-first", _) => settings.healthy_first = value.parse().unwrap(),
             ("stable-groups", _) => settings.stable_groups = value.parse().unwrap(),
@@ -122,7 +193,6 @@ fn settings(flags: &BTreeMap<String, String>) -> Settings {
             _ => panic!("the cases don't know the flag --{flag}={value}"),
         }
     }
-    settings
 }
 
 /// All that a case can expect of a placement, read from the hub's objects.
@@ -169,6 +239,8 @@ fn observe(hub: &DryRun, key: &Key) -> Value {
         "shares": objects.iter().flat_map(entries).map(share).collect::<Vec<_>>().join(" "),
         "replicas": status.replicas,
         "held": condition(api::HELD_CONDITION).map(verdict),
+        "why": condition(api::HELD_CONDITION).filter(|it| it.status == "True").map(|it| &it.message),
+        "leaving": objects.first().and_then(leaving).unwrap_or_default(),
         "satisfied": satisfied.map(verdict),
         "message": satisfied.map(|condition| &condition.message),
         "misconfigured": misconfigured.map(verdict),
@@ -176,6 +248,13 @@ fn observe(hub: &DryRun, key: &Key) -> Value {
         "warning": condition(api::WARNING_CONDITION).map(|it| if it.status == "True" { &it.message } else { &it.reason }),
         "events": events.collect::<Vec<_>>(),
     })
+}
+
+fn leaving(first: &api::PlacementDecision) -> Option<String> {
+    let times: BTreeMap<String, Timestamp> =
+        serde_json::from_str(first.metadata.annotations.get(api::LEAVING_ANNOTATION)?).unwrap();
+    let entry = |(name, end): (&String, &Timestamp)| format!("{name}@{}", end.as_second() - time(0).as_second());
+    Some(times.iter().map(entry).collect::<Vec<_>>().join(" "))
 }
 
 /// Such as `a:3`, or `(a:3)` while it is leaving.

@@ -1,7 +1,7 @@
 //! The engine's tests. They run on a simulated clock, with no I/O.
 
 //mod agreement;
-//mod cases;
+mod cases;
 mod causes;
 mod corners;
 mod fairness;

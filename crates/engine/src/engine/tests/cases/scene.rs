@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use api::{Kind, schema};
 use jiff::Timestamp;
+use ring::digest::{SHA256, digest};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -37,6 +38,7 @@ struct Cluster {
     deleting: bool,
     accepted: Option<bool>,
     conditions: Vec<String>,
+    available_since: Option<i64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -63,7 +65,7 @@ impl Scene {
         }
         for ((kind, key), object) in self.objects.iter().filter(|(place, object)| before.get(place) != Some(object)) {
             let mut object = object.clone();
-            let first = json!({"metadata": {"uid": key.to_string(), "generation": 0, "creationTimestamp": hub.now}});
+            let first = json!({"metadata": {"uid": format!("{key} {}", hub.now), "generation": 0, "creationTimestamp": hub.now}});
             let old = hub.store.get(*kind, key).unwrap_or(first);
             let generation =
                 old["metadata"]["generation"].as_i64().unwrap_or(0) + i64::from(old["spec"] != object["spec"]);
@@ -112,7 +114,19 @@ impl Shorthand {
             objects.insert((Kind::PlacementDecision, key_of(&name)), decision);
         }
         for (name, mut spec) in self.placements {
-            let annotations = spec.remove("annotations").unwrap_or(json!({}));
+            let mut annotations = spec.remove("annotations").unwrap_or(json!({}));
+            if let Some(Value::String(clusters)) = spec.remove("approve") {
+                annotations[api::APPROVE_ANNOTATION] = token(&clusters).into();
+            }
+            if let Some(labels) = spec.remove("match") {
+                let predicate = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": labels}}});
+                spec.insert("predicates".into(), json!([predicate]));
+            }
+            if let Some(score) = spec.remove("byScore") {
+                let coordinate = json!({"type": "AddOn", "addOn": {"resourceName": "load", "scoreName": score}});
+                let policy = json!({"mode": "Exact", "configurations": [{"scoreCoordinate": coordinate}]});
+                spec.insert("prioritizerPolicy".into(), policy);
+            }
             let mut placement = json!({"metadata": {"annotations": annotations}, "spec": spec});
             // This applies the defaults. Invalid values pass, since older CRDs let some through.
             let violations = schema::of(Kind::Placement).apply(&mut placement);
@@ -129,6 +143,10 @@ impl Cluster {
     fn object(&self) -> Value {
         let mut labels = self.labels.clone();
         labels.extend(self.set.clone().map(|set| (api::CLUSTER_SET_LABEL.into(), set)));
+        let available = self
+            .available_since
+            .map(|it| json!({"type": api::AVAILABLE_CONDITION, "status": "True", "lastTransitionTime": time(it)}));
+        let conditions = self.conditions.iter().map(|it| json!({"type": it, "status": "True"})).chain(available);
         let claims = self.claims.iter().map(|claim| claim.split_once('=').unwrap());
         json!({
             "metadata": {"labels": labels, "deletionTimestamp": self.deleting.then(|| time(0))},
@@ -137,7 +155,7 @@ impl Cluster {
                 "taints": self.taints.iter().map(|text| taint(text)).collect::<Vec<_>>(),
             },
             "status": {
-                "conditions": self.conditions.iter().map(|it| json!({"type": it, "status": "True"})).collect::<Vec<_>>(),
+                "conditions": conditions.collect::<Vec<_>>(),
                 "clusterClaims": claims.map(|(name, value)| json!({"name": name, "value": value})).collect::<Vec<_>>(),
                 "allocatable": self.allocatable,
                 "capacity": self.capacity.as_ref().unwrap_or(&self.allocatable),
@@ -150,6 +168,12 @@ impl Cluster {
             self.scores.as_ref()?.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
         Some(json!({"status": {"scores": scores, "validUntil": self.valid_until.map(time)}}))
     }
+}
+
+/// What approves the removal of these clusters, which are in order and separated by spaces.
+fn token(clusters: &str) -> String {
+    let hash = digest(&SHA256, clusters.replace(' ', "\n").as_bytes());
+    hash.as_ref()[..6].iter().fold("r".into(), |token, byte| format!("{token}{byte:02x}"))
 }
 
 /// Reads `key[=value]:effect[@second]`.
