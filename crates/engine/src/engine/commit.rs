@@ -1,4 +1,4 @@
-//! The published decision and its state. Only a commit changes them, or else the objects of a placement that isn't active.
+//! Changes a placement's published decision and its state: by a turn's result, or from its objects while it isn't active.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,28 +15,6 @@ use crate::layout::Layout;
 use crate::moves::{Cause, Origin, State, StoredState};
 use crate::policy::Policy;
 use crate::publish::{Report, describe_failures, observed_layout};
-
-#[derive(Clone, Default)]
-pub struct Published {
-    layout: Arc<Layout>,
-    state: Arc<State>,
-    stored: StoredState,
-}
-
-impl Published {
-    pub fn layout(&self) -> &Arc<Layout> {
-        &self.layout
-    }
-
-    pub fn state(&self) -> &State {
-        &self.state
-    }
-
-    /// The state as the first object is to have it.
-    pub fn stored(&self) -> &StoredState {
-        &self.stored
-    }
-}
 
 impl Engine {
     /// Makes the model believe a turn's result: the decision, the ledger, the timers, the queue and the status.
@@ -143,7 +121,7 @@ impl Engine {
     /// Results that are assumed before the earlier one is written make one update with it.
     pub(super) fn begin_update(&mut self, id: PlacementId, trigger: Trigger) {
         let (cx, placement) = (self.model.context(id), &self.model.placements[id]);
-        let mut before = placement.published.layout.clone();
+        let mut before = placement.published.layout().clone();
         if placement.object.status.is_none() && before.cluster_count() > 0 {
             // Adopted objects may name any cluster, and no Event may name one that was never a candidate.
             let is_candidate = |name: &str| cx.cache.id(name).is_some_and(|cluster| cx.is_candidate(cluster));
@@ -163,6 +141,10 @@ impl Engine {
         let (stored, has_clusters) =
             (self.decisions.stored_state(&placement.key, Some(id)), layout.cluster_count() > 0);
         let mut state = match has_clusters {
+            // A standby sees every update, and most change no state.
+            _ if stored == *placement.published.stored() && stored != StoredState::default() => {
+                placement.published.state().clone()
+            }
             true => {
                 let present = Policy::read(&placement.object, self.model.settings.defaults(&placement.object));
                 stored.recover(&placement.object, present.as_deref().ok())
@@ -197,11 +179,7 @@ impl Engine {
         let watchers: Vec<_> = followers.chain(self.keeping_silent.iter().copied().filter(names_it)).collect();
         let before = (!watchers.is_empty()).then(|| model.cache.placements[id].selected().to_vec());
         model.cache.set_published(id, clusters, |name| state.leaving.contains_key(name));
-        let published = &mut model.placements[id].published;
-        published.layout = layout;
-        if *published.state != *state || published.stored == StoredState::default() {
-            (published.state, published.stored) = (Arc::new(state.clone()), StoredState::encode(state));
-        }
+        model.placements[id].published.set(layout, state);
         if before.is_some_and(|before| before != model.cache.placements[id].selected()) {
             watchers.into_iter().for_each(|watcher| self.queue.mark(model, watcher));
         }

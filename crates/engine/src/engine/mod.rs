@@ -24,6 +24,7 @@ mod outputs;
 mod placements;
 mod proposal;
 mod protocol;
+mod published;
 mod queue;
 mod readiness;
 mod reservations;

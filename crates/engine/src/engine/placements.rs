@@ -7,8 +7,8 @@ use std::sync::Arc;
 use api::{FieldError, Metadata};
 use foldhash::HashMap;
 
-use super::commit::Published;
 use super::protocol::{Key, version_number};
+use super::published::Published;
 use super::settings::Settings;
 use super::specs::{self, Specs};
 use super::update::{Trigger, Update};

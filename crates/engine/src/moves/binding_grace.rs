@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::cause::{self, Cause, Removal};
-use super::hold::Keep;
+use super::cause::{self};
+use super::removal::{Cause, Keep, Removal};
+use super::situation::Turn;
 use super::state::{ALL_CLUSTERS, State, fitting};
-use super::transition::Turn;
 use crate::cache::ClusterId;
 use crate::clock::later;
 

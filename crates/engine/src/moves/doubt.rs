@@ -1,9 +1,8 @@
 //! Nothing is removed on doubtful grounds: an outdated CEL verdict, or a successor that is unwell or whose score has expired.
 
-use super::cause::{Cause, Removal};
-use super::hold::Keep;
+use super::removal::{Cause, Keep, Removal};
 use super::room;
-use super::transition::Turn;
+use super::situation::Turn;
 use crate::cache::Bits;
 use crate::schedule::filters::{predicates, scores};
 use crate::schedule::{Context, Pins};

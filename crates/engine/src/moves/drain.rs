@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use super::cause::Removal;
 use super::doubt;
-use super::hold::{Hold, HoldReason, Keep, names};
-use super::situation::{Memory, Schedule, Situation};
-use super::transition::Turn;
+use super::hold::{Hold, HoldReason, names};
+use super::removal::{Keep, Removal};
+use super::situation::{Memory, Schedule, Situation, Turn};
 use crate::cache::{Bits, Cache, ClusterId};
 use crate::schedule::filters::taints;
 use crate::schedule::{Context, Pins};

@@ -3,8 +3,8 @@
 use super::cause::{eviction, mismatch, withdrawal};
 use super::guard::{self, Case};
 use super::hold::{Hold, names};
+use super::removal::Silence;
 use super::room;
-use super::silence::Silence;
 use super::situation::{Schedule, Situation, Wanted};
 use super::state::{GuardRule, HeldEdit, Origin, State};
 use crate::cache::{Bits, ClusterId};

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::cause::{Cause, Removal};
+use super::removal::{Cause, Removal};
+use super::situation::Turn;
 use super::state::{State, fitting};
-use super::transition::Turn;
 use crate::cache::{ClusterId, Name};
 use crate::policy::AffinityTerm;
 use crate::schedule::filters::affinity;

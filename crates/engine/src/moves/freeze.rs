@@ -1,11 +1,11 @@
 //! Under a freeze, nothing moves unless it must.
 
-use super::cause::Removal;
 use super::edit::Judgement;
 use super::frozen::Freeze;
-use super::hold::{Hold, HoldReason, Keep, names};
+use super::hold::{Hold, HoldReason, names};
+use super::removal::{Keep, Removal};
+use super::situation::Turn;
 use super::state::State;
-use super::transition::Turn;
 use crate::cache::{Bits, ClusterId, Name};
 
 pub(super) fn keep(turn: &Turn, removal: &Removal) -> Option<Keep> {

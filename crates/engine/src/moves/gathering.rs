@@ -2,25 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::cause::{Cause, Removal};
 use super::guard::{self, Case};
-use super::hold::{Keep, names};
-use super::state::{ClusterList, GuardRule, State};
+use super::hold::names;
+use super::removal::{Cause, Keep, Removal, Stage};
+use super::situation::Turn;
+use super::state::{ClusterList, State};
 use super::sweep::{Entry, Verdict};
-use super::transition::Turn;
 use crate::cache::{ClusterId, Name};
 use crate::schedule::filters::predicates::{self, Reads};
 use crate::schedule::{Context, Rejection};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
-    Gathering,
-    Swept,
-    /// Its batch has let it pass, and the guard is yet to.
-    Released,
-    Guarded(GuardRule),
-    Passed,
-}
 
 /// The names of the namespace's bindings that the spec draws on, whether or not their sets exist.
 fn bindings_in_use(cx: &Context) -> Vec<Name> {

@@ -8,11 +8,10 @@ use api::text::quote;
 use jiff::Timestamp;
 use ring::digest::{SHA256, digest};
 
-use super::cause::{Cause, Removal};
 use super::hold::{Hold, HoldReason};
-use super::situation::Situation;
+use super::removal::{Cause, Removal};
+use super::situation::{Situation, Turn};
 use super::state::{GuardRule, PastRemoval, Spec, State, fitting};
-use super::transition::Turn;
 use crate::cache::Name;
 use crate::clock::later;
 use crate::policy::MaxRemovals;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::cause::{self, Cause, Removal};
-use super::hold::{Hold, HoldReason, Keep, round_up};
-use super::silence::Silence;
-use super::situation::Wanted;
+use super::cause::{self};
+use super::hold::{Hold, HoldReason, round_up};
+use super::next::Transition;
+use super::removal::{Cause, Keep, Removal, Silence};
+use super::situation::{Turn, Wanted};
 use super::state::{ClusterList, State};
-use super::transition::{Transition, Turn};
 use super::{binding_grace, room};
 use crate::cache::ClusterId;
 use crate::clock::later;

@@ -1,10 +1,8 @@
 //! While a rate limit's wait lasts, an update that can't wait changes only what it must.
 
-use super::cause::Removal;
-use super::hold::Keep;
 use super::overlap;
-use super::situation::{Demand, Situation};
-use super::transition::Turn;
+use super::removal::{Keep, Removal};
+use super::situation::{Demand, Situation, Turn};
 
 #[derive(Default)]
 pub(super) struct Pace {

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::cause::{Cause, Removal};
-use super::hold::{Hold, HoldReason, Keep, list, names};
-use super::transition::{Transition, Turn};
+use super::hold::{Hold, HoldReason, list, names};
+use super::next::Transition;
+use super::removal::{Cause, Keep, Removal};
+use super::situation::Turn;
 use crate::cache::ClusterId;
 use crate::clock::{Monotonic, Now, later};
 use crate::schedule::{self, Context};

@@ -1,42 +1,11 @@
 //! Silence removes nothing, unless something better takes its place.
 
-use jiff::Timestamp;
-
-use super::cause::{Cause, Removal};
-use super::hold::Keep;
-use super::transition::Turn;
-use crate::cache::{ClusterId, Taint};
-use crate::clock::later;
-use crate::policy::Toleration;
-use crate::schedule::filters::{scores, taints};
-use crate::schedule::{Context, Nomination, Rejection};
-
-#[derive(Clone, Debug)]
-pub(super) struct Silence {
-    pub rejection: Rejection,
-    pub grace_end: Timestamp,
-}
+use super::removal::{Cause, Keep, Removal, Silence};
+use super::situation::Turn;
+use crate::cache::ClusterId;
+use crate::schedule::{Context, Nomination};
 
 impl Silence {
-    /// Of a published cluster, the silence whose grace ends first.
-    pub fn of(cx: &Context, cluster: ClusterId) -> Option<Self> {
-        let by_score = scores::missing(cx, cluster).map(|(prioritizer, column)| Self {
-            rejection: Rejection::NoScore { prioritizer },
-            grace_end: cx.cache.score_grace_end(column, cluster),
-        });
-        Self::by_taint(cx, cluster, &[]).into_iter().chain(by_score).min_by_key(|silence| silence.grace_end)
-    }
-
-    pub fn by_taint(cx: &Context, cluster: ClusterId, excuses: &[Toleration]) -> Option<Self> {
-        let silences = |taint: &&Taint| taint.is_health() && !taints::is_covered(taint, excuses, cx.now);
-        let silence = |taint: &Taint| {
-            let by_flag = || later(cx.cache.tainted_since(cluster, taint), cx.cache.timing.grace);
-            let grace_end = taints::tolerated_until(cx, taint).unwrap_or_else(by_flag);
-            Self { rejection: Rejection::Taint { key: taint.key.clone() }, grace_end }
-        };
-        taints::all_blocking(cx, cluster).filter(silences).map(silence).min_by_key(|silence| silence.grace_end)
-    }
-
     /// The grace or the brake, if either keeps the cluster.
     pub fn wait(&self, turn: &Turn, cluster: ClusterId) -> Option<Keep> {
         let situation = turn.situation;

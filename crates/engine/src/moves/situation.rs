@@ -117,3 +117,25 @@ impl Schedule<'_> {
         schedule::evaluate(&Context { pins, ..self.cx }, &self.candidates, stopwatch).0
     }
 }
+
+/// What every rule reads.
+pub(super) struct Turn<'a> {
+    pub situation: &'a Situation<'a>,
+    /// Under the spec that is in force from this turn on.
+    pub schedule: &'a Schedule<'a>,
+    pub cx: &'a Context<'a>,
+    pub applies_edit: bool,
+    /// The wanted clusters that are not selected yet.
+    pub coming: Vec<ClusterId>,
+}
+
+impl Turn<'_> {
+    /// Whether a placement without `numberOfClusters` wants another tier in place of all its clusters.
+    pub fn changes_tier(&self) -> bool {
+        let Self { cx, schedule, .. } = self;
+        cx.number.is_none()
+            && !cx.policy.preferences.is_empty()
+            && !self.coming.is_empty()
+            && !cx.placement().selected().iter().any(|&cluster| schedule.selects(cluster))
+    }
+}

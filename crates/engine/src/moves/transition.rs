@@ -2,70 +2,19 @@
 
 use jiff::Timestamp;
 
-use super::cause::{self, Cause, Removal};
+use super::cause::{self};
 use super::drain::{self, Drain};
-use super::hold::{self, Hold, Keep};
-use super::situation::{Memory, Schedule, Situation, Wanted};
+use super::edit::Judgement;
+use super::next::Transition;
+use super::removal::{Cause, Keep, Removal, Silence};
+use super::situation::{Memory, Schedule, Situation, Turn, Wanted};
 use super::state::{Origin, State};
-use super::sweep::Entry;
-use super::{binding_grace, doubt, edit, following, freeze, gathering, guard, overlap, pace, settling, silence};
+use super::{
+    binding_grace, doubt, edit, explain, following, freeze, gathering, guard, overlap, pace, settling, silence,
+};
 use crate::cache::{Bits, ClusterId, Name};
-use crate::clock::Monotonic;
+use crate::schedule::filters::taints;
 use crate::schedule::{self, Context, Nomination, Outcome, Pins};
-
-#[derive(Clone, Debug, Default)]
-pub struct Transition {
-    pub state: State,
-    pub memory: Memory,
-    pub applies_edit: bool,
-    /// The state has changed in a way that no rate limit may hold.
-    pub must_be_stored: bool,
-    /// In ascending order, and without the leaving clusters.
-    pub selected: Vec<ClusterId>,
-    /// As in an [`Outcome`].
-    pub scores: Vec<i64>,
-    /// Those of `selected` that were not selected before.
-    pub gained: Vec<ClusterId>,
-    /// What was selected and no longer is. Those that the state has as leaving stay published.
-    pub removed: Vec<Removal>,
-    /// The leaving clusters that go now, each with its cause if it is lost.
-    pub departed: Vec<(ClusterId, Option<Cause>)>,
-    /// The wanted clusters that a hold keeps it from.
-    pub deferred: Vec<ClusterId>,
-    /// The clusters that are kept although they are withdrawn or mismatched. Their entries stay as they are.
-    pub unfit: Bits,
-    /// Whether any silent cluster is still published.
-    pub keeps_silent: bool,
-    /// Every cluster that stays keeps its score and the name of its group.
-    pub keeps_entries: bool,
-    /// A rate limit holds a change of clusters.
-    pub is_paced: bool,
-    /// Whether the result is simply what `schedule` wants, and no rule is watching anything.
-    pub is_plain: bool,
-    pub nominations: Vec<Nomination>,
-    /// The nominations are for the requests of the edit that waits.
-    pub nominates_for_edit: bool,
-    /// In the order of their reasons.
-    pub holds: Vec<Hold>,
-    /// The withdrawals and mismatches that wait for their batch to be judged.
-    pub gathered: Vec<Entry>,
-    /// The drained clusters that it would leave, once it has its turn.
-    pub drain_waits: Vec<ClusterId>,
-    /// When time alone next changes something, on each clock.
-    pub expires: Option<Timestamp>,
-    pub wakes: Option<Monotonic>,
-}
-
-/// What every rule reads.
-pub(super) struct Turn<'a> {
-    pub situation: &'a Situation<'a>,
-    /// Under the spec that is in force from this turn on.
-    pub schedule: &'a Schedule<'a>,
-    pub cx: &'a Context<'a>,
-    pub applies_edit: bool,
-    /// The wanted clusters that are not selected yet.
-    pub coming: Vec<ClusterId>,
-}
 
 /// What ranking is to make of the published clusters. It comes before `schedule`.
 pub fn pins(state: &State, memory: &Memory, cx: &Context) -> Pins {
@@ -93,7 +42,7 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
     let turn = &Turn { situation, schedule, cx, applies_edit: edit.is_applied, coming };
 
     // 2. What would go, and why?
-    let mut removals = cause::removals(situation.state, wanted, schedule, &edit.removed, &drain.shed);
+    let mut removals = find_removals(situation.state, wanted, schedule, &edit.removed, &drain.shed);
     gathering::advance(turn, &mut removals, edit.is_approved);
 
     // 3. What keeps it? Silence comes last, as it needs to know which places are left.
@@ -112,81 +61,131 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
     overlap::keep_what_has_no_room(turn, &mut removals);
 
     // 4. What must a restart know of that?
-    let mut state = situation.state.clone();
-    edit.store(&mut state, wanted);
-    gathering::store(turn, &removals, &mut state);
-    binding_grace::store(turn, &removals, &mut state);
-    following::store(turn, &removals, &mut state);
-    if schedule.outcome.is_some() && situation.freeze.is_none() {
-        state.rebalanced = situation.rebalance.map(Into::into).or(state.rebalanced);
-        state.is_recutting = false;
-    }
+    let state = next_state(turn, wanted, &edit, &removals);
+    let must_be_stored = state != *situation.state;
 
     // 5. Select, with what is kept pinned.
-    let must_be_stored = state != *situation.state;
     let pace = pace::decide(turn, &mut removals, must_be_stored);
-    let pinned = select_around_kept(turn, &mut removals, &drain.shed, pace.bars_gains);
+    let pinned = select_around_kept(turn, &removals, &drain.shed, pace.bars_gains);
     let outcome = pinned.as_ref().or(schedule.outcome.as_ref());
-    let mut next = Transition { state, must_be_stored, applies_edit: edit.is_applied, ..Transition::default() };
-    match outcome {
-        Some(outcome) => (next.selected, next.scores) = (outcome.selected.clone(), outcome.scores.clone()),
-        None => {
-            let going: Bits = removals.iter().filter(|it| !it.is_kept()).map(|it| it.cluster).collect();
-            next.selected = had.iter().copied().filter(|&cluster| !going.contains(cluster)).collect();
-        }
-    }
-    let stays = |cluster: &ClusterId| next.selected.binary_search(cluster).is_ok();
-    next.gained = next.selected.iter().copied().filter(|cluster| had.binary_search(cluster).is_err()).collect();
-    next.deferred = turn.coming.iter().copied().filter(|cluster| !stays(cluster)).collect();
-    let (kept, removed): (Vec<_>, Vec<_>) = removals.into_iter().partition(|removal| stays(&removal.cluster));
-    next.removed = removed;
+    let stays = |cluster: ClusterId| outcome.is_some_and(|outcome| outcome.selects(cluster));
+    let (kept, removed): (Vec<_>, Vec<_>) = removals.into_iter().partition(|it| it.is_kept() || stays(it.cluster));
+    let without_removed = || {
+        let removed: Bits = removed.iter().map(|removal| removal.cluster).collect();
+        had.iter().copied().filter(|&cluster| !removed.contains(cluster)).collect()
+    };
+    let selected: Vec<_> = outcome.map_or_else(without_removed, |outcome| outcome.selected.clone());
+    let is_unfit = |removal: &&Removal| removal.cause.is_withdrawal() || removal.cause.is_mismatch();
+    let mut next = Transition {
+        memory: Memory {
+            drain_turns: drain.turns.clone(),
+            verdicts: gathering::lasting_verdicts(turn, &kept),
+            just_lost: just_lost(turn, wanted, &removed),
+            outranked_since: settling::outranked_since(turn, &kept, &removed),
+        },
+        applies_edit: edit.is_applied,
+        scores: outcome.map(|outcome| outcome.scores.clone()).unwrap_or_default(),
+        gained: selected.iter().copied().filter(|cluster| had.binary_search(cluster).is_err()).collect(),
+        deferred: turn.coming.iter().copied().filter(|&cluster| !stays(cluster)).collect(),
+        unfit: kept.iter().filter(is_unfit).map(|removal| removal.cluster).collect(),
+        keeps_silent: kept.iter().any(|removal| removal.silence.is_some()),
+        keeps_entries: pace.keeps_entries || situation.freeze.is_some(),
+        is_paced: pace.holds_clusters,
+        nominations: nominations(turn, &edit, &kept, outcome),
+        nominates_for_edit: !edit.nominations.is_empty(),
+        gathered: gathering::entries(turn, &kept),
+        expires: next_expiry(turn, wanted, &kept),
+        wakes: settling::next_end(&kept),
+        state,
+        must_be_stored,
+        selected,
+        removed,
+        ..Transition::default()
+    };
     guard::store_removals(turn, &next.removed, &mut next.state);
 
     // 6. What leaves by an overlap, and whose overlap is over?
     overlap::decide(turn, wanted, &mut next);
 
-    // 7. Say why, and when to look again.
+    // 7. Say why it is not where it should be.
     let (drain_waits, frozen_drains) = drain.waits(turn, &kept);
-    let recovery = settling::for_recovery(turn, &next);
-    next.holds.extend(freeze::hold(turn, &edit, &kept, frozen_drains, &next.state));
-    next.holds.extend(edit.holds.iter().cloned().chain(hold::explain(turn, &kept)));
-    next.holds.extend(drain.hold(turn).into_iter().chain(recovery).chain(overlap::hold(&next.state)));
+    let frozen = freeze::hold(turn, &edit, &kept, frozen_drains, &next.state);
+    let others = [frozen, drain.hold(turn), settling::for_recovery(turn, &next), overlap::hold(&next.state)];
+    next.holds =
+        edit.holds.into_iter().chain(explain::holds(turn, &kept)).chain(others.into_iter().flatten()).collect();
     next.holds.sort_by_key(|hold| hold.reason);
-    let ends = kept.iter().flat_map(|removal| &removal.keeps).filter_map(Keep::end);
-    let outcomes = [&wanted.applied].into_iter().chain(&wanted.edit).filter_map(|it| it.outcome.as_ref()?.expires);
-    let tolerations = cx.placement().published.iter().filter_map(|&it| schedule::filters::taints::next_change(cx, it));
-    next.expires = ends.chain(outcomes).chain(tolerations).chain(next.expires).filter(|&end| end > cx.now).min();
-    next.wakes = settling::next_end(&kept);
-    next.memory = Memory {
-        drain_turns: drain.turns,
-        verdicts: gathering::lasting_verdicts(turn, &kept),
-        just_lost: just_lost(turn, wanted, &next.removed),
-        outranked_since: settling::outranked_since(turn, &kept, &next.removed),
-    };
-    next.gathered = gathering::entries(turn, &kept);
-    next.unfit =
-        kept.iter().filter(|it| it.cause.is_withdrawal() || it.cause.is_mismatch()).map(|it| it.cluster).collect();
-    next.keeps_silent |= kept.iter().any(|removal| removal.silence.is_some());
-    next.keeps_entries = pace.keeps_entries || situation.freeze.is_some();
-    next.is_paced = pace.holds_clusters;
-    next.is_plain = pinned.is_none()
-        && next.holds.is_empty()
-        && drain_waits.is_empty()
-        && situation.state.leaving.is_empty()
-        && *cx.pins == Pins::default()
-        && !settling::awaits_recovery(turn);
+    let watches = !drain_waits.is_empty() || !situation.state.leaving.is_empty() || settling::awaits_recovery(turn);
+    next.is_plain = pinned.is_none() && next.holds.is_empty() && *cx.pins == Pins::default() && !watches;
     next.drain_waits = drain_waits;
-    next.nominates_for_edit = !edit.nominations.is_empty();
-    next.nominations = match outcome {
-        _ if next.nominates_for_edit => edit.nominations,
-        Some(outcome) => silence::nominations(turn, &kept).unwrap_or_else(|| outcome.nominations.clone()),
-        None => Vec::new(),
-    };
     next
 }
 
+fn next_state(turn: &Turn, wanted: &Wanted, edit: &Judgement, removals: &[Removal]) -> State {
+    let mut state = turn.situation.state.clone();
+    edit.store(&mut state, wanted);
+    gathering::store(turn, removals, &mut state);
+    binding_grace::store(turn, removals, &mut state);
+    following::store(turn, removals, &mut state);
+    if turn.schedule.outcome.is_some() && turn.situation.freeze.is_none() {
+        state.rebalanced = turn.situation.rebalance.map(Into::into).or(state.rebalanced);
+        state.is_recutting = false;
+    }
+    state
+}
+
+fn nominations(turn: &Turn, edit: &Judgement, kept: &[Removal], outcome: Option<&Outcome>) -> Vec<Nomination> {
+    let for_edit = Some(edit.nominations.clone()).filter(|nominations| !nominations.is_empty());
+    for_edit
+        .or_else(|| silence::nominations(turn, kept))
+        .or_else(|| Some(outcome?.nominations.clone()))
+        .unwrap_or_default()
+}
+
+/// When a grace, the brake or a toleration next runs out.
+fn next_expiry(turn: &Turn, wanted: &Wanted, kept: &[Removal]) -> Option<Timestamp> {
+    let ends = kept.iter().flat_map(|removal| &removal.keeps).filter_map(Keep::end);
+    let outcomes = [&wanted.applied].into_iter().chain(&wanted.edit).filter_map(|it| it.outcome.as_ref()?.expires);
+    let tolerations = turn.cx.placement().published.iter().filter_map(|&it| taints::next_change(turn.cx, it));
+    ends.chain(outcomes).chain(tolerations).filter(|&end| end > turn.cx.now).min()
+}
+
+/// The selected clusters that `schedule` doesn't keep, by name. `edited` are the ones that its edit removes, and `shed`
+/// the ones that a drain takes although they are wanted.
+fn find_removals(state: &State, wanted: &Wanted, schedule: &Schedule, edited: &Bits, shed: &Bits) -> Vec<Removal> {
+    let (cx, is_sound) = (&schedule.cx, wanted.is_sound || schedule.outcome.is_some());
+    let removal = |&cluster: &ClusterId| {
+        let silence = Silence::of(cx, cluster).filter(|_| is_sound);
+        let cause = if wanted.preempted.contains(&cluster) {
+            Cause::Preempted
+        } else if edited.contains(cluster) {
+            Cause::Edited
+        } else if let Some(lost) =
+            cause::eviction(cx, cluster, &[]).filter(|_| is_sound).or(cause::withdrawal(cx, cluster))
+        {
+            lost
+        } else if let Some(mismatch) = schedule.outcome.as_ref().and_then(|_| cause::mismatch(cx, cluster)) {
+            following::recognise(state, cx, cluster, mismatch)
+        } else if let Some(silence) = &silence {
+            Cause::Silent(silence.rejection.clone())
+        } else if schedule.outcome.is_none() {
+            return None;
+        } else if cx.pins.drained.contains(cluster) {
+            Cause::Drained
+        } else if cx.rebalance {
+            Cause::Rebalanced
+        } else {
+            Cause::Outranked
+        };
+        Some(Removal { cluster, cause, silence, stage: None, is_approved: false, keeps: Vec::new() })
+    };
+    let unwanted = cx.placement().selected().iter().filter(|&&it| !schedule.selects(it) || shed.contains(it));
+    let mut removals: Vec<_> = unwanted.filter_map(removal).collect();
+    removals.sort_by_key(|removal| cx.cache.name(removal.cluster));
+    removals
+}
+
 /// None if nothing stands in the way of the wanted selection.
-fn select_around_kept(turn: &Turn, removals: &mut [Removal], shed: &Bits, bars_gains: bool) -> Option<Outcome> {
+fn select_around_kept(turn: &Turn, removals: &[Removal], shed: &Bits, bars_gains: bool) -> Option<Outcome> {
     let (cx, wanted) = (turn.cx, turn.schedule.outcome.as_ref()?);
     if !removals.iter().any(Removal::is_kept) && shed.is_empty() && !bars_gains {
         return None;
@@ -213,15 +212,4 @@ fn select_around_kept(turn: &Turn, removals: &mut [Removal], shed: &Bits, bars_g
 fn just_lost(turn: &Turn, wanted: &Wanted, removed: &[Removal]) -> Vec<Name> {
     let newly = removed.iter().map(|removal| turn.cx.cache.name(removal.cluster));
     turn.situation.memory.just_lost.iter().chain(newly).filter(|_| !wanted.is_evaluated).cloned().collect()
-}
-
-impl Turn<'_> {
-    /// Whether a placement without `numberOfClusters` wants another tier in place of all its clusters.
-    pub fn changes_tier(&self) -> bool {
-        let Self { cx, schedule, .. } = self;
-        cx.number.is_none()
-            && !cx.policy.preferences.is_empty()
-            && !self.coming.is_empty()
-            && !cx.placement().selected().iter().any(|&cluster| schedule.selects(cluster))
-    }
 }

@@ -12,7 +12,7 @@ use super::moving::{applied, selected};
 use super::view::{self, Needs};
 use super::{Names, Sim, Watch, placement_of};
 use crate::cache::{Allocation, ClusterId, PlacementId, Requests, Tenure};
-use crate::engine::commit::Published;
+use crate::engine::published::Published;
 use crate::engine::{Key, News, Notice, Reply, Request, Verb};
 use crate::layout::{Layout, split_object_name};
 use crate::schedule::{PreemptionScope, Untimed};

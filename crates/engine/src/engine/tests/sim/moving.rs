@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use super::view::{self, Names};
 use super::{Sim, key};
 use crate::cache::PlacementId;
-use crate::engine::commit::Published;
+use crate::engine::published::Published;
 use crate::policy::MaxRemovals;
 
 #[derive(Clone, Default)]
