@@ -147,7 +147,7 @@ impl Engine {
             }
             true => {
                 let present = Policy::read(&placement.object, self.model.settings.defaults(&placement.object));
-                stored.recover(&placement.object, present.as_deref().ok())
+                stored.recover(&placement.object, present.as_deref().ok(), layout.cluster_count())
             }
             false => stored.decode(),
         };

@@ -74,9 +74,9 @@ impl StoredState {
     }
 
     /// The state of a placement that has clusters. Where none is stored, it is worked out from the placement.
-    pub fn recover(&self, placement: &api::Placement, present: Option<&PlacementSpec>) -> State {
+    pub fn recover(&self, placement: &api::Placement, present: Option<&PlacementSpec>, clusters: usize) -> State {
         self.current().unwrap_or_else(|| {
-            let mut state = present.map_or_else(|| self.decode(), |present| self.migrate(placement, present));
+            let mut state = present.map_or_else(|| self.decode(), |present| self.migrate(placement, present, clusters));
             let asked = placement.metadata.annotations.get(api::REBALANCE_ANNOTATION);
             state.rebalanced = state.rebalanced.or_else(|| asked.map(|value| value.as_str().into()));
             state
@@ -100,7 +100,7 @@ impl StoredState {
         parse(&self.granted)
     }
 
-    fn migrate(&self, placement: &api::Placement, present: &PlacementSpec) -> State {
+    fn migrate(&self, placement: &api::Placement, present: &PlacementSpec, clusters: usize) -> State {
         let edit = parse::<EarlierHold>(&self.held).unwrap_or_default().edit;
         let shown = placement.condition(api::HELD_CONDITION).filter(|condition| condition.status == "True");
         let shows = |reason: HoldReason| shown.is_some_and(|condition| condition.reason == reason.name());
@@ -117,6 +117,8 @@ impl StoredState {
         let awaits_approval = shows(HoldReason::TooManyRemovals);
         if edit.pending {
             state.origin = Origin::BeforeHeldEdit;
+            let selected = i32::try_from(clusters.saturating_sub(state.leaving.len())).unwrap_or(i32::MAX);
+            spec.number_of_clusters = spec.number_of_clusters.map(|number| number.max(selected));
             spec.tolerations.extend(edit.dropped_tolerations);
             spec.require_scores = spec.require_scores.filter(|_| edit.required_scores.is_empty());
             let digest = guard::digest_of(&Spec::new(present));
