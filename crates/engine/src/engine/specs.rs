@@ -82,7 +82,9 @@ impl Specs {
         }
         let Some(stored) = state.spec.as_ref().filter(|_| state.origin != Origin::RequestsOnly).map(Spec::parse) else {
             let unknown = compile(Err(FieldError::new("spec", "has never been applied")));
-            let applied = Compiled { spec: state.spec.clone(), ..unknown };
+            let mut applied = Compiled { spec: state.spec.clone(), ..unknown };
+            let granted_priority = state.spec.as_ref().and_then(|spec| spec.parse().priority);
+            applied.policy.priority = defaults.limits.cap(granted_priority.unwrap_or(0));
             return Self { applied, edit: Some(Box::new(latest)), has_new_limits: false };
         };
         let total = layout.replicas().unwrap_or(0);

@@ -109,6 +109,9 @@ impl StoredState {
         let is_misconfigured = placement.condition(api::MISCONFIGURED_CONDITION).is_some_and(|it| it.status == "True");
         let ungranted = (is_misconfigured || shows(HoldReason::RequestsNotGranted)).then(PlacementSpec::default);
         if let Some(granted) = self.granted().or(ungranted) {
+            if is_misconfigured {
+                spec.priority = granted.priority.or(spec.priority);
+            }
             // Requests that are the same may be spelt differently, and must not pass for an edit.
             if Spec::new(&granted).requests != Spec::new(present).requests {
                 (spec.resource_requests, spec.exclusive_keys) = (granted.resource_requests, granted.exclusive_keys);
