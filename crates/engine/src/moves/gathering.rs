@@ -6,7 +6,7 @@ use super::guard::{self, Case};
 use super::hold::names;
 use super::removal::{Cause, Keep, Removal, Stage};
 use super::situation::Turn;
-use super::state::{ClusterList, State};
+use super::state::{ClusterList, State, fitting};
 use super::sweep::{Entry, Verdict};
 use crate::cache::{ClusterId, Name};
 use crate::schedule::filters::predicates::{self, Reads};
@@ -15,7 +15,9 @@ use crate::schedule::{Context, Rejection};
 /// The names of the namespace's bindings that the spec draws on, whether or not their sets exist.
 fn bindings_in_use(cx: &Context) -> Vec<Name> {
     let is_listed = |set: &&Name| cx.policy.cluster_sets.is_empty() || cx.policy.cluster_sets.contains(&***set);
-    cx.cache.sets.bound_to(&cx.placement().namespace).filter(is_listed).cloned().collect()
+    let bindings = cx.cache.sets.bound_to(&cx.placement().namespace).filter(is_listed);
+    // Deleting a binding that has no room here is judged like any other withdrawal.
+    fitting(bindings.map(|name| (name.clone(), ()))).into_keys().collect()
 }
 
 /// Gives each withdrawal and mismatch its stage.
