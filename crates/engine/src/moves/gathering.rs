@@ -140,6 +140,9 @@ pub(super) fn lasting_verdicts(turn: &Turn, kept: &[Removal]) -> BTreeMap<(Clust
         };
         (turn.schedule.outcome.is_none() && !is_withdrawal) || kept.iter().any(has_passed)
     });
+    // What an applied edit has yet to remove looks like a mismatch from now on, and is no sweep.
+    let edited = kept.iter().filter(|removal| removal.cause == Cause::Edited);
+    verdicts.extend(edited.map(|removal| ((removal.cluster, false), Verdict::Pass)));
     verdicts
 }
 
