@@ -75,7 +75,9 @@ impl StoredState {
 
     /// The state of a placement that has clusters. Where none is stored, it is worked out from the placement.
     pub fn recover(&self, placement: &api::Placement, present: Option<&PlacementSpec>, clusters: usize) -> State {
-        self.current().unwrap_or_else(|| {
+        // Clusters are written only after their spec, so a state that has neither it nor a reason is damaged.
+        let is_complete = |state: &State| state.spec.is_some() || state.origin == Origin::RequestsOnly;
+        self.current().filter(is_complete).unwrap_or_else(|| {
             let mut state = present.map_or_else(|| self.decode(), |present| self.migrate(placement, present, clusters));
             let asked = placement.metadata.annotations.get(api::REBALANCE_ANNOTATION);
             state.rebalanced = state.rebalanced.or_else(|| asked.map(|value| value.as_str().into()));
