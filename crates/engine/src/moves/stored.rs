@@ -133,7 +133,9 @@ impl StoredState {
             if awaits_approval {
                 (state.guarded, state.guard_rule) = (ClusterList::all(), Some(GuardRule::EarlierRelease));
             }
-            if !spec.spread_policy.spread_constraints.is_empty() {
+            // An earlier release's annotation shows that the spread was not ignored.
+            let was_ours = [&self.granted, &self.held, &self.strategy].into_iter().any(Option::is_some);
+            if !was_ours && !spec.spread_policy.spread_constraints.is_empty() {
                 (state.origin, spec.spread_policy) = (Origin::TakenOver, api::SpreadPolicy::default());
             }
         }
