@@ -69,3 +69,30 @@ fn a_drain_does_not_wait_for_settling_and_keeps_its_pace() {
     assert_eq!(sim.decision("younger"), "c1");
     sim.assert_right_at_rest();
 }
+
+#[test]
+fn a_drain_gives_five_minutes_only_to_a_placement_with_several_clusters_that_may_run_twice() {
+    let mut sim = hub_with(3, best(2));
+    sim.drain("c0", 10);
+    after(&mut sim, 100.0, "c0 c1 c2", "Overlapping");
+    sim.restart();
+    after(&mut sim, 199.0, "c0 c1 c2", "Overlapping");
+    after(&mut sim, 1.0, "c1 c2", "");
+
+    let sticky = with(best(2), json!({"sticky": true}));
+    for (spec, expected) in [(best(1), "c1"), (moving(json!({"overlap": "0s"}), best(2)), "c1 c2"), (sticky, "c1 c2")] {
+        let mut sim = hub_with(3, spec);
+        sim.drain("c0", 10);
+        sim.annotate("web", api::REBALANCE_ANNOTATION, Some("1"));
+        after(&mut sim, 0.0, expected, "");
+    }
+}
+
+#[test]
+fn a_drain_moves_nothing_to_a_cluster_that_is_recovering() {
+    let mut sim = hub_with(2, best(1));
+    sim.set_reachable("c1", true);
+    sim.drain("c0", 10);
+    after(&mut sim, 179.0, "c0", "DrainBlocked");
+    after(&mut sim, 1.0, "c1", "");
+}

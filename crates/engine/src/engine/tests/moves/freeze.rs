@@ -168,3 +168,37 @@ fn the_edit_that_ends_a_freeze_is_not_the_cause_of_what_waited() {
         after(&mut sim, 1.0, "c1", "");
     }
 }
+
+#[test]
+fn a_frozen_follower_follows_a_move_that_it_did_not_see_with_a_crash_after_any_write() {
+    let make = || {
+        let mut sim = Sim::with_clusters(4, Settings::default());
+        ["c2", "c3"].into_iter().for_each(|cluster| sim.label(cluster, "zone", "b"));
+        sim.place("db", best(1));
+        sim.place("web", json!({"affinity": {"with": [{"placement": "db", "topologyKey": "zone"}]}}));
+        sim.score("c2", -1);
+        sim.score("c1", -2);
+        sim.score("c3", -2);
+        after(&mut sim, 10.0, "c0 c1", "");
+        freeze(&mut sim, "*");
+        sim
+    };
+    with_crashes(make, |sim| sim.taint("c0", TAINT), |sim| after(sim, 10.0, "c2 c3", ""));
+}
+
+#[test]
+fn no_overlap_ends_and_no_share_shrinks_under_a_freeze() {
+    let spec = |total| moving(json!({"overlap": "1m"}), with(best(1), json!({"replicas": {"total": total}})));
+    let shares = |sim: &Sim| sim.object("web-decision-1")["status"]["decisions"].take();
+    let mut sim = hub_with(2, spec(4));
+    sim.score("c1", 10);
+    after(&mut sim, 10.0, "c0 c1", "Overlapping");
+    let before = shares(&sim);
+    freeze(&mut sim, "red");
+    sim.place("web", spec(1));
+    after(&mut sim, 3600.0, "c0 c1", "Frozen");
+    assert_eq!(shares(&sim), before);
+    freeze(&mut sim, "");
+    after(&mut sim, 1.0, "c1", "");
+    assert_eq!(shares(&sim)[0]["reason"], r#"{"replicas":1}"#);
+}

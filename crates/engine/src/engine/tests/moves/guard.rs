@@ -164,3 +164,79 @@ fn a_score_that_goes_during_a_misconfiguration_is_no_doing_of_the_edit_that_mend
     after(&mut sim, 169.0, "c0 c1", "Unreachable");
     after(&mut sim, 1.0, "c1 c2", "");
 }
+
+#[test]
+fn one_warning_marks_each_wait_for_approval_and_gives_the_token() {
+    let mut sim = hub_with(3, of_tier("gold"));
+    sim.place("web", of_tier("glod"));
+    after(&mut sim, 0.0, "c0 c1 c2", "TooManyRemovals");
+    let message = sim.hold("web").unwrap().message.clone();
+    assert!(message.ends_with(&format!("placewright/approve={}", sim.token("web").unwrap())));
+    sim.taint("c0", TAINT);
+    sim.wait(10.0);
+    sim.restart();
+    after(&mut sim, 10.0, "c1 c2", "TooManyRemovals");
+    assert_eq!(sim.events("web", "AwaitingApproval"), [&message]);
+
+    for tier in ["gold", "glod"] {
+        sim.place("web", of_tier(tier));
+        sim.wait(10.0);
+    }
+    assert_eq!(sim.events("web", "AwaitingApproval").len(), 2);
+}
+
+#[test]
+fn no_cluster_is_meant_by_a_number_of_zero_and_by_a_mismatch_of_the_only_one() {
+    let mut sim = hub_with(2, json!({}));
+    sim.place("web", json!({"numberOfClusters": 0}));
+    after(&mut sim, 0.0, "", "");
+
+    for (clusters, left, held_for) in [(1, "", ""), (2, "c0 c1", "TooManyRemovals")] {
+        let mut sim = hub_with(clusters, of_tier("gold"));
+        ["c0", "c1"].into_iter().for_each(|cluster| sim.label(cluster, "tier", "tin"));
+        after(&mut sim, 5.0, left, held_for);
+    }
+}
+
+#[test]
+fn a_token_that_is_committed_with_the_edit_approves_it_at_once() {
+    let mut first = hub_with(2, of_tier("gold"));
+    first.place("web", of_tier("tin"));
+    first.settle();
+    let mut sim = hub_with(2, json!({"sticky": true}));
+    sim.judges_removals = false;
+    sim.place("web", of_tier("lead"));
+    sim.annotate("web", api::APPROVE_ANNOTATION, first.token("web").as_deref());
+    after(&mut sim, 0.0, "", "");
+    assert_eq!(sim.events("web", "AwaitingApproval"), [""; 0]);
+}
+
+#[test]
+fn the_placements_own_moves_end_a_hold_of_the_guard_but_not_that_of_max_removals() {
+    let unguarded = |spec| moving(json!({"guard": false}), spec);
+    for (limit, left, held_for) in [(json!(null), "", ""), (json!(1), "c0 c1", "TooManyRemovals")] {
+        for tier in ["gold", "glod"] {
+            let spec = |tier| moving(json!({"maxRemovals": limit}), of_tier(tier));
+            let mut sim = hub_with(2, spec("gold"));
+            sim.judges_removals = false;
+            sim.place("web", spec(tier));
+            if tier == "gold" {
+                ["c0", "c1"].into_iter().for_each(|cluster| sim.label(cluster, "tier", "tin"));
+            }
+            after(&mut sim, 10.0, "c0 c1", "TooManyRemovals");
+            sim.place("web", unguarded(spec(tier)));
+            after(&mut sim, 0.0, left, held_for);
+        }
+    }
+}
+
+#[test]
+fn a_crash_after_any_write_of_an_approved_edit_needs_no_second_approval() {
+    let make = || {
+        let mut sim = hub_with(4, with(with(of_tier("gold"), in_groups_of(1)), json!({"sticky": true})));
+        sim.place("web", with(with(best(1), in_groups_of(1)), json!({"sticky": true})));
+        after(&mut sim, 10.0, "c0 c1 c2 c3", "TooManyRemovals");
+        sim
+    };
+    with_crashes(make, |sim| sim.approve("web"), |sim| after(sim, 10.0, "c0", ""));
+}

@@ -1,13 +1,19 @@
-//! Overlap, settling, the removal guard, a freeze, a drain and the binding grace, judged by what the hub shows.
+//! The rules of moves, and their stored state, judged by what the hub shows.
 
 mod binding_grace;
 
+mod defaults;
 mod drain;
+mod fleet;
 mod freeze;
 mod guard;
 mod overlap;
 
 mod settling;
+mod silence;
+mod state;
+mod sweep;
+mod upgrade;
 
 use std::time::Duration;
 
@@ -16,6 +22,7 @@ use serde_json::{Value, json};
 
 use super::sim::*;
 use crate::engine::{Event, Key, Settings};
+use crate::offline::DryRun;
 
 const TAINT: Option<&str> = Some("maintenance");
 
@@ -32,6 +39,13 @@ pub(super) fn hub_with(clusters: usize, spec: Value) -> Sim {
 
 pub(super) fn freeze(sim: &mut Sim, namespaces: &str) {
     sim.configure(|settings| settings.freeze.namespaces = namespaces.parse().unwrap());
+}
+
+/// A score that expires after so many seconds.
+fn score_for(sim: &mut Sim, cluster: &str, value: i64, seconds: u64) {
+    sim.score(cluster, value);
+    let status = json!({"status": {"validUntil": api::time::format(sim.hub.now + Duration::from_secs(seconds))}});
+    sim.hub.apply(Kind::AddOnPlacementScore, &Key::new(cluster, "load"), status);
 }
 
 #[track_caller]

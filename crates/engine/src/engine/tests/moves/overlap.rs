@@ -93,3 +93,45 @@ fn a_misconfiguration_cuts_no_overlap_short() {
     after(&mut sim, 30.0, "c0 c2", "Overlapping");
     after(&mut sim, 1.0, "c2", "");
 }
+
+#[test]
+fn no_overlap_ends_while_the_replacement_is_silent_and_it_ends_once_that_is_back() {
+    let mut sim = hub_with(2, moving(json!({"overlap": "1m"}), best(1)));
+    sim.score("c1", 10);
+    sim.wait(30.0);
+    sim.set_reachable("c1", false);
+    after(&mut sim, 60.0, "c0 c1", "Unreachable");
+    sim.restart();
+    after(&mut sim, 60.0, "c0 c1", "Unreachable");
+    sim.set_reachable("c1", true);
+    after(&mut sim, 0.0, "c1", "");
+}
+
+#[test]
+fn a_silent_cluster_that_the_move_did_not_add_prolongs_no_overlap() {
+    let mut sim = hub_with(3, moving(json!({"overlap": "1m"}), best(2)));
+    sim.score("c2", 10);
+    after(&mut sim, 30.0, "c0 c1 c2", "Overlapping");
+    sim.set_reachable("c0", false);
+    sim.score("c1", -10);
+    after(&mut sim, 30.0, "c0 c2", "Unreachable");
+}
+
+#[test]
+fn an_overlap_that_a_rate_limit_holds_is_not_shown_before_it_begins() {
+    let mut sim = hub_with(2, moving(json!({"overlap": "5m"}), with(best(1), json!({"maxUpdatesPerMinute": 1}))));
+    sim.score("c1", 10);
+    after(&mut sim, 49.0, "c0", "");
+    after(&mut sim, 1.0, "c0 c1", "Overlapping");
+}
+
+#[test]
+fn an_edit_that_ends_stickiness_runs_nothing_twice() {
+    let mut sim = hub_with(2, with(with(best(1), of_tier("gold")), json!({"sticky": true})));
+    sim.configure(|settings| settings.moves.overlap = Some(Duration::from_secs(60)));
+    sim.label("c1", "tier", "tin");
+    sim.place("web", with(best(1), of_tier("tin")));
+    after(&mut sim, 60.0, "c0", "TooManyRemovals");
+    sim.approve("web");
+    after(&mut sim, 0.0, "c1", "");
+}

@@ -145,9 +145,10 @@ impl Sim {
             }
         }
         self.notices.extend(notices);
+        let judges_removals = self.judges_removals;
         before
             .iter()
-            .filter(|(id, _)| !victims.contains(id))
+            .filter(|(id, _)| judges_removals && !victims.contains(id))
             .for_each(|(&id, old)| self.check_move(id, &old.published));
         self.note_holds();
         let model = &self.engine.model;
@@ -178,7 +179,11 @@ impl Sim {
         let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize)
             || (self.quota(namespace).is_some() && is.len() >= was.len());
         let has_new_terms = placement.published.state().requests() != old.published.state().requests();
-        if !(is_full || has_new_terms) && spec.preferences.is_empty() && spec.affinity == api::Affinity::default() {
+        if self.judges_removals
+            && !(is_full || has_new_terms)
+            && spec.preferences.is_empty()
+            && spec.affinity == api::Affinity::default()
+        {
             let is_shed = |cluster: &str| spec.replicas.is_some() && self.seen.is_drained(cluster);
             let gone =
                 was.difference(&is).find(|cluster| self.seen.passes(namespace, &spec, cluster) && !is_shed(cluster));

@@ -91,7 +91,7 @@ impl Sim {
     }
 
     pub fn score(&mut self, cluster: &str, value: i64) {
-        let object = json!({"status": {"scores": [{"name": "free", "value": value}]}});
+        let object = json!({"status": {"scores": [{"name": "free", "value": value}], "validUntil": null}});
         self.hub.apply(Kind::AddOnPlacementScore, &Key::new(cluster, "load"), object);
     }
 

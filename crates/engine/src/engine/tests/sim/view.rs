@@ -175,7 +175,7 @@ impl View {
     pub fn applied(&self, placement: &Key) -> Option<PlacementSpec> {
         let text = self.first_object(placement)?.metadata.annotations.get(api::STATE_ANNOTATION)?;
         let mut spec: PlacementSpec =
-            serde_json::from_value(serde_json::from_str::<Value>(text).unwrap().get("spec")?.clone()).unwrap();
+            serde_json::from_value(serde_json::from_str::<Value>(text).ok()?.get("spec")?.clone()).ok()?;
         let present = self.placement(placement).and_then(|it| api::effective_spec(it).ok()?.replicas.clone());
         let reasons = self.objects_of(placement).into_iter().flat_map(|it| &it.status).flat_map(|it| &it.decisions);
         let reasons = reasons.filter_map(|entry| serde_json::from_str::<Value>(&entry.reason).ok());
