@@ -182,7 +182,7 @@ fn half_a_second_of_the_taint_unavailable_moves_no_database() {
 #[test]
 fn scores_that_all_expire_empty_no_placement_that_requires_them() {
     let mut sim = Sim::with_clusters(4, Settings::default());
-    sim.judges_removals = false;
+    sim.checks_selection = false;
     (0..4).for_each(|index| score_for(&mut sim, &format!("c{index}"), 10, 60));
     sim.place("web", with(best(3), json!({"requireScores": true})));
     after(&mut sim, 59.0, "c0 c1 c2", "");
@@ -305,7 +305,7 @@ fn a_takeover_applies_no_spread_that_would_remove_a_cluster() {
         ("zone", "Removing c1 would take up spreadPolicy", "c0 c2"),
     ] {
         let mut sim = hub_with(3, json!({"numberOfClusters": 2}));
-        sim.judges_removals = false;
+        sim.checks_selection = false;
         sim.label("c2", "zone", "b");
         sim.restart();
         sim.strip_annotations("web");

@@ -202,3 +202,19 @@ fn no_overlap_ends_and_no_share_shrinks_under_a_freeze() {
     after(&mut sim, 1.0, "c1", "");
     assert_eq!(shares(&sim)[0]["reason"], r#"{"replicas":1}"#);
 }
+
+#[test]
+fn a_change_of_tier_that_a_freeze_holds_gains_no_cluster_and_one_that_a_loss_forces_is_made_whole() {
+    let mut sim = hub_with(2, json!({"preferences": [{"labelSelector": {"matchLabels": {"zone": "first"}}}]}));
+    freeze(&mut sim, "red");
+    for cluster in ["c2", "c3"] {
+        sim.join(cluster, "east", 8);
+        sim.label(cluster, "zone", "first");
+    }
+    after(&mut sim, 10.0, "c0 c1", "Frozen");
+    sim.taint("c0", TAINT);
+    after(&mut sim, 10.0, "c1", "Frozen");
+    sim.set_reachable("c1", false);
+    after(&mut sim, 179.0, "c1", "Unreachable");
+    after(&mut sim, 1.0, "c2 c3", "");
+}

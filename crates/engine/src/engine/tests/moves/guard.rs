@@ -204,7 +204,7 @@ fn a_token_that_is_committed_with_the_edit_approves_it_at_once() {
     first.place("web", of_tier("tin"));
     first.settle();
     let mut sim = hub_with(2, json!({"sticky": true}));
-    sim.judges_removals = false;
+    sim.checks_selection = false;
     sim.place("web", of_tier("lead"));
     sim.annotate("web", api::APPROVE_ANNOTATION, first.token("web").as_deref());
     after(&mut sim, 0.0, "", "");
@@ -218,7 +218,7 @@ fn the_placements_own_moves_end_a_hold_of_the_guard_but_not_that_of_max_removals
         for tier in ["gold", "glod"] {
             let spec = |tier| moving(json!({"maxRemovals": limit}), of_tier(tier));
             let mut sim = hub_with(2, spec("gold"));
-            sim.judges_removals = false;
+            sim.checks_selection = false;
             sim.place("web", spec(tier));
             if tier == "gold" {
                 ["c0", "c1"].into_iter().for_each(|cluster| sim.label(cluster, "tier", "tin"));

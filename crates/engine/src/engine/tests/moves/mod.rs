@@ -2,6 +2,7 @@
 
 mod binding_grace;
 
+mod crashes;
 mod defaults;
 mod drain;
 mod fleet;
@@ -52,6 +53,12 @@ fn score_for(sim: &mut Sim, cluster: &str, value: i64, seconds: u64) {
 pub(super) fn after(sim: &mut Sim, seconds: f64, clusters: &str, held_for: &str) {
     sim.wait(seconds);
     assert_eq!((&*sim.decision("web"), sim.held_for("web")), (clusters, held_for));
+}
+
+/// Stops at the moment at which so many seconds are over, before the engine has seen to it.
+fn approach(sim: &mut Sim, seconds: f64) {
+    sim.wait(seconds - 1.0);
+    sim.hub.now += Duration::from_secs(1);
 }
 
 /// Runs `story` without a crash, and then with one after each write in turn of what `change` brings about.

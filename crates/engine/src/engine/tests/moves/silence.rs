@@ -13,7 +13,7 @@ fn a_silent_cluster_goes_with_its_grace_in_the_update_that_replaces_it() {
         [(json!({}), 180.0), (json!({"sticky": true}), 180.0), (json!({"tolerations": [toleration]}), 60.0)]
     {
         let mut sim = hub_with(2, with(best(1), spec));
-        sim.judges_removals = false;
+        sim.checks_selection = false;
         sim.set_reachable("c0", false);
         sim.wait(30.0);
         sim.restart();
@@ -41,7 +41,7 @@ fn without_a_replacement_it_goes_only_while_half_are_well_and_never_from_a_stick
 #[test]
 fn a_cluster_that_the_hub_no_longer_accepts_gets_no_grace() {
     let mut sim = hub_with(1, json!({"sticky": true}));
-    sim.judges_removals = false;
+    sim.checks_selection = false;
     sim.set_reachable("c0", false);
     after(&mut sim, 10.0, "c0", "Unreachable");
     sim.hub.edit(Kind::ManagedCluster, &Key::new("", "c0"), |it| it["spec"]["hubAcceptsClient"] = json!(false));

@@ -3,12 +3,6 @@
 use super::fleet::*;
 use super::*;
 
-/// Stops at the moment at which the batch is due, before the engine has seen to it.
-fn gather(sim: &mut Sim) {
-    sim.wait(4.0);
-    sim.hub.now += Duration::from_secs(1);
-}
-
 fn unbind_both(sim: &mut Sim) {
     ["red", "blue"].into_iter().for_each(|namespace| sim.unbind(namespace, "east"));
 }
@@ -105,7 +99,7 @@ fn cel_that_reads_scores_skips_gathering_and_cel_that_reads_status_makes_no_swee
     ];
     for (expression, change, seconds) in cases {
         let mut sim = Sim::with_clusters(12, Settings::default());
-        sim.judges_removals = false;
+        sim.checks_selection = false;
         (0..12).for_each(|index| sim.score(&format!("c{index}"), 1));
         sim.place("web", matching(expression));
         sim.rest();
@@ -136,7 +130,7 @@ fn a_revocation_is_no_sweep_with_a_crash_after_any_write() {
     let others = of_blue(decisions(&make()));
     let revoke = |sim: &mut Sim| {
         sim.unbind("red", "east");
-        gather(sim);
+        approach(sim, 5.0);
     };
     with_crashes(make, revoke, |sim| {
         sim.wait(5.0);
@@ -207,7 +201,7 @@ fn a_crash_after_any_write_of_a_sweep_releases_none_of_it() {
         assert_eq!(expected.1.len(), 4);
         let change = |sim: &mut Sim| {
             sweep(sim);
-            gather(sim);
+            approach(sim, 5.0);
         };
         with_crashes(small_fleet, change, |sim| {
             sim.wait(60.0);

@@ -124,10 +124,6 @@ fn a_held_edit_that_drops_a_toleration_stays_held_with_its_token() {
         sim.approve("web");
         after(sim, 0.0, "c2", "");
     });
-    upgrade(make, "c0 c1 c2", "TooManyRemovals", |sim| {
-        sim.place("web", json!({}));
-        after(sim, 0.0, "c0 c1 c2", "");
-    });
 }
 
 #[test]
@@ -135,6 +131,7 @@ fn any_other_held_edit_stays_held_with_its_token_until_it_is_approved_or_undone(
     for edit in [of_tier("gold"), best(1), with(by_score(), json!({"requireScores": true}))] {
         let make = || {
             let mut sim = hub_with(3, json!({}));
+            sim.checks_selection = edit.get("requireScores").is_none();
             ["c0", "c1"].into_iter().for_each(|cluster| sim.label(cluster, "tier", "tin"));
             sim.score("c2", 10);
             let required = Vec::from_iter(edit.get("requireScores").map(|_| "AddOn/load/free"));
@@ -148,6 +145,10 @@ fn any_other_held_edit_stays_held_with_its_token_until_it_is_approved_or_undone(
             assert_eq!(sim.token("web").unwrap(), TOKEN);
             sim.approve("web");
             after(sim, 0.0, "c2", "");
+        });
+        upgrade(make, "c0 c1 c2", "TooManyRemovals", |sim| {
+            sim.place("web", json!({}));
+            after(sim, 0.0, "c0 c1 c2", "");
         });
     }
 }

@@ -145,10 +145,10 @@ impl Sim {
             }
         }
         self.notices.extend(notices);
-        let judges_removals = self.judges_removals;
+        let checks_selection = self.checks_selection;
         before
             .iter()
-            .filter(|(id, _)| judges_removals && !victims.contains(id))
+            .filter(|(id, _)| checks_selection && !victims.contains(id))
             .for_each(|(&id, old)| self.check_move(id, &old.published));
         self.note_holds();
         let model = &self.engine.model;
@@ -179,7 +179,7 @@ impl Sim {
         let is_full = spec.number_of_clusters.is_some_and(|number| is.len() >= number as usize)
             || (self.quota(namespace).is_some() && is.len() >= was.len());
         let has_new_terms = placement.published.state().requests() != old.published.state().requests();
-        if self.judges_removals
+        if self.checks_selection
             && !(is_full || has_new_terms)
             && spec.preferences.is_empty()
             && spec.affinity == api::Affinity::default()

@@ -69,8 +69,8 @@ pub struct Sim {
     /// These kinds' watches deliver nothing while it settles.
     pub stalled_kinds: Vec<Kind>,
     pub stalled_lanes: Vec<Lane>,
-    /// Off in a scenario that uses what [`View`] can't work out, and so judges each removal itself.
-    pub judges_removals: bool,
+    /// Off in a scenario that uses what [`View`] can't work out, and so judges each selection itself.
+    pub checks_selection: bool,
     settings: Settings,
     role: Role,
     watches: BTreeMap<Kind, Watch>,
@@ -98,7 +98,7 @@ impl Sim {
             clock_set_back: Duration::ZERO,
             stalled_kinds: Vec::new(),
             stalled_lanes: Vec::new(),
-            judges_removals: true,
+            checks_selection: true,
             settings,
             role: Role::Standby,
             watches: BTreeMap::new(),

@@ -81,7 +81,9 @@ impl Sim {
             }
             if !is_held_for(&[Frozen, TooManyRemovals, Unreachable]) && !self.has_unwritten_decisions() {
                 self.assert_objects(&key, &spec);
-                self.assert_selection(&key, &spec, &priorities);
+                if self.checks_selection {
+                    self.assert_selection(&key, &spec, &priorities);
+                }
             }
         }
         self.assert_a_restart_writes_nothing();
