@@ -68,3 +68,11 @@ then:
   placements: {approved: {match: {env: none}, approve: a}, unapproved: {match: {env: none}}}
   expect: {approved: &frozen {decision: a, held: True/Frozen}, unapproved: *frozen}
 - {flags: {freeze: ""}, expect: {approved: "", unapproved: {decision: a, held: True/TooManyRemovals}}}
+---
+case: a rebalance that waits for a freeze doesn't enforce maxSkew either
+clusters: {a: {copies: 3, labels: {zone: one}}, b: {copies: 3, labels: {zone: two}}}
+placements:
+  p: {moves: {freeze: true}, spreadPolicy: {spreadConstraints: [{topologyKey: zone, topologyKeyType: Label, whenUnsatisfiable: DoNotSchedule}]}}
+then:
+- {clusters: {b: {copies: 1}}, after: 5, expect: {p: a1 a2 a3 b1}}
+- {placements: {p: {annotations: {placewright/rebalance: "1"}}}, expect: {p: {decision: a1 a2 a3 b1, held: True/Frozen}}}

@@ -106,10 +106,14 @@ impl<'a> Ranking<'a> {
         }
         let limit = self.cx.limit().unwrap_or(usize::MAX);
         let balance = prioritizers::in_use(self.cx, Prioritizer::Balance);
+        // In a rebalance, the pinned clusters are not among the published ones.
+        let mut exempt = [&published[..], &self.positions(&self.cx.pins.pinned.to_vec())].concat();
+        exempt.sort_unstable();
+        exempt.dedup();
 
         let mut kept = Vec::new();
         if balance.is_none_or(|balance| !balance.listed && !published.is_empty()) {
-            let picks = self.pick(&levels, &published, limit);
+            let picks = self.pick(&levels, &exempt, limit);
             kept.extend(picks.iter().map(|pick| pick.position));
             kept.retain(|position| balance.is_none() || published.binary_search(position).is_ok());
             kept.sort_unstable();
@@ -119,7 +123,7 @@ impl<'a> Ranking<'a> {
         }
         let mut balanced = self.with_balance(&levels);
         kept.iter().for_each(|&position| balanced[position] += KEPT);
-        self.choice(self.pick(&balanced, &published, limit), kept, levels, Some(balanced))
+        self.choice(self.pick(&balanced, &exempt, limit), kept, levels, Some(balanced))
     }
 
     fn choice(&self, picks: Vec<Pick>, kept: Vec<usize>, levels: Vec<Level>, balanced: Option<Vec<Level>>) -> Choice {
