@@ -32,10 +32,10 @@ impl Filter for Predicates {
     }
 }
 
-/// Whether a verdict that a predicate needs is out of date.
+/// Whether a verdict that a predicate needs is out of date. None is needed of a cluster that is no candidate.
 pub fn is_outdated(cx: &Context, cluster: ClusterId) -> bool {
     let mut expressions = cx.policy.predicates.iter().flat_map(|predicate| &predicate.expressions);
-    expressions.any(|&id| cx.cache.expressions[id].pending.contains(cluster))
+    expressions.any(|&id| cx.cache.expressions[id].pending.contains(cluster)) && cx.is_candidate(cluster)
 }
 
 /// What a mismatch comes from, from the most lasting to the most fleeting.
