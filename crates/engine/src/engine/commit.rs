@@ -147,7 +147,9 @@ impl Engine {
             }
             true => {
                 let present = Policy::read(&placement.object, self.model.settings.defaults(&placement.object));
-                stored.recover(&placement.object, present.as_deref().ok(), layout.cluster_count())
+                let cache = &self.model.cache;
+                let taints = layout.clusters().map(|name| cache.id(name).map_or(&[][..], |id| cache.taints(id)));
+                stored.recover(&placement.object, present.as_deref().ok(), &taints.collect::<Vec<_>>())
             }
             false => stored.decode(),
         };

@@ -84,7 +84,7 @@ pub enum Origin {
     Applied,
     /// There was no state, so it is the spec that was found, less `spreadPolicy`.
     TakenOver,
-    /// An earlier release held an edit. The spec before that edit is unknown, and counts as keeping every cluster.
+    /// An earlier release held an edit, or never saw it. The spec before that edit is unknown, and counts as keeping every cluster.
     BeforeHeldEdit,
     /// Only its requests and keys are known, so nothing can be scheduled by it.
     RequestsOnly,

@@ -1,6 +1,6 @@
 //! The [`State`] as annotations of the first decision object, and the migration from earlier releases' annotations.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use api::{Metadata, PlacementSpec};
 use serde::Deserialize;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::guard;
 use super::hold::HoldReason;
 use super::state::{ClusterList, GuardRule, HeldEdit, Origin, Spec, State};
-use crate::cache::Name;
+use crate::cache::{Effect, Name, Taint};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StoredState {
@@ -73,8 +73,9 @@ impl StoredState {
         })
     }
 
-    /// The state of a placement that has clusters. Where none is stored, it is worked out from the placement.
-    pub fn recover(&self, placement: &api::Placement, present: Option<&PlacementSpec>, clusters: usize) -> State {
+    /// The state of a placement that has clusters. Where none is stored, it is worked out from the placement, and from
+    /// the taints of each of its `clusters`.
+    pub fn recover(&self, placement: &api::Placement, present: Option<&PlacementSpec>, clusters: &[&[Taint]]) -> State {
         // Clusters are written only after their spec, so a state that has neither it nor a reason is damaged.
         let is_complete = |state: &State| state.spec.is_some() || state.origin == Origin::RequestsOnly;
         self.current().filter(is_complete).unwrap_or_else(|| {
@@ -102,14 +103,32 @@ impl StoredState {
         parse(&self.granted)
     }
 
-    fn migrate(&self, placement: &api::Placement, present: &PlacementSpec, clusters: usize) -> State {
-        let edit = parse::<EarlierHold>(&self.held).unwrap_or_default().edit;
+    fn migrate(&self, placement: &api::Placement, present: &PlacementSpec, clusters: &[&[Taint]]) -> State {
+        let mut edit = parse::<EarlierHold>(&self.held).unwrap_or_default().edit;
+        // OCM's status has no generation. An earlier release's shows an edit that was made during the upgrade.
+        let observed =
+            placement.condition(api::SATISFIED_CONDITION).and_then(|condition| condition.observed_generation);
+        let is_unseen = observed.is_some_and(|generation| generation != placement.metadata.generation);
+        if is_unseen {
+            let keys: BTreeSet<_> = clusters
+                .iter()
+                .copied()
+                .flatten()
+                .filter(|it| it.effect == Effect::NoSelect && !it.is_health())
+                .map(|it| &it.key)
+                .collect();
+            let toleration =
+                |key: &Name| api::Toleration { key: key.to_string(), operator: "Exists".into(), ..Default::default() };
+            edit.dropped_tolerations.extend(keys.into_iter().map(toleration));
+            edit.pending = true;
+        }
         let shown = placement.condition(api::HELD_CONDITION).filter(|condition| condition.status == "True");
         let shows = |reason: HoldReason| shown.is_some_and(|condition| condition.reason == reason.name());
         let (mut spec, mut state) = (present.clone(), self.complete(State::default()));
 
         let is_misconfigured = placement.condition(api::MISCONFIGURED_CONDITION).is_some_and(|it| it.status == "True");
-        let ungranted = (is_misconfigured || shows(HoldReason::RequestsNotGranted)).then(PlacementSpec::default);
+        let ungranted =
+            (is_misconfigured || is_unseen || shows(HoldReason::RequestsNotGranted)).then(PlacementSpec::default);
         if let Some(granted) = self.granted().or(ungranted) {
             if is_misconfigured {
                 spec.priority = granted.priority.or(spec.priority);
@@ -122,10 +141,10 @@ impl StoredState {
         let awaits_approval = shows(HoldReason::TooManyRemovals);
         if edit.pending {
             state.origin = Origin::BeforeHeldEdit;
-            let selected = i32::try_from(clusters.saturating_sub(state.leaving.len())).unwrap_or(i32::MAX);
+            let selected = i32::try_from(clusters.len().saturating_sub(state.leaving.len())).unwrap_or(i32::MAX);
             spec.number_of_clusters = spec.number_of_clusters.map(|number| number.max(selected));
             spec.tolerations.extend(edit.dropped_tolerations);
-            spec.require_scores = spec.require_scores.filter(|_| edit.required_scores.is_empty());
+            spec.require_scores = spec.require_scores.filter(|_| edit.required_scores.is_empty() && !is_unseen);
             let digest = guard::digest_of(&Spec::new(present));
             state.held_edit = awaits_approval.then_some(HeldEdit { digest, rule: GuardRule::EarlierRelease });
         } else {

@@ -287,3 +287,22 @@ fn the_hub_of_b678a04_is_taken_over_with_its_holds_and_its_token() {
         ["frozen Frozen ", "guarded TooManyRemovals r27304d7e24dd", "overlapping Overlapping "]
     );
 }
+
+#[test]
+fn a_typo_during_the_upgrade_is_held_like_any_edit() {
+    let tolerating = |key: &str| json!({"tolerations": [{"key": key, "operator": "Exists"}]});
+    for typo in [tolerating("gpus"), with(tolerating("gpu"), of_tier("glod"))] {
+        let make = || {
+            let mut sim = hub_with(1, tolerating("gpu"));
+            sim.taint("c0", Some("gpu"));
+            sim.rest();
+            downgrade(&mut sim, "web", &[]);
+            sim.place("web", typo.clone());
+            sim
+        };
+        upgrade(make, "c0", "TooManyRemovals", |sim| {
+            sim.place("web", tolerating("gpu"));
+            after(sim, 1.0, "c0", "");
+        });
+    }
+}
