@@ -118,7 +118,7 @@ impl Sim {
         for (&id, old) in
             before.iter().filter(|(id, old)| old.published.layout() != model.placements[**id].published.layout())
         {
-            let (was, is) = (names(&old.published.layout()), names(&model.placements[id].published.layout()));
+            let (was, is) = (names(old.published.layout()), names(model.placements[id].published.layout()));
             self.trace(format_args!("{} goes from {was:?} to {is:?}", model.placements[id].key));
             let new = &model.placements[id].published;
             let strategy = |it: &Published| applied(it).map(|spec| spec.decision_strategy);
@@ -251,7 +251,7 @@ impl Sim {
             seen.map(|(_, it)| it.object.metadata().resource_version.parse().unwrap()).max().unwrap_or(0)
         };
         Intent {
-            published: names(&placement.published.layout()),
+            published: names(placement.published.layout()),
             layout: placement.published.layout().clone(),
 
             decisions_seen,
