@@ -40,12 +40,8 @@ fn taken_over(clusters: usize, spec: Value) -> Sim {
     let mut sim = Sim::with_clusters(clusters, Settings { record: false, ..Settings::default() });
     sim.place("web", with(spec, json!({"stableGroups": null})));
     sim.wait(2.0);
-    sim.strip_annotations("web");
-    sim.hub.edit(Kind::Placement, &key("web"), |placement| {
-        placement["spec"]["stableGroups"] = json!(true);
-        let conditions = placement["status"]["conditions"].as_array_mut().unwrap();
-        conditions.iter_mut().for_each(|condition| condition["observedGeneration"] = json!(null));
-    });
+    sim.leave_as_ocm_does("web");
+    sim.hub.edit(Kind::Placement, &key("web"), |placement| placement["spec"]["stableGroups"] = json!(true));
     sim
 }
 

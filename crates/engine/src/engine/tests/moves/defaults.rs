@@ -308,7 +308,7 @@ fn a_takeover_applies_no_spread_that_would_remove_a_cluster() {
         sim.checks_selection = false;
         sim.label("c2", "zone", "b");
         sim.restart();
-        sim.strip_annotations("web");
+        sim.leave_as_ocm_does("web");
         let constraint =
             json!({"topologyKey": topology_key, "topologyKeyType": "Label", "whenUnsatisfiable": "DoNotSchedule"});
         sim.place("web", json!({"numberOfClusters": 2, "spreadPolicy": {"spreadConstraints": [constraint]}}));

@@ -172,7 +172,15 @@ impl Sim {
         self.annotation(&format!("{name}-decision-1"), api::STATE_ANNOTATION).unwrap_or_default()
     }
 
-    /// Leaves the placement's objects as another controller would have written them.
+    /// Leaves the placement as OCM does: with no annotations on its objects, and no generation in its conditions.
+    pub fn leave_as_ocm_does(&mut self, name: &str) {
+        self.strip_annotations(name);
+        self.hub.edit(Kind::Placement, &key(name), |placement| {
+            let conditions = placement["status"]["conditions"].as_array_mut().unwrap();
+            conditions.iter_mut().for_each(|condition| condition["observedGeneration"] = json!(null));
+        });
+    }
+
     pub fn strip_annotations(&mut self, name: &str) {
         let objects = self.hub.view.objects_of(&key(name)).into_iter().map(|object| object.metadata.name.clone());
         for object in objects.collect::<Vec<_>>() {
