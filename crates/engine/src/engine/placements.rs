@@ -185,7 +185,8 @@ impl PlacementState {
 
     pub fn pending_rebalance(&self) -> Option<&str> {
         let wanted = self.object.metadata.annotations.get(api::REBALANCE_ANNOTATION)?;
-        (self.published.state().rebalanced.as_deref() != Some(wanted)).then_some(wanted)
+        (self.published.state().rebalanced.as_deref().map(shortened) != Some(shortened(wanted)))
+            .then_some(shortened(wanted))
     }
 
     pub fn version(&self) -> u64 {
@@ -196,6 +197,11 @@ impl PlacementState {
     pub fn ignore_events_up_to(&mut self, version: u64) {
         self.version_floor = version.saturating_add(1);
     }
+}
+
+/// As much of a rebalance's value as is stored, beside the state.
+fn shortened(value: &str) -> &str {
+    &value[..value.floor_char_boundary(1024)]
 }
 
 pub fn is_ours(metadata: &Metadata, settings: &Settings) -> bool {

@@ -249,10 +249,10 @@ impl Engine {
         let is_due = due.is_some_and(|due| due <= model.now.monotonic || (is_dry_run && is_hub_evaluated));
         model.timers.waits.set(Timer::Batch, due.filter(|_| !is_due));
         if is_due {
-            let has_sweep = || model.placements.iter().any(|(_, it)| it.is_ours() && it.published.state().has_sweep());
-            let continues_sweep = self.is_first_batch && !is_dry_run && has_sweep();
-            for (id, entry, verdict) in self.batch.judge(&model.cache, model.settings.sweep_threshold, continues_sweep)
-            {
+            let inherited =
+                model.placements.iter().filter(|(_, it)| it.is_ours() && self.is_first_batch && !is_dry_run);
+            let inherited: Vec<_> = inherited.map(|(_, placement)| placement.published.state()).collect();
+            for (id, entry, verdict) in self.batch.judge(&model.cache, model.settings.sweep_threshold, &inherited) {
                 model.placements[id].memory.verdicts.insert((entry.cluster, entry.is_withdrawal), verdict);
                 self.queue.mark(model, id);
             }

@@ -25,7 +25,8 @@ pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
     let leaving =
         cx.placement().leaving.iter().copied().filter(|&it| cause::withdrawal(cx, it) == Some(Cause::Unbound));
     let unbound: Vec<_> = kept.chain(leaving).filter(|_| !turn.situation.binding_grace.is_zero()).collect();
-    state.unbound = fitting(unbound.iter().map(|&cluster| (cx.cache.name(cluster).clone(), since(turn, cluster))));
+    state.unbound =
+        fitting(unbound.iter().map(|&cluster| (cx.cache.name(cluster).clone(), since(turn, cluster)))).collect();
     if let Some(latest) = unbound[state.unbound.len()..].iter().map(|&cluster| since(turn, cluster)).max() {
         state.unbound.insert(ALL_CLUSTERS.into(), latest);
     }

@@ -56,9 +56,8 @@ pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
         if is_behind && term.together {
             clusters.extend(old.remove(&key(term)).unwrap_or_default());
         }
-        entries.push((key(term).into(), clusters));
+        entries.push((key(term), clusters));
     }
     // A term that has no room here takes every change for a mismatch.
-    state.followed =
-        fitting(entries.into_iter()).into_iter().map(|(key, clusters)| (key.to_string(), clusters)).collect();
+    state.followed = fitting(entries.into_iter()).collect();
 }

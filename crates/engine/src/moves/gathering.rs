@@ -17,7 +17,7 @@ fn bindings_in_use(cx: &Context) -> Vec<Name> {
     let is_listed = |set: &&Name| cx.policy.cluster_sets.is_empty() || cx.policy.cluster_sets.contains(&***set);
     let bindings = cx.cache.sets.bound_to(&cx.placement().namespace).filter(is_listed);
     // Deleting a binding that has no room here is judged like any other withdrawal.
-    fitting(bindings.map(|name| (name.clone(), ()))).into_keys().collect()
+    fitting(bindings.cloned()).collect()
 }
 
 /// Gives each withdrawal and mismatch its stage.
@@ -122,6 +122,8 @@ pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
     let withdrawals = kept().filter(|it| is_at(it, Stage::Passed) && it.cause.is_withdrawal());
 
     state.guard_rule = kept().find_map(guard_rule).or(old.guard_rule).filter(|_| !guarded.is_empty());
+    let is_unbinding = kept().any(|removal| is_at(removal, Stage::Swept) && is_revoked(turn, removal));
+    state.sweeps_bindings = (old.sweeps_bindings || is_unbinding) && !swept.is_empty();
     state.swept = ClusterList::at_least(swept.into_iter());
     state.guarded = ClusterList::at_least(guarded.into_iter());
     state.passed_mismatches = ClusterList::at_most(mismatches.into_iter());

@@ -71,7 +71,7 @@ pub(super) fn store_removals(turn: &Turn, removed: &[Removal], state: &mut State
     }
     let past = |removal: &Removal| PastRemoval { time: cx.now, approved: removal.is_approved };
     let earlier = recent_removals(state, cx.now).map(|(name, past)| (name.clone(), *past));
-    state.removed = fitting(earlier.chain(counted().map(|it| (cx.cache.name(it.cluster).clone(), past(it)))));
+    state.removed = fitting(earlier.chain(counted().map(|it| (cx.cache.name(it.cluster).clone(), past(it))))).collect();
 }
 
 /// Users commit it, so it must stay the same in every release. It begins with a letter, which YAML reads as text.

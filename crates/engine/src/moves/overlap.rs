@@ -7,7 +7,7 @@ use super::hold::{Hold, HoldReason, round_up};
 use super::next::Transition;
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::{Turn, Wanted};
-use super::state::{ClusterList, State};
+use super::state::{ClusterList, State, fitting};
 use super::{binding_grace, room};
 use crate::cache::ClusterId;
 use crate::clock::later;
@@ -96,7 +96,10 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
 
     let leaving = || next.state.leaving.keys().filter_map(|name| cx.cache.id(name));
     let leaving_taints: Vec<_> = leaving().flat_map(|cluster| cx.cache.taints(cluster)).collect();
-    excuses.retain(|it| leaving_taints.iter().any(|taint| taints::is_covered(taint, std::slice::from_ref(it), cx.now)));
+    let is_needed = |it: &Toleration| {
+        leaving_taints.iter().any(|taint| taints::is_covered(taint, std::slice::from_ref(it), cx.now))
+    };
+    let excuses: Vec<_> = fitting(excuses.into_iter().filter(is_needed)).collect();
     let excuse_ends = excuses.iter().flat_map(|it| leaving_taints.iter().filter_map(|taint| it.end(taint)));
     next.expires = excuse_ends.chain(next.expires).filter(|&end| end > cx.now).min();
     let replacements = replacements.iter().filter(|_| leaving().next().is_some()).map(|&it| cx.cache.name(it));

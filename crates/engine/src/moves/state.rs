@@ -32,6 +32,9 @@ pub struct State {
     /// The clusters whose removal was part of a sweep, and awaits approval.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) swept: ClusterList,
+    /// The sweep came from deleting bindings in several namespaces.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) sweeps_bindings: bool,
     /// The mismatched clusters that the guard holds, and by which rule.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) guarded: ClusterList,
@@ -128,7 +131,7 @@ impl State {
         self.spec.as_ref()?.requests.as_ref()
     }
 
-    pub fn has_sweep(&self) -> bool {
+    pub(super) fn has_sweep(&self) -> bool {
         !self.swept.0.is_empty()
     }
 
@@ -202,7 +205,7 @@ impl ClusterList {
 
     /// For a list that lets clusters go: it has as many of the names as fit.
     pub fn at_most<'a>(names: impl Iterator<Item = &'a Name>) -> Self {
-        Self(fitting(names.map(|name| (name.clone(), ()))).into_keys().collect())
+        Self(fitting(names.cloned()).collect())
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -211,13 +214,12 @@ impl ClusterList {
 }
 
 /// As many of the entries as one list has room for.
-pub(super) fn fitting<T: Serialize>(entries: impl Iterator<Item = (Name, T)>) -> BTreeMap<Name, T> {
+pub(super) fn fitting<T: Serialize>(entries: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
     let mut bytes = 0;
-    let fits = |entry: &(Name, T)| {
-        bytes += serde_json::to_string(entry).map_or(0, |json| json.len());
+    entries.take_while(move |entry| {
+        bytes += serde_json::to_string(entry).map_or(0, |json| json.len() + 1);
         bytes <= LIST_BYTES
-    };
-    entries.take_while(fits).collect()
+    })
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -127,8 +127,7 @@ impl StoredState {
         let (mut spec, mut state) = (present.clone(), self.complete(State::default()));
 
         let is_misconfigured = placement.condition(api::MISCONFIGURED_CONDITION).is_some_and(|it| it.status == "True");
-        let ungranted =
-            (is_misconfigured || is_unseen || shows(HoldReason::RequestsNotGranted)).then(PlacementSpec::default);
+        let ungranted = (is_misconfigured || shows(HoldReason::RequestsNotGranted)).then(PlacementSpec::default);
         if let Some(granted) = self.granted().or(ungranted) {
             if is_misconfigured {
                 spec.priority = granted.priority.or(spec.priority);

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::state::State;
 use crate::cache::{Cache, ClusterId, Name, PlacementId};
 use crate::clock::Monotonic;
 
@@ -65,13 +66,15 @@ impl Batch {
         (!self.is_empty()).then(|| if is_hub_evaluated { latest.min(self.last + QUIET) } else { latest })
     }
 
-    /// Empties the batch. If it `continues_sweep`, it may be the rest of a sweep that a crash left half stored.
-    pub fn judge(&mut self, cache: &Cache, percent: u8, continues_sweep: bool) -> Vec<(PlacementId, Entry, Verdict)> {
+    /// Empties the batch. It may be the rest of a sweep that a crash left half stored in the `earlier` states.
+    pub fn judge(&mut self, cache: &Cache, percent: u8, earlier: &[&State]) -> Vec<(PlacementId, Entry, Verdict)> {
+        let continues_sweep = earlier.iter().any(|state| state.has_sweep());
+        let continues_unbinding = earlier.iter().any(|state| state.sweeps_bindings);
         let batch = std::mem::take(&mut self.entries);
         let all = || batch.iter().flat_map(|(&id, entries)| entries.iter().map(move |&entry| (id, entry)));
         let namespace = |id: PlacementId| &cache.placements[id].namespace;
         let revoking: BTreeSet<_> = all().filter(|(_, entry)| entry.is_revoked).map(|(id, _)| namespace(id)).collect();
-        let is_revocation = |it: Entry| it.is_revoked && revoking.len() == 1 && (it.is_held || !continues_sweep);
+        let is_revocation = |it: Entry| it.is_revoked && revoking.len() == 1 && (it.is_held || !continues_unbinding);
 
         let mut losses: BTreeMap<&Name, Vec<ClusterId>> = BTreeMap::new();
         for (id, entry) in all().filter(|&(_, entry)| entry.counts && !is_revocation(entry)) {

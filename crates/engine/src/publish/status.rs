@@ -78,7 +78,12 @@ impl Report {
 
     pub fn differs_only_in_message(&self, other: &Self) -> bool {
         let gist = |it: &Self| (it.generation, it.reason, it.problem.is_some());
-        gist(self) == gist(other) && self.holds.iter().map(|it| it.reason).eq(other.holds.iter().map(|it| it.reason))
+        gist(self) == gist(other)
+            && self
+                .holds
+                .iter()
+                .map(|it| (it.reason, &it.token))
+                .eq(other.holds.iter().map(|it| (it.reason, &it.token)))
     }
 
     /// `current`, with everything that the controller owns brought up to date. One whose name is too long has no objects.

@@ -126,7 +126,7 @@ fn assert_is_written_as_read(annotations: &[(&str, &str)]) {
 fn the_stored_format_is_written_as_it_is_read() {
     let state = concat!(
         r#"{"version":"3","spec":{"numberOfClusters":2,"resourceRequests":{"cpu":"2"}},"origin":"TakenOver","#,
-        r#""bindings":["east"],"heldEdit":{"digest":"r0123456789ab","rule":"NoClusterLeft"},"swept":["a","b"],"#,
+        r#""bindings":["east"],"heldEdit":{"digest":"r0123456789ab","rule":"NoClusterLeft"},"swept":["a","b"],"sweepsBindings":true,"#,
         r#""guarded":["*"],"guardRule":{"MaxRemovals":{"allowed":2,"earlier":1}},"passedMismatches":["c"],"#,
         r#""passedWithdrawals":["d"],"unbound":{"d":"2026-01-01T00:00:00Z"},"#,
         r#""removed":{"e":{"time":"2026-01-01T00:01:00.5Z","approved":true}},"#,

@@ -257,3 +257,14 @@ fn a_cluster_that_a_sweep_keeps_is_still_evicted_and_replaced_when_silent() {
     sim.taint("c1", TAINT);
     after(&mut sim, 0.0, "c2 c3", "TooManyRemovals");
 }
+
+#[test]
+fn a_revocation_that_a_new_leader_finds_joins_no_sweep() {
+    let mut sim = small_fleet();
+    mistype_label(&mut sim, &["c0", "c1", "c2"]);
+    after(&mut sim, 10.0, "c0 c1 c2 c3", "TooManyRemovals");
+    sim.unbind("red", "east");
+    sim.restart();
+    after(&mut sim, 10.0, "", "");
+    assert_eq!(sim.decision("blue-web"), "c0 c1 c2 c3");
+}
