@@ -68,3 +68,10 @@ then:
 - {placements: {first: null}, orphan: true, expect: {second: ""}}
 - {restart: true, orphan: true, expect: {second: ""}}
 - {expect: {second: a}}
+---
+case: a rebalance applies the new terms even if they fit nowhere
+clusters: {a: {allocatable: {cpu: "4"}}}
+placements: {p: {resourceRequests: {cpu: "4"}}}
+then:
+- {placements: {p: {resourceRequests: {cpu: "5"}}}, expect: {p: {decision: a, held: True/RequestsNotGranted}}}
+- {placements: {p: {annotations: {placewright/rebalance: now}}}, expect: {p: ""}}

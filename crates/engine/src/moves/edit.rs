@@ -37,7 +37,7 @@ pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
     let mut removed: Bits =
         cx.placement().selected().iter().copied().filter(|&it| removes(wanted, edit, judged, it)).collect();
     removed.add(&left_without_successor(wanted, judged, &removed));
-    if removed.is_empty() && judged.selected.is_empty() {
+    if removed.is_empty() && judged.selected.is_empty() && !cx.rebalance {
         // All its clusters are going anyway, so what the edit would take is their replacements.
         removed = wanted.applied.outcome.iter().flat_map(|applied| applied.selected.iter().copied()).collect();
     }
