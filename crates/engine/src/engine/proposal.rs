@@ -12,8 +12,9 @@ use crate::cache::{Bits, ClusterId, Effect, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
 use crate::layout::{self, Account, Keep, Layout, Shares};
 use crate::moves::{Cause, HoldReason, Schedule, Situation, Spec, Transition, Wanted};
+use crate::policy::Prioritizer;
 use crate::schedule::filters::scores;
-use crate::schedule::{self, Context, Outcome, Stopwatch};
+use crate::schedule::{self, Context, Outcome, Stopwatch, prioritizers};
 
 /// Why a placement has a turn.
 #[derive(Clone, Copy)]
@@ -130,8 +131,9 @@ pub fn lay_out(
     };
 
     let has_edit = !next.applies_edit && placement.specs.edit.as_ref().is_some_and(|it| it.policy.problem.is_none());
+    // The short cuts know only the applied spec, and nothing of a rebalance that a freeze holds.
     match &mut last_evaluation {
-        Some(last) if has_edit => last.watch_edit(),
+        Some(last) if has_edit || (cx.rebalance && situation.freeze.is_some()) => last.watch_edit(),
         Some(last) if !next.is_plain => last.hold(),
         _ => {}
     }
@@ -207,7 +209,10 @@ pub fn objects_for(cx: &Context, previous: &Layout, clusters: &Bits) -> Layout {
 
 fn is_partial(cx: &Context, next: &Transition) -> bool {
     let given_up = || next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
-    let is_changed = next.applies_edit || !next.gained.is_empty() || given_up().next().is_some();
+    // A negative Steady wants other clusters at every evaluation, so its moves must start none.
+    let moves =
+        (!next.gained.is_empty() || given_up().next().is_some()) && prioritizers::weight(cx, Prioritizer::Steady) >= 0;
+    let is_changed = next.applies_edit || next.must_be_stored || moves;
     // A short placement's status counts a cordoned cluster as rejected once it is given up.
     let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
     (is_changed && !next.is_plain)
