@@ -125,6 +125,7 @@ clusters: {a: {scores: {free: -10}}, b: {scores: {free: -90}, validUntil: 100}}
 placements: {p: {numberOfClusters: 1, byScore: free}}
 then:
 - {at: 9000, expect: {p: a}}
+- {clusters: {c: {scores: {free: -5}}}, expect: {p: c}}
 - {clusters: {b: {scores: {free: 0}, validUntil: null}}, expect: {p: b}}
 ---
 case: the brake holds a sticky placement while it is on, and another for 15 minutes after the last cluster fell silent

@@ -39,3 +39,11 @@ pub(super) fn keep(turn: &Turn, removal: &Removal, spared: &Bits) -> Option<Keep
     };
     is_doubtful.then_some(Keep::Doubt)
 }
+
+/// The doubtful clusters, if one would take a place that ranking frees. The place then goes to the best of the others.
+pub(super) fn barred(turn: &Turn, removals: &[Removal]) -> Option<Bits> {
+    let gives_way = |it: &Removal| !it.is_kept() && it.cause.is_by_ranking() && !room::misfits(turn.cx, it.cluster);
+    let outcome =
+        turn.schedule.outcome.as_ref().filter(|_| turn.cx.number.is_some() && removals.iter().any(gives_way))?;
+    Some(doubtful(turn.cx, &outcome.eligible)).filter(|barred| turn.coming.iter().any(|&it| barred.contains(it)))
+}

@@ -187,7 +187,8 @@ fn find_removals(state: &State, wanted: &Wanted, schedule: &Schedule, edited: &B
 /// None if nothing stands in the way of the wanted selection.
 fn select_around_kept(turn: &Turn, removals: &[Removal], shed: &Bits, bars_gains: bool) -> Option<Outcome> {
     let (cx, wanted) = (turn.cx, turn.schedule.outcome.as_ref()?);
-    if !removals.iter().any(Removal::is_kept) && shed.is_empty() && !bars_gains {
+    let doubtful = doubt::barred(turn, removals);
+    if !removals.iter().any(Removal::is_kept) && shed.is_empty() && !bars_gains && doubtful.is_none() {
         return None;
     }
     // A change of tier is one move, held or made whole. An edit that is applied has made it.
@@ -196,7 +197,7 @@ fn select_around_kept(turn: &Turn, removals: &[Removal], shed: &Bits, bars_gains
     for removal in removals.iter().filter(|removal| !removal.is_kept()) {
         pinned.set(removal.cluster, holds_tier && removal.cause == Cause::Outranked);
     }
-    let mut barred = Bits::default();
+    let mut barred = doubtful.unwrap_or_default();
     if cx.number.is_none() {
         barred.clone_from(&wanted.eligible);
         barred.subtract(&pinned);
