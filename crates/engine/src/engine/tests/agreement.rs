@@ -1,4 +1,4 @@
-//! The incremental engine agrees with the plain reference, under seeded sequences of events.
+//! The incremental engine agrees with the plain reference, and its skips with plain evaluations, under seeded sequences of events.
 
 mod dice;
 mod properties;
@@ -8,7 +8,7 @@ mod world;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use referee::Tally;
+use referee::{Oracle, Tally};
 use world::{Theme, World};
 
 fn seeds() -> impl Iterator<Item = u64> {
@@ -16,10 +16,10 @@ fn seeds() -> impl Iterator<Item = u64> {
 }
 
 /// Each of `expected` must have happened once in three seeds or more, or the generators have lost their aim.
-fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
+fn play(theme: Theme, oracle: Oracle, rounds: usize, expected: &[&str]) {
     let (mut tally, mut failed) = (Tally::new(), Vec::new());
     for seed in seeds() {
-        let mut world = World::new(theme, seed);
+        let mut world = World::new(theme, oracle, seed);
         if catch_unwind(AssertUnwindSafe(|| world.play(rounds))).is_err() {
             if failed.is_empty() {
                 println!("{}", world.referee.log.join("\n"));
@@ -30,10 +30,14 @@ fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
         world.referee.tally.into_iter().for_each(|(what, count)| *tally.entry(what).or_default() += count);
     }
     println!("{theme:?}: {tally:?}");
-    assert!(failed.is_empty(), "the engine and the reference differ with the seeds {failed:?}");
+    assert!(failed.is_empty(), "the engine and its oracle differ with the seeds {failed:?}");
     for what in expected.iter().filter(|_| seeds().count() >= 30) {
         assert!(tally.get(what).is_some_and(|count| *count >= seeds().count() / 3), "too few of {what:?}: {tally:?}");
     }
+}
+
+fn agree(theme: Theme, rounds: usize, expected: &[&str]) {
+    play(theme, Oracle::Reference, rounds, expected);
 }
 
 #[test]
@@ -73,4 +77,30 @@ fn on_everything_at_once() {
         50,
         &["moves", "held updates", "updates that did only what they must", "misconfigurations"],
     );
+}
+
+#[test]
+fn skips_under_holds_on_close_rankings() {
+    play(Theme::Alone, Oracle::PlainEvaluation, 200, &["Unreachable", "Settling"]);
+}
+
+#[test]
+fn skips_under_holds_on_spread() {
+    play(Theme::SpreadByScore, Oracle::PlainEvaluation, 80, &["Unreachable", "Settling"]);
+}
+
+#[test]
+fn skips_under_holds_among_neighbours() {
+    play(Theme::Neighbours, Oracle::PlainEvaluation, 70, &["Unreachable", "RequestsNotGranted", "held edits"]);
+}
+
+#[test]
+fn skips_under_holds_and_quotas() {
+    play(Theme::Quotas, Oracle::PlainEvaluation, 50, &["Unreachable", "RequestsNotGranted"]);
+}
+
+#[test]
+fn skips_under_holds_on_everything_at_once() {
+    let expected = ["Unreachable", "TooManyRemovals", "Frozen", "Overlapping", "held edits", "gatherings"];
+    play(Theme::Everything, Oracle::PlainEvaluation, 100, &expected);
 }

@@ -1,6 +1,6 @@
 //! The engine's tests. They run on a simulated clock, with no I/O.
 
-//mod agreement;
+mod agreement;
 mod cases;
 mod causes;
 mod corners;
@@ -14,7 +14,7 @@ mod ownership;
 mod pacing;
 mod parts;
 mod record;
-//mod reference;
+mod reference;
 mod shares;
 mod sim;
 mod tenants;

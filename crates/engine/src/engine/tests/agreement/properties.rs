@@ -4,7 +4,7 @@ use crate::engine::tests::reference::{Answer, Names, Question};
 
 /// Returns the number of new picks that a `DoNotSchedule` constraint applied to.
 pub fn no_new_pick_breaks_max_skew(question: &Question, answer: &Answer) -> usize {
-    if answer.misconfigured {
+    if answer.spec.is_none() {
         return 0;
     }
     let is_new = |name: &&String| question.rebalance || !question.published.contains(*name);
@@ -36,7 +36,8 @@ pub fn evaluating_again_changes_nothing(question: &Question, answer: &Answer) {
         return;
     }
     let mut taints = question.hub.clusters.values().flat_map(|(cluster, _)| &cluster.spec.taints);
-    let has_unwell = question.hub.clusters.keys().any(|name| question.hub.is_unwell(name));
+    let has_unwell =
+        question.hub.clusters.keys().any(|name| question.is_unwell(name) || question.hub.is_recovering(name));
     let has_tiers = !spec.preferences.is_empty() || has_unwell || taints.any(|taint| taint.effect == "PreferNoSelect");
     let limits_skew = spec.spread_policy.spread_constraints.iter().any(|c| c.when_unsatisfiable == "DoNotSchedule");
     let mut published: Names = answer.selected.iter().cloned().collect();

@@ -1,6 +1,7 @@
 //! Drives the engine one turn at a time, and shows the reference the same hub.
 
 mod checks;
+mod plain;
 
 use std::collections::BTreeMap;
 
@@ -18,9 +19,19 @@ use crate::schedule::Untimed;
 /// How often each thing of interest happened.
 pub type Tally = BTreeMap<&'static str, usize>;
 
+/// What the engine is held against.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Oracle {
+    /// The reference, under settings that leave few holds.
+    Reference,
+    /// A copy of itself that skips no evaluation, under any settings.
+    PlainEvaluation,
+}
+
 const MOST_STEPS: usize = 5_000;
 
 pub struct Referee {
+    oracle: Oracle,
     dry_run: DryRun,
     hub: Hub,
     holdings: BTreeMap<Key, Holdings>,
@@ -36,8 +47,9 @@ pub struct Referee {
 }
 
 impl Referee {
-    pub fn new(settings: Settings, now: Timestamp, seed: u64) -> Self {
+    pub fn new(oracle: Oracle, settings: Settings, now: Timestamp, seed: u64) -> Self {
         Self {
+            oracle,
             log: vec![format!("{settings:?}")],
             dry_run: DryRun::new(settings.clone(), now),
             hub: Hub::new(settings, now),
@@ -78,6 +90,7 @@ impl Referee {
             record.stirred |= differs(api::DISABLE_ANNOTATION);
         }
         self.hub.put(object.clone());
+        self.note_binding(kind);
         self.tell(Event::Put(object));
     }
 
@@ -85,12 +98,20 @@ impl Referee {
         let Some(version) = self.dry_run.store.remove(kind, key) else { return };
         self.log.push(format!("remove {kind} {key}"));
         self.hub.remove(kind, key);
-        if kind != Kind::Placement {
-            return self.tell(Event::Deleted { kind, key: key.clone(), version });
-        }
+        self.note_binding(kind);
+        self.tell(Event::Deleted { kind, key: key.clone(), version });
+    }
+
+    /// The state names the bindings in use, so any change of one may be followed by an evaluation.
+    fn note_binding(&mut self, kind: Kind) {
+        self.records.values_mut().for_each(|record| record.stirred |= kind == Kind::ManagedClusterSetBinding);
+    }
+
+    /// Deletes the objects of a placement that is gone.
+    pub fn collect_garbage(&mut self, key: &Key) {
         self.holdings.remove(key);
         self.records.remove(key);
-        self.tell(Event::Deleted { kind, key: key.clone(), version });
+        self.hub.applied.remove(key);
         let objects = self.dry_run.store.list(Kind::PlacementDecision).map(|object| Key::of(object.metadata()));
         let owned = |object: &Key| object.namespace == key.namespace && object.name.starts_with(&*key.name);
         for object in objects.filter(owned).collect::<Vec<_>>() {
@@ -105,12 +126,8 @@ impl Referee {
         self.tell(Event::Listed { kind, objects, unreadable: Vec::new() });
     }
 
-    /// A new process takes over, unless it would have to guess at the outage brake.
     pub fn restart(&mut self) {
         self.settle();
-        if self.hub.brake_is_on() || self.dry_run.engine.model.cache.unreachable.len() >= 5 {
-            return;
-        }
         self.log.push("restart".into());
         self.dry_run.engine = Engine::new(self.hub.settings.clone());
         self.records.values_mut().for_each(|record| record.stirred = true);
@@ -121,12 +138,6 @@ impl Referee {
 
     fn tell(&mut self, event: Event) {
         if self.watching {
-            if let Event::Put(Object::Cluster(..))
-            | Event::Deleted { kind: Kind::ManagedCluster, .. }
-            | Event::Listed { .. } = event
-            {
-                self.count_unreachable();
-            }
             self.dry_run.send(event);
             self.forget_written();
             self.observe();
@@ -143,17 +154,18 @@ impl Referee {
     }
 
     fn take_turn(&mut self) -> bool {
-        if self.count_unreachable() {
-            self.observe();
-        }
         let engine = &mut self.dry_run.engine;
         engine.catch_up(self.hub.now.into());
+        if self.oracle == Oracle::PlainEvaluation {
+            return self.take_step();
+        }
         let Some(id) = engine.next_turn() else { return false };
-        let key = engine.model.placements[id].key.clone();
-        let was_writing = engine.model.placements[id].active().is_some_and(|active| active.update.is_some());
-        let had_edit = engine.model.placements[id].moves.edit.is_some();
-        if engine.take_turn(id, &Untimed) {
-            self.check_evaluation(&key, was_writing, had_edit);
+        let placement = &engine.model.placements[id];
+        let (key, was_writing) = (placement.key.clone(), placement.update().is_some());
+        let state = placement.published.state().clone();
+        if engine.serve(id, &Untimed) {
+            let stores = state != *engine.model.placements[id].published.state();
+            self.check_evaluation(&key, was_writing, stores);
             self.observe();
         }
         self.forget_written();
@@ -188,7 +200,10 @@ impl Referee {
         }
         assert!(self.work(MOST_STEPS) && self.work(1), "the engine does not come to rest");
         while self.dry_run.engine.next_notice().is_some() {}
-        self.check_skips();
+        match self.oracle {
+            Oracle::Reference => self.check_skips(),
+            Oracle::PlainEvaluation => self.check_against_plain_evaluation(),
+        }
     }
 
     /// Stops at every timer on the way.
@@ -206,7 +221,8 @@ impl Referee {
 
     /// When input stops, writes stop.
     pub fn come_to_rest(&mut self) {
-        self.pass(180);
+        // The brake is the longest wait.
+        self.pass(1800);
         assert_eq!(
             self.dry_run.engine.next_wake().map(|wake| wake.wall),
             None,

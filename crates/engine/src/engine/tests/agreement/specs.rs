@@ -93,6 +93,24 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     spec
 }
 
+/// Takes out the scores that change without an evaluation, which a plain one would see, and at times adds a freeze.
+pub fn adapt_to_plain_evaluation(dice: &mut Dice, theme: Theme, spec: &mut Value) {
+    let configurations = &mut spec["prioritizerPolicy"]["configurations"];
+    let mut entries = configurations.as_array().cloned().unwrap_or_default();
+    entries.retain(|entry| {
+        let name = entry["scoreCoordinate"]["builtIn"].as_str().unwrap_or_default();
+        // A negative Steady wants another cluster at each evaluation.
+        !(name.ends_with("Allocated") || (name == "Steady" && entry["weight"] == -1))
+    });
+    if theme != Theme::Alone {
+        entries.push(json!({"scoreCoordinate": {"type": "BuiltIn", "builtIn": "Balance"}, "weight": 0}));
+    }
+    *configurations = json!(entries);
+    if dice.uses("freezes", 30) && dice.chance(30) {
+        spec["moves"] = json!({"freeze": true});
+    }
+}
+
 fn add_neighbours(dice: &mut Dice, name: &str, spec: &mut Value) {
     if dice.uses("requests", 80) && dice.chance(85) {
         spec["resourceRequests"] = json!({"cpu": dice.pick(&["1", "2", "2500m", "4"])});

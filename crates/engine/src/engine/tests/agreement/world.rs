@@ -7,10 +7,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::dice::Dice;
-use super::referee::Referee;
+use super::referee::{Oracle, Referee};
 use super::specs::{self, EFFECTS, LABELS, SCORE_OBJECTS, SETS, TAINTS, VALUES};
 use crate::engine::{Key, Settings};
-use crate::schedule::{OutageSettings, PreemptionScope};
+use crate::policy::Moves;
+use crate::schedule::PreemptionScope;
 
 pub const PLACEMENTS: [&str; 4] = ["p", "q", "r", "s"];
 const NAMESPACES: [&str; 2] = ["one", "two"];
@@ -38,19 +39,23 @@ pub struct World {
     pub referee: Referee,
     dice: Dice,
     theme: Theme,
+    oracle: Oracle,
     clusters: &'static [&'static str],
 }
 
 impl World {
-    pub fn new(theme: Theme, seed: u64) -> Self {
+    pub fn new(theme: Theme, oracle: Oracle, seed: u64) -> Self {
         let mut dice = Dice::new(seed * 5 + theme as u64);
-        let (grace, recovery) = (Duration::from_secs(dice.pick(&[0, 0, 10])), Duration::from_secs(15));
         let mut settings = Settings {
-            outage: OutageSettings { grace, recovery, ..OutageSettings::default() },
+            outage_recovery: Duration::from_secs(15),
             preemption: dice.pick(&[PreemptionScope::Hub, PreemptionScope::Namespace]),
-            healthy_first: dice.chance(40),
             stable_groups: seed % 3 == 2,
-            ..Settings::default()
+            ..match oracle {
+                Oracle::Reference => {
+                    Settings { healthy_first: dice.chance(40), outage_threshold: 100, ..Settings::like_ocm() }
+                }
+                Oracle::PlainEvaluation => with_short_waits(&mut dice),
+            }
         };
         if theme == Theme::Quotas {
             settings.tenants = format!("one: {{quota: {{cpu: {}}}}}", dice.pick(&[2, 5, 8, 12])).parse().unwrap();
@@ -66,7 +71,7 @@ impl World {
         };
         let clusters = &CLUSTERS[..dice.pick(&sizes)];
         let start = Timestamp::from_second(1_800_000_000).unwrap();
-        Self { referee: Referee::new(settings, start, seed), dice, theme, clusters }
+        Self { referee: Referee::new(oracle, settings, start, seed), dice, theme, oracle, clusters }
     }
 
     pub fn play(&mut self, rounds: usize) {
@@ -128,6 +133,7 @@ impl World {
             9 => self.change_behind_a_broken_watch(),
             10 if self.dice.uses("outages", 40) => self.change_reachability(),
             11 if self.dice.uses("restarts", 30) => self.referee.restart(),
+            12 | 13 if self.oracle == Oracle::PlainEvaluation => self.change_health(name),
             _ => self.change_cluster(name),
         }
     }
@@ -137,7 +143,8 @@ impl World {
         let writes = self.referee.writes;
         match self.dice.below(5) {
             0 if self.theme != Theme::Alone => self.change_foreign_decision(),
-            1 => self.referee.relist(self.dice.pick(&Kind::ALL)),
+            // Listing the scores starts their graces again.
+            1 if self.oracle == Oracle::Reference => self.referee.relist(self.dice.pick(&Kind::ALL)),
             2 => self.put_score(name, "unread"),
             _ => {
                 if let Some(mut cluster) = self.referee.get(Kind::ManagedCluster, &Key::new("", name)) {
@@ -195,11 +202,28 @@ impl World {
                 let (answered, joined) = (api::HUB_ACCEPTED_CONDITION, api::JOINED_CONDITION);
                 let stages = [(false, "Other"), (true, answered), (true, joined), (false, joined)];
                 let (accepted, type_) = if dice.often("joining", 45) { dice.pick(&stages) } else { (true, "Other") };
-                let conditions = json!([{"type": "Available"}, {"type": type_, "status": "True"}]);
+                let since =
+                    dice.often("recovery", 45).then(|| now - SignedDuration::from_secs(dice.pick(&[0, 10, 99])));
+                let conditions = json!([{"type": "Available"}, {"type": type_, "status": "True"}, available(since)]);
                 json!({"spec": {"hubAcceptsClient": accepted}, "status": {"conditions": conditions}})
             }
         };
         json_patch::merge(cluster, &patch);
+    }
+
+    /// The cluster falls silent or is drained, or else comes back.
+    fn change_health(&mut self, name: &str) {
+        let Some(mut cluster) = self.referee.get(Kind::ManagedCluster, &Key::new("", name)) else { return };
+        let now = self.referee.now();
+        if cluster["spec"]["taints"][0].is_null() {
+            let is_drain = self.dice.often("drains", 30);
+            let (key, effect) =
+                if is_drain { ("placewright/drain", "NoSelectIfNew") } else { (api::UNAVAILABLE_TAINT, "NoSelect") };
+            cluster["spec"]["taints"] = json!([{"key": key, "effect": effect, "timeAdded": now}]);
+        } else {
+            (cluster["spec"]["taints"], cluster["status"]["conditions"][2]) = (json!([]), available(Some(now)));
+        }
+        self.referee.put(Kind::ManagedCluster, cluster);
     }
 
     fn change_reachability(&mut self) {
@@ -271,22 +295,45 @@ impl World {
         self.referee.put(Kind::PlacementDecision, decision);
     }
 
+    fn delete_placement(&mut self, key: &Key) {
+        let orphans = self.dice.often("orphans", 40);
+        if orphans {
+            // What is published passes to the objects here, so they must be written.
+            self.referee.settle();
+        }
+        self.referee.remove(Kind::Placement, key);
+        if !orphans {
+            self.referee.collect_garbage(key);
+        }
+    }
+
     fn change_placement(&mut self) {
         let key = match self.theme {
             Theme::Alone | Theme::Spread => Key::new(NAMESPACES[0], PLACEMENTS[0]),
             _ if self.dice.chance(15) => Key::new(NAMESPACES[1], PLACEMENTS[0]),
             _ => Key::new(NAMESPACES[0], self.dice.pick(&PLACEMENTS)),
         };
-        let fresh = specs::spec(&mut self.dice, self.theme, &key.name);
+        let mut fresh = specs::spec(&mut self.dice, self.theme, &key.name);
+        if self.oracle == Oracle::PlainEvaluation {
+            specs::adapt_to_plain_evaluation(&mut self.dice, self.theme, &mut fresh);
+        }
         let Some(mut placement) = self.referee.get(Kind::Placement, &key) else {
+            // Any objects that it left behind are otherwise adopted.
+            if self.dice.chance(50) {
+                self.referee.collect_garbage(&key);
+            }
             let mut placement = object(&key.namespace, &key.name);
             placement["metadata"]["creationTimestamp"] = json!(self.referee.now());
             placement["metadata"]["generation"] = json!(1);
             placement["spec"] = fresh;
             return self.referee.put(Kind::Placement, placement);
         };
+        if let Some(token) = self.referee.token(&key).filter(|_| self.dice.chance(30)) {
+            placement["metadata"]["annotations"][api::APPROVE_ANNOTATION] = json!(token);
+            return self.referee.put(Kind::Placement, placement);
+        }
         match self.dice.below(12) {
-            0 | 1 if self.theme != Theme::Alone => return self.referee.remove(Kind::Placement, &key),
+            0 | 1 if self.theme != Theme::Alone => return self.delete_placement(&key),
             0..4 => {
                 placement["metadata"]["annotations"][api::REBALANCE_ANNOTATION] = json!(self.dice.pick(&VALUES));
             }
@@ -299,8 +346,11 @@ impl World {
             }
             choice => {
                 let field = self.dice.pick(&["numberOfClusters", "resourceRequests", "priority", "affinity"]);
+                // A tier by placement needs a number, for the reason that `specs::spec` gives.
+                let needs_number =
+                    placement["spec"]["preferences"][0]["placement"].is_string() && fresh["numberOfClusters"].is_null();
                 match choice {
-                    0..8 => placement["spec"][field] = fresh[field].clone(),
+                    0..8 if !needs_number => placement["spec"][field] = fresh[field].clone(),
                     _ => placement["spec"] = fresh,
                 }
                 placement["metadata"]["generation"] = json!(placement["metadata"]["generation"].as_i64().unwrap() + 1);
@@ -308,6 +358,23 @@ impl World {
         }
         self.referee.put(Kind::Placement, placement);
     }
+}
+
+/// The defaults, and in some runs what `--profile=safe` adds, with waits that a run outlasts.
+fn with_short_waits(dice: &mut Dice) -> Settings {
+    let mut sometimes = |seconds| dice.chance(25).then_some(Duration::from_secs(seconds));
+    let (overlap, settle_for, binding_grace) = (sometimes(8), sometimes(6), sometimes(12));
+    let max_removals = dice.pick(&["none", "none", "none", "25%"]).parse().unwrap();
+    Settings {
+        unreachable_grace: Duration::from_secs(10),
+        binding_grace: binding_grace.unwrap_or_default(),
+        moves: Moves { overlap, settle_for: settle_for.unwrap_or_default(), max_removals, ..Moves::default() },
+        ..Settings::default()
+    }
+}
+
+fn available(since: Option<Timestamp>) -> Value {
+    json!({"type": api::AVAILABLE_CONDITION, "status": "True", "lastTransitionTime": since.unwrap_or_default()})
 }
 
 fn object(namespace: &str, name: &str) -> Value {

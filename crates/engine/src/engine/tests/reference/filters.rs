@@ -5,7 +5,6 @@
 use api::{AffinityTerm, Taint, Toleration};
 use jiff::SignedDuration;
 
-use super::hub::is_unreachable;
 use super::ranking::Prioritizer;
 use super::{Names, Question};
 
@@ -22,10 +21,32 @@ impl<'a> Question<'a> {
 
     pub(super) fn candidates(&self) -> Names {
         let members = |set| if self.hub.is_invalid_set(set) { self.published.clone() } else { self.hub.members(set) };
-        let is_live = |name: &String| {
-            self.hub.clusters.get(name).is_some_and(|(cluster, _)| cluster.metadata.deletion_timestamp.is_none())
-        };
-        self.sets_in_use().into_iter().flat_map(members).filter(is_live).collect()
+        self.sets_in_use().into_iter().flat_map(members).filter(|name| self.is_live(name)).collect()
+    }
+
+    fn is_live(&self, name: &str) -> bool {
+        self.hub.clusters.get(name).is_some_and(|(cluster, _)| cluster.metadata.deletion_timestamp.is_none())
+    }
+
+    pub(super) fn is_withdrawn(&self, name: &str) -> bool {
+        let holds = |set: &&str| !self.hub.is_invalid_set(set) && self.hub.members(set).contains(name);
+        !(self.candidates().contains(name) || (self.is_live(name) && self.bound_sets().iter().any(holds)))
+    }
+
+    pub fn is_unwell(&self, name: &str) -> bool {
+        self.hub.has_health_taint(name)
+            || (self.hub.is_recovering(name) && !self.published.is_empty())
+            || (self.hub.is_pending(name) && !self.candidates().iter().all(|other| self.hub.is_pending(other)))
+    }
+
+    /// What another placement of the namespace publishes.
+    pub(super) fn clusters_of(&self, placement: &str) -> impl Iterator<Item = &'a String> {
+        let key = self.key.sibling(&placement.into());
+        self.holdings
+            .get(&key)
+            .filter(|_| self.hub.placements.contains_key(&key))
+            .into_iter()
+            .flat_map(|other| &other.published)
     }
 
     pub(super) fn unresolvable(&self, name: &str) -> Option<String> {
@@ -42,25 +63,14 @@ impl<'a> Question<'a> {
         (!predicates.is_empty() && !matched).then(|| "match no predicate".into())
     }
 
-    fn taints(&self, name: &str) -> Option<String> {
+    pub(super) fn taints(&self, name: &str) -> Option<String> {
         let is_new = !self.published.contains(name);
         let rejects = |taint: &&Taint| match taint.effect.as_str() {
-            "NoSelect" if !self.hub.is_accepted(name) => true,
-            "NoSelect" if is_unreachable(taint) && (self.hub.brake_is_on() || self.in_grace(taint)) => is_new,
             "NoSelect" => true,
             "NoSelectIfNew" => is_new,
             _ => false,
         };
         self.untolerated(name).find(rejects).map(|taint| format!("have the taint {}", taint.key))
-    }
-
-    /// The published clusters that the outage brake keeps, or would keep if they were unreachable.
-    pub fn protected(&self) -> Names {
-        let needs_brake = |name: &str| {
-            !self.cluster(name).spec.taints.iter().any(is_unreachable)
-                || self.untolerated(name).any(|taint| is_unreachable(taint) && taint.effect == "NoSelect")
-        };
-        self.published.iter().filter(|name| self.hub.is_accepted(name) && needs_brake(name)).cloned().collect()
     }
 
     pub(super) fn untolerated(&self, name: &str) -> impl Iterator<Item = &'a Taint> {
@@ -82,25 +92,8 @@ impl<'a> Question<'a> {
             && toleration.toleration_seconds.is_none_or(lasts)
     }
 
-    /// Whether it would be rejected, were it not for the brake or a grace.
-    pub fn is_spared(&self, name: &str) -> bool {
-        let nothing = Names::new();
-        let as_new = Question { published: &nothing, ..*self };
-        self.published.contains(name)
-            && (self.untolerated(name).any(|taint| taint.effect == "NoSelect")
-                || as_new.required_scores(name).is_some())
-    }
-
-    fn in_grace(&self, taint: &Taint) -> bool {
-        let grace = self.hub.settings.outage.grace;
-        is_unreachable(taint) && taint.time_added.is_some_and(|added| self.hub.now < added + grace)
-    }
-
-    fn required_scores(&self, name: &str) -> Option<String> {
-        let in_grace = self.cluster(name).spec.taints.iter().any(|taint| self.in_grace(taint));
-        let spared =
-            self.published.contains(name) && self.hub.is_accepted(name) && (self.hub.brake_is_on() || in_grace);
-        if self.spec().require_scores != Some(true) || spared {
+    pub(super) fn required_scores(&self, name: &str) -> Option<String> {
+        if self.spec().require_scores != Some(true) {
             return None;
         }
         self.prioritizers().into_iter().find_map(|weighted| match weighted.prioritizer {
@@ -137,8 +130,7 @@ impl<'a> Question<'a> {
             key => self.hub.value(name, &term.topology_key_type, key).map(str::to_owned),
         };
         let own = domain(name)?;
-        let other = self.holdings.get(&self.key.sibling(&term.placement.as_str().into()));
-        Some(other.is_some_and(|other| other.published.iter().any(|theirs| domain(theirs).as_ref() == Some(&own))))
+        Some(self.clusters_of(&term.placement).any(|theirs| domain(theirs).as_ref() == Some(&own)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use api::{ClaimSelector, ClusterSelector, Kind, LabelSelector, Requirement};
+use api::{ClaimSelector, ClusterSelector, Kind, LabelSelector, PlacementSpec, Requirement};
 use jiff::Timestamp;
 
 use super::Names;
@@ -28,10 +28,8 @@ pub struct Hub {
     pub placements: BTreeMap<Key, api::Placement>,
     /// The clusters in decisions that belong to no placement.
     pub foreign: BTreeMap<Key, Vec<String>>,
-    in_outage: bool,
-    presumed_outage: bool,
-    braked_since: Option<Timestamp>,
-    recovered: Timestamp,
+    /// The spec that each placement was last scheduled by. It outlives a placement for as long as its objects do.
+    pub applied: BTreeMap<Key, PlacementSpec>,
     subjects: RefCell<BTreeMap<String, Subject>>,
 }
 
@@ -72,56 +70,41 @@ impl Hub {
         self.subjects.get_mut().retain(|name, _| **name != *key.name && **name != *key.namespace);
     }
 
-    /// To be called whenever the engine does so. `protected` has the clusters in decisions that the brake protects, and
-    /// `surely` those whose placement is known to be sound.
-    pub fn count_unreachable(&mut self, protected: &Names, surely: &Names) {
-        self.presumed_outage = self.is_outage(protected);
-        let in_outage = self.presumed_outage && self.is_outage(surely);
-        if std::mem::replace(&mut self.in_outage, in_outage) && !in_outage {
-            self.recovered = self.now + self.settings.outage.recovery;
-        }
-        self.braked_since = self.brake_is_on().then(|| self.braked_since.unwrap_or(self.now));
-    }
-
-    fn is_outage(&self, protected: &Names) -> bool {
-        let taints = |name: &str| self.clusters[name].0.spec.taints.iter().filter(|taint| is_unreachable(taint));
-        let long_ago = self.braked_since.unwrap_or(self.now) - jiff::SignedDuration::from_hours(1);
-        let is_dead = |name: &str| {
-            taints(name).count() > 0 && taints(name).all(|taint| taint.time_added.is_some_and(|added| added < long_ago))
-        };
-        let counts = |name: &&String| protected.contains(*name) || !(self.is_pending(name) || is_dead(name));
-        let counted: Vec<_> = self.clusters.keys().filter(counts).collect();
-        let down = counted.iter().filter(|name| taints(name).count() > 0).count();
-        down >= 5 && down * 100 > counted.len() * usize::from(self.settings.outage.threshold_percent)
-    }
-
-    pub fn brake_is_on(&self) -> bool {
-        self.presumed_outage || self.now < self.recovered
-    }
-
-    pub(super) fn is_accepted(&self, name: &str) -> bool {
-        self.clusters.get(name).is_some_and(|(cluster, _)| cluster.spec.hub_accepts_client)
-    }
-
-    fn is_pending(&self, name: &str) -> bool {
-        let conditions = &self.clusters[name].0.status.conditions;
+    pub(super) fn is_pending(&self, name: &str) -> bool {
+        let (cluster, _) = &self.clusters[name];
+        let conditions = &cluster.status.conditions;
         !conditions.iter().any(|it| it.type_ == "ManagedClusterJoined" && it.status == "True")
-            && (!self.is_accepted(name) || conditions.iter().any(|it| it.type_ == "HubAcceptedManagedCluster"))
+            && (!cluster.spec.hub_accepts_client || conditions.iter().any(|it| it.type_ == "HubAcceptedManagedCluster"))
     }
 
-    pub fn is_unwell(&self, name: &str) -> bool {
+    pub fn is_recovering(&self, name: &str) -> bool {
+        let conditions = self.clusters[name].0.status.conditions.iter();
+        let mut available = conditions.filter(|it| it.type_ == api::AVAILABLE_CONDITION && it.status == "True");
+        available.any(|it| self.now < it.last_transition_time + self.settings.outage_recovery)
+    }
+
+    pub(super) fn has_health_taint(&self, name: &str) -> bool {
         let mut taints = self.clusters[name].0.spec.taints.iter();
-        self.is_pending(name) || taints.any(|taint| is_unreachable(taint) || taint.key == api::UNAVAILABLE_TAINT)
+        taints.any(|taint| taint.key == api::UNREACHABLE_TAINT || taint.key == api::UNAVAILABLE_TAINT)
     }
 
+    /// Before a first decision, that is the present one.
+    pub fn applied_spec(&self, key: &Key) -> &PlacementSpec {
+        self.applied.get(key).unwrap_or_else(|| &self.placements[key].spec)
+    }
+
+    /// The applied spec, with a higher `numberOfClusters`, which never waits.
+    pub fn in_force(&self, key: &Key) -> PlacementSpec {
+        let (mut spec, asked) = (self.applied_spec(key).clone(), self.placements[key].spec.number_of_clusters);
+        spec.number_of_clusters = spec.number_of_clusters.map(|number| number.max(asked.unwrap_or(number)));
+        spec
+    }
+
+    /// One that is gone counts as left alone.
     pub fn is_left_alone(&self, key: &Key) -> bool {
-        self.placements[key].metadata.annotations.get(api::DISABLE_ANNOTATION).is_some_and(|value| value == "true")
-    }
-
-    pub(super) fn is_malformed(&self, key: &Key) -> bool {
-        let spec = &self.placements[key].spec;
-        spec.number_of_clusters.is_some_and(|number| number < 0)
-            || (spec.sticky != Some(true) && spec.preferences.iter().any(|tier| !tier.placement.is_empty()))
+        let disabling =
+            |placement: &api::Placement| placement.metadata.annotations.get(api::DISABLE_ANNOTATION).cloned();
+        self.placements.get(key).is_none_or(|placement| disabling(placement).is_some_and(|value| value == "true"))
     }
 
     pub(super) fn is_invalid_set(&self, set: &str) -> bool {
@@ -138,13 +121,18 @@ impl Hub {
         self.clusters.keys().filter(holds).cloned().collect()
     }
 
-    /// Every placement from which a chain of affinity terms leads here.
+    /// Every placement from which a chain of affinity terms leads here, applied or not.
     pub(super) fn followers(&self, key: &Key) -> BTreeSet<Key> {
+        self.followers_by(key, true)
+    }
+
+    pub(super) fn followers_by(&self, key: &Key, counts_edits: bool) -> BTreeSet<Key> {
         let mut found = BTreeSet::new();
         let mut leaders = vec![key];
-        while let Some(leader) = leaders.pop() {
+        while let Some(leader) = leaders.pop().filter(|leader| self.placements.contains_key(leader)) {
             for (other, placement) in self.placements.iter().filter(|(other, _)| !self.is_left_alone(other)) {
-                let mut terms = placement.spec.affinity.with.iter().chain(&placement.spec.affinity.away_from);
+                let specs = [self.applied_spec(other)].into_iter().chain(counts_edits.then_some(&placement.spec));
+                let mut terms = specs.flat_map(|spec| spec.affinity.with.iter().chain(&spec.affinity.away_from));
                 let follows = other.namespace == leader.namespace && terms.any(|term| *term.placement == *leader.name);
                 if follows && found.insert(other.clone()) {
                     leaders.push(other);
@@ -185,6 +173,12 @@ impl Hub {
         object.valid_until.is_none_or(|end| self.now < end).then_some(item.value.into())
     }
 
+    pub(super) fn has_expired(&self, cluster: &str, score: &api::AddOnScore) -> bool {
+        let object = self.scores.get(&Key::new(cluster, &score.resource_name));
+        object.is_some_and(|object| object.scores.iter().any(|item| item.name == score.score_name))
+            && self.current_score(cluster, score).is_none()
+    }
+
     pub(super) fn mistyped(&self, text: &str, cluster: &str) -> bool {
         self.cel(text, cluster).is_err_and(|error| error.kind == ErrorKind::Type)
     }
@@ -204,10 +198,6 @@ impl Hub {
         let scores: Vec<_> = scores.iter().map(|(name, values)| (*name, &values[..])).collect();
         Subject::new(&self.clusters[cluster].1, &scores)
     }
-}
-
-pub(super) fn is_unreachable(taint: &api::Taint) -> bool {
-    taint.key == api::UNREACHABLE_TAINT
 }
 
 fn passes(test: &Requirement, value: Option<&str>) -> bool {

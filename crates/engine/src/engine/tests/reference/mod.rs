@@ -1,8 +1,11 @@
 //! The scheduling rules, stated plainly over the wire objects: no index, no cache, nothing incremental.
 //!
+//! Of the rules for moves, it has those that remain without the guard, graces and the brake.
 //! It shares only the wire types and the CEL interpreter with the product, which must agree with it.
 
+mod edits;
 mod filters;
+mod holds;
 mod hub;
 mod neighbours;
 mod output;
@@ -26,6 +29,8 @@ pub struct Question<'a> {
     pub hub: &'a Hub,
     pub holdings: &'a BTreeMap<Key, Holdings>,
     pub key: &'a Key,
+    /// The spec to schedule by.
+    pub spec: &'a PlacementSpec,
     pub published: &'a Names,
     pub balance: &'a Balance,
     pub rebalance: bool,
@@ -39,8 +44,12 @@ pub struct Holds<'a> {
     pub recorded_terms: bool,
     /// In place of `numberOfClusters`.
     pub number: Option<usize>,
-    /// The published clusters come first.
-    pub pins: bool,
+    /// They come first.
+    pub pinned: Option<&'a Names>,
+    /// They count for scores and skew, but are not picked.
+    pub barred: Option<&'a Names>,
+    /// A rate limit holds every change of clusters that can wait.
+    pub is_paced: bool,
     /// Those that this has keep their scores and the names of their groups.
     pub entries: Option<&'a Decision>,
 }
@@ -48,6 +57,11 @@ pub struct Holds<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Answer {
     pub misconfigured: bool,
+
+    pub applies_edit: bool,
+    pub edit_lacks_room: bool,
+    /// The selection is not what ranking wants.
+    pub is_held: bool,
     pub candidates: Names,
     pub eligible: Names,
     /// For each other candidate, the words for its first rejection.
@@ -56,36 +70,27 @@ pub struct Answer {
     pub over_quota: Option<String>,
     /// In the order of picking.
     pub selected: Vec<String>,
-    /// Empty if it is misconfigured: the published one then stands, less the clusters that are not selected.
+    /// Empty without a `spec`: the published one then stands, less the clusters that are not selected.
     pub decision: Decision,
     /// The clusters that it preempts, each with its victims.
     pub claims: BTreeMap<String, BTreeSet<Key>>,
-    /// The terms on which it holds its clusters, and on which it claims more.
-    pub granted: Option<Grant>,
+    /// Those are for the edit that lacks room.
+    pub claims_for_edit: bool,
     pub claimed_for: Option<Grant>,
+    /// The spec that is applied from now on. None if there is none to go by, so that only withdrawn clusters go.
+    pub spec: Option<PlacementSpec>,
 }
 
 impl<'a> Question<'a> {
     pub fn spec(&self) -> &'a PlacementSpec {
-        &self.hub.placements[self.key].spec
+        self.spec
     }
 
     pub fn number(&self) -> Option<usize> {
         self.holds.number.or(self.spec().number_of_clusters.and_then(|number| number.try_into().ok()))
     }
 
-    pub fn answer(&self) -> Answer {
-        let candidates = self.candidates();
-        if self.is_misconfigured(&candidates) {
-            return self.answer_if_misconfigured();
-        }
-        if self.asks_for_more() && !self.published.is_empty() {
-            self.answer_growth(candidates)
-        } else {
-            self.answer_among(candidates)
-        }
-    }
-
+    /// Where the spec would have the placement.
     fn answer_among(&self, candidates: Names) -> Answer {
         let rejection =
             |name: &String| Some((name.clone(), self.unresolvable(name).or_else(|| self.resolvable(name))?));
@@ -95,7 +100,7 @@ impl<'a> Question<'a> {
         let decision = self.decision(&eligible, &selected);
         let claims = self.preempt(&candidates, &eligible, &selected);
         Answer {
-            misconfigured: false,
+            spec: Some(self.spec.clone()),
             candidates,
             eligible,
             rejected,
@@ -103,23 +108,18 @@ impl<'a> Question<'a> {
             selected,
             decision,
             claims,
-            granted: self.terms(),
             claimed_for: self.terms(),
+            ..Answer::default()
         }
     }
 
-    pub fn answer_if_misconfigured(&self) -> Answer {
-        let candidates = self.candidates();
-        let selected = self.published.intersection(&candidates).cloned().collect();
-        Answer { misconfigured: true, candidates, selected, ..Answer::default() }
-    }
-
     /// Knows only the mistakes that the generated placements make. The cases in `tests/cases` have the others.
-    fn is_misconfigured(&self, candidates: &Names) -> bool {
+    fn has_mistake(&self) -> bool {
+        let (spec, candidates) = (self.spec, self.candidates());
         let mistyped = |text: &String| !candidates.is_empty() && candidates.iter().all(|c| self.hub.mistyped(text, c));
-        self.hub.is_malformed(self.key)
+        spec.number_of_clusters.is_some_and(|number| number < 0)
+            || (spec.sticky != Some(true) && spec.preferences.iter().any(|tier| !tier.placement.is_empty()))
             || self.sets_in_use().iter().any(|set| self.hub.is_invalid_set(set))
-            || self.hub.followers(self.key).contains(self.key)
             || self.expressions().into_iter().any(mistyped)
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use api::{Amount, PlacementSpec, Quantity};
 
-use super::{Answer, Holds, Names, Question};
+use super::{Names, Question};
 use crate::engine::Key;
 use crate::schedule::PreemptionScope;
 
@@ -13,14 +13,13 @@ use crate::schedule::PreemptionScope;
 pub struct Grant {
     requests: BTreeMap<String, i128>,
     keys: Names,
-    priority: i32,
 }
 
 impl Grant {
     pub fn wanted(spec: &PlacementSpec) -> Option<Self> {
         let requests = spec.resource_requests.iter().map(|(resource, amount)| (resource.clone(), nanos(amount)));
         let keys = spec.exclusive_keys.iter().cloned().collect();
-        let grant = Self { requests: requests.collect(), keys, priority: spec.priority.unwrap_or(0) };
+        let grant = Self { requests: requests.collect(), keys };
         (!grant.requests.is_empty() || !grant.keys.is_empty()).then_some(grant)
     }
 
@@ -45,6 +44,7 @@ pub struct Holdings {
     /// The clusters where it waits for its victims to leave.
     pub reserved: Names,
     pub reserved_for: Option<Grant>,
+    pub reserves_for_edit: bool,
     /// What it held earlier, until the update that gives it up is written.
     pub unwritten: Vec<(String, Grant)>,
     pub misconfigured: bool,
@@ -81,31 +81,6 @@ impl<'a> Question<'a> {
         self.terms().is_some_and(|wanted| granted.is_none_or(|granted| !granted.covers(&wanted)))
     }
 
-    pub(super) fn answer_growth(&self, candidates: Names) -> Answer {
-        let with = |holds| Question { holds, ..*self };
-        let free = Holds { pins: false, ..self.holds };
-        let old = with(Holds { recorded_terms: true, ..free }).answer_among(candidates.clone());
-        let new = with(free).answer_among(candidates.clone());
-        let kept: Names = old.selected.iter().filter(|name| self.published.contains(*name)).cloned().collect();
-        let (sticky, mut needed) = (self.spec().sticky == Some(true), self.published.len().min(old.selected.len()));
-        let fits =
-            if sticky { kept.iter().all(|name| new.selected.contains(name)) } else { new.selected.len() >= needed };
-        if fits || (self.rebalance && with(free).quota_allows().is_none_or(|most| most >= needed)) {
-            return new;
-        }
-        let mut trial = new;
-        if sticky || self.number().is_none() {
-            needed = kept.len();
-            trial = with(Holds { number: Some(needed), ..free }).answer_among(kept);
-        }
-        let old = with(Holds { recorded_terms: true, ..self.holds }).answer_among(candidates);
-        if trial.claims.is_empty() || trial.selected.len() + trial.claims.len() < needed {
-            return old;
-        }
-        trial.claims.extend(trial.selected.into_iter().map(|name| (name, BTreeSet::new())));
-        Answer { claims: trial.claims, claimed_for: trial.granted, ..old }
-    }
-
     pub(super) fn resolvable(&self, name: &str) -> Option<String> {
         let wanted = self.terms()?;
         let granted = self.holdings[self.key].granted.as_ref();
@@ -120,7 +95,7 @@ impl<'a> Question<'a> {
         let share = |resource: &String| {
             let held = |holder| self.holdings[holder].grants_on(name).map(|had| had.request(resource)).max();
             let held: i128 = self.others().filter_map(held).sum();
-            let allocatable = self.cluster(name).status.allocatable.get(resource).map_or(0, nanos);
+            let allocatable = self.allocatable(name, resource);
             if held < allocatable { held as f64 / allocatable as f64 } else { 1.0 }
         };
         let shares: Vec<_> = self.spec().resource_requests.keys().map(share).collect();
@@ -162,6 +137,10 @@ impl<'a> Question<'a> {
         self.number().is_none_or(|number| selected < number).then_some(words)
     }
 
+    fn allocatable(&self, name: &str, resource: &str) -> i128 {
+        self.hub.clusters.get(name).and_then(|(cluster, _)| cluster.status.allocatable.get(resource)).map_or(0, nanos)
+    }
+
     fn others(&self) -> impl Iterator<Item = &'a Key> {
         self.holdings.keys().filter(|key| *key != self.key)
     }
@@ -169,7 +148,7 @@ impl<'a> Question<'a> {
     /// `holders` has each other placement's grants on the cluster, of which the largest counts.
     fn conflict(&self, name: &str, holders: Vec<Vec<&Grant>>) -> Option<String> {
         let wanted = self.terms()?;
-        let allocatable = |resource: &str| self.cluster(name).status.allocatable.get(resource).map_or(0, nanos);
+        let allocatable = |resource: &str| self.allocatable(name, resource);
         let request = |resource: &str| Amount::from_nanos(wanted.request(resource));
         if let Some(resource) = wanted.requests.keys().find(|it| allocatable(it) < wanted.request(it)) {
             return Some(format!("are too small for {} {resource}", request(resource)));
@@ -186,16 +165,8 @@ impl<'a> Question<'a> {
     }
 
     fn own_priority(&self, key: &Key) -> i32 {
-        let holding = &self.holdings[key];
-        let stated = self.hub.placements[key].spec.priority.filter(|_| !self.hub.is_left_alone(key)).unwrap_or(0);
-        let in_cycle = self.hub.followers(key).contains(key);
-        self.capped(
-            key,
-            match holding.misconfigured || self.hub.is_malformed(key) || in_cycle || self.hub.is_left_alone(key) {
-                true => holding.granted.as_ref().map_or(stated, |grant| grant.priority),
-                false => stated,
-            },
-        )
+        let by_edit = self.hub.placements[key].spec.priority.filter(|_| self.holdings[key].reserves_for_edit);
+        self.capped(key, self.hub.applied_spec(key).priority.max(by_edit).unwrap_or(0))
     }
 
     fn capped(&self, key: &Key, priority: i32) -> i32 {
@@ -203,7 +174,9 @@ impl<'a> Question<'a> {
     }
 
     fn priority(&self, key: &Key) -> i32 {
-        self.hub.followers(key).iter().map(|other| self.own_priority(other)).fold(self.own_priority(key), i32::max)
+        let own =
+            if key == self.key { self.capped(key, self.spec.priority.unwrap_or(0)) } else { self.own_priority(key) };
+        self.hub.followers(key).iter().map(|other| self.own_priority(other)).fold(own, i32::max)
     }
 
     pub(super) fn preempt(
@@ -215,9 +188,7 @@ impl<'a> Question<'a> {
         let mut claims = BTreeMap::new();
         let short = self.number().map_or(usize::from(eligible.is_empty()), |number| number - selected.len());
         let preempts = self.spec().preemption_policy.as_deref() == Some("PreemptLowerPriority");
-        // A placement that has just been mended takes on its new priority first, and is then evaluated again.
-        let has_priority = self.own_priority(self.key) == self.capped(self.key, self.spec().priority.unwrap_or(0));
-        if !preempts || !has_priority || short == 0 || self.hub.settings.preemption == PreemptionScope::Off {
+        if !preempts || short == 0 || self.hub.settings.preemption == PreemptionScope::Off {
             return claims;
         }
         let in_reach: Names = candidates.iter().filter(|name| self.unresolvable(name).is_none()).cloned().collect();
@@ -250,7 +221,10 @@ impl<'a> Question<'a> {
     fn victims(&self, name: &str) -> Option<BTreeSet<Key>> {
         let may_go = |key: &&Key| {
             let in_scope = self.hub.settings.preemption == PreemptionScope::Hub || key.namespace == self.key.namespace;
-            in_scope && !self.hub.is_left_alone(key) && self.priority(key) < self.priority(self.key)
+            in_scope
+                && !self.hub.is_left_alone(key)
+                && self.priority(key) < self.priority(self.key)
+                && !self.hub.followers(key).contains(self.key)
         };
         let lasting = |key: &Key| self.holdings[key].lasting_on(name).collect();
         let fits = |holders: &[&Key]| self.conflict(name, holders.iter().map(|key| lasting(key)).collect()).is_none();

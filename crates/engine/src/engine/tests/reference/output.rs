@@ -116,6 +116,10 @@ impl Question<'_> {
         if size < 1.0 { usize::MAX } else { size as usize }
     }
 
+    pub fn has_stable_groups(&self) -> bool {
+        self.spec.sort_by.as_deref() == Some("Score") || self.hub.settings.stable_groups
+    }
+
     /// What `stableGroups` makes of a fresh cut, if there is no rebalance and the strategy is that of `old`.
     pub fn keeping_groups(&self, old: &Decision, fresh: &Decision) -> Decision {
         let appears = |name: &String| !name.is_empty() && old.0.iter().all(|(other, ..)| other != name);
@@ -150,7 +154,7 @@ impl Question<'_> {
 
     /// `published` is the size of the published decision, which is not the answer's while an update is held.
     pub fn satisfied(&self, answer: &Answer, published: usize) -> Satisfied {
-        let is_short = self.number().is_some_and(|number| published < number);
+        let is_short = answer.spec.is_some() && self.number().is_some_and(|number| published < number);
         let rows = [
             (self.bound_sets().is_empty(), "NoManagedClusterSetBindings"),
             (self.sets_in_use().is_empty(), "NoIntersection"),
@@ -160,7 +164,8 @@ impl Question<'_> {
             (is_short, "NotAllDecisionsScheduled"),
         ];
         let reason = rows.into_iter().find(|(applies, _)| *applies).map_or("AllDecisionsScheduled", |(_, why)| why);
-        let explains = !answer.misconfigured && !answer.candidates.is_empty() && (published == 0 || is_short);
+        let explains =
+            answer.spec.is_some() && matches!(reason, "NoManagedClusterMatched" | "NotAllDecisionsScheduled");
         let details = if explains { self.shortfall(answer, published) } else { Names::new() };
         Satisfied { reason: reason.into(), details }
     }

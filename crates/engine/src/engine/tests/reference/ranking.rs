@@ -121,20 +121,19 @@ impl<'a> Question<'a> {
         let minds = self.hub.settings.healthy_first
             || !spec.preferences.is_empty()
             || !spec.spread_policy.spread_constraints.is_empty();
-        minds && !self.ranks_as_published(name) && self.hub.is_unwell(name)
+        minds && !self.ranks_as_published(name) && self.is_unwell(name)
     }
 
     fn tier(&self, name: &str) -> usize {
         let matches = |tier: &Preference| {
-            let other = self.holdings.get(&self.key.sibling(&tier.placement.as_str().into()));
             self.hub.matches(name, &tier.selector)
-                && (tier.placement.is_empty() || other.is_some_and(|other| other.published.contains(name)))
+                && (tier.placement.is_empty() || self.clusters_of(&tier.placement).any(|other| other == name))
         };
         let preferences = &self.spec().preferences;
         preferences.iter().position(matches).unwrap_or(preferences.len())
     }
 
-    /// The clusters that count for choosing a tier and for `minClusters`.
+    /// The clusters that count for `minClusters`.
     fn counted(&self, among: &Names) -> Names {
         let well: Names = among.iter().filter(|name| !self.ranks_as_unwell(name)).cloned().collect();
         if well.is_empty() { among.clone() } else { well }
@@ -165,7 +164,7 @@ impl<'a> Question<'a> {
 
     pub fn view(&self) -> View {
         let candidates = self.candidates();
-        if self.is_misconfigured(&candidates) {
+        if self.has_mistake() {
             return View::default();
         }
         let passes = |name: &String| self.unresolvable(name).is_none() && self.resolvable(name).is_none();
@@ -174,23 +173,19 @@ impl<'a> Question<'a> {
         prioritizers.retain(|weighted| ![STEADY, BALANCE].contains(&weighted.prioritizer));
         let describe = |name: &str| {
             let scores: Vec<_> = prioritizers.iter().map(|each| self.score(each.prioritizer, name, eligible)).collect();
-            let faults = (self.ranks_as_unwell(name), self.is_shunned(name));
+            let faults = (self.is_unwell(name), self.is_shunned(name), self.has_expired_score(name));
             format!("{:?}", (faults, self.tier(name), self.path(name), self.group(name), scores))
         };
         View(eligible.iter().map(|name| (name.clone(), describe(name))).collect())
     }
 
     pub(super) fn select(&self, eligible: &Names) -> Vec<String> {
-        let pinned: Vec<_> = self.published.intersection(eligible).filter(|_| self.holds.pins).cloned().collect();
-        if self.number().is_none() && !pinned.is_empty() {
-            return pinned;
-        }
         let mut prioritizers = self.prioritizers();
-        let sticks = |name: &str| self.sticks(name) || (self.holds.pins && self.published.contains(name));
+        let sticks = |name: &str| self.sticks(name);
         let mut contest = self.contest(eligible, &prioritizers, &sticks);
-        let counted = self.counted(eligible);
-        let contenders = contest.entrants.iter().filter(|entrant| counted.contains(&entrant.name));
-        let best = contenders.map(|entrant| (!entrant.first, entrant.tier)).min();
+
+        let contenders = contest.entrants.iter().filter(|entrant| !entrant.pinned && !entrant.barred);
+        let best = contenders.map(|entrant| ((!entrant.first, entrant.unwell), entrant.tier)).min();
         let tier = best.filter(|_| self.number().is_none()).map(|(_, tier)| tier);
 
         let limit = self.number().into_iter().chain(self.quota_allows()).min();
@@ -213,6 +208,8 @@ impl<'a> Question<'a> {
     ) -> Contest<'a> {
         let entrants = among.iter().map(|name| Entrant {
             name: name.clone(),
+            pinned: self.holds.pinned.is_some_and(|pinned| pinned.contains(name)),
+            barred: self.holds.barred.is_some_and(|barred| barred.contains(name)),
             first: first(name),
             unwell: self.ranks_as_unwell(name),
             shunned: self.is_shunned(name),
@@ -231,6 +228,8 @@ impl<'a> Question<'a> {
 
 pub(super) struct Entrant<'a> {
     pub name: String,
+    pinned: bool,
+    barred: bool,
     first: bool,
     unwell: bool,
     shunned: bool,
@@ -250,8 +249,10 @@ pub(super) struct Contest<'a> {
 
 impl Contest<'_> {
     fn take(mut self, number: Option<usize>, tier: Option<(bool, usize)>) -> Vec<String> {
+        let is_open =
+            |entrant: &Entrant| entrant.pinned || (!entrant.barred && tier.is_none_or(|tier| entrant.tier == tier));
         while number.is_none_or(|number| self.picked.len() < number)
-            && let Some(name) = self.best(|entrant| tier.is_none_or(|tier| entrant.tier == tier).then_some(()))
+            && let Some(name) = self.best(|entrant| is_open(entrant).then_some(()))
         {
             self.picked.push(name);
         }
@@ -262,7 +263,9 @@ impl Contest<'_> {
     pub fn best<P: Ord>(&self, price: impl Fn(&Entrant) -> Option<P>) -> Option<String> {
         let open = |entrant: &&Entrant| !self.picked.contains(&entrant.name) && price(entrant).is_some();
         let mut allowed: Vec<_> = self.entrants.iter().filter(open).filter(|entrant| self.allows(entrant)).collect();
-        let class = |entrant: &Entrant| (price(entrant), !entrant.first, entrant.unwell, entrant.shunned, entrant.tier);
+        let class = |entrant: &Entrant| {
+            (price(entrant), !entrant.pinned, !entrant.first, entrant.unwell, entrant.shunned, entrant.tier)
+        };
         let front = allowed.iter().map(|entrant| class(entrant)).min()?;
         allowed.retain(|entrant| class(entrant) == front);
         let least = allowed.iter().map(|entrant| self.load(entrant)).min()?;
@@ -287,6 +290,8 @@ impl Contest<'_> {
             let least = siblings.map(|other| self.picked_in(&other.path[..=level])).min().unwrap();
             self.picked_in(&entrant.path[..=level]) + 1 - least <= skew
         };
-        entrant.published || self.skews.iter().enumerate().all(|(level, skew)| skew.is_none_or(|k| within(level, k)))
+        entrant.published
+            || entrant.pinned
+            || self.skews.iter().enumerate().all(|(level, skew)| skew.is_none_or(|k| within(level, k)))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Referee;
+use super::{Oracle, Referee};
 use crate::cache::{PlacementId, Tenure};
 use crate::clock::Now;
 use crate::engine::placements::{ActiveState, PlacementState};
@@ -19,8 +19,7 @@ pub struct Record {
     /// Something has happened since then that allows another.
     pub stirred: bool,
     decision: Decision,
-    /// What it was cut by.
-    strategy: api::GroupStrategy,
+
     rebalanced: Option<String>,
     /// As its last evaluation left it, and as the last check of skips found it.
     view: View,
@@ -30,12 +29,6 @@ pub struct Record {
     rewording: Option<Satisfied>,
     /// What Balance would have given at any time since, beginning with what it did give.
     balances: Vec<Balance>,
-}
-
-fn strategy(question: &Question) -> api::GroupStrategy {
-    let mut strategy = question.spec().decision_strategy.group_strategy.clone();
-    strategy.clusters_per_decision_group.get_or_insert(api::IntOrString::String("100%".into()));
-    strategy
 }
 
 impl Referee {
@@ -58,6 +51,7 @@ impl Referee {
             hub: &self.hub,
             holdings: &self.holdings,
             key,
+            spec: self.hub.applied_spec(key),
             published,
             balance,
             rebalance: false,
@@ -78,33 +72,14 @@ impl Referee {
     fn moves_only_with_its_view(&self, key: &Key) -> bool {
         let (balance, spec) = (Balance::default(), &self.hub.placements[key].spec);
         spec.prioritizer_policy.configurations.iter().any(|entry| entry.score_coordinate.built_in == "Balance")
+            && spec == self.hub.applied_spec(key)
             && self.question(key, &balance).expressions().is_empty()
             && Grant::wanted(spec).is_none()
             && spec.preemption_policy.is_none()
             && spec.affinity == Default::default()
             && spec.tolerations.is_empty()
             && spec.require_scores != Some(true)
-            && self.hub.settings.outage.grace.is_zero()
-            && self.dry_run.engine.model.cache.unreachable.is_empty()
-    }
-
-    /// Returns whether that set or lifted the brake.
-    pub(super) fn count_unreachable(&mut self) -> bool {
-        let (placements, balance) = (&self.dry_run.engine.model.placements, Balance::default());
-        let (mut protected, mut surely) = (Names::new(), Names::new());
-        for key in self.decided() {
-            // When the engine learns of a misconfiguration is its own business.
-            let Some(state) = placements.id(&key).map(|id| &placements[id]) else { continue };
-            if state.problem().is_none() && !state.was_misconfigured() {
-                let clusters = self.question(&key, &balance).protected();
-                surely.extend(clusters.iter().filter(|_| state.report().is_some()).cloned());
-                protected.extend(clusters);
-            }
-        }
-        let was_on = self.hub.brake_is_on();
-        self.hub.count_unreachable(&protected, &surely);
-        self.count("outages", (!was_on && self.hub.brake_is_on()).into());
-        was_on != self.hub.brake_is_on()
+            && !self.hub.clusters.keys().any(|name| self.hub.is_recovering(name))
     }
 
     /// What a placement has given up is free once its update is written.
@@ -123,6 +98,9 @@ impl Referee {
 
     /// Keeps the records up to date, after anything that a placement might see.
     pub(super) fn observe(&mut self) {
+        if self.oracle != Oracle::Reference {
+            return;
+        }
         for key in self.decided() {
             let record = &self.records[&key];
             let stirred = record.stirred
@@ -139,73 +117,65 @@ impl Referee {
         }
     }
 
-    pub(super) fn check_evaluation(&mut self, key: &Key, was_writing: bool, had_edit: bool) {
+    /// If it `stores` a new state, the update can't wait.
+    pub(super) fn check_evaluation(&mut self, key: &Key, was_writing: bool, stores: bool) {
         let balance = Balance::of(&self.hub, &self.holdings, key);
         let (record, active) = (&self.records[key], self.active(key));
         let asked = self.hub.placements[key].metadata.annotations.get(api::REBALANCE_ANNOTATION).cloned();
         let rebalance = asked.is_some() && asked != record.rebalanced;
         let question = Question { rebalance, ..self.question(key, &balance) };
-        let report = active.report.as_ref().unwrap();
-        // Type errors count until fresh verdicts have come. That removes nothing, and is checked at rest.
-        let answer = match report.problem.is_some() && self.awaits_verdicts(key) {
-            true => question.answer_if_misconfigured(),
-            false => question.answer(),
-        };
-        let story = format!("  evaluate {key} from {:?}: {answer:?}", question.published);
+        let (report, is_faulty) = (active.report.as_ref().unwrap(), self.stale_type_errors(key));
+        let answer = question.answer_doubting(is_faulty);
+        let question = question.following(&answer);
+        let story =
+            format!("  evaluate {key} from {:?}: {:?}", question.published, Answer { spec: None, ..answer.clone() });
         assert_eq!(report.problem.is_some(), answer.misconfigured, "{story}: {report:?}");
 
         let whole = self.result(&question, &answer);
         let update = self.update_kind(&question, &answer, &whole);
         let held = self.dry_run.engine.limits.holds_update(self.id(key));
         let waits = |kind| self.must_wait(key, kind) || was_writing && kind != UpdateKind::Required;
-        let narrow = self.is_narrow(&question, &answer) && !had_edit && waits(UpdateKind::Score);
+        let narrow = self.is_narrow(&question, &answer, stores) && waits(UpdateKind::Score);
         let (decision, done) = if narrow {
             // An update that can't wait changes only what it must.
             let holds =
-                Holds { pins: waits(UpdateKind::Membership), entries: Some(&record.decision), ..Holds::default() };
-            let pinned = Question { holds, ..question }.answer();
+                Holds { is_paced: waits(UpdateKind::Membership), entries: Some(&record.decision), ..Holds::default() };
+            let pinned = Question { holds, ..question }.answer_doubting(is_faulty);
             let decision = self.result(&question, &pinned);
-            assert_eq!(held, decision != whole, "whether the rest waits after {decision:?}: {story}");
+            assert!(held || decision == whole, "the rest must wait after {decision:?}: {story}");
             (decision, pinned)
         } else {
             assert_eq!(held, update.is_some_and(waits), "whether {update:?} is held: {story}");
             (if held { record.decision.clone() } else { whole }, answer.clone())
         };
-        let is_granted = answer.misconfigured || answer.granted == Grant::wanted(question.spec());
         let holds: Vec<_> = report.holds.iter().map(|hold| hold.reason.name()).collect();
-        assert_eq!(holds.contains(&"RequestsNotGranted"), !is_granted, "{story}");
-        let spared = done.selected.iter().any(|name| !answer.misconfigured && question.is_spared(name));
-        assert_eq!(holds.contains(&"Unreachable"), spared, "{story}");
+        assert_eq!(holds.contains(&"RequestsNotGranted"), answer.edit_lacks_room, "{story}");
         let moved = decision != record.decision;
         assert!(!moved || record.stirred, "it moved although only Balance had changed: {story}");
         let satisfied = question.satisfied(&answer, decision.clusters().len());
         self.check_report(key, &satisfied).unwrap_or_else(|problem| panic!("{problem}: {story}"));
         let new_picks = properties::no_new_pick_breaks_max_skew(&question, &answer);
-        if !answer.misconfigured && Grant::wanted(question.spec()) == self.holdings[key].granted {
+        if !answer.misconfigured && !answer.applies_edit && !answer.edit_lacks_room {
             properties::evaluating_again_changes_nothing(&question, &answer);
         }
 
         // Where the status depends on the rejected clusters too, any of them may call for an evaluation.
         let explains = answer.selected.len() < question.number().unwrap_or(1);
-        let stirred = held || explains || answer.selected.is_empty() || answer.misconfigured;
-        let rebalanced = asked.filter(|_| !answer.misconfigured).or(record.rebalanced.clone());
-        let strategy = if answer.misconfigured { record.strategy.clone() } else { strategy(&question) };
+        let stirred = held || explains || answer.selected.is_empty() || answer.misconfigured || done.is_held;
+        let rebalanced = asked.filter(|_| answer.spec.is_some()).or(record.rebalanced.clone());
         self.log.push(story);
         self.publish(key, &done, decision.clone());
+        self.records.get_mut(key).unwrap().decision = decision.clone();
         let again = self.question(key, &balance);
-        let mut next = again.answer();
-        if self.hub.settings.stable_groups && !next.misconfigured {
-            next.decision = again.keeping_groups(&decision, &next.decision);
-        }
+        let next = again.answer();
         let record = Record {
             edited: false,
             preempted: false,
             stirred,
-            strategy,
             rebalanced,
             view: again.view(),
             view_at_rest: None,
-            restless: !held && !next.misconfigured && (next.decision != decision || again.drifts()),
+            restless: !held && next.spec.is_some() && (self.result(&again, &next) != decision || again.drifts()),
             rewording: Some(again.satisfied(&next, again.published.len())),
             balances: vec![balance.clone()],
             decision,
@@ -216,9 +186,11 @@ impl Referee {
         self.count("evaluations", 1);
         self.count("moves", moved.into());
         self.count("updates that did only what they must", (narrow && held).into());
-        self.count("requests that were not granted", (!is_granted).into());
+        self.count("requests that were not granted", answer.edit_lacks_room.into());
         self.count("held updates", held.into());
+        self.count("clusters kept from a doubtful successor", answer.is_held.into());
         self.count("misconfigurations", answer.misconfigured.into());
+        self.count("moves by the applied spec", (moved && (answer.misconfigured || answer.edit_lacks_room)).into());
         self.count("selections that the quota stopped short", answer.over_quota.is_some().into());
         self.count("victims", answer.claims.values().flatten().count());
         self.count("new picks under maxSkew", new_picks);
@@ -228,31 +200,38 @@ impl Referee {
         );
     }
 
-    /// Whether it is Required because of a cluster, and for no other reason.
-    fn is_narrow(&self, question: &Question, answer: &Answer) -> bool {
+    /// Whether it is Required because of a cluster or of its state, and for no other reason.
+    fn is_narrow(&self, question: &Question, answer: &Answer, stores: bool) -> bool {
         let (record, published) = (&self.records[question.key], question.published);
-        let grows = question.asks_for_more() && answer.granted != self.holdings[question.key].granted;
         let is_short = published.len() < question.number().unwrap_or(1);
         let gains = answer.selected.iter().any(|name| !published.contains(name));
-        !(answer.misconfigured || record.edited || question.rebalance || grows)
+        !(answer.spec.is_none() || record.edited || question.rebalance || answer.applies_edit)
             && (record.preempted
+                || stores
                 || !published.is_subset(&answer.eligible)
                 || (Grant::wanted(question.spec()).is_some() && is_short && gains))
     }
 
-    fn awaits_verdicts(&self, key: &Key) -> bool {
-        let expressions = &self.dry_run.engine.model.cache.expressions;
-        self.state(key).policy.expressions.iter().any(|used| !expressions[used.id].pending.is_empty())
+    /// For the applied spec and the present one. Type errors count until fresh verdicts have come, and are checked at rest.
+    fn stale_type_errors(&self, key: &Key) -> [bool; 2] {
+        let (model, specs) = (&self.dry_run.engine.model, &self.state(key).specs);
+        [&specs.applied, specs.latest()].map(|compiled| {
+            let candidates = model.context_of(self.id(key), compiled).candidates();
+            let mut expressions = compiled.policy.expressions.iter().map(|used| &model.cache.expressions[used.id]);
+            !candidates.is_empty() && expressions.any(|it| !it.pending.is_empty() && candidates.is_within(&it.mistyped))
+        })
     }
 
     fn result(&self, question: &Question, answer: &Answer) -> Decision {
-        let (record, stable) = (&self.records[question.key], self.hub.settings.stable_groups);
-        match answer.misconfigured {
-            true => record.decision.retaining(&answer.selected, stable),
-            false if stable && !question.rebalance && record.strategy == strategy(question) => {
+        let (record, stable) = (&self.records[question.key], question.has_stable_groups());
+        let keeps_strategy = self.hub.applied_spec(question.key).decision_strategy == question.spec.decision_strategy;
+        match answer.spec {
+            None if answer.selected.len() == question.published.len() => record.decision.clone(),
+            None => record.decision.retaining(&answer.selected, stable),
+            Some(_) if stable && !question.rebalance && keeps_strategy => {
                 question.keeping_groups(&record.decision, &answer.decision)
             }
-            false => answer.decision.clone(),
+            Some(_) => answer.decision.clone(),
         }
     }
 
@@ -260,11 +239,11 @@ impl Referee {
         let (record, published) = (&self.records[question.key], question.published);
         let wanted = Grant::wanted(question.spec());
         let is_short = published.len() < question.number().unwrap_or(1);
-        let required = answer.misconfigured
+        let required = answer.spec.is_none()
             || record.edited
             || record.preempted
             || question.rebalance
-            || answer.granted != self.holdings[question.key].granted
+            || answer.applies_edit
             || published.is_empty()
             || !published.is_subset(&answer.eligible)
             || (wanted.is_some() && is_short && !result.clusters().is_subset(published));
@@ -276,7 +255,7 @@ impl Referee {
     }
 
     fn must_wait(&self, key: &Key, kind: UpdateKind) -> bool {
-        let spec = &self.hub.placements[key].spec;
+        let spec = self.hub.applied_spec(key);
         let own = std::time::Duration::from_secs(60) / spec.max_updates_per_minute.map_or(60, i32::unsigned_abs);
         let wait = match kind {
             UpdateKind::Required => return false,
@@ -310,24 +289,32 @@ impl Referee {
         holding.reserved = answer.claims.keys().cloned().collect();
         holding.reserved_for = answer.claimed_for.clone();
         holding.misconfigured = answer.misconfigured;
-        if !answer.misconfigured {
-            holding.granted = answer.granted.clone();
+        holding.reserves_for_edit = answer.claims_for_edit;
+        if let Some(spec) =
+            answer.spec.clone().or_else(|| self.hub.applied.contains_key(key).then(|| self.hub.in_force(key)))
+        {
+            holding.granted = Grant::wanted(&spec);
+            self.hub.applied.insert(key.clone(), spec);
         }
         for (cluster, victim) in answer.claims.iter().flat_map(|(name, all)| all.iter().map(move |one| (name, one))) {
+            let balance = Balance::default();
+            let question = self.question(victim, &balance);
+            let (stable, left) = (question.has_stable_groups(), question.without_lost());
             let (holding, record) = (self.holdings.get_mut(victim).unwrap(), self.records.get_mut(victim).unwrap());
             holding.unwritten.extend(holding.holds().collect::<Vec<_>>());
             holding.reserved.remove(cluster);
-            record.preempted |= holding.published.remove(cluster);
-            record.decision =
-                record.decision.retaining(&Vec::from_iter(holding.published.clone()), self.hub.settings.stable_groups);
+            holding.published = left;
+            holding.published.remove(cluster);
+            record.preempted |= holding.published != record.decision.clusters();
+            record.decision = record.decision.retaining(&Vec::from_iter(holding.published.clone()), stable);
         }
     }
 
     /// Every placement's decision and reservations, so also who was preempted.
     fn check_published(&self) {
         let model = &self.dry_run.engine.model;
-        for (key, record) in &self.records {
-            let layout = &self.state(key).published.layout;
+        for (key, record) in self.records.iter().filter(|(key, _)| self.hub.placements.contains_key(key)) {
+            let layout = self.state(key).published.layout();
             let groups = layout.positions_by_group().concat().into_iter().map(|position| {
                 let slice = &layout.slices()[position];
                 let entries = slice.entries.iter().map(|each| (each.cluster.to_string(), each.score));
@@ -370,7 +357,10 @@ impl Referee {
         let key = question.key;
         let (record, holding) = (&self.records[key], &self.holdings[key]);
         let mut answer = Question { balance: ranking, ..*question }.answer();
-        if !answer.misconfigured {
+        if answer.applies_edit && !record.restless {
+            return Err(format!("its edit can be applied: {answer:?}"));
+        }
+        if answer.spec.is_some() {
             answer.decision = question.decision(&answer.eligible, &answer.selected);
         }
         let update = self.update_kind(question, &answer, &self.result(question, &answer));
@@ -387,12 +377,7 @@ impl Referee {
         if update.is_some_and(is_due) {
             return Err(format!("{update:?} is due: {answer:?}, not {:?}", record.decision));
         }
-        let is_regranted = !answer.misconfigured && answer.granted != holding.granted && !record.restless;
-        if answer.misconfigured != holding.misconfigured
-            || is_regranted
-            || !answer.claims.is_empty()
-            || !holding.reserved.is_empty()
-        {
+        if answer.misconfigured != holding.misconfigured || !answer.claims.is_empty() || !holding.reserved.is_empty() {
             return Err(format!("{answer:?}, not {holding:?}"));
         }
         let satisfied = question.satisfied(&answer, holding.published.len());
@@ -404,7 +389,8 @@ impl Referee {
         for key in self.decided() {
             let balance = Balance::of(&self.hub, &self.holdings, &key);
             let question = self.question(&key, &balance);
-            let tempted = self.result(&question, &question.answer()) != self.records[&key].decision;
+            let tempted = self.oracle == Oracle::Reference
+                && self.result(&question, &question.answer()) != self.records[&key].decision;
             self.count("irrelevant changes that could have moved it", tempted.into());
         }
     }

@@ -1,0 +1,62 @@
+//! Holds the engine's skips against a copy of it that evaluates every placement.
+
+use std::collections::BTreeMap;
+
+use super::Referee;
+use crate::engine::{Engine, Key};
+use crate::schedule::Untimed;
+
+/// All that an evaluation may change. While a rate limit holds anything of a placement, its conditions may lag.
+fn describe(engine: &Engine, is_paced: impl Fn(&Key) -> bool) -> BTreeMap<Key, String> {
+    let describe = |(_, placement): (_, &crate::engine::placements::PlacementState)| {
+        let (published, report) = (&placement.published, placement.report().filter(|_| !is_paced(&placement.key)));
+        let reserved = placement.active().map(|active| &active.reserved);
+        (placement.key.clone(), format!("{:?}\n{:?}\n{report:?}\n{reserved:?}", published.layout(), published.state()))
+    };
+    engine.model.placements.iter().map(describe).collect()
+}
+
+impl Referee {
+    /// Gives one placement its turn, or does what is due between turns. Returns whether there was anything to do.
+    pub(super) fn take_step(&mut self) -> bool {
+        let engine = &mut self.dry_run.engine;
+        let had_work = !engine.queue.is_at_rest();
+        let has_more = engine.step_by(1, self.hub.now.into(), &Untimed);
+        had_work || has_more || engine.has_request(crate::engine::Admit::Any)
+    }
+
+    /// With nothing left to do, an evaluation of every placement would change nothing.
+    pub(super) fn check_against_plain_evaluation(&mut self) {
+        let engine = &self.dry_run.engine;
+        // A placement that is held looks at new scores within a second, and is checked then.
+        if engine.queue.has_put_off() {
+            return;
+        }
+        let mut plain = engine.clone();
+        plain.model.placements.listed().into_iter().for_each(|id| plain.queue.mark(&plain.model, id));
+        while plain.step(self.hub.now, &Untimed) {}
+        let is_paced = |key: &Key| engine.limits.holds_anything(engine.model.placements.id(key).unwrap());
+        let (actual, expected) = (describe(engine, is_paced), describe(&plain, is_paced));
+        for (key, actual) in &actual {
+            assert!(
+                *actual == expected[key],
+                "{key} should have been evaluated. It has\n{actual}\nand not\n{}",
+                expected[key]
+            );
+        }
+        assert_eq!(engine.batch.due(true), plain.batch.due(true), "a removal should have been gathered");
+
+        let holds = engine.summaries().into_values().flat_map(|summary| summary.holds);
+        let has_edit = engine.model.placements.iter().any(|(id, _)| engine.queue.invalidator().watches_edit(id));
+        let (is_braked, is_gathering) = (engine.outage_brake(), !engine.batch.is_empty());
+        holds.collect::<Vec<_>>().into_iter().for_each(|hold| self.count(hold.reason.name(), 1));
+        self.count("held edits", has_edit.into());
+        self.count("outages", is_braked.into());
+        self.count("gatherings", is_gathering.into());
+    }
+
+    /// What would approve one of the placement's holds.
+    pub fn token(&self, key: &Key) -> Option<String> {
+        self.dry_run.engine.summaries().remove(key)?.holds.into_iter().find_map(|hold| hold.token)
+    }
+}
