@@ -66,11 +66,16 @@ impl ClusterDigest {
 fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = (u64, Option<&'a str>)> {
     let (policy, cache) = (cx.policy, cx.cache);
     let is_new = !cx.is_published(cluster);
+    // A hold says when a recovery ends, if the cluster would be well then.
+    let recovery = cache
+        .recovering
+        .contains(cluster)
+        .then(|| (cache.recovery_end(cluster), cache.unhealthy.contains(cluster), cache.pending.contains(cluster)));
     let classes = [
         (!is_new && taints::is_drained(cx, cluster)).into(),
         (is_new && taints::is_shunned(cx, cluster)).into(),
         cx.is_unwell(cluster).into(),
-        cache.recovering.contains(cluster).into(),
+        digest(recovery.into_iter()),
         cx.tier(cluster) as u64,
         policy.group(cache, cluster) as u64,
     ];
