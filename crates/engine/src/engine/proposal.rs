@@ -216,7 +216,7 @@ fn is_partial(cx: &Context, next: &Transition) -> bool {
     // A short placement's status counts a cordoned cluster as rejected once it is given up.
     let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
     (is_changed && !next.is_plain)
-        || (cx.policy.is_short(next.selected.len()) && given_up().any(is_cordoned))
+        || ((cx.policy.is_short(next.selected.len()) || next.selected.is_empty()) && given_up().any(is_cordoned))
         // An expired score counts only for a published cluster.
         || (is_changed && next.gained.iter().copied().chain(given_up()).collect::<Bits>().meets(&scores::expired(cx)))
 }

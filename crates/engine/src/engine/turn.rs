@@ -145,6 +145,10 @@ impl Engine {
         if self.decisions.name_taken(&placement.key, id, &layout).is_some() {
             next.nominations.clear();
         }
+        // The status speaks of the outcome's nominations.
+        if let Some(outcome) = &mut proposal.outcome {
+            outcome.nominations.retain(|it| next.nominations.iter().any(|kept| kept.cluster == it.cluster));
+        }
     }
 
     /// Evicts the victims. Each loses its clusters by a turn of its own, and is evaluated later.
