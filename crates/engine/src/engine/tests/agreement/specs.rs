@@ -93,7 +93,7 @@ pub fn spec(dice: &mut Dice, theme: Theme, name: &str) -> Value {
     spec
 }
 
-/// Takes out the scores that change without an evaluation, which a plain one would see, and at times adds a freeze.
+/// Takes out the scores and tiers that change without an evaluation, which a plain one would see, and at times adds a freeze.
 pub fn adapt_to_plain_evaluation(dice: &mut Dice, theme: Theme, spec: &mut Value) {
     let configurations = &mut spec["prioritizerPolicy"]["configurations"];
     let mut entries = configurations.as_array().cloned().unwrap_or_default();
@@ -106,6 +106,9 @@ pub fn adapt_to_plain_evaluation(dice: &mut Dice, theme: Theme, spec: &mut Value
         entries.push(json!({"scoreCoordinate": {"type": "BuiltIn", "builtIn": "Balance"}, "weight": 0}));
     }
     *configurations = json!(entries);
+    if spec["preferences"][0]["placement"].is_string() {
+        spec["preferences"][0] = json!({"labelSelector": {"matchLabels": {"env": "a"}}});
+    }
     if dice.uses("freezes", 30) && dice.chance(30) {
         spec["moves"] = json!({"freeze": true});
     }

@@ -133,6 +133,9 @@ impl World {
             9 => self.change_behind_a_broken_watch(),
             10 if self.dice.uses("outages", 40) => self.change_reachability(),
             11 if self.dice.uses("restarts", 30) => self.referee.restart(),
+            14 if self.oracle == Oracle::PlainEvaluation && self.dice.uses("taken names", 30) => {
+                self.take_or_free_a_name()
+            }
             12 | 13 if self.oracle == Oracle::PlainEvaluation => self.change_health(name),
             _ => self.change_cluster(name),
         }
@@ -142,7 +145,8 @@ impl World {
         let (name, nonce) = (self.dice.pick(self.clusters), self.dice.below(1000));
         let writes = self.referee.writes;
         match self.dice.below(5) {
-            0 if self.theme != Theme::Alone => self.change_foreign_decision(),
+            // The brake counts the clusters of every decision.
+            0 if self.theme != Theme::Alone && self.oracle == Oracle::Reference => self.change_foreign_decision(),
             // Listing the scores starts their graces again.
             1 if self.oracle == Oracle::Reference => self.referee.relist(self.dice.pick(&Kind::ALL)),
             2 => self.put_score(name, "unread"),
@@ -293,6 +297,23 @@ impl World {
         let mut decision = object("other", name);
         decision["status"]["decisions"] = names.map(|name| json!({"clusterName": name, "reason": ""})).collect();
         self.referee.put(Kind::PlacementDecision, decision);
+    }
+
+    fn take_or_free_a_name(&mut self) {
+        let name = format!("{}-decision-{}", self.dice.pick(&PLACEMENTS), self.dice.pick(&[1, 2]));
+        let key = Key::new(NAMESPACES[0], &name);
+        let owner = json!([{"kind": "Other", "name": "other", "uid": "other", "controller": true}]);
+        match self.referee.get(Kind::PlacementDecision, &key) {
+            None => {
+                let mut decision = object(&key.namespace, &name);
+                decision["metadata"]["ownerReferences"] = owner;
+                self.referee.put(Kind::PlacementDecision, decision);
+            }
+            Some(decision) if decision["metadata"]["ownerReferences"] == owner => {
+                self.referee.remove(Kind::PlacementDecision, &key)
+            }
+            Some(_) => {}
+        }
     }
 
     fn delete_placement(&mut self, key: &Key) {

@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::Referee;
-use crate::engine::{Engine, Key};
+use crate::cache::{ClusterId, PlacementId};
+use crate::engine::placements::PlacementState;
+use crate::engine::{Admit, Engine, Key};
 use crate::schedule::Untimed;
 
 /// All that an evaluation may change. While a rate limit holds anything of a placement, its conditions may lag.
 fn describe(engine: &Engine, is_paced: impl Fn(&Key) -> bool) -> BTreeMap<Key, String> {
-    let describe = |(_, placement): (_, &crate::engine::placements::PlacementState)| {
+    let describe = |(_, placement): (_, &PlacementState)| {
         let (published, report) = (&placement.published, placement.report().filter(|_| !is_paced(&placement.key)));
         let reserved = placement.active().map(|active| &active.reserved);
         (placement.key.clone(), format!("{:?}\n{:?}\n{report:?}\n{reserved:?}", published.layout(), published.state()))
@@ -16,13 +18,24 @@ fn describe(engine: &Engine, is_paced: impl Fn(&Key) -> bool) -> BTreeMap<Key, S
     engine.model.placements.iter().map(describe).collect()
 }
 
+/// A published cluster counts towards its tier and is exempt from skew, so these placements may choose otherwise once
+/// they have moved. Their own writes start no evaluation, so the referee does.
+fn restless_selections(engine: &Engine) -> Vec<(PlacementId, Vec<ClusterId>)> {
+    let placements = engine.model.placements.iter();
+    let restless = placements.filter(|(_, it)| it.policy().counts_tiers() || it.policy().limits_skew());
+    restless.map(|(id, _)| (id, engine.model.cache.placements[id].selected().to_vec())).collect()
+}
+
 impl Referee {
     /// Gives one placement its turn, or does what is due between turns. Returns whether there was anything to do.
     pub(super) fn take_step(&mut self) -> bool {
         let engine = &mut self.dry_run.engine;
-        let had_work = !engine.queue.is_at_rest();
+        let (had_work, before) = (!engine.queue.is_at_rest(), restless_selections(engine));
         let has_more = engine.step_by(1, self.hub.now.into(), &Untimed);
-        had_work || has_more || engine.has_request(crate::engine::Admit::Any)
+        for (id, _) in restless_selections(engine).into_iter().filter(|selection| !before.contains(selection)) {
+            engine.queue.mark(&engine.model, id);
+        }
+        had_work || has_more || !engine.queue.is_at_rest() || engine.has_request(Admit::Any)
     }
 
     /// With nothing left to do, an evaluation of every placement would change nothing.
