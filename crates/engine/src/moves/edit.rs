@@ -1,6 +1,6 @@
 //! An edit is applied at once, unless the guard, a freeze or a lack of room holds it.
 
-use super::cause::{eviction, mismatch, withdrawal};
+use super::cause::{eviction, is_lost, mismatch, withdrawal};
 use super::guard::{self, Case};
 use super::hold::{Hold, names};
 use super::removal::Silence;
@@ -42,10 +42,18 @@ pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
         removed = wanted.applied.outcome.iter().flat_map(|applied| applied.selected.iter().copied()).collect();
     }
 
-    let removed_names = names(cx.cache, removed.iter());
-    let digest = edit.spec.filter(|_| !removed.is_empty()).map(guard::digest_of);
-    let rule = digest.as_ref().and_then(|digest| {
-        let earlier = situation.state.held_edit.as_ref().filter(|held| held.digest == *digest).map(|held| held.rule);
+    let is_sticky = cx.policy.sticky || wanted.applied.cx.policy.sticky;
+    let present = edit.spec.map(guard::digest_of);
+    let earlier = situation.state.held_edit.as_ref().filter(|held| Some(&held.digest) == present.as_ref());
+    let lowers_number = cx.number.is_some_and(|number| {
+        number < cx.placement().selected().len().min(wanted.applied.cx.number.unwrap_or(usize::MAX))
+    });
+    let removed_names = match removed.is_empty() && (earlier.is_some() || (is_sticky && lowers_number)) {
+        true => names(cx.cache, may_come_back(wanted, judged)),
+        false => names(cx.cache, removed.iter()),
+    };
+    let digest = present.filter(|_| !removed_names.is_empty());
+    let rule = digest.as_ref().and_then(|_| {
         // Clusters that come to match one by one must not release the rest.
         let is_made_up_for =
             judged.selected.len() >= cx.placement().selected().len().min(cx.number.unwrap_or(usize::MAX));
@@ -54,12 +62,12 @@ pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
             removed: &removed_names,
             leaves_none: judged.selected.is_empty(),
             is_meant: cx.number == Some(0),
-            is_sticky: cx.policy.sticky || wanted.applied.cx.policy.sticky,
+            is_sticky,
             takes_up_spread: !cx.policy.spread.is_empty()
                 && matches!(situation.state.origin, Origin::TakenOver | Origin::RequestsOnly),
         };
         let stands = |&rule: &GuardRule| rule != GuardRule::NoClusterLeft || !is_made_up_for;
-        earlier.filter(stands).or_else(|| guard::rule(situation, &case))
+        earlier.map(|held| held.rule).filter(stands).or_else(|| guard::rule(situation, &case))
     });
     let is_approved = digest.is_some() && situation.approves(&guard::token(&removed_names));
     let awaited = rule.filter(|_| !is_approved);
@@ -101,6 +109,14 @@ fn removes(wanted: &Wanted, edit: &Schedule, outcome: &Outcome, cluster: Cluster
         None if new.rebalance && outcome.lacks_room_on(cluster) => false,
         None => !is_sound || was_selected || !outcome.eligible.contains(cluster),
     }
+}
+
+/// The selected clusters that neither spec wants for now. If they came back, an edit that was applied meanwhile would
+/// remove them unguarded.
+fn may_come_back<'a>(wanted: &'a Wanted, outcome: &'a Outcome) -> impl Iterator<Item = ClusterId> + 'a {
+    let cx = &wanted.applied.cx;
+    let unwanted = cx.placement().selected().iter().copied().filter(|&cluster| !outcome.selects(cluster));
+    unwanted.filter(|&cluster| is_lost(cx, cluster) || mismatch(cx, cluster).is_some())
 }
 
 /// The outranked clusters whose places the edit takes away, beyond those that it is known to remove.

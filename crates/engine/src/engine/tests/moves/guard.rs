@@ -240,3 +240,45 @@ fn a_crash_after_any_write_of_an_approved_edit_needs_no_second_approval() {
     };
     with_crashes(make, |sim| sim.approve("web"), |sim| after(sim, 10.0, "c0", ""));
 }
+
+/// Each takes `c0` and `c1` out of the running for a moment, and then undoes that.
+const FLAPS: [fn(&mut Sim, bool); 3] = [
+    |sim, is_over| if is_over { sim.bind("red", "east") } else { sim.unbind("red", "east") },
+    |sim, is_over| ["c0", "c1"].iter().for_each(|it| sim.label(it, "tier", if is_over { "gold" } else { "tin" })),
+    |sim, is_over| ["c0", "c1"].iter().for_each(|it| sim.set_reachable(it, is_over)),
+];
+
+#[test]
+fn a_held_edit_stays_held_while_its_clusters_are_kept_for_another_reason() {
+    let database = |number| with(of_tier("gold"), json!({"numberOfClusters": number, "sticky": true}));
+    let single = |tier| with(of_tier(tier), json!({"numberOfClusters": 1}));
+    for (spec, edit, clusters) in [(single("gold"), single("glod"), "c0"), (database(2), database(1), "c0 c1")] {
+        for flap in FLAPS {
+            let mut sim = hub_with(2, spec.clone());
+            sim.place("web", edit.clone());
+            after(&mut sim, 10.0, clusters, "TooManyRemovals");
+            let (token, state) = (sim.token("web"), sim.state("web"));
+            flap(&mut sim, false);
+            sim.wait(1.0);
+            flap(&mut sim, true);
+            after(&mut sim, 600.0, clusters, "TooManyRemovals");
+            assert_eq!((sim.token("web"), sim.state("web")), (token, state));
+        }
+    }
+}
+
+#[test]
+fn a_lower_number_takes_no_cluster_from_a_sticky_placement_while_that_is_kept_for_another_reason() {
+    let database = |number| with(of_tier("gold"), json!({"numberOfClusters": number, "sticky": true}));
+    for flap in FLAPS {
+        let mut sim = hub_with(2, database(2));
+        flap(&mut sim, false);
+        sim.wait(1.0);
+        sim.place("web", database(1));
+        sim.wait(1.0);
+        flap(&mut sim, true);
+        after(&mut sim, 600.0, "c0 c1", "TooManyRemovals");
+        sim.approve("web");
+        after(&mut sim, 0.0, "c0", "");
+    }
+}
