@@ -154,7 +154,8 @@ fn next_expiry(turn: &Turn, wanted: &Wanted, kept: &[Removal]) -> Option<Timesta
 fn find_removals(state: &State, wanted: &Wanted, schedule: &Schedule, edited: &Bits, shed: &Bits) -> Vec<Removal> {
     let (cx, is_sound) = (&schedule.cx, wanted.is_sound || schedule.outcome.is_some());
     let removal = |&cluster: &ClusterId| {
-        let silence = Silence::of(cx, cluster).filter(|_| is_sound);
+        // A deleted cluster takes its scores along, and that must not get it past a sweep.
+        let silence = Silence::of(cx, cluster).filter(|_| is_sound && cx.cache.live.contains(cluster));
         let cause = if wanted.preempted.contains(&cluster) {
             Cause::Preempted
         } else if edited.contains(cluster) {

@@ -268,3 +268,18 @@ fn a_revocation_that_a_new_leader_finds_joins_no_sweep() {
     after(&mut sim, 10.0, "", "");
     assert_eq!(sim.decision("blue-web"), "c0 c1 c2 c3");
 }
+
+#[test]
+fn deleted_clusters_are_a_sweep_although_their_required_scores_go_with_them() {
+    let mut sim = Sim::with_clusters(12, Settings::default());
+    let clusters: Vec<_> = (0..12).map(|index| format!("c{index}")).collect();
+    clusters.iter().for_each(|cluster| sim.score(cluster, 1));
+    sim.place("web", with(by_score(), json!({"requireScores": true})));
+    sim.rest();
+    let all = sim.decision("web");
+    for cluster in &clusters {
+        sim.hub.delete(Kind::AddOnPlacementScore, &Key::new(cluster, "load"));
+        sim.hub.delete(Kind::ManagedCluster, &Key::new("", cluster));
+    }
+    after(&mut sim, 3600.0, &all, "TooManyRemovals");
+}
