@@ -80,9 +80,13 @@ fn stage(turn: &Turn, removal: &Removal) -> Stage {
     }
 }
 
+/// Whether a binding in use is deleted, unless that is plainly another set's and the namespace has more.
 fn is_revoked(turn: &Turn, removal: &Removal) -> bool {
-    let is_deleted = |binding: &Name| !turn.cx.cache.sets.is_bound(&turn.cx.placement().namespace, binding);
-    removal.cause.is_withdrawal() && turn.situation.state.bindings.iter().any(is_deleted)
+    let (sets, bindings) = (&turn.cx.cache.sets, &turn.situation.state.bindings);
+    let is_deleted = |binding: &Name| !sets.is_bound(&turn.cx.placement().namespace, binding);
+    let may_have_it = |set: &Name| !sets.exists(set) || sets.holding(removal.cluster).any(|holder| holder == set);
+    removal.cause.is_withdrawal()
+        && bindings.iter().any(|it| is_deleted(it) && (may_have_it(it) || bindings.iter().all(is_deleted)))
 }
 
 fn reads(turn: &Turn, removal: &Removal) -> Reads {

@@ -283,3 +283,19 @@ fn deleted_clusters_are_a_sweep_although_their_required_scores_go_with_them() {
     }
     after(&mut sim, 3600.0, &all, "TooManyRemovals");
 }
+
+#[test]
+fn deleting_the_binding_of_another_set_releases_no_sweep() {
+    let mut sim = fleet(Settings::default());
+    sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "west"), json!({"spec": {}}));
+    sim.bind("red", "west");
+    delete_the_set(&mut sim);
+    sim.wait(10.0);
+    let before = (decisions(&sim), tokens(&sim));
+    sim.unbind("red", "west");
+    sim.wait(60.0);
+    assert_eq!((decisions(&sim), tokens(&sim)), before);
+    sim.unbind("red", "east");
+    sim.wait(5.0);
+    assert_eq!(decisions(&sim), of_blue(before.0));
+}
