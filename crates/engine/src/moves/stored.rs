@@ -78,12 +78,15 @@ impl StoredState {
     pub fn recover(&self, placement: &api::Placement, present: Option<&PlacementSpec>, clusters: &[&[Taint]]) -> State {
         // Clusters are written only after their spec, so a state that has neither it nor a reason is damaged.
         let is_complete = |state: &State| state.spec.is_some() || state.origin == Origin::RequestsOnly;
-        self.current().filter(is_complete).unwrap_or_else(|| {
+        let mut state = self.current().filter(is_complete).unwrap_or_else(|| {
             let mut state = present.map_or_else(|| self.decode(), |present| self.migrate(placement, present, clusters));
             let asked = placement.metadata.annotations.get(api::REBALANCE_ANNOTATION);
             state.rebalanced = state.rebalanced.or_else(|| asked.map(|value| value.as_str().into()));
             state
-        })
+        });
+        // A placement without status is restored or made anew, so its bindings may be yet to come, and are not revoked.
+        state.bindings.retain(|_| placement.status.is_some());
+        state
     }
 
     /// After a rollback, the earlier release's annotations are the newer ones.

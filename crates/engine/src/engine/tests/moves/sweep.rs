@@ -299,3 +299,18 @@ fn deleting_the_binding_of_another_set_releases_no_sweep() {
     sim.wait(5.0);
     assert_eq!(decisions(&sim), of_blue(before.0));
 }
+
+#[test]
+fn a_binding_that_a_restore_has_yet_to_bring_back_is_not_revoked() {
+    let mut sim = hub_with(12, json!({}));
+    let all = sim.decision("web");
+    sim.restart();
+    sim.unbind("red", "east");
+    sim.delete("web");
+    sim.place("web", json!({}));
+    after(&mut sim, 60.0, &all, "TooManyRemovals");
+    sim.bind("red", "east");
+    after(&mut sim, 60.0, &all, "");
+    sim.unbind("red", "east");
+    after(&mut sim, 5.0, "", "");
+}
