@@ -30,13 +30,17 @@ pub(super) fn advance(turn: &Turn, removals: &mut [Removal], is_edit_approved: b
     let names_at = |removals: &[Removal], stages: &dyn Fn(&Removal) -> bool| {
         names(cx.cache, removals.iter().filter(|removal| stages(removal)).map(|removal| removal.cluster))
     };
+    let leaves_none = turn.schedule.outcome.as_ref().is_some_and(|outcome| outcome.selected.is_empty());
+    let is_going = |it: &Removal| it.cause.is_mismatch() && matches!(it.stage, Some(Stage::Released | Stage::Passed));
+    // What the guard let pass under a freeze may have lost its replacements since.
+    if leaves_none && turn.situation.freeze.is_some() {
+        removals.iter_mut().filter(|it| is_going(it)).for_each(|it| it.stage = Some(Stage::Released));
+    }
     if removals.iter().any(|removal| removal.stage == Some(Stage::Released)) {
-        let is_going =
-            |it: &Removal| it.cause.is_mismatch() && matches!(it.stage, Some(Stage::Released | Stage::Passed));
         let case = Case {
             cx,
             removed: &names_at(removals, &is_going),
-            leaves_none: turn.schedule.outcome.as_ref().is_some_and(|outcome| outcome.selected.is_empty()),
+            leaves_none,
             is_meant: cx.number == Some(0) || cx.placement().selected().len() == 1,
             is_sticky: cx.policy.sticky,
             takes_up_spread: false,

@@ -218,3 +218,21 @@ fn a_change_of_tier_that_a_freeze_holds_gains_no_cluster_and_one_that_a_loss_for
     after(&mut sim, 179.0, "c1", "Unreachable");
     after(&mut sim, 1.0, "c2 c3", "");
 }
+
+#[test]
+fn frozen_mismatches_whose_replacements_have_gone_await_approval_at_the_thaw() {
+    for approves in [false, true] {
+        let mut sim = hub_with(3, with(best(2), of_tier("gold")));
+        freeze(&mut sim, "*");
+        ["c0", "c1"].into_iter().for_each(|cluster| sim.label(cluster, "tier", "glod"));
+        after(&mut sim, 60.0, "c0 c1", "Frozen");
+        sim.label("c2", "tier", "glod");
+        after(&mut sim, 60.0, "c0 c1", "Frozen");
+        if approves {
+            sim.annotate("web", api::APPROVE_ANNOTATION, sim.engine.summaries()[&key("web")].holds[1].token.as_deref());
+            after(&mut sim, 60.0, "c0 c1", "Frozen");
+        }
+        freeze(&mut sim, "");
+        after(&mut sim, 60.0, if approves { "" } else { "c0 c1" }, if approves { "" } else { "TooManyRemovals" });
+    }
+}
