@@ -2,7 +2,7 @@
 
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::Turn;
-use crate::cache::ClusterId;
+use crate::cache::{Bits, ClusterId};
 use crate::schedule::{Context, Nomination};
 
 impl Silence {
@@ -30,7 +30,9 @@ pub(super) fn decide(turn: &Turn, removals: &mut [Removal]) {
     let (cx, situation) = (turn.cx, turn.situation);
     let mut places = replaceable(turn, removals);
     let has = cx.placement().selected();
-    let healthy = has.iter().filter(|&&cluster| !cx.is_unwell(cluster) && Silence::of(cx, cluster).is_none()).count();
+    let going: Bits = removals.iter().filter(|removal| !is_staying(removal)).map(|removal| removal.cluster).collect();
+    let is_healthy = |&&it: &&ClusterId| !going.contains(it) && !cx.is_unwell(it) && Silence::of(cx, it).is_none();
+    let healthy = has.iter().filter(is_healthy).count();
     let can_spare = !cx.policy.sticky && healthy * 2 >= has.len();
     let needs_no_replacement = can_spare || !(situation.is_guarded || situation.brake.is_some());
 

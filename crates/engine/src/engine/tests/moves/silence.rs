@@ -135,3 +135,14 @@ fn no_cluster_is_outranked_by_one_whose_score_has_expired() {
     sim.score("c1", 0);
     after(&mut sim, 1.0, "c1", "");
 }
+
+#[test]
+fn a_cluster_that_goes_in_the_same_update_is_no_reason_to_spare_a_silent_one() {
+    let mut sim = hub_with(2, json!({}));
+    sim.pause();
+    sim.set_reachable("c0", false);
+    sim.taint("c1", TAINT);
+    sim.wait(600.0);
+    sim.resume();
+    after(&mut sim, 60.0, "c0", "Unreachable");
+}
