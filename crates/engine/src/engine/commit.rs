@@ -12,7 +12,7 @@ use super::update::{Trigger, Update};
 use super::{allocations, announce};
 use crate::cache::{Name, PlacementId};
 use crate::layout::Layout;
-use crate::moves::{Cause, Origin, State, StoredState};
+use crate::moves::{Cause, Origin, Removal, State, StoredState};
 use crate::policy::Policy;
 use crate::publish::{Report, describe_failures, observed_layout};
 
@@ -50,8 +50,11 @@ impl Engine {
         self.begin_update(id, trigger);
         announce::note_causes(&mut self.model, id, trigger, proposal);
         let (next, cache) = (&proposal.next, &self.model.cache);
-        // An approval is stored before it is acted on, or a crash would leave the rest with another token.
-        let removed = next.removed.iter().filter(|it| it.cause.is_lost() && !it.is_approved).map(|it| it.cluster);
+        // An approval or a new hold is stored before a withdrawal, or a crash would have the rest judged by itself.
+        let begins_hold = next.must_be_stored && next.holds.iter().any(|hold| hold.token.is_some());
+        let goes_first =
+            |it: &&Removal| it.cause.is_lost() && !it.is_approved && !(begins_hold && it.cause.is_withdrawal());
+        let removed = next.removed.iter().filter(goes_first).map(|it| it.cluster);
         let lost = removed.chain(next.departed.iter().filter(|it| it.1.is_some()).map(|it| it.0));
         let placement = &mut self.model.placements[id];
         placement.specs.has_new_limits &= !proposal.is_evaluated;

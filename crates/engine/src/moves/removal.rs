@@ -83,7 +83,7 @@ impl Cause {
         matches!(self, Self::Evicted(_) | Self::Preempted | Self::Silent(_)) || self.is_withdrawal()
     }
 
-    pub(super) fn is_withdrawal(&self) -> bool {
+    pub fn is_withdrawal(&self) -> bool {
         matches!(self, Self::Deleted | Self::Unbound)
     }
 

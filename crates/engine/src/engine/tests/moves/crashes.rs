@@ -130,3 +130,13 @@ fn a_sticky_placement_changes_its_tier_in_a_rebalance() {
     let rebalance = |sim: &mut Sim| sim.annotate("web", api::REBALANCE_ANNOTATION, Some("1"));
     with_crashes(make, rebalance, |sim| after(sim, 10.0, "c2 c3", ""));
 }
+
+#[test]
+fn a_mismatch_that_is_held_beside_a_withdrawal_stays_held() {
+    let change = |sim: &mut Sim| {
+        sim.hub.delete(Kind::ManagedCluster, &Key::new("", "c0"));
+        sim.label("c1", "tier", "glod");
+        approach(sim, 5.0);
+    };
+    with_crashes(|| hub_with(2, of_tier("gold")), change, |sim| after(sim, 60.0, "c1", "TooManyRemovals"));
+}
