@@ -33,6 +33,10 @@ impl Engine {
             true => self.keeping_silent.insert(id),
             false => self.keeping_silent.remove(&id),
         };
+        match next.keeps_silent && model.placements[id].policy().preferences.iter().any(|it| it.placement.is_some()) {
+            true => self.awaiting_standby.insert(id),
+            false => self.awaiting_standby.remove(&id),
+        };
         if proposal.is_evaluated {
             self.conclude(id, proposal);
         } else {
@@ -181,7 +185,7 @@ impl Engine {
             let other = &model.placements[other];
             other.key.namespace == key.namespace && other.policy().named_placements().any(|(_, name)| *name == key.name)
         };
-        let watchers: Vec<_> = followers.chain(self.keeping_silent.iter().copied().filter(names_it)).collect();
+        let watchers: Vec<_> = followers.chain(self.awaiting_standby.iter().copied().filter(names_it)).collect();
         let before = (!watchers.is_empty()).then(|| model.cache.placements[id].selected().to_vec());
         model.cache.set_published(id, clusters, |name| state.leaving.contains_key(name));
         model.placements[id].published.set(layout, state);

@@ -149,6 +149,7 @@ impl Engine {
         self.drains.set_waiting(id, &[]);
         self.batch.set(id, &[], true, self.model.now.monotonic);
         self.keeping_silent.remove(&id);
+        self.awaiting_standby.remove(&id);
         self.reservations.remove(&mut self.model, &mut self.queue, id);
         self.model.cache.placements[id].replacing = 0;
         self.waiting.remove(&mut self.model, &mut self.queue, id);

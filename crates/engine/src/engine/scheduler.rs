@@ -74,6 +74,8 @@ pub struct Engine {
     pub(super) is_first_batch: bool,
     /// The placements that still publish a silent cluster.
     pub(super) keeping_silent: BTreeSet<PlacementId>,
+    /// Those of them that have a tier with `placement`.
+    pub(super) awaiting_standby: BTreeSet<PlacementId>,
 }
 
 impl Engine {
@@ -94,6 +96,7 @@ impl Engine {
             batch: Batch::default(),
             is_first_batch: false,
             keeping_silent: BTreeSet::new(),
+            awaiting_standby: BTreeSet::new(),
         }
     }
 

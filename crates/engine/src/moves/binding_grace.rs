@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::cause::{self};
+use super::cause;
 use super::removal::{Cause, Keep, Removal};
 use super::situation::Turn;
 use super::state::{ALL_CLUSTERS, State, fitting};

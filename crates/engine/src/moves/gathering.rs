@@ -1,6 +1,6 @@
 //! A withdrawal or a mismatch goes through stages: it is gathered, judged with its batch, and perhaps held for approval.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::guard::{self, Case};
 use super::hold::names;
@@ -8,7 +8,7 @@ use super::removal::{Cause, Keep, Removal, Stage};
 use super::situation::Turn;
 use super::state::{ClusterList, State, fitting};
 use super::sweep::{Entry, Verdict};
-use crate::cache::{ClusterId, Name};
+use crate::cache::{Bits, ClusterId, Name};
 use crate::schedule::filters::predicates::{self, Reads};
 use crate::schedule::{Context, Rejection};
 
@@ -112,9 +112,8 @@ pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
     let (cx, old) = (turn.cx, turn.situation.state);
     let kept = || removals.iter().filter(|removal| removal.is_kept() && removal.stage.is_some());
     // Without an evaluation there is no telling whether a mismatch is over, so it stays listed.
-    let is_unjudged = |&&cluster: &&ClusterId| {
-        turn.schedule.outcome.is_none() && removals.iter().all(|removal| removal.cluster != cluster)
-    };
+    let judged: Bits = removals.iter().map(|removal| removal.cluster).collect();
+    let is_unjudged = |&&cluster: &&ClusterId| turn.schedule.outcome.is_none() && !judged.contains(cluster);
     let listed = |old: &ClusterList, is_listed: &dyn Fn(&Removal, bool) -> bool| -> Vec<&Name> {
         let unjudged =
             cx.placement().selected().iter().filter(|&&it| old.contains(cx.cache.name(it))).filter(is_unjudged);
@@ -143,12 +142,14 @@ pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
 
 /// The verdicts that are still needed: for what the state has no room for, or what could not be looked at.
 pub(super) fn lasting_verdicts(turn: &Turn, kept: &[Removal]) -> BTreeMap<(ClusterId, bool), Verdict> {
+    let passed: BTreeSet<_> = kept
+        .iter()
+        .filter(|it| it.stage == Some(Stage::Passed))
+        .map(|it| (it.cluster, it.cause.is_withdrawal()))
+        .collect();
     let mut verdicts = turn.situation.memory.verdicts.clone();
-    verdicts.retain(|&(cluster, is_withdrawal), _| {
-        let has_passed = |it: &Removal| {
-            (it.cluster, it.cause.is_withdrawal(), it.stage) == (cluster, is_withdrawal, Some(Stage::Passed))
-        };
-        (turn.schedule.outcome.is_none() && !is_withdrawal) || kept.iter().any(has_passed)
+    verdicts.retain(|entry @ &(_, is_withdrawal), _| {
+        (turn.schedule.outcome.is_none() && !is_withdrawal) || passed.contains(entry)
     });
     // What an applied edit has yet to remove looks like a mismatch from now on, and is no sweep.
     let edited = kept.iter().filter(|removal| removal.cause == Cause::Edited);

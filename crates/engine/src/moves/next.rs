@@ -22,7 +22,7 @@ pub struct Transition {
     pub selected: Vec<ClusterId>,
     /// As in an [`Outcome`].
     pub scores: Vec<i64>,
-    /// Those of `selected` that were not selected before.
+    /// Those of `selected` that were not selected before, in ascending order.
     pub gained: Vec<ClusterId>,
     /// What was selected and no longer is. Those that the state has as leaving stay published.
     pub removed: Vec<Removal>,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::cause::{self};
+use super::cause;
 use super::hold::{Hold, HoldReason, round_up};
 use super::next::Transition;
 use super::removal::{Cause, Keep, Removal, Silence};
@@ -56,7 +56,8 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     let dropped = wanted.applied.cx.policy.tolerations.iter().filter(|it| !cx.policy.tolerations.contains(it));
     excuses.extend(dropped.filter(|it| !old.former_tolerations.contains(it)).cloned());
 
-    let is_replacement = |&&it: &&ClusterId| old.replacements.contains(cx.cache.name(it)) || next.gained.contains(&it);
+    let is_replacement =
+        |&&it: &&ClusterId| old.replacements.contains(cx.cache.name(it)) || next.gained.binary_search(&it).is_ok();
     let replacements: Vec<_> = next.selected.iter().filter(is_replacement).copied().collect();
     let is_evaluated = turn.schedule.outcome.is_some();
     let may_end = is_evaluated

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::cause::{self};
+use super::cause;
 use super::drain::{self, Drain};
 use super::edit::Judgement;
 use super::next::Transition;

@@ -318,6 +318,7 @@ impl Sim {
         assert!(
             engine.batch.is_empty()
                 && engine.keeping_silent.is_empty()
+                && engine.awaiting_standby.is_empty()
                 && engine.drains.is_empty()
                 && engine.orphans.is_empty()
         );
