@@ -77,3 +77,12 @@ placements:
 expect: {p: a1}
 then:
 - {clusters: {b: null}, expect: {p: a1 a2 a3}}
+---
+case: a rebalance gives up no cluster for the sake of a zone whose only cluster is unwell
+clusters: {a: {copies: 2, labels: {zone: one}}}
+placements:
+  p: {numberOfClusters: 2, spreadPolicy: {spreadConstraints: [{topologyKey: zone, topologyKeyType: Label, whenUnsatisfiable: DoNotSchedule}]}}
+then:
+- clusters: {b: {labels: {zone: two}, accepted: false}}
+  placements: {p: {annotations: {placewright/rebalance: "1"}}}
+  expect: {p: a1 a2}

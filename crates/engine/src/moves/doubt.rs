@@ -28,7 +28,10 @@ pub(super) fn spared(turn: &Turn, removals: &[Removal]) -> Bits {
         return Bits::default();
     }
     let pins = Pins { barred, ..turn.cx.pins.clone() };
-    turn.schedule.with_pins(&pins, turn.situation.stopwatch).selected.into_iter().collect()
+    let selected = turn.schedule.with_pins(&pins, turn.situation.stopwatch).selected;
+    // The doubtful clusters count for skew, which may then leave a place that only they could take.
+    let stops_short = turn.cx.number.is_some() && selected.len() < outcome.selected.len();
+    if stops_short { turn.cx.placement().selected() } else { &selected }.iter().copied().collect()
 }
 
 pub(super) fn keep(turn: &Turn, removal: &Removal, spared: &Bits) -> Option<Keep> {

@@ -23,7 +23,8 @@ impl Question<'_> {
         let mut kept = outranked.clone();
         if !is_paced {
             let without_doubtful = Question { holds, ..*self }.select(&wanted.eligible);
-            kept.retain(|name| without_doubtful.contains(name));
+            let stops_short = self.number().is_some() && without_doubtful.len() < wanted.selected.len();
+            kept.retain(|name| stops_short || without_doubtful.contains(name));
         }
         let bars_doubtful = self.number().is_some() && kept != outranked && !doubtful.is_empty();
         let mut pinned = &(self.published & &selected) | &kept;
