@@ -15,6 +15,7 @@ use super::settings::{Key, Update, update};
 use crate::cli::options::dns_name;
 use crate::cli::output::warn;
 use crate::cli::session::Session;
+use crate::settings::{CONFIG_MAP, Effective};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = true)]
@@ -41,7 +42,7 @@ impl Namespaces {
 
 /// Hold every move that isn't forced, as during a sale
 ///
-/// A lost cluster is still replaced, and a new placement still gets its first decision.
+/// A lost cluster is still replaced, a placement still gains clusters, and a new one gets its first decision.
 #[derive(clap::Args)]
 pub struct Freeze {
     #[command(flatten)]
@@ -87,15 +88,9 @@ pub fn freeze(Freeze { namespaces, until, acting }: &Freeze) -> Result<ExitCode>
         warn(format_args!("the namespace {name} has no placement; check its name"));
     }
     update(acting, &session, |settings| {
-        let (mut frozen, named) = (Frozen::of(&settings.engine.freeze, Timestamp::now()), namespaces.named());
-        let mut others = frozen.clone();
-        others.set(named.as_deref(), false);
-        ensure!(
-            others.is_empty() || others.until == *until,
-            "a hub's freeze has one end, and {others}. Give the same end, or name those namespaces too"
-        );
-        frozen.set(named.as_deref(), true);
-        Ok(to(&Frozen { until: *until, ..frozen }))
+        let mut frozen = in_force(settings)?;
+        frozen.freeze(namespaces.named().as_deref(), (*until).into());
+        Ok(to(&frozen))
     })
 }
 
@@ -107,23 +102,27 @@ fn is_known_to_be_empty(session: &Session, namespace: &str) -> bool {
 
 pub fn unfreeze(Unfreeze { namespaces, acting }: &Unfreeze) -> Result<ExitCode> {
     update(acting, &acting.session()?, |settings| {
-        let (mut frozen, named) = (Frozen::of(&settings.engine.freeze, Timestamp::now()), namespaces.named());
-        let what = |name: &String| match frozen.namespaces.contains(name) {
+        let (mut frozen, named) = (in_force(settings)?, namespaces.named());
+        let what = |name: &String| match frozen.contains(name) {
             true => format!("{name} unfrozen. "),
             false => format!("{name} was not frozen. "),
         };
         let done: String = named.iter().flatten().map(what).collect();
-        frozen.set(named.as_deref(), false);
+        frozen.thaw(named.as_deref());
         Ok(Update { outcome: format!("{done}{frozen}"), ..to(&frozen) })
     })
 }
 
+/// The freeze that a bad setting brings must not be written down, or it would outlast the mistake.
+fn in_force(settings: &Effective) -> Result<Frozen> {
+    let problems = Vec::from_iter(settings.problems.values().map(String::as_str)).join("; ");
+    ensure!(!settings.fails_closed, "mend the ConfigMap {CONFIG_MAP} first: {problems}");
+    Ok(Frozen::of(&settings.engine.freeze, Timestamp::now()))
+}
+
+/// Each entry has its own end. `freeze-until` goes, as it would also end the entries that are added later.
 fn to(frozen: &Frozen) -> Update {
-    let key = |name, value: Option<String>| value.map_or(Key::Off(name, ""), |value| Key::Set(name, value));
-    let in_force = Some(frozen).filter(|frozen| !frozen.is_empty());
-    let until = in_force.and_then(|frozen| frozen.until).map(time::format);
-    Update {
-        keys: vec![key("freeze", in_force.map(|it| it.namespaces.to_string())), key("freeze-until", until)],
-        outcome: frozen.to_string(),
-    }
+    let list =
+        if frozen.is_empty() { Key::Off("freeze", "") } else { Key::Set("freeze", frozen.namespaces.to_string()) };
+    Update { keys: vec![list, Key::Remove("freeze-until")], outcome: frozen.to_string() }
 }

@@ -30,6 +30,7 @@ pub enum Key {
     Set(&'static str, String),
     /// Removes the key, unless it takes this value to override a flag.
     Off(&'static str, &'static str),
+    Remove(&'static str),
 }
 
 /// `change` is asked again if someone else edits the ConfigMap meanwhile.
@@ -73,6 +74,7 @@ fn write(session: &Session, running: &Running, keys: Vec<Key>) -> Result<u64, Fa
     let entry = |key| match key {
         Key::Set(name, value) => (name, Some(value)),
         Key::Off(name, value) => (name, may_be_flag(name).then(|| value.to_owned())),
+        Key::Remove(name) => (name, None),
     };
     let (data, config_maps) = (BTreeMap::from_iter(keys.into_iter().map(entry)), running.config_maps(session));
     let written = match &running.config_map {

@@ -49,8 +49,8 @@ impl Page {
         if hub.outage_brake {
             self.line(out, Tone::Bad, "The outage brake is on: unreachable clusters keep their workloads.")?;
         }
-        if !hub.freeze.is_empty() {
-            self.line(out, Tone::Warning, &format!("{}.", hub.freeze))?;
+        for sentence in hub.freeze.sentences() {
+            self.line(out, Tone::Warning, &format!("{sentence}."))?;
         }
         let drains = &hub.drains[..if self.all { hub.drains.len() } else { hub.drains.len().min(5) }];
         for drain in drains {

@@ -42,14 +42,30 @@ fn the_commands_add_to_the_flag_and_never_change_another_s_end() {
         assert!(run(&hub, &format!("freeze {name}")).failure().contains("is not a namespace"));
     }
     assert_eq!(keys(), json!({"freeze": "ml,shop"}));
-    assert!(run(&hub, "freeze shop --until 2h").failure().contains("one end, and ml is frozen"));
+    let said = run(&hub, "freeze shop --until 2998-01-01T00:00:00Z").success();
+    assert_eq!(said, "ml is frozen. shop is frozen until 2998-01-01T00:00:00Z\n");
+    assert_eq!(keys(), json!({"freeze": "ml,shop=2998-01-01T00:00:00Z"}));
     assert!(run(&hub, "freeze -A --until 2020-01-01T00:00:00Z").failure().contains("has passed"));
 
-    run(&hub, "freeze -A --until 2999-01-01T00:00:00Z").success();
+    let said = run(&hub, "freeze -A --until 2999-01-01T00:00:00Z").success();
+    assert_eq!(said, "Every namespace is frozen until 2999-01-01T00:00:00Z. ml is frozen\n");
     let said = run(&hub, "unfreeze -n ml").success();
     assert_eq!(said, "ml unfrozen. Every namespace but ml is frozen until 2999-01-01T00:00:00Z\n");
     run(&hub, "unfreeze -A --dry-run").success();
-    assert_eq!(keys(), json!({"freeze": "*,!ml", "freeze-until": "2999-01-01T00:00:00Z"}));
+    assert_eq!(keys(), json!({"freeze": "*=2999-01-01T00:00:00Z,shop=2998-01-01T00:00:00Z,!ml"}));
     run(&hub, "unfreeze -A").success();
     assert_eq!(keys(), json!({"freeze": ""}));
+}
+
+#[test]
+fn a_freeze_that_has_ended_does_not_end_a_later_one() {
+    let hub = hub();
+    // As an earlier release's `freeze --until` left it.
+    set_settings(&hub, json!({"freeze": "old", "freeze-until": "2020-01-01T00:00:00Z"}));
+    let leader = leader(&hub, &[]);
+    run(&hub, "freeze shop --until 4s").success();
+    expect_metric(&hub, &leader, "placewright_freeze 1");
+    expect_metric(&hub, &leader, "placewright_freeze 0");
+    hub.patch(CONFIG_MAP, SETTINGS, json!({"data": {"freeze": "ml"}}));
+    expect_metric(&hub, &leader, "placewright_freeze 1");
 }

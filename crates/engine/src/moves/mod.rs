@@ -31,7 +31,7 @@ mod transition;
 
 pub use brake::Brake;
 pub use cause::is_lost;
-pub use frozen::{Freeze, FreezeSettings, Namespaces};
+pub use frozen::{End, Freeze, FreezeSettings, Namespaces};
 pub use hold::{Hold, HoldReason};
 pub use next::Transition;
 pub use removal::{Cause, Removal};
