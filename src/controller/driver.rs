@@ -47,8 +47,10 @@ pub struct Driver {
     current: BTreeMap<Kind, Option<Term>>,
     /// The term in which the engine leads.
     leading: Option<Term>,
-    /// Those that the engine has, and the latest term for which they are current.
-    settings: (Values, Option<Term>),
+    /// The values that the engine has, and whether they fail closed.
+    settings: (Values, bool),
+    /// The latest term for which the settings are current.
+    settings_term: Option<Term>,
     outage_brake: bool,
     stopping_since: Option<Instant>,
 }
@@ -78,6 +80,7 @@ impl Driver {
             current,
             leading,
             settings: Default::default(),
+            settings_term: None,
             outage_brake: false,
             stopping_since,
         }
@@ -153,8 +156,9 @@ impl Driver {
     fn apply(&mut self, settings: Effective, term: Option<Term>) -> Option<Event> {
         self.fence.set_paused(settings.paused);
         self.metrics.set_settings(&settings);
-        let (old, _) = std::mem::replace(&mut self.settings, (settings.values, term));
-        (old != self.settings.0).then(|| {
+        self.settings_term = term;
+        let old = std::mem::replace(&mut self.settings, (settings.values, settings.fails_closed));
+        (old != self.settings).then(|| {
             tracing::info!(settings = %serde_json::json!(self.settings.0), "in force");
             Event::Settings(Box::new(settings.engine))
         })
@@ -170,7 +174,7 @@ impl Driver {
             self.engine.handle(Event::StandBy, clock::now());
         }
         let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&Some(term)));
-        let is_current = term.is_some_and(is_current) && self.settings.1 == term;
+        let is_current = term.is_some_and(is_current) && self.settings_term == term;
         if self.leading.is_none() && self.stopping_since.is_none() && is_current {
             tracing::info!("leading");
             self.leading = term;

@@ -42,6 +42,7 @@ pub struct Elector {
     leases: Api<Lease>,
     grant: watch::Sender<Option<Tenure>>,
     ready: watch::Receiver<bool>,
+    announcement: watch::Sender<Announcement>,
     announcements: watch::Receiver<Announcement>,
     tenures: u64,
     /// As last seen, if it exists.
@@ -58,7 +59,7 @@ impl Elector {
         hub: &Client,
         grant: watch::Sender<Option<Tenure>>,
         ready: watch::Receiver<bool>,
-        announcements: watch::Receiver<Announcement>,
+        announcement: watch::Sender<Announcement>,
     ) -> Self {
         let (hub, now, complaints) = (hub.clone(), Instant::now(), Complaints::default());
         // One request that hangs leaves time for another.
@@ -69,7 +70,8 @@ impl Elector {
             hub,
             grant,
             ready,
-            announcements,
+            announcements: announcement.subscribe(),
+            announcement,
             tenures: 0,
             lease: None,
             free_at: now,
@@ -186,6 +188,7 @@ impl Elector {
     async fn claim(&mut self) -> Result<(), Failure> {
         // Others count from when they see the write, which is later.
         let start = Instant::now();
+        self.inherit_last_good_settings();
         self.announcements.mark_unchanged();
         let (claimed, left) = self.claimed();
         self.lease = Some(match self.lease {
@@ -203,6 +206,14 @@ impl Elector {
         let inherited = running.map_or(left, |tenure| tenure.inherited);
         self.grant.send_replace(Some(Tenure { number: self.tenures, limits: Some(limits), inherited }));
         Ok(())
+    }
+
+    /// The claim carries them on, so they survive a leader that stops before it has read the ConfigMap.
+    fn inherit_last_good_settings(&self) {
+        let of_another = self.lease.as_ref().filter(|lease| !self.is_ours(Some(lease)));
+        if let Some(Announcement { last_good, .. }) = of_another.and_then(Announcement::on) {
+            self.announcement.send_modify(|ours| ours.last_good.extend(last_good));
+        }
     }
 
     /// With what its last holder left on it.

@@ -113,10 +113,10 @@ impl Controller {
         let jobs = options.jobs.start(&from_flags, &hub, &fence, &mut watches);
         let engine = Engine::new(from_flags);
         let settings = Follower::new(options.settings, hub.clone(), fence.clone(), inbox.clone());
-        let announcements = settings.announcements();
+        let announcement = settings.announcement();
         watches.spawn(settings.run());
         let elector = match options.role {
-            Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone(), announcements)),
+            Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone(), announcement)),
             Role::Alone | Role::Observer => None,
         };
         let caller = Caller { hub, fence: fence.clone(), histories };

@@ -11,11 +11,12 @@ use kube::Resource;
 use tokio::sync::mpsc::error::SendError;
 use tokio::sync::mpsc::{self};
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::events;
 use super::message::Message;
 use super::request::REQUEST_LIMIT;
-use super::tenure::{Fence, Term};
+use super::tenure::{Fence, Term, sleep_until_some};
 use crate::hub::{Backoff, Change, Client, Collection, Complaints, Failure, Identified, Identity, Typed, Watcher};
 use crate::settings::{Announcement, CONFIG_MAP, Effective, Values, resolve};
 
@@ -23,6 +24,8 @@ use crate::settings::{Announcement, CONFIG_MAP, Effective, Values, resolve};
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_millis(1300));
 /// How often a refusal is put to the test again.
 const AFTER_REFUSAL: Duration = Duration::from_secs(10);
+/// A ConfigMap that is deleted and made again, as by `kubectl replace --force`, must lift nothing in between.
+const DELETION_DELAY: Duration = Duration::from_secs(5);
 
 /// Where the settings come from.
 pub struct Sources {
@@ -40,7 +43,8 @@ pub struct Follower {
     /// As last read, if it exists.
     config_map: Option<ConfigMap>,
     has_read: bool,
-    last_good: Values,
+    /// The ConfigMap is gone, but its keys stand until then.
+    deletion_counts_at: Option<Instant>,
     /// The problems that were last reported, and in which term.
     reported: (Values, Option<Term>),
     complaints: Complaints,
@@ -54,7 +58,7 @@ impl Follower {
             announcement: watch::Sender::new(Announcement { flags: sources.flags.clone(), ..Default::default() }),
             config_map: None,
             has_read: false,
-            last_good: Values::new(),
+            deletion_counts_at: None,
             reported: Default::default(),
             complaints: Complaints::default(),
             sources,
@@ -64,8 +68,9 @@ impl Follower {
         }
     }
 
-    pub fn announcements(&self) -> watch::Receiver<Announcement> {
-        self.announcement.subscribe()
+    /// The elector writes it on the Lease, and adds the last good values that it finds there.
+    pub fn announcement(&self) -> watch::Sender<Announcement> {
+        self.announcement.clone()
     }
 
     /// Runs until the inbox closes. Each term starts with a new list: a new leader must not miss a freeze.
@@ -83,8 +88,19 @@ impl Follower {
         let mut changes = self.changes();
         // What the list under way has found.
         let mut list = None;
+        let mut is_current = false;
         loop {
-            match (changes.select_next_some().await, &mut list) {
+            let change = tokio::select! {
+                change = changes.select_next_some() => change,
+                () = sleep_until_some(self.deletion_counts_at), if is_current => {
+                    (self.config_map, self.deletion_counts_at) = (None, None);
+                    self.apply(term).await?;
+                    continue;
+                }
+            };
+            // Until a list is whole, the ConfigMap may be back.
+            is_current = matches!(change, Change::Listed) || (is_current && !matches!(change, Change::Listing));
+            match (change, &mut list) {
                 (Change::Listing, _) => list = Some(None),
                 (Change::Put(config_map), Some(found)) => *found = Some(config_map),
                 (Change::Listed, _) => self.read(list.take().flatten(), term).await?,
@@ -103,7 +119,12 @@ impl Follower {
     }
 
     async fn read(&mut self, config_map: Option<ConfigMap>, term: Option<Term>) -> Delivery {
-        (self.config_map, self.has_read) = (config_map, true);
+        self.has_read = true;
+        if config_map.is_some() {
+            (self.config_map, self.deletion_counts_at) = (config_map, None);
+        } else if self.config_map.is_some() || !self.announcement.borrow().last_good.is_empty() {
+            self.deletion_counts_at.get_or_insert_with(|| Instant::now() + DELETION_DELAY);
+        }
         self.apply(term).await
     }
 
@@ -124,19 +145,31 @@ impl Follower {
     }
 
     async fn apply(&mut self, term: Option<Term>) -> Delivery {
-        let written = self.config_map.as_ref().and_then(|it| it.data.clone()).unwrap_or_default();
-        let effective = resolve(&self.sources.flags, &written, &self.last_good);
-        self.last_good.clone_from(&effective.accepted);
+        let last_good = self.announcement.borrow().last_good.clone();
+        let written = match (&self.config_map, self.deletion_counts_at) {
+            (Some(config_map), _) => config_map.data.clone().unwrap_or_default(),
+            // It was deleted before this process could read it, and the Lease has its keys.
+            (None, Some(_)) => last_good.clone(),
+            (None, None) => Values::new(),
+        };
+        let effective = resolve(&self.sources.flags, &written, &last_good);
+        if self.has_read {
+            self.announce(|it| it.last_good.clone_from(&effective.accepted));
+        }
         self.report(&effective, term);
-        let mut last_good = self.last_good.clone();
-        last_good.retain(|key, _| effective.problems.contains_key(key));
         self.inbox.send(Message::Settings(Box::new(effective), term)).await?;
 
         let version = self.config_map.as_ref().map(|it| it.identity().version).unwrap_or_default();
-        let (flags, lacks_right) = (self.sources.flags.clone(), !self.has_read);
-        let new = Announcement { flags, last_good, config_map_version: version.into(), lacks_right, holder: "".into() };
-        self.announcement.send_if_modified(|old| std::mem::replace(old, new.clone()) != new);
+        self.announce(|it| (it.config_map_version, it.lacks_right) = (version.into(), !self.has_read));
         Ok(())
+    }
+
+    fn announce(&self, change: impl FnOnce(&mut Announcement)) {
+        self.announcement.send_if_modified(|announcement| {
+            let old = announcement.clone();
+            change(announcement);
+            *announcement != old
+        });
     }
 
     /// The Warning doesn't join the other Events, which wait while the controller is paused.

@@ -17,7 +17,7 @@ pub struct Announcement {
     /// OCM's controller takes the same Lease, and leaves its annotations alone.
     pub holder: String,
     pub flags: Values,
-    /// The last good values of the ConfigMap's keys that are bad now.
+    /// The last good value of each of the ConfigMap's keys. The next leader starts from these.
     pub last_good: Values,
     /// The `resourceVersion` of the ConfigMap that is in force.
     pub config_map_version: String,
@@ -39,9 +39,11 @@ impl Announcement {
     pub fn write(&self, holder: &str, lease: &mut Lease) {
         lease.metadata.labels.get_or_insert_default().insert(Self::LABEL.into(), "true".into());
         let annotations = lease.metadata.annotations.get_or_insert_default();
-        match serde_json::to_string(&Self { holder: holder.into(), ..self.clone() }) {
-            Ok(json) if json.len() <= LARGEST_BYTES => annotations.insert(ANNOTATION.into(), json),
-            _ => annotations.remove(ANNOTATION),
+        let whole = Self { holder: holder.into(), ..self.clone() };
+        let fitting = |it: &Self| serde_json::to_string(it).ok().filter(|json| json.len() <= LARGEST_BYTES);
+        match fitting(&whole).or_else(|| fitting(&Self { last_good: Values::new(), ..whole })) {
+            Some(json) => annotations.insert(ANNOTATION.into(), json),
+            None => annotations.remove(ANNOTATION),
         };
     }
 }

@@ -117,11 +117,12 @@ pub struct Decisions {
     #[arg(long, value_name = "LIMIT", default_value = "none")]
     max_removals: MaxRemovals,
 
-    /// The namespaces in which nothing moves unless it must, such as shop,ml or '*,!ml'
+    /// The namespaces in which nothing moves unless it must, such as shop,ml or '*,!ml'. An entry may have its own
+    /// end, as in shop=2030-01-05T06:00:00Z
     #[arg(long, value_name = "NAMESPACES", default_value = "", hide_default_value = true)]
     freeze: Namespaces,
 
-    /// When --freeze ends, such as 2027-01-02T06:00:00Z
+    /// When the other entries of --freeze end, if both are flags or both are keys of the ConfigMap
     #[arg(long, value_name = "TIME")]
     freeze_until: Option<Timestamp>,
 
@@ -137,8 +138,9 @@ pub struct Decisions {
     #[arg(long, switch = true)]
     spec_annotation: bool,
 
-    /// Let placements have resourceRequests and exclusiveKeys. Turn it off for all of a hub's schedulers but one
-    #[arg(long, switch = true)]
+    /// Let placements have resourceRequests and exclusiveKeys. Only one of a hub's schedulers may [default: true for
+    /// the scheduler named placewright]
+    #[arg(long, switch = false, default_value_if("scheduler_name", "placewright", "true"), hide_default_value = true)]
     grant_requests: bool,
 
     /// Once it has waited this long for room, the first placement in the queue reserves a cluster [default: never]
@@ -206,6 +208,14 @@ mod tests {
     #[test]
     fn the_defaults_are_the_engines() {
         assert_eq!(format!("{:?}", settings(&[])), format!("{:?}", Settings::default()));
+    }
+
+    #[test]
+    fn only_the_scheduler_named_placewright_grants_requests_by_default() {
+        assert!(settings(&[]).grant_requests && settings(&["--scheduler-name=placewright"]).grant_requests);
+        assert!(!settings(&["--scheduler-name=blue"]).grant_requests);
+        assert!(settings(&["--scheduler-name=blue", "--grant-requests"]).grant_requests);
+        assert!(!settings(&["--grant-requests=false"]).grant_requests);
     }
 
     #[test]

@@ -20,14 +20,17 @@ pub const CONFIG_MAP: &str = "placewright-settings";
 /// They choose the Lease, so they can't change while the controller runs.
 const FLAGS_ONLY: [&str; 2] = ["scheduler-name", "claimed-only"];
 
-/// What a key counts as when it is bad and never was good. Whoever wrote it wanted things to stop.
-const FAIL_SAFE: [(&str, &str); 2] = [("paused", "true"), ("freeze", "*")];
+const FREEZE: &str = "freeze";
+const FREEZE_UNTIL: &str = "freeze-until";
+const PAUSED: &str = "paused";
 
 /// What the flags and the ConfigMap come to.
 #[derive(Clone, Debug, Default)]
 pub struct Effective {
     pub engine: Settings,
     pub paused: bool,
+    /// A key is bad and has no last good value, so the whole hub is frozen and only replacements are granted.
+    pub fails_closed: bool,
     /// Every setting that has a value, be it a default.
     pub values: Values,
     /// The last good value of each key that the ConfigMap has.
@@ -59,42 +62,59 @@ impl Layers {
             Self { parser: command::<AllSettings>(), given: Values::new(), effective: Effective::default() };
         layers.lay(&[("profile".into(), "ocm".into())].into());
         layers.lay(flags);
-        for (key, value) in config_map {
-            layers.lay_key(key, value.trim_end(), last_good.get(key));
+        layers.lay_source(config_map, |layers, key, value| layers.lay_key(key, value.trim_end(), last_good.get(key)));
+        if layers.effective.fails_closed {
+            layers.lay(&[(FREEZE.into(), "*".into())].into());
         }
         layers
     }
 
     /// Flags can be bad only if they are those of another version's controller.
     pub fn lay(&mut self, flags: &Values) {
-        for (key, value) in flags {
-            if let Err(problem) = self.set(key, value) {
-                self.effective.problems.insert(format!("--{key}"), problem);
+        self.lay_source(flags, |layers, key, value| {
+            if let Err(problem) = layers.set(key, value) {
+                layers.effective.problems.insert(format!("--{key}"), problem);
             }
-        }
+        });
+    }
+
+    /// `freeze-until` belongs to the `freeze` of its own source, so that a forgotten end can't lift another freeze.
+    fn lay_source(&mut self, source: &Values, lay_entry: impl Fn(&mut Self, &str, &str)) {
+        let earlier_end = self.given.remove(FREEZE_UNTIL).unwrap_or_default();
+        source.iter().for_each(|(key, value)| lay_entry(self, key, value));
+        let own_end = self.given.get(FREEZE_UNTIL).cloned().unwrap_or_default();
+        // Both ends have been accepted before.
+        _ = self.set(FREEZE_UNTIL, if source.contains_key(FREEZE) { &own_end } else { &earlier_end });
     }
 
     fn lay_key(&mut self, key: &str, value: &str, last_good: Option<&String>) {
-        let outcome = match FLAGS_ONLY.contains(&key) {
-            true => Err(format!("{key} can only be a flag")),
-            false => self.set(key, value),
-        };
-        let Err(mut problem) = outcome else {
+        if FLAGS_ONLY.contains(&key) {
+            self.effective.problems.insert(key.into(), format!("{key} can only be a flag"));
+            return;
+        }
+        let Err(mut problem) = self.set(key, value) else {
             self.effective.accepted.insert(key.into(), value.into());
             return;
         };
         if let Some(good) = last_good.filter(|good| self.set(key, good).is_ok()) {
             problem += &format!(", so it stays {}", quote(good));
             self.effective.accepted.insert(key.into(), good.clone());
-        } else if let Some((_, on)) = FAIL_SAFE.iter().find(|(name, on)| *name == key && self.set(key, on).is_ok()) {
-            problem += &format!(", so it counts as {}", quote(on));
+        } else if key == PAUSED && self.set(key, "true").is_ok() {
+            problem += r#", so it counts as "true""#;
+        } else if self.names().contains(&key) {
+            problem += ", so the whole hub is frozen and only replacements are granted";
+            self.effective.fails_closed = true;
         }
         self.effective.problems.insert(key.into(), problem);
     }
 
+    fn names(&self) -> Vec<&str> {
+        self.parser.get_arguments().filter_map(Arg::get_long).collect()
+    }
+
     /// Changes nothing if it fails.
     fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
-        let known: Vec<_> = self.parser.get_arguments().filter_map(Arg::get_long).collect();
+        let known = self.names();
         if !known.contains(&key) {
             return Err(unknown_word("setting", key, &known));
         }

@@ -1,6 +1,6 @@
 //! The ConfigMap of settings, the pause, and how the commands learn of both.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::chart::{arguments, only, render};
 use crate::support::*;
@@ -17,6 +17,15 @@ pub fn expect_metric(hub: &Hub, controller: &Process, line: &str) {
     let page =
         || controller.https().with_token(hub.admin_token()).get("/metrics").map(|reply| reply.text).unwrap_or_default();
     eventually(line, || page().lines().any(|found| found == line));
+}
+
+/// What these flags come to, but for the profile's name.
+fn settings_of(flags: &str) -> Value {
+    let mut status = std::process::Command::new(BINARY);
+    status.args(["status", "-o=json", "-f"]).arg(repository("examples")).args(flags.split_whitespace());
+    let mut status: Value = serde_json::from_str(&Output::of(&mut status, "").unwrap().success()).unwrap();
+    status["hub"]["settings"]["profile"].take();
+    status["hub"]["settings"].take()
 }
 
 fn two_clusters(hub: &Hub) {
@@ -48,7 +57,9 @@ fn nothing_is_written_before_the_settings_are_read_or_while_they_say_paused() {
     consistently("no write", A_WHILE, is_untouched);
 
     hub.delete(CONFIG_MAP, SETTINGS);
+    let deleted = Instant::now();
     hub.expect_selected("app/web", &["a", "b"]);
+    assert!(deleted.elapsed() > Duration::from_millis(4500), "a deletion counts after five seconds");
     expect_metric(&hub, &controller, "placewright_bad_settings 0");
 
     set_settings(&hub, json!({"paused": "true"}));
@@ -97,6 +108,52 @@ fn a_key_applies_at_once_and_the_commands_use_it_and_the_flags() {
 }
 
 #[test]
+fn a_new_leader_keeps_the_last_good_value_and_without_one_freezes_the_hub() {
+    let hub = hub();
+    two_clusters(&hub);
+    let lead = || {
+        let leader = hub.controller(BINARY).elect().start();
+        leader.wait_for_log("leading");
+        leader
+    };
+    let stop = |leader: Process| {
+        leader.terminate();
+        assert!(leader.wait().success());
+    };
+    let has_scores = || hub.decision_state("app/web").entries().iter().any(|(_, score)| score.is_some());
+    set_settings(&hub, json!({"publish-scores": "true"}));
+    let first = lead();
+    eventually("scores", has_scores);
+    stop(first);
+
+    set_settings(&hub, json!({"publish-scores": "ture"}));
+    stop(lead());
+    let leader = lead();
+    leader.wait_for_log(r#"so it stays "true""#);
+    hub.create(cluster("c"));
+    hub.expect_selected("app/web", &["a", "b", "c"]);
+    assert!(has_scores());
+    expect_metric(&hub, &leader, "placewright_freeze 0");
+
+    set_settings(&hub, json!({"publish-scores": "true", "max-removals": "many"}));
+    expect_metric(&hub, &leader, "placewright_freeze 1");
+    hub.patch(PLACEMENT, "app/web", json!({"spec": {"numberOfClusters": 1}}));
+    eventually_eq("the hold", || hub.verdict("app/web", HELD), "True/Frozen");
+    assert!(hub.run(BINARY, ["unfreeze", "-A"], "").failure().contains(r#"max-removals can't be "many""#));
+    set_settings(&hub, json!({"publish-scores": "true", "max-removals": "2"}));
+    hub.expect_selected("app/web", &["a"]);
+}
+
+#[test]
+fn the_chart_passes_no_setting_but_those_that_are_given() {
+    let flags = |values: &[&str]| arguments(only(&render(values), "Deployment"));
+    let status = settings_of("");
+    let is_setting = |flag: &&String| status.get(flag.trim_start_matches('-').split('=').next().unwrap()).is_some();
+    assert_eq!(Vec::from_iter(flags(&[]).iter().filter(is_setting)), ["--scheduler-name=placewright"]);
+    assert!(flags(&["--set=controller.unreachableGrace=0s"]).contains(&"--unreachable-grace=0s".into()));
+}
+
+#[test]
 fn the_chart_s_defaults_leave_the_profile_alone_and_it_makes_no_settings() {
     let flags = |values: &[&str]| arguments(only(&render(values), "Deployment"));
     assert!(!flags(&[]).iter().any(|flag| flag.starts_with("--profile")));
@@ -104,14 +161,7 @@ fn the_chart_s_defaults_leave_the_profile_alone_and_it_makes_no_settings() {
     assert!(["--profile=safe", "--paused=false"].iter().all(|flag| safe.contains(&flag.to_string())), "{safe:?}");
     let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
     let profile = manual.split("changes these defaults:\n\n```text\n").nth(1).unwrap().split("```").next().unwrap();
-    let settings = |flags: &str| {
-        let mut status = std::process::Command::new(BINARY);
-        status.args(["status", "-o=json", "-f"]).arg(repository("examples")).args(flags.split_whitespace());
-        let mut status: Value = serde_json::from_str(&Output::of(&mut status, "").unwrap().success()).unwrap();
-        status["hub"]["settings"]["profile"].take();
-        status["hub"]["settings"].take()
-    };
-    assert_eq!(settings(profile), settings("--profile=safe"), "docs/operating.md has another profile");
+    assert_eq!(settings_of(profile), settings_of("--profile=safe"), "docs/operating.md has another profile");
     for (name, _) in profile.split_whitespace().map(|flag| flag.split_once('=').unwrap_or((flag, ""))) {
         assert!(!safe.iter().any(|flag| flag.starts_with(name)), "the chart overrides {name}");
     }

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use engine::moves::FreezeSettings;
+
 use super::*;
 use crate::settings::Given;
 
@@ -58,8 +60,8 @@ fn a_bad_key_is_named_and_the_others_apply() {
         problems(&effective),
         [
             "claimed-only can only be a flag",
-            r#"outage-recovery can't be "-1m": "-1m" is not a duration such as 500ms, 30s or 1h30m"#,
-            r#"preemption can't be "all\u{1b}": use one of off, namespace, hub"#,
+            r#"outage-recovery can't be "-1m": "-1m" is not a duration such as 500ms, 30s or 1h30m, so the whole hub is frozen and only replacements are granted"#,
+            r#"preemption can't be "all\u{1b}": use one of off, namespace, hub, so the whole hub is frozen and only replacements are granted"#,
             r#"unknown setting "publish-score"; did you mean "publish-scores"?"#,
         ]
     );
@@ -68,12 +70,25 @@ fn a_bad_key_is_named_and_the_others_apply() {
 }
 
 #[test]
-fn a_bad_freeze_freezes_all_and_an_empty_value_lifts_a_flag() {
-    let flags = [("freeze", "ml"), ("freeze-until", "2030-01-01T00:00:00Z")];
-    assert!(of(&flags, &[("freeze", "true")]).engine.freeze.namespaces.all);
-    assert_eq!(of(&flags, &[("freeze", ""), ("freeze-until", "")]).engine.freeze, Default::default());
-    let effective = of(&[("profile", "safe")], &[("max-removals", "150%")]);
-    assert!(effective.values["max-removals"] == "25%" && problems(&effective)[0].starts_with("max-removals can't be"));
+fn a_bad_value_that_never_was_good_freezes_the_whole_hub() {
+    let flags = [("freeze", "ml"), ("freeze-until", "2020-01-01T00:00:00Z")];
+    for key in ["freeze", "freeze-until", "max-removals", "tenants"] {
+        let effective = of(&flags, &[("freeze", "*,!ml"), ("freeze-until", "2020-01-01T00:00:00Z"), (key, "{")]);
+        assert!(effective.fails_closed && !effective.paused, "{key}");
+        assert_eq!(effective.engine.freeze, FreezeSettings { namespaces: "*".parse().unwrap(), until: None }, "{key}");
+    }
+    assert!(!of(&[], &[("tenant", "{"), ("claimed-only", "{")]).fails_closed);
+    let kept = resolve(&Values::new(), &values(&[("max-removals", "150%")]), &values(&[("max-removals", "3")]));
+    assert!(!kept.fails_closed && kept.values["max-removals"] == "3");
+}
+
+#[test]
+fn an_end_applies_only_to_the_freeze_from_the_same_place() {
+    let (list, end) = (("freeze", "ml"), ("freeze-until", "2020-01-01T00:00:00Z"));
+    let ends = |flags: &[_], keys: &[_]| of(flags, keys).engine.freeze.until.is_some();
+    assert!(ends(&[list, end], &[]) && ends(&[], &[list, end]) && ends(&[list, end], &[("freeze-until", "")]));
+    assert!(!ends(&[list], &[end]) && !ends(&[list, end], &[list]));
+    assert_eq!(of(&[list, end], &[("freeze", "")]).engine.freeze, Default::default());
 }
 
 #[test]
