@@ -2,8 +2,8 @@ apiVersion: v2
 name: placewright-agent
 description: Publishes a managed cluster's free resources to the hub, as scores that placements can rank by
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.19.0-0"
 keywords:
   - multi-cluster

@@ -2,8 +2,8 @@ apiVersion: v2
 name: placewright
 description: A multi-cluster placement controller for the Open Cluster Management Placement API
 type: application
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0"
 keywords:
   - multi-cluster

@@ -8,7 +8,8 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The flags of `placewright controller`, in camel case; docs/operating.md describes them. null leaves a flag out.
+# The flags of `placewright controller`, in camel case; docs/operating.md describes them. null leaves a flag out,
+# so that the profile or the controller's own default applies.
 controller:
   # safe is recommended for a new install: see docs/moving-workloads.md. The values below override it.
   profile: null
@@ -16,17 +17,16 @@ controller:
   paused: null
   schedulerName: placewright
   claimedOnly: false
-  maxUpdatesPerMinute: 60
+  maxUpdatesPerMinute: null
   # 0 means no cap, here and in kubeApiQps.
-  hubUpdatesPerMinute: 0
-  publishScores: false
+  hubUpdatesPerMinute: null
+  publishScores: null
   stableGroups: null
   healthyFirst: null
   record: null
-  # 0s leaves it to the profile. For no grace under safe, write 0m.
-  unreachableGrace: 0s
-  outageThreshold: 55
-  outageRecovery: 3m
+  unreachableGrace: null
+  outageThreshold: null
+  outageRecovery: null
   bindingGrace: null
   overlap: null
   settleFor: null
@@ -36,11 +36,11 @@ controller:
   freeze: null
   freezeUntil: null
   # "off" (in quotes, or YAML reads it as false), namespace or hub.
-  preemption: namespace
+  preemption: null
   # See docs/sharing-a-hub.md. For example: {"*": {maxPriority: 0}, ml: {quota: {nvidia.com/gpu: 64}}}
   tenants: null
   specAnnotation: null
-  # false for all of a hub's schedulers but one.
+  # On by default only for the scheduler named placewright. Only one of a hub's schedulers may have it.
   grantRequests: null
   reserveAfter: null
   # Notices dead clusters where OCM doesn't. auto: on in a new `helm install` on a hub without OCM, and then as it was.

@@ -161,4 +161,6 @@ fn alerts_watch_their_own_release_and_are_documented() {
         assert!(manual.contains(&format!("| `{name}` | {severity} |")), "{name} is not in docs/operating.md");
         assert!(rule["expr"].as_str().unwrap().contains(r#"{job="placewright",namespace="hub""#), "{rule}");
     }
+    let approval = rules.iter().find(|rule| rule["alert"] == "PlacewrightRemovalsAwaitApproval").unwrap();
+    assert_eq!(approval["for"], "1m");
 }

@@ -10,7 +10,7 @@ use crate::support::*;
 const AGENT: &str = "placewright/placewright-agent";
 const SECRET: Kind = Kind::new("v1", "Secret");
 const EAST_LEASE: &str = "east/managed-cluster-lease";
-const IMAGE: &str = "registry.example.com/placewright:0.1.0";
+const IMAGE: &str = "registry.example.com/placewright:0.2.0";
 
 /// The kubeconfig in the agent's Secret, as a file.
 fn mounted(shell: &Shell) -> std::path::PathBuf {

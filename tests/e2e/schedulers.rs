@@ -33,11 +33,13 @@ fn each_has_its_own_lease_settings_and_placements_and_only_one_grants_requests()
     let _main = start_pod(&hub, &main_proxy, "placewright", "placewright");
 
     let blue = "controller.claimedOnly=true,controller.schedulerName=blue";
-    for (values, remedy) in [("controller.claimedOnly=true", "schedulerName=NAME"), (blue, "grantRequests=false")] {
+    let granting = format!("{blue},controller.grantRequests=true");
+    for (values, remedy) in [("controller.claimedOnly=true", "schedulerName=NAME"), (&granting, "grantRequests=false")]
+    {
         let error = install(&hub, "blue", values).failure();
         assert!(error.contains("placewright/placement-lock") && error.contains(remedy), "{error}");
     }
-    install(&hub, "blue", &format!("{blue},controller.grantRequests=false")).success();
+    install(&hub, "blue", blue).success();
     hub.create(object(CONFIG_MAP, "blue/placewright-settings").with(json!({"data": {"publish-scores": "true"}})));
     let _blue = start_pod(&hub, &blue_proxy, "blue", "blue-placewright");
     for lease in ["placewright/placement-lock", "blue/blue-lock"] {

@@ -33,7 +33,7 @@ pub fn run(Args { binary, tag, output }: Args) -> Result<()> {
     let chart: Value = serde_saphyr::from_str(&fs::read_to_string(workspace::path("charts/placewright/Chart.yaml"))?)?;
     let name = tag.unwrap_or_else(|| format!("placewright:{}", chart["appVersion"].as_str().unwrap_or_default()));
     let Some((_, tag)) = name.rsplit_once(':').filter(|(_, tag)| !tag.is_empty() && !tag.contains('/')) else {
-        bail!("--tag must be like registry.example.com/placewright:0.1.0");
+        bail!("--tag must be like registry.example.com/placewright:0.2.0");
     };
     let binary = binary.as_deref().map_or_else(|| workspace::static_binary("release"), workspace::existing)?;
     let output = output.unwrap_or_else(|| workspace::path("target/placewright-image.tar"));

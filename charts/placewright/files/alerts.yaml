@@ -47,11 +47,11 @@ groups:
           summary: A freeze has been on for four days.
       - alert: PlacewrightRemovalsAwaitApproval
         expr: max by (namespace, job) (placewright_holds{job="placewright",reason="TooManyRemovals"}) > 0
-        for: 15m
+        for: 1m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $value }} placements would lose too many clusters, and wait for approval."
+          summary: "{{ $value }} placements hold removals until someone approves them. See `placewright status`."
       - alert: PlacewrightPlacementsHeld
         expr: >-
           max by (namespace, job, reason)

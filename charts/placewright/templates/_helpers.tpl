@@ -43,14 +43,12 @@ none
 {{- define "placewright.args" -}}
 {{- $args := list "controller" (printf "--namespace=%s" (include "placewright.leaseNamespace" .)) -}}
 {{- $flags := omit .Values.controller "namespace" "monitorClusters" -}}
-{{- /* The default of this value must not override the profile. */ -}}
-{{- if eq (toString $flags.unreachableGrace) "0s" }}{{ $flags = omit $flags "unreachableGrace" }}{{ end -}}
 {{- range $key, $value := $flags -}}
   {{- $flag := eq $key "verbosity" | ternary "-v" (printf "--%s" (kebabcase $key)) -}}
   {{- if kindIs "bool" $value -}}
     {{- if $value -}}
       {{- $args = append $args $flag -}}
-    {{- else if not (has $key (list "claimedOnly" "disableLeaderElection" "publishScores" "refreshArgocd")) -}}
+    {{- else if not (has $key (list "claimedOnly" "disableLeaderElection" "refreshArgocd")) -}}
       {{- $args = append $args (printf "%s=false" $flag) -}}
     {{- end -}}
   {{- else if kindIs "slice" $value -}}
@@ -65,4 +63,10 @@ none
 {{- if .Values.tlsSecret }}{{ $args = append $args "--cert-dir=/etc/placewright/tls" }}{{ end -}}
 {{- if .Values.kubeconfigSecret }}{{ $args = append $args "--kubeconfig=/etc/placewright/hub/kubeconfig" }}{{ end -}}
 {{- toYaml $args -}}
+{{- end -}}
+
+{{/* Takes (list SCHEDULER_NAME GRANT_REQUESTS). Without a value, only the scheduler named placewright does. */}}
+{{- define "placewright.grantsRequests" -}}
+{{- $value := toString (last .) -}}
+{{- if has $value (list "" "<nil>") | ternary (eq (first .) "placewright") (ne $value "false") }}yes{{ end -}}
 {{- end -}}

@@ -28,13 +28,15 @@ Stop the other one and delete its Lease or, if it is OCM's, see docs/moving-from
 {{- /* An upgrade is never refused for what already runs. */ -}}
 {{- if .Release.IsInstall -}}
   {{- range $lease, $flags := include "placewright.otherSchedulers" . | fromJson -}}
-    {{- if eq (get $flags "scheduler-name" | default "placewright" | toString) $.Values.controller.schedulerName -}}
+    {{- $other := get $flags "scheduler-name" | default "placewright" | toString -}}
+    {{- if eq $other $.Values.controller.schedulerName -}}
       {{- fail (printf `
 
 The scheduler that holds the Lease %s is named %s too, so both would write the placements that name it.
 If it no longer runs, delete that Lease. Otherwise give this one another name:  --set controller.schedulerName=NAME` $lease $.Values.controller.schedulerName) -}}
     {{- end -}}
-    {{- if not (has "false" (list (toString (get $flags "grant-requests")) (toString $.Values.controller.grantRequests))) -}}
+    {{- $otherGrants := include "placewright.grantsRequests" (list $other (get $flags "grant-requests")) -}}
+    {{- if and $otherGrants (include "placewright.grantsRequests" (list $.Values.controller.schedulerName $.Values.controller.grantRequests)) -}}
       {{- fail (printf `
 
 The scheduler that holds the Lease %s grants resourceRequests and exclusiveKeys, and two could give away the same room.

@@ -47,9 +47,14 @@ fn assert_kept(release: &Path, file: &str, now: &Promises) {
         fs::write(&path, now.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
     }
     let then = fs::read_to_string(&path).unwrap();
-    let broken: Vec<_> = then.lines().filter(|line| !now.contains(*line)).collect();
+    let broken: Vec<_> = then.lines().filter(|line| !now.contains(*line) && !was_changed_on_purpose(line)).collect();
     assert!(!then.is_empty(), "{} promises nothing", path.display());
     assert!(broken.is_empty(), "these promises of {} are broken:\n{}", path.display(), broken.join("\n"));
+}
+
+fn was_changed_on_purpose(promise: &str) -> bool {
+    let mut changes = include_str!("changed.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    changes.any(|change| promise.ends_with(change))
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

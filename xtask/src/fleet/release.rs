@@ -11,7 +11,7 @@ use super::docker::Docker;
 use crate::workspace;
 
 /// The commit that the upgrade starts from.
-pub const PREVIOUS: &str = "4e5c021";
+pub const PREVIOUS: &str = "b678a04";
 
 pub struct Release {
     pub binary: PathBuf,
