@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::objects::{
     Object, addon_prioritizer, binding, builtin_prioritizer, cel_predicate, cluster, label_predicate, placement, score,
-    seconds_from_now, selector_set,
+    selector_set,
 };
 
 pub const NAMESPACES: usize = 20;
@@ -15,6 +15,8 @@ const REGIONS: usize = 8;
 const ZONES: usize = 5;
 const PLATFORMS: [&str; 3] = ["AWS", "Azure", "GCP"];
 pub const PLATFORM_CLAIM: &str = "platform.open-cluster-management.io";
+/// A cluster that became available a moment ago would count as recovering.
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 const SCORE_OBJECT: &str = "resource-usage-score";
 const SCORE_NAMES: [&str; 3] = ["cpuClusterAvailable", "memClusterAvailable", "gpuClusterAvailable"];
 
@@ -201,7 +203,7 @@ pub fn afresh(_old: i64, rng: &mut StdRng) -> i64 {
 pub fn heartbeat(number: u64) -> Value {
     json!({"conditions": [{
         "type": "ManagedClusterConditionAvailable", "status": "True", "reason": "ManagedClusterAvailable",
-        "message": format!("heartbeat {number}"), "lastTransitionTime": seconds_from_now(0),
+        "message": format!("heartbeat {number}"), "lastTransitionTime": LONG_AGO,
     }]})
 }
 

@@ -13,7 +13,7 @@ impl Hub {
         self.namespace("placewright");
         self.apply_all(&read_manifests(examples)?)?;
         let controller = self.controller(binary).env("POD_NAME", "practice").elect();
-        let controller = controller.args(["--namespace=placewright", "--record"]).try_start()?;
+        let controller = controller.arg("--namespace=placewright").try_start()?;
         controller.wait_until("every placement has a status", || {
             ensure!(self.list(PLACEMENT, "").iter().all(|it| it["status"]["conditions"].is_array()), "one has none");
             Ok(())

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use testhub::kind::{CLUSTER, CONFIG_MAP, GROUP, PLACEMENT, SCORE, key_of};
-use testhub::objects::object;
+use testhub::kind::{CLUSTER, CONFIG_MAP, PLACEMENT, SCORE, key_of};
+use testhub::objects::{label_predicate, object};
 use testhub::tools::Tool;
 use testhub::{DecisionState, DecisionWatcher, Hub, Process, read_manifests};
 
@@ -93,6 +93,7 @@ impl Story<'_> {
         let second = self.flap(&ranking, &first)?;
         self.lose_the_best(&second)?;
         self.drain()?;
+        self.mistype()?;
 
         println!("\nAll placements:");
         for placement in self.hub.list(PLACEMENT, "").iter().map(key_of) {
@@ -138,14 +139,14 @@ impl Story<'_> {
     fn lose_the_best(&self, before: &DecisionState) -> Result<()> {
         let held = before.clusters();
         let (lost, staying) = held.split_first().context("the decision is empty")?;
-        println!("\n3. {lost} is tainted unreachable, {} into the next wait.", span(before.at.elapsed()));
+        println!("\n3. {lost} gets the taint maintenance, {} into the next wait.", span(before.at.elapsed()));
         let (watcher, tainted) = (self.hub.watch_decisions(TRAINING), Instant::now());
-        self.hub.taint(lost, &format!("{GROUP}/unreachable"));
+        self.hub.taint(lost, "maintenance");
         let after = self.decision_becomes(&self.best_three()?)?;
         let took = after.at - tainted;
         ensure!(took < self.limit / 2, "replacing {lost} took {took:?}, as if it had waited for the rate limit");
         watcher.states().iter().try_for_each(|state| state.check(staying))?;
-        println!("   A lost cluster does not wait. It is replaced after {}, and the others never leave:", span(took));
+        println!("   An eviction does not wait. It is replaced after {}, and the others never leave:", span(took));
         show(&after);
         Ok(())
     }
@@ -169,6 +170,24 @@ impl Story<'_> {
         ensure!(after.at - started >= OVERLAP, "the overlap was cut short");
         println!("   For {} the decision had the old cluster and the new one. Now it is:", span(after.at - both.at));
         show(&after);
+        Ok(())
+    }
+
+    fn mistype(&self) -> Result<()> {
+        println!("\n5. Someone mistypes the selector of {TRAINING}, so that it matches no cluster.");
+        let (before, watcher) = (self.hub.selected(TRAINING), self.hub.watch_decisions(TRAINING));
+        let predicates = self.hub.get(PLACEMENT, TRAINING)["spec"]["predicates"].take();
+        for (predicates, verdict) in
+            [(json!([label_predicate(json!({"env": "prd"}))]), "True/TooManyRemovals"), (predicates, "False/NotHeld")]
+        {
+            self.hub.patch(PLACEMENT, TRAINING, json!({"spec": {"predicates": predicates}}));
+            self.controller.wait_until(&format!("the hold is {verdict}"), || {
+                let found = self.hub.verdict(TRAINING, "PlacementHeld");
+                (found == verdict).then_some(()).context(found)
+            })?;
+        }
+        watcher.states().iter().try_for_each(|state| state.check(&before))?;
+        println!("   The edit waits for approval. The typo is mended instead, and no cluster has left.");
         Ok(())
     }
 

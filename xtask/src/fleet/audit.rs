@@ -16,8 +16,17 @@ pub struct Write {
     pub pod: String,
     pub resource: String,
     pub namespace: String,
+    pub subresource: String,
+    pub verb: String,
     pub uri: String,
     pub granted: bool,
+}
+
+impl Write {
+    /// Whether it could change a decision's clusters. The stored state and the record are annotations.
+    pub fn is_to_clusters(&self) -> bool {
+        self.resource == "placementdecisions" && (self.subresource == "status" || self.verb != "patch")
+    }
 }
 
 pub struct Audit {
@@ -49,6 +58,8 @@ impl Audit {
                 pod: text(&event["user"]["extra"]["authentication.kubernetes.io/pod-name"][0]).into(),
                 resource: text(&event["objectRef"]["resource"]).into(),
                 namespace: text(&event["objectRef"]["namespace"]).into(),
+                subresource: text(&event["objectRef"]["subresource"]).into(),
+                verb: text(&event["verb"]).into(),
                 uri: text(&event["requestURI"]).into(),
                 granted: event["responseStatus"]["code"].as_u64().is_some_and(|code| code < 300),
             })

@@ -23,6 +23,7 @@ const CLUSTERS: [&str; 5] = ["east", "east-b", "north", "west", "west-b"];
 
 const LEASE_PERIOD: Duration = Duration::from_secs(3);
 const GRACE: Duration = Duration::from_secs(8);
+const RECOVERY: Duration = Duration::from_secs(8);
 const SETTLE_FOR: Duration = Duration::from_secs(8);
 
 /// Takes all clusters.
@@ -34,7 +35,8 @@ const WITNESSES: &str = "witnesses";
 
 /// A new install, by the manual's commands: three agents from their chart, and two from `join` itself.
 pub fn install(fleet: &mut Fleet, release: &Release) -> Result<()> {
-    let times = format!("--set=controller.unreachableGrace={GRACE:?},controller.settleFor={SETTLE_FOR:?}");
+    let times = [("unreachableGrace", GRACE), ("outageRecovery", RECOVERY), ("settleFor", SETTLE_FOR)];
+    let times = format!("--set={}", times.map(|(name, time)| format!("controller.{name}={time:?}")).join(","));
     let args = [&release.chart(CONTROLLER)[..], &["--create-namespace".into(), times]].concat();
     helm(fleet.hub(), "install", CONTROLLER, CONTROLLER, &args)?;
     fleet.roll_out_controller()?;
@@ -110,9 +112,9 @@ fn wait_for_a_new_decision(fleet: &Fleet, name: &str) -> Result<()> {
     wait_for(&format!("{key} is decided"), PATIENCE, || !fleet.hub().verdict(&key, "PlacementSatisfied").is_empty())
 }
 
-/// It is an error if a decision was written after so many writes, other than a witness's.
+/// It is an error if a decision's clusters were written after so many writes, other than a witness's.
 fn check_no_decision_written(fleet: &Fleet, earlier: usize) -> Result<()> {
     let writes = fleet.audit.writes()?.into_iter().skip(earlier);
-    let mut decisions = writes.filter(|write| write.resource == "placementdecisions" && write.namespace != WITNESSES);
+    let mut decisions = writes.filter(|write| write.is_to_clusters() && write.namespace != WITNESSES);
     decisions.next().map_or(Ok(()), |write| bail!("{} wrote {}", write.pod, write.uri))
 }

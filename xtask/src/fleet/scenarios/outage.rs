@@ -54,7 +54,7 @@ pub fn of_the_hub(fleet: &Fleet) -> Result<()> {
     let (earlier, cut) = (fleet.audit.writes()?.len(), Instant::now());
     fleet.hub_site.cut_off(fleet.agents.values().map(|agent| agent.address))?;
     wait_for_taints(fleet, &CLUSTERS)?;
-    // From here on, only the brake keeps them.
+    // From here on, the grace no longer keeps them.
     sleep(GRACE + Duration::from_secs(2));
     wait_for_a_new_decision(fleet, "outage")?;
     check_no_decision_written(fleet, earlier)?;

@@ -88,7 +88,7 @@ pub fn after(mishap: Mishap, fleet: &Fleet) -> Result<()> {
     old.process.wait_until("all that it sent has arrived or is given up", || old.check_nothing_in_transit())?;
     fleet.audit.wait_for_quiet(Duration::from_secs(3))?;
     check_silence(&fleet.audit.writes()?[earlier..], old, new)?;
-    ensure!(watcher.states().len() == 1, "the decision of {patient} has changed");
+    ensure!(watcher.updates().is_empty(), "the decision of {patient} has changed");
     println!("  Back after {away} s, the old leader stands by. The audit log has no write of its since the takeover.");
     Ok(())
 }

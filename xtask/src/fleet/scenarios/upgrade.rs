@@ -22,7 +22,7 @@ const QUIET: Duration = Duration::from_secs(3);
 
 pub fn and_back(fleet: &mut Fleet, previous: &Release, current: &Release) -> Result<()> {
     install(fleet, previous)?;
-    let (before, earlier) = (versions(fleet), fleet.audit.writes()?.len());
+    let (before, earlier) = (published(fleet), fleet.audit.writes()?.len());
     println!("Installed {PREVIOUS}: two controller replicas and three agents. It has made {} decisions.", before.len());
 
     let upgrade = |chart: &str| [&current.chart(chart)[..], &["--reset-then-reuse-values".into()]].concat();
@@ -39,9 +39,9 @@ pub fn and_back(fleet: &mut Fleet, previous: &Release, current: &Release) -> Res
         wait_for_a_new_decision(fleet, command)?;
         fleet.audit.wait_for_quiet(QUIET)?;
         check_no_decision_written(fleet, earlier)?;
-        ensure!(versions(fleet) == before, "a decision has changed, though no controller wrote it");
+        ensure!(published(fleet) == before, "a decision has changed");
         fleet.check_pods()?;
-        println!("  `helm {command}` replaces every pod, one at a time. No decision is rewritten.");
+        println!("  `helm {command}` replaces every pod, one at a time. No decision changes.");
     }
     Ok(())
 }
@@ -86,9 +86,11 @@ fn credentials(fleet: &Fleet, release: &Release, cluster: &str) -> Result<String
     Output::of(script.env("PATH", path).args(["--report-status", cluster]), "")?.result()
 }
 
-/// Each decision's name and version.
-fn versions(fleet: &Fleet) -> Vec<String> {
+/// All that a consumer reads of each decision.
+fn published(fleet: &Fleet) -> Vec<String> {
     let decisions = fleet.hub().list(DECISION, "");
     let watched = decisions.iter().filter(|decision| decision["metadata"]["namespace"] != WITNESSES);
-    watched.map(|decision| format!("{} {}", key_of(decision), decision["metadata"]["resourceVersion"])).collect()
+    watched
+        .map(|decision| format!("{} {} {}", key_of(decision), decision["metadata"]["labels"], decision["status"]))
+        .collect()
 }
