@@ -255,8 +255,11 @@ spec:
                 properties:
                   freeze:
                     description: >-
-                      Keeps the decision as it is, except that lost clusters are replaced and missing
-                      ones are added. `false` doesn't lift the controller's `--freeze`.
+                      Holds edits and voluntary removals. Lost clusters are still replaced, and new
+                      ones added. `false` doesn't lift the controller's `--freeze`.
+                    type: boolean
+                  guard:
+                    description: "`false` lets an edit or a change of labels empty the placement, or take a cluster from a `sticky` one, without approval. `maxRemovals` still applies. Defaults to the controller's `--guard`."
                     type: boolean
                   maxRemovals:
                     anyOf:

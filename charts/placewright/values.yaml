@@ -11,7 +11,7 @@ imagePullSecrets: []
 # The flags of `placewright controller`, in camel case; docs/operating.md describes them. null leaves a flag out,
 # so that the profile or the controller's own default applies.
 controller:
-  # safe is recommended for a new install: see docs/moving-workloads.md. The values below override it.
+  # safe adds waits and approvals, and ocm gives OCM's answers at OCM's moments. The values below override it.
   profile: null
   # Better done with `placewright pause`, which needs no restart.
   paused: null
@@ -24,6 +24,9 @@ controller:
   stableGroups: null
   healthyFirst: null
   record: null
+  guard: null
+  # A percentage.
+  sweepThreshold: null
   unreachableGrace: null
   outageThreshold: null
   outageRecovery: null

@@ -9,13 +9,14 @@ use clap::value_parser;
 use engine::Settings;
 use engine::moves::{FreezeSettings, Namespaces};
 use engine::policy::{MaxRemovals, Moves, Tenants};
-use engine::schedule::{OutageSettings, PreemptionScope};
+use engine::schedule::PreemptionScope;
 use jiff::Timestamp;
 
 use super::parsers::{Switch, dns_name};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub enum Profile {
+    None,
     Ocm,
     Safe,
 }
@@ -23,16 +24,16 @@ pub enum Profile {
 impl Profile {
     pub fn defaults(self) -> &'static [(&'static str, &'static str)] {
         match self {
-            Self::Ocm => &[],
+            Self::None => &[],
+            Self::Ocm => {
+                &[("guard", "false"), ("unreachable-grace", "0s"), ("healthy-first", "false"), ("record", "false")]
+            }
             Self::Safe => &[
-                ("unreachable-grace", "3m"),
                 ("binding-grace", "10m"),
                 ("overlap", "5m"),
                 ("settle-for", "2m"),
                 ("max-removals", "25%"),
-                ("healthy-first", "true"),
                 ("stable-groups", "true"),
-                ("record", "true"),
             ],
         }
     }
@@ -52,8 +53,9 @@ pub struct AllSettings {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Decisions")]
 pub struct Decisions {
-    /// The defaults of the flags below: ocm, as they are shown, or safe, which avoids outages when workloads move
-    #[arg(long, value_name = "NAME", default_value = "ocm")]
+    /// Changes the defaults of the flags below: safe adds waits and approvals, and ocm gives OCM's answers at OCM's
+    /// moments
+    #[arg(long, value_name = "NAME", default_value = "none")]
     profile: Profile,
 
     /// Also handle the placements whose annotation placewright/scheduler has this value
@@ -76,8 +78,8 @@ pub struct Decisions {
     #[arg(long, switch = false)]
     publish_scores: bool,
 
-    /// Let every placement take clusters that are down or have yet to join only when no other will do
-    #[arg(long, switch = false)]
+    /// Let every placement take clusters that are down, recovering or yet to join only when no other will do
+    #[arg(long, switch = true)]
     healthy_first: bool,
 
     /// The default for a placement's stableGroups
@@ -85,29 +87,39 @@ pub struct Decisions {
     stable_groups: bool,
 
     /// Keep each placement's last moves, and a copy of its clusters for backups, in annotations of its decisions
-    #[arg(long, switch = false)]
+    #[arg(long, switch = true)]
     record: bool,
 
-    /// How long a cluster stays in its decisions after it becomes unreachable
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    /// Hold for approval what would empty a placement, move a sticky one or sweep the fleet, and keep a silent cluster
+    /// until another can take over
+    #[arg(long, switch = true)]
+    guard: bool,
+
+    /// Deleted or relabelled clusters are a sweep if they take more than this share of the hub's entries, and at least
+    /// 10, out of decisions
+    #[arg(long, value_name = "PERCENT", default_value_t = 20, value_parser = value_parser!(u8).range(0..=100))]
+    sweep_threshold: u8,
+
+    /// How long a cluster stays in its decisions after it becomes unreachable or unavailable, or its scores expire
+    #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
     unreachable_grace: Duration,
 
-    /// The outage brake holds while more than this share of the clusters, and at least 5, are unreachable; 100 turns
-    /// it off
+    /// The outage brake is on while more than this share of the clusters in decisions, and at least 5, are down or
+    /// recovering; 100 turns it off
     #[arg(long, value_name = "PERCENT", default_value_t = 55, value_parser = value_parser!(u8).range(0..=100))]
     outage_threshold: u8,
 
-    /// How long the outage brake stays on afterwards
+    /// How long a cluster counts as recovering after it has become available
     #[arg(long, value_name = "DURATION", default_value = "3m", value_parser = parse_duration)]
     outage_recovery: Duration,
 
-    /// How long a published cluster stays a candidate after it has fallen out of the bound sets
+    /// How long a cluster stays in its decisions after it has fallen out of the bound sets
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
     binding_grace: Duration,
 
     /// The default for moves.overlap, sticky placements aside: how long an old cluster stays after its replacement came
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
-    overlap: Duration,
+    #[arg(long, value_name = "DURATION", default_value = "none", value_parser = overlap)]
+    overlap: Overlap,
 
     /// The default for moves.settleFor: how long a better cluster must stay better before a placement moves to it
     #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
@@ -148,6 +160,15 @@ pub struct Decisions {
     reserve_after: Option<Duration>,
 }
 
+/// To clap, an `Option` would be a flag without a default.
+#[derive(Clone, Copy)]
+struct Overlap(Option<Duration>);
+
+fn overlap(text: &str) -> Result<Overlap, String> {
+    let duration = (!matches!(text, "" | "none")).then(|| parse_duration(text));
+    duration.transpose().map(Overlap).map_err(|error| error.to_string())
+}
+
 fn preemption_scope() -> impl TypedValueParser<Value = PreemptionScope> {
     PossibleValuesParser::new(["off", "namespace", "hub"]).map(|name| match name.as_str() {
         "off" => PreemptionScope::Off,
@@ -167,22 +188,23 @@ impl Decisions {
             healthy_first: self.healthy_first,
             stable_groups: self.stable_groups,
             record: self.record,
-            outage: OutageSettings {
-                grace: self.unreachable_grace,
-                threshold_percent: self.outage_threshold,
-                recovery: self.outage_recovery,
-            },
+            unreachable_grace: self.unreachable_grace,
+            outage_threshold: self.outage_threshold,
+            outage_recovery: self.outage_recovery,
+            sweep_threshold: self.sweep_threshold,
             preemption: self.preemption,
             tenants: self.tenants.clone().unwrap_or_default(),
             spec_annotation: self.spec_annotation,
             grant_requests: self.grant_requests,
+            only_replacements: false,
             reserve_after: self.reserve_after,
             binding_grace: self.binding_grace,
             moves: Moves {
-                overlap: self.overlap,
+                overlap: self.overlap.0,
                 settle_for: self.settle_for,
                 max_removals: self.max_removals,
                 freeze: false,
+                guard: self.guard,
             },
             freeze: FreezeSettings { namespaces: self.freeze.clone(), until: self.freeze_until },
         }

@@ -60,7 +60,7 @@ impl Layers {
     pub fn of(flags: &Values, config_map: &Values, last_good: &Values) -> Self {
         let mut layers =
             Self { parser: command::<AllSettings>(), given: Values::new(), effective: Effective::default() };
-        layers.lay(&[("profile".into(), "ocm".into())].into());
+
         layers.lay(flags);
         layers.lay_source(config_map, |layers, key, value| layers.lay_key(key, value.trim_end(), last_good.get(key)));
         if layers.effective.fails_closed {
@@ -124,7 +124,8 @@ impl Layers {
         let all = AllSettings::from_arg_matches(&matches).map_err(|error| describe(key, value, &error))?;
         self.given = given;
         self.effective.values = self.parser.get_arguments().filter_map(|arg| entry(arg, &matches)).collect();
-        (self.effective.engine, self.effective.paused) = (all.decisions.settings(), all.paused);
+        self.effective.engine = Settings { only_replacements: self.effective.fails_closed, ..all.decisions.settings() };
+        self.effective.paused = all.paused;
         Ok(())
     }
 

@@ -27,17 +27,18 @@ fn only_the_flags_on_the_command_line_are_given() {
 
 #[test]
 fn a_key_beats_a_flag_and_both_beat_the_profile() {
-    let grace = |flags, keys| of(flags, keys).engine.outage.grace.as_secs();
-    assert_eq!(grace(&[], &[]), 0);
-    assert_eq!(grace(&[("profile", "safe")], &[]), 180);
-    assert_eq!(grace(&[("profile", "safe")], &[("profile", "ocm")]), 0);
-    assert_eq!(grace(&[("unreachable-grace", "1s")], &[("profile", "safe")]), 1);
+    let grace = |flags, keys| of(flags, keys).engine.unreachable_grace.as_secs();
+    assert_eq!(grace(&[], &[]), 180);
+    assert_eq!(grace(&[("profile", "ocm")], &[]), 0);
+    assert_eq!(grace(&[("profile", "ocm")], &[("profile", "none")]), 180);
+    assert_eq!(grace(&[("unreachable-grace", "1s")], &[("profile", "ocm")]), 1);
     assert_eq!(grace(&[("unreachable-grace", "1s")], &[("unreachable-grace", "2s\n")]), 2);
 }
 
 #[test]
 fn every_setting_is_reported_as_a_key_would_set_it() {
     assert_eq!(format!("{:?}", of(&[], &[]).engine), format!("{:?}", Settings::default()));
+    assert_eq!(format!("{:?}", of(&[("profile", "ocm")], &[]).engine), format!("{:?}", Settings::like_ocm()));
     let safe = of(&[("profile", "safe")], &[]);
     assert_eq!(problems(&safe), [""; 0]);
     let mut keys = safe.values.clone();
@@ -65,8 +66,8 @@ fn a_bad_key_is_named_and_the_others_apply() {
             r#"unknown setting "publish-score"; did you mean "publish-scores"?"#,
         ]
     );
-    let Settings { claimed_only, outage, .. } = effective.engine;
-    assert_eq!((claimed_only, outage.recovery, outage.threshold_percent), (false, Duration::from_secs(7), 10));
+    let Settings { claimed_only, outage_recovery, outage_threshold, .. } = effective.engine;
+    assert_eq!((claimed_only, outage_recovery, outage_threshold), (false, Duration::from_secs(7), 10));
 }
 
 #[test]
@@ -74,7 +75,7 @@ fn a_bad_value_that_never_was_good_freezes_the_whole_hub() {
     let flags = [("freeze", "ml"), ("freeze-until", "2020-01-01T00:00:00Z")];
     for key in ["freeze", "freeze-until", "max-removals", "tenants"] {
         let effective = of(&flags, &[("freeze", "*,!ml"), ("freeze-until", "2020-01-01T00:00:00Z"), (key, "{")]);
-        assert!(effective.fails_closed && !effective.paused, "{key}");
+        assert!(effective.engine.only_replacements && !effective.paused, "{key}");
         assert_eq!(effective.engine.freeze, FreezeSettings { namespaces: "*".parse().unwrap(), until: None }, "{key}");
     }
     assert!(!of(&[], &[("tenant", "{"), ("claimed-only", "{")]).fails_closed);
