@@ -90,7 +90,7 @@ impl Source {
         let base = (!base.is_empty()).then(|| files::read(&self.files.counterpart(base), &namespace));
         let mut base = base.transpose().context("can't read --base")?;
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
-        let mut hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
+        let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
         for files in base.iter_mut().chain([&mut files]) {
             files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
             if !self.reads_hub() {
@@ -103,10 +103,6 @@ impl Source {
             Some(session) => self.hub.settings(session, &flags.values),
             None => (settings::of_flags(&flags.values), None),
         };
-        let limit = |settings: &Effective| settings.engine.moves.max_removals;
-        if controller.as_ref().is_some_and(|it| limit(&it.layers().effective) != limit(&settings)) {
-            hub.iter_mut().for_each(World::outdate_holds_of_the_default_guard);
-        }
 
         if !self.assume_bound {
             let in_files = files.documents.iter().filter(|document| document.kind == Kind::ManagedClusterSetBinding);

@@ -225,7 +225,9 @@ impl Driver {
             }
         }
         match (std::mem::replace(&mut self.outage_brake, self.engine.outage_brake()), self.outage_brake) {
-            (false, true) => tracing::warn!("the outage brake is on: unreachable clusters stay in their decisions"),
+            (false, true) => {
+                tracing::warn!("the outage brake is on: silent clusters stay in their decisions for longer")
+            }
             (true, false) => tracing::info!("the outage brake is off"),
             _ => {}
         }

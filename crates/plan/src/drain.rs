@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use api::{Placement, effective_spec};
+use api::Placement;
 use engine::cache::Name;
-use engine::moves::{Hold, HoldReason, unforeseen_hold};
+use engine::moves::{Hold, HoldReason};
+use engine::schedule::Context;
 use engine::schedule::filters::taints;
 use engine::{Key, PlacementSummary, Settings};
 use jiff::Timestamp;
 
 use crate::forecast::Forecast;
+use crate::holds::refusal;
 use crate::words::obstacle;
 use crate::world::World;
 
@@ -45,8 +47,9 @@ impl Outlook {
         for placement in world.placements() {
             let key = Key::of(&placement.metadata);
             let (Some(before), Some(after)) = (forecast.before.get(&key), forecast.after.get(&key)) else { continue };
+            let Some(cx) = forecast.dry_run.engine.context(&key) else { continue };
             for cluster in before.layout.clusters().filter(|cluster| drained.contains(cluster)) {
-                let fate = fate(placement, after, cluster, stays_by_toleration(forecast, &key, cluster));
+                let fate = fate(&cx, placement, after, cluster);
                 if fate == Fate::Moves {
                     destinations.insert(key.clone(), forecast.gains(&key).into_iter().cloned().collect());
                 }
@@ -94,28 +97,21 @@ pub fn placements<'a>(seats: impl Iterator<Item = (&'a Seat, &'a Fate)>) -> BTre
 
 const NOWHERE: &str = "has nowhere to go";
 
-/// For a placement without `numberOfClusters`. Only with tiers or replicas could it do without an eligible cluster.
-fn stays_by_toleration(forecast: &Forecast, key: &Key, cluster: &Name) -> bool {
-    forecast.dry_run.engine.context(key).is_some_and(|cx| {
-        let could_leave = !cx.policy.preferences.is_empty() || cx.policy.outputs.replicas.is_some();
-        could_leave && cx.cache.id(cluster).is_some_and(|cluster| !taints::is_drained(&cx, cluster))
-    })
-}
-
-fn fate(placement: &Placement, after: &PlacementSummary, cluster: &Name, by_toleration: bool) -> Fate {
-    if let Some(obstacle) = obstacle(after) {
-        return Fate::Blocked(format!("is {obstacle}"));
-    }
+/// Puts into words what the dry run has done with the cluster.
+fn fate(cx: &Context, placement: &Placement, after: &PlacementSummary, cluster: &Name) -> Fate {
     let held = |hold: &Hold| Fate::Blocked(format!("is {hold}"));
-    if after.staying().all(|it| it != cluster) {
-        return unforeseen_hold(placement, after.passed.as_deref()).as_ref().map_or(Fate::Moves, held);
+    if after.ours && after.staying().all(|it| it != cluster) {
+        return refusal(placement).as_ref().map_or(Fate::Moves, held);
     }
-    let keeping = after.holds.iter().find(|hold| hold.clusters.contains(cluster));
-    match keeping {
-        None if after.wanted.is_none() && !by_toleration => Fate::Stays,
-        None => Fate::Blocked("tolerates the taint".into()),
-        Some(hold) if hold.reason != HoldReason::DrainBlocked => held(hold),
-        Some(_) if effective_spec(placement).is_ok_and(|spec| spec.sticky == Some(true)) => Fate::Sticky,
-        Some(_) => Fate::Blocked(NOWHERE.into()),
+    let tolerates = cx.cache.id(cluster).is_some_and(|cluster| !taints::is_drained(cx, cluster));
+    // Only with a number, tiers or replicas could it do without an eligible cluster.
+    let takes_all = cx.number.is_none() && cx.policy.preferences.is_empty() && cx.policy.outputs.replicas.is_none();
+    match (after.holds.iter().find(|hold| hold.clusters.contains(cluster)), obstacle(after)) {
+        (Some(hold), _) if hold.reason != HoldReason::DrainBlocked => held(hold),
+        (Some(_), _) if cx.policy.sticky => Fate::Sticky,
+        (Some(_), _) => Fate::Blocked(NOWHERE.into()),
+        (None, Some(obstacle)) => Fate::Blocked(format!("is {obstacle}")),
+        (None, None) if tolerates && !takes_all => Fate::Blocked("tolerates the taint".into()),
+        (None, None) => Fate::Stays,
     }
 }

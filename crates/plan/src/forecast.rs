@@ -1,5 +1,6 @@
 //! Every placement before and after the controller has done all that it would.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
@@ -7,30 +8,40 @@ use api::text::some_of;
 use engine::cache::{Bits, ClusterId, Name, Room};
 use engine::causes::Why;
 use engine::offline::DryRun;
+use engine::publish::Report;
 use engine::schedule::Context;
 use engine::{Key, News, PlacementSummary, Settings};
 use jiff::Timestamp;
 
+use crate::holds::{self, drop_settling_under_a_freeze};
 use crate::world::World;
+
+pub type Summaries = BTreeMap<Key, PlacementSummary>;
 
 pub struct Forecast {
     pub dry_run: DryRun,
-    pub before: BTreeMap<Key, PlacementSummary>,
-    pub after: BTreeMap<Key, PlacementSummary>,
+    pub before: Summaries,
+    /// Once the controller has done all that it would do now.
+    pub after: Summaries,
     /// By victim and cluster.
     pub preemptors: BTreeMap<Key, BTreeMap<Name, Key>>,
     /// Why each cluster was last added or removed, by placement.
     pub causes: BTreeMap<Key, BTreeMap<Name, Why>>,
     /// What the placements hold on each cluster before the controller acts.
     pub(crate) rooms_before: BTreeMap<ClusterId, Room>,
+    settings: Settings,
+    /// These two take another dry run each, and are None if nothing is held.
+    after_waits: OnceCell<Option<Summaries>>,
+    end_state: OnceCell<Option<Summaries>>,
 }
 
 impl Forecast {
     pub fn new(world: &World, settings: &Settings, now: Timestamp) -> Result<Self> {
-        Self::of(world.dry_run(settings.clone(), now)?)
+        Self::of(world.dry_run(settings.clone(), now)?, settings)
     }
 
-    pub fn of(mut dry_run: DryRun) -> Result<Self> {
+    /// The dry run has these settings, and stands by.
+    pub fn of(mut dry_run: DryRun, settings: &Settings) -> Result<Self> {
         let before = dry_run.engine.summaries();
         let cache = dry_run.engine.cache();
         // What is held on a deleted cluster counts against a quota until the removal is written.
@@ -38,7 +49,8 @@ impl Forecast {
         known.add(&cache.present);
         let rooms_before = known.iter().map(|id| (id, cache.info(id).room.clone())).collect();
         dry_run.decide();
-        let after = dry_run.engine.summaries();
+        let mut after = dry_run.engine.summaries();
+        after.values_mut().for_each(|after| drop_settling_under_a_freeze(&mut after.holds));
         if let Some((key, _)) = after.iter().find(|(_, after)| after.ours && after.report.is_none()) {
             bail!("no decision was reached for {key}");
         }
@@ -59,7 +71,36 @@ impl Forecast {
                 _ => {}
             }
         }
-        Ok(Self { dry_run, before, after, preemptors, causes, rooms_before })
+        let (settings, (after_waits, end_state)) = (settings.clone(), Default::default());
+        Ok(Self { dry_run, before, after, preemptors, causes, rooms_before, settings, after_waits, end_state })
+    }
+
+    /// Once the graces, the settling and the overlaps have ended, which takes only time.
+    pub fn after_waits(&self) -> &Summaries {
+        self.later(&self.after_waits, holds::skip_waits)
+    }
+
+    /// Once every freeze is lifted and every removal approved, too.
+    pub fn end_state(&self) -> &Summaries {
+        self.later(&self.end_state, |dry_run| holds::release_all(dry_run, &self.settings))
+    }
+
+    fn later<'a>(&'a self, cell: &'a OnceCell<Option<Summaries>>, advance: impl FnOnce(&mut DryRun)) -> &'a Summaries {
+        let run = || {
+            let mut dry_run = self.dry_run.clone();
+            advance(&mut dry_run);
+            dry_run.engine.summaries()
+        };
+        let is_held = || self.after.values().any(|after| !after.holds.is_empty());
+        cell.get_or_init(|| is_held().then(run)).as_ref().unwrap_or(&self.after)
+    }
+
+    /// Why the placement would be unsatisfied, now or else in the end.
+    pub fn shortfall(&self, key: &Key) -> Option<String> {
+        let unsatisfied = |summaries: &Summaries| summaries.get(key)?.report.clone().filter(|it| !it.is_satisfied());
+        let why = |it: Report| it.problem.map_or(it.message, |problem| format!("misconfigured: {problem}"));
+        let in_the_end = || Some(format!("once its holds end, {}", why(unsatisfied(self.end_state())?)));
+        unsatisfied(&self.after).map(why).or_else(in_the_end)
     }
 
     pub fn misconfigured(&self) -> impl Iterator<Item = (&Key, &String)> {
@@ -91,7 +132,7 @@ impl Forecast {
 }
 
 /// Those that are leaving count as gone.
-fn clusters<'a>(summaries: &'a BTreeMap<Key, PlacementSummary>, key: &Key) -> BTreeSet<&'a Name> {
+pub(crate) fn clusters<'a>(summaries: &'a Summaries, key: &Key) -> BTreeSet<&'a Name> {
     summaries.get(key).into_iter().flat_map(PlacementSummary::staying).collect()
 }
 

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod drain;
 pub mod explain;
 mod forecast;
+pub mod holds;
 mod labels;
 pub mod lookup;
 pub mod notes;

@@ -1,19 +1,21 @@
 //! The wording that several answers share.
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use api::text::{printable, some_of};
-use engine::PlacementSummary;
+use api::time;
 use engine::layout::{Entry, Slice};
 use engine::moves::HoldReason;
+use engine::{Key, PlacementSummary};
+
+use crate::forecast::{Forecast, Summaries, clusters};
 
 /// How many clusters or placements one line names.
 pub const MOST_NAMED: usize = 10;
 
 pub const LEFT_ALONE: &str = "left alone: it is switched off, another scheduler's or being deleted";
 
-/// Why the controller can't move the placement at all, in words that follow "is".
+/// What may keep the controller from moving the placement, in words that follow "is".
 pub fn obstacle(after: &PlacementSummary) -> Option<String> {
     match after.report {
         None => Some(LEFT_ALONE.into()),
@@ -21,17 +23,31 @@ pub fn obstacle(after: &PlacementSummary) -> Option<String> {
     }
 }
 
-/// A line for each hold but an overlap, and one for what follows them.
-pub fn describe_holds(after: &PlacementSummary) -> Vec<String> {
-    let holds = || after.holds.iter().filter(|hold| hold.reason != HoldReason::Overlapping);
-    let mut lines: Vec<_> = holds().map(ToString::to_string).collect();
-    let passing = holds().filter(|hold| hold.reason.halts() || hold.reason == HoldReason::Settling);
-    let removed: BTreeSet<_> = passing.flat_map(|hold| &hold.clusters).collect();
-    let added: BTreeSet<_> = after.deferred.iter().collect();
-    let steps = [("adds", added), ("removes", removed)].into_iter().filter(|(_, names)| !names.is_empty());
-    let steps: Vec<_> = steps.map(|(verb, names)| format!("{verb} {}", some_of(names.iter(), MOST_NAMED))).collect();
-    lines.extend((!steps.is_empty()).then(|| format!("held from the end state, which {}", steps.join(", and "))));
+/// A line for each hold but an overlap, and for what follows them. Each goes on from "is".
+pub fn describe_holds(forecast: &Forecast, key: &Key) -> Vec<String> {
+    let holds = forecast.after.get(key).into_iter().flat_map(|after| &after.holds);
+    let mut lines: Vec<_> = holds.filter(|it| it.reason != HoldReason::Overlapping).map(ToString::to_string).collect();
+    if lines.is_empty() {
+        return lines;
+    }
+    let now = clusters(&forecast.after, key);
+    let steps_to = |later: &Summaries| {
+        let later = clusters(later, key);
+        let steps = [("adds", &later - &now), ("removes", &now - &later)].into_iter().filter(|(_, it)| !it.is_empty());
+        let steps: Vec<_> = steps.map(|(verb, names)| format!("{verb} {}", some_of(names, MOST_NAMED))).collect();
+        Some(steps.join(", and ")).filter(|steps| !steps.is_empty())
+    };
+    let (by_time, in_the_end) = (steps_to(forecast.after_waits()), steps_to(forecast.end_state()));
+    lines.extend(by_time.iter().map(|steps| format!("waiting only for time, and then {steps}")));
+    let rest = in_the_end.filter(|steps| Some(steps) != by_time.as_ref());
+    lines.extend(rest.map(|steps| format!("held from the end state, which {steps}")));
     lines
+}
+
+/// A line for each leaving cluster. Each goes on from the placement's name.
+pub fn describe_leaving(after: &PlacementSummary) -> impl Iterator<Item = String> {
+    let when = |time: &Option<_>| time.map_or("after an overlap".into(), |time| format!("at {}", time::format(time)));
+    after.leaving.iter().map(move |(name, time)| format!("leaves {name} {}", when(time)))
 }
 
 pub fn group(slice: &Slice) -> String {

@@ -6,7 +6,6 @@ use std::mem::take;
 use api::input::{Document, Message, Report};
 use api::text::{cut, quote};
 use api::{FieldPath, Kind};
-use engine::moves::HoldReason;
 use engine::{Key, Object};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -91,20 +90,6 @@ impl World {
         let original = originals.remove(&key).unwrap_or(old);
         if original.as_ref() != shelf.get(&key) {
             originals.insert(key, original);
-        }
-    }
-
-    /// For trying another `--max-removals`, to which the holds that statuses show need not apply.
-    pub fn outdate_holds_of_the_default_guard(&mut self) {
-        for object in self.objects[Kind::Placement as usize].values_mut() {
-            if let Object::Placement(placement) = object
-                && api::effective_spec(placement).is_ok_and(|spec| spec.moves.max_removals.is_none())
-                && let Some(status) = &mut placement.status
-            {
-                let reason = HoldReason::TooManyRemovals.name();
-                let holds = status.conditions.iter_mut().filter(|it| it.type_ == api::HELD_CONDITION);
-                holds.filter(|it| it.reason == reason).for_each(|it| it.observed_generation = None);
-            }
         }
     }
 

@@ -23,7 +23,7 @@ use crate::files::Files;
 
 /// Show which clusters came and went, when and why
 ///
-/// It reads the record that a controller with --record keeps on the decisions, from the hub or with -f from files. For
+/// It reads the record that the controller keeps on the decisions, from the hub or with -f from files. For
 /// a placement without one it shows the hub's Events, which are kept only for a while.
 #[derive(clap::Args)]
 pub struct Args {

@@ -78,7 +78,7 @@ pub fn in_files(files: &Files, scope: &Scope) -> Result<Vec<Update>> {
     files.warnings.iter().for_each(warn);
     let decisions = files.documents.iter().filter(|document| document.kind == Kind::PlacementDecision);
     let found = Found::in_decisions(decisions.map(|document| document.object.metadata()), scope);
-    found.finish(scope, "and Events are read only from a hub; the controller keeps one with --record")
+    found.finish(scope, "and Events are read only from a hub; the controller keeps one unless --record=false")
 }
 
 pub fn on_hub(connection: &Connection, scope: &Scope) -> Result<Vec<Update>> {
@@ -98,7 +98,7 @@ pub fn on_hub(connection: &Connection, scope: &Scope) -> Result<Vec<Update>> {
         }
         Err(failure) => warn(format_args!("can't list Events: {failure}")),
     }
-    found.finish(scope, "so these are Events, which the hub soon drops; the controller keeps one with --record")
+    found.finish(scope, "so these are Events, which the hub soon drops; the controller keeps one unless --record=false")
 }
 
 fn of_event(event: Event) -> Option<Update> {

@@ -1,5 +1,6 @@
 //! `placewright approve`
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -7,15 +8,15 @@ use anyhow::{Result, ensure};
 use api::APPROVE_ANNOTATION;
 use api::text::counted;
 use engine::Key;
-use engine::moves::shown_hold;
 use plan::Forecast;
+use plan::holds::{Awaiting, awaiting_approval};
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
 use crate::cli::output::{Palette, Tone, print, say, warn};
 use crate::cli::source::with_deep_stack;
 
-/// Let removals through that the removal guard holds
+/// Let removals through that await approval
 ///
 /// It shows the clusters that would go, and asks. The approval is for those clusters alone. The exit code is 1 if you
 /// decline.
@@ -23,6 +24,10 @@ use crate::cli::source::with_deep_stack;
 pub struct Args {
     #[command(flatten)]
     placements: Placements,
+
+    /// Only the removals that are part of a sweep of the fleet, and no held edit
+    #[arg(long)]
+    sweep: bool,
 
     /// Don't ask
     #[arg(short = 'y', long)]
@@ -36,46 +41,46 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     with_deep_stack(|| approve(args))
 }
 
-fn approve(Args { placements, yes, acting }: &Args) -> Result<ExitCode> {
+fn approve(Args { placements, sweep, yes, acting }: &Args) -> Result<ExitCode> {
     let session = acting.session()?;
     let (mut world, settings, now) = acting.survey(&session)?;
     let chosen = placements.among(&world, &acting.hub.connection)?;
-    let mut held: Vec<_> =
-        chosen.into_iter().filter_map(|it| Some((Key::of(&it.metadata), shown_hold(it)?.token?))).collect();
+    let chosen: BTreeSet<_> = chosen.into_iter().map(|it| Key::of(&it.metadata)).collect();
+    let present = Forecast::new(&world, &settings, now)?.after;
+    let mut held: Vec<_> = awaiting_approval(&present)
+        .filter(|it| chosen.contains(it.placement) && (it.hold.is_sweep || !sweep))
+        .collect();
     if held.is_empty() {
         return say("No removal awaits approval").map(|()| ExitCode::SUCCESS);
     }
-    held.iter().for_each(|(key, token)| suppose(&mut world, key, APPROVE_ANNOTATION, token));
-    let forecast = Forecast::new(&world, &settings, now)?;
-    held.retain(|(key, _)| {
-        let removes = !forecast.losses(key).is_empty();
-        if !removes {
-            warn(format_args!("{key} has changed since its hold was reported, and is skipped; try again"));
-        }
-        removes
-    });
-    ensure!(!held.is_empty(), "nothing was approved");
+    // The annotation has room for one token.
+    for pair in held.windows(2).filter(|pair| pair[0].placement == pair[1].placement) {
+        warn(format_args!("{} has a second hold, which this leaves; approve it next", pair[0].placement));
+    }
+    held.dedup_by_key(|it| it.placement);
+    held.iter().for_each(|it| suppose(&mut world, it.placement, APPROVE_ANNOTATION, it.token));
+    let approved = Forecast::new(&world, &settings, now)?;
 
-    print(|out| held.iter().try_for_each(|(key, _)| show(out, key, &forecast)))?;
-    let removals = held.iter().map(|(key, _)| forecast.losses(key).len()).sum();
+    print(|out| held.iter().try_for_each(|it| show(out, it, &approved)))?;
+    let removals = held.iter().map(|it| it.hold.clusters.len()).sum();
     if !(*yes || acting.dry_run || agrees(&format!("Approve {}?", counted(removals, "removal")))?) {
         return say("Nothing was approved").map(|()| ExitCode::FAILURE);
     }
-    for (key, token) in &held {
+    for Awaiting { placement, token, .. } in held {
         if !acting.dry_run {
-            annotate(&session, key, APPROVE_ANNOTATION, token)?;
+            annotate(&session, placement, APPROVE_ANNOTATION, token)?;
         }
-        acting.done(format_args!("{key} approved"))?;
+        acting.done(format_args!("{placement} approved"))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn show(out: &mut dyn Write, key: &Key, forecast: &Forecast) -> io::Result<()> {
-    let (palette, losses) = (Palette::for_stdout(), forecast.losses(key));
-    let had = forecast.before.get(key).map_or(0, |before| before.layout.cluster_count());
-    let name = key.to_string();
+fn show(out: &mut dyn Write, Awaiting { placement, hold, .. }: &Awaiting, approved: &Forecast) -> io::Result<()> {
+    let (palette, losses) = (Palette::for_stdout(), Vec::from_iter(&hold.clusters));
+    let had = approved.before.get(*placement).map_or(0, |before| before.layout.cluster_count());
+    let name = placement.to_string();
     writeln!(out, "{}: {} of {} would go", palette.paint(Tone::Strong, &name), losses.len(), counted(had, "cluster"))?;
-    for (tone, sign, names) in [(Tone::Bad, '-', losses), (Tone::Good, '+', forecast.gains(key))] {
+    for (tone, sign, names) in [(Tone::Bad, '-', losses), (Tone::Good, '+', approved.gains(placement))] {
         names.iter().try_for_each(|name| writeln!(out, "  {}", palette.paint(tone, &format!("{sign} {name}"))))?;
     }
     Ok(())

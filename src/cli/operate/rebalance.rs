@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use api::text::counted;
 use api::{REBALANCE_ANNOTATION, effective_spec};
 use engine::Key;
+use engine::moves::HoldReason;
 use engine::moves::drain::interval_at;
 use jiff::Timestamp;
 use plan::{Forecast, LEFT_ALONE};
@@ -69,7 +70,7 @@ fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
     }
     chosen.iter().for_each(|key| suppose(&mut world, key, REBALANCE_ANNOTATION, &request()));
     let forecast = Forecast::new(&world, &settings, now)?;
-    let halt = |key| forecast.after.get(key)?.holds.iter().find(|hold| hold.reason.halts());
+    let halt = |key| forecast.after.get(key)?.holds.iter().find(|hold| hold.reason == HoldReason::Frozen);
     let unless_held = |key| halt(key).map(|hold| format!(", and is {hold}")).unwrap_or_default();
     let waiting = chosen.iter().filter_map(halt).count();
     if waiting > 1 {

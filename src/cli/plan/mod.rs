@@ -28,8 +28,9 @@ use crate::settings::Given;
 /// With -f alone, no hub is needed and the decisions are listed. With --live or without -f, the hub is read, and the
 /// output is what would change there.
 ///
-/// The exit code is 1 if something on the hub would change or, with -f alone, if a placement is misconfigured. It is 2
-/// after an error, and otherwise 0. With --fail-on, it is 1 only if the edit causes one of those problems.
+/// The exit code is 1 if something on the hub would change, now or when a grace or settling ends, or, with -f alone, if
+/// a placement is misconfigured. It is 2 after an error, and otherwise 0. With --fail-on, it is 1 only if the edit
+/// causes one of those problems.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -95,7 +96,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
         notes.extend(notes::clusters_without_status(&world, &forecast));
     }
     if forecast.dry_run.engine.outage_brake() {
-        notes.push("the outage brake is on, so unreachable clusters stay in their decisions for now".into());
+        notes.push("the outage brake is on, so silent clusters stay in their decisions for longer".into());
     }
     if !deleted_namespaces.is_empty() {
         let names = some_of(deleted_namespaces.iter().map(|name| quote(name)), MOST_NAMED);
@@ -111,7 +112,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     // What would happen without the edit.
     let baseline = (compares && !is_takeover).then(|| match &base {
         Some(base) => Forecast::new(base, &settings.engine, now),
-        None => Forecast::of(world.dry_run_before_edits(settings.engine, now)?),
+        None => Forecast::of(world.dry_run_before_edits(settings.engine.clone(), now)?, &settings.engine),
     });
     let baseline = baseline.transpose()?;
     let diff = match compares || needs_verdict {
@@ -151,7 +152,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     }
     let needs_a_look = match verdict.and_then(|verdict| verdict.passed) {
         Some(passed) => !passed,
-        None if reads_hub => !diff.changes.is_empty(),
+        None if reads_hub => diff.has_changes(),
         None => forecast.misconfigured().next().is_some(),
     };
     Ok(ExitCode::from(u8::from(needs_a_look)))

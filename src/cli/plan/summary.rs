@@ -20,9 +20,7 @@ fn write_short<'a>(
     let (mut table, mut rows) = (Table::new(Overflow::Wrap), 0);
     table.push(Tone::Plain, ["LEFT SHORT", "WHY"]);
     for key in keys {
-        let report = forecast.after.get(key).and_then(|after| after.report.as_ref());
-        if let Some(report) = report.filter(|report| !report.is_satisfied()) {
-            let why = report.problem.as_ref().map_or(report.message.clone(), |it| format!("misconfigured: {it}"));
+        if let Some(why) = forecast.shortfall(key) {
             table.push(Tone::Warning, [key.to_string(), why]);
             rows += 1;
         }

@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use api::text::some_of;
-use api::time;
 use engine::{Key, PlacementSummary};
 use plan::Forecast;
-use plan::words::{LEFT_ALONE, MOST_NAMED, describe_holds, group, with_score};
+use plan::words::{LEFT_ALONE, MOST_NAMED, describe_holds, describe_leaving, group, with_score};
 
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Overflow, Table};
@@ -24,11 +23,8 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::
         push_groups(&mut table, key, after, note.as_ref().map_or(Tone::Plain, |(tone, _)| *tone));
         notes.extend(note.map(|(tone, text)| (tone, format!("{key} {text}"))));
         notes.extend(forecast.hints(key).map(|hint| (Tone::Warning, hint)));
-        notes.extend(describe_holds(after).into_iter().map(|line| (Tone::Warning, format!("{key} is {line}"))));
-        for (name, time) in &after.leaving {
-            let time = time.map_or("after an overlap".into(), |time| format!("at {}", time::format(time)));
-            notes.push((Tone::Warning, format!("{key} leaves {name} {time}")));
-        }
+        notes.extend(describe_holds(forecast, key).into_iter().map(|line| (Tone::Warning, format!("{key} is {line}"))));
+        notes.extend(describe_leaving(after).map(|line| (Tone::Warning, format!("{key} {line}"))));
     }
 
     table.write(out, palette)?;

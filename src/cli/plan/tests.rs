@@ -73,7 +73,8 @@ fn check(case: &str) -> String {
     let settings = Settings::default();
     let forecast = Forecast::new(&world, &settings, NOW).unwrap();
     let is_takeover = files.is_empty() && without.is_empty();
-    let baseline = (!is_takeover).then(|| Forecast::of(world.dry_run_before_edits(settings, NOW).unwrap()).unwrap());
+    let baseline = (!is_takeover)
+        .then(|| Forecast::of(world.dry_run_before_edits(settings.clone(), NOW).unwrap(), &settings).unwrap());
     let diff = Diff::new(&world, &forecast, baseline.as_ref(), is_takeover);
     let mut output = Vec::new();
     diff::write(&mut output, &diff, Palette::default()).unwrap();
@@ -97,7 +98,7 @@ Placement fine spec: {numberOfClusters: 2, publishScores: true}
 Placement groups spec: {decisionStrategy: {groupStrategy: {decisionGroups: [{groupName: west, groupClusterSelector: {labelSelector: {matchLabels: {zone: west}}}}]}}}
 Placement short spec: {numberOfClusters: 4, resourceRequests: {cpu: 6}}
 Placement typo spec: {predicates: [{requiredClusterSelector: {labelSelector: {matchExpressions: [{key: a, operator: \"in\\e[2J\"}]}}}]}
-Placement theirs metadata: {annotations: {placewright/scheduler: other}}, spec: {}
+Placement theirs metadata: {annotations: {placewright/scheduler: other, $G/experimental-scheduling-disable: 'true'}}, spec: {}
 Placement nowhere/unbound spec: {}
 ";
     let world = World::of_files(documents(&format!("{FLEET}{placements}")), NOW);

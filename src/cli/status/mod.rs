@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use api::Kind;
 use page::Page;
-use plan::Labels;
 use plan::lookup::find_cluster;
-use plan::status::{ClusterStatus, FleetStatus};
+use plan::status::{Approvals, ClusterStatus, FleetStatus};
+use plan::{Forecast, Labels};
 use serde::Serialize;
 use whole::Whole;
 
@@ -70,13 +70,16 @@ fn status(args: &Args) -> Result<()> {
     let Loaded { world, settings, now, .. } = &loaded;
     let mut dry_run = world.dry_run(settings.engine.clone(), *now)?;
     let is_undecided = !args.source.reads_hub() && world.list(Kind::PlacementDecision).next().is_none();
-    if is_undecided {
+    let approvals = if is_undecided {
         dry_run.decide();
-    }
-    let hub = Whole::new(&loaded, &dry_run.engine, args.source.reads_hub());
+        Approvals::default()
+    } else {
+        Approvals::of(&Forecast::of(dry_run.clone(), &settings.engine)?)
+    };
+    let hub = Whole::new(&loaded, &dry_run.engine, approvals, args.source.reads_hub());
     let page = Page { all: args.all, now: *now, palette: Palette::for_stdout() };
     if let Some(name) = &args.cluster {
-        let view = ClusterView { cluster: ClusterStatus::new(&find_cluster(world, name)?, dry_run)? };
+        let view = ClusterView { cluster: ClusterStatus::new(&find_cluster(world, name)?, dry_run, &settings.engine)? };
         return args.output.print(&Status { hub, view }, |out, it| page.cluster(out, &it.hub, &it.view.cluster));
     }
     let (by, selector) = (args.by.as_deref(), args.selector.as_ref());

@@ -7,7 +7,7 @@ use api::text::{counted, some_of};
 use engine::cache::Name;
 use engine::moves::HoldReason;
 use jiff::Timestamp;
-use plan::status::{By, ClusterStatus, Concern, FleetStatus, Group, IfLost, State, Use};
+use plan::status::{Approvals, By, ClusterStatus, Concern, FleetStatus, Group, IfLost, State, Use};
 
 use super::whole::{Leader, Whole};
 use crate::cli::output::{Palette, Tone};
@@ -47,8 +47,9 @@ impl Page {
             self.line(out, Tone::Bad, "Paused: nothing moves until `placewright resume`.")?;
         }
         if hub.outage_brake {
-            self.line(out, Tone::Bad, "The outage brake is on: unreachable clusters keep their workloads.")?;
+            self.line(out, Tone::Bad, "The outage brake is on: silent clusters keep their workloads for longer.")?;
         }
+        self.approvals(out, &hub.awaiting_approval)?;
         for sentence in hub.freeze.sentences() {
             self.line(out, Tone::Warning, &format!("{sentence}."))?;
         }
@@ -59,6 +60,22 @@ impl Page {
         }
         write_rest(out, hub.drains.len() - drains.len(), self.palette)?;
         writeln!(out)
+    }
+
+    /// A command is never cut short.
+    fn approvals(&self, out: &mut dyn Write, Approvals { sweep, guard }: &Approvals) -> io::Result<()> {
+        let guarded = if let [only] = &guard.placements[..] { only } else { "-A" };
+        for (holder, held, arguments) in
+            [("A sweep awaits approval:", sweep, "-A --sweep"), ("Held for approval:", guard, guarded)]
+        {
+            if held.removals > 0 {
+                let (removals, placements) =
+                    (counted(held.removals, "removal"), counted(held.placements.len(), "placement"));
+                self.line(out, Tone::Bad, &format!("{holder} {removals} from {placements}. Undo the cause, or run"))?;
+                writeln!(out, "  placewright approve {arguments}")?;
+            }
+        }
+        Ok(())
     }
 
     /// Of too many groups or resources, the fullest are shown.

@@ -1,7 +1,7 @@
 //! What concerns the whole hub.
 
 use engine::Engine;
-use plan::status::{Drain, Frozen};
+use plan::status::{Approvals, Drain, Frozen};
 use serde::Serialize;
 
 use crate::cli::source::Loaded;
@@ -17,6 +17,7 @@ pub struct Whole {
     pub paused: bool,
     pub outage_brake: bool,
     pub freeze: Frozen,
+    pub awaiting_approval: Approvals,
     pub drains: Vec<Drain>,
 }
 
@@ -35,7 +36,12 @@ pub enum Leader {
 }
 
 impl Whole {
-    pub fn new(Loaded { settings, controller, now, .. }: &Loaded, engine: &Engine, reads_hub: bool) -> Self {
+    pub fn new(
+        Loaded { settings, controller, now, .. }: &Loaded,
+        engine: &Engine,
+        awaiting_approval: Approvals,
+        reads_hub: bool,
+    ) -> Self {
         let leader = match controller.as_ref().and_then(|it| Some((it, it.announcement.as_ref()?))) {
             Some((it, says)) if it.is_alive => {
                 Leader::Running { identity: says.holder.clone(), namespace: it.namespace.clone() }
@@ -49,6 +55,7 @@ impl Whole {
             paused: settings.paused,
             outage_brake: engine.outage_brake(),
             freeze: Frozen::of(&settings.engine.freeze, *now),
+            awaiting_approval,
             drains: Drain::all(engine.cache()),
         }
     }

@@ -6,12 +6,12 @@ use api::Kind;
 use api::text::some_of;
 use engine::cache::Name;
 use engine::layout::{Entry, Layout, Slice};
-use engine::moves::unforeseen_hold;
 use engine::publish::Report;
 use engine::{Key, Object, PlacementSummary};
 use serde::Serialize;
 
 use crate::forecast::Forecast;
+use crate::holds::refusal;
 use crate::words::{MOST_NAMED, describe_holds, group, with_score};
 use crate::world::World;
 
@@ -20,7 +20,7 @@ pub struct Change {
     pub action: Action,
     /// The same would come about without the edit.
     pub comes_anyway: bool,
-    /// It would be unsatisfied.
+    /// It would be unsatisfied, now or once its holds end.
     pub is_short: bool,
     pub before: usize,
     pub after: usize,
@@ -59,7 +59,7 @@ impl Change {
         let is_first = before.objects.is_empty() && !after.objects.is_empty();
         let mut change = Self {
             action: if is_first { Action::Create } else { Action::Update },
-            is_short: !report.is_satisfied(),
+            is_short: forecast.shortfall(key).is_some(),
             before: before.staying().count(),
             after: after.staying().count(),
             ..Self::default()
@@ -74,11 +74,11 @@ impl Change {
         let overlaps = change.overlaps(before, after);
         let Object::Placement(placement) = world.get(Kind::Placement, key)? else { return None };
         let turned = change.verdict(report, |type_| Some(placement.condition(type_)?.status == "True"));
-        if let Some(hold) = unforeseen_hold(placement, after.passed.as_deref()) {
-            change.lines.push((LineKind::Error, hold.to_string()));
-        }
+        change.lines.extend(refusal(placement).map(|hold| (LineKind::Error, hold.to_string())));
+        change.lines.extend(describe_holds(forecast, key).into_iter().map(|line| (LineKind::Warning, line)));
         let shown = placement.condition(api::HELD_CONDITION).filter(|it| it.status == "True");
-        let is_newly_held = change.holds(after, shown.map(|it| it.reason.as_str()));
+        let is_newly_held =
+            after.holds.first().is_some_and(|hold| shown.is_none_or(|it| it.reason != hold.reason.name()));
         (differs || is_first || overlaps || turned || is_newly_held).then_some(change)
     }
 
@@ -110,12 +110,6 @@ impl Change {
             self.lines.push((LineKind::Gained, format!("{name}, which was leaving")));
         }
         self.lines.len() > lines
-    }
-
-    /// Returns whether the status would show a hold that it doesn't show now.
-    fn holds(&mut self, after: &PlacementSummary, shown: Option<&str>) -> bool {
-        self.lines.extend(describe_holds(after).into_iter().map(|line| (LineKind::Warning, line)));
-        after.holds.first().is_some_and(|hold| Some(hold.reason.name()) != shown)
     }
 
     /// The groups, order and scores of the clusters that stay.

@@ -15,7 +15,7 @@ use engine::{Key, PlacementSummary};
 use serde::Serialize;
 
 use crate::forecast::Forecast;
-use crate::words::{MOST_NAMED, obstacle};
+use crate::words::MOST_NAMED;
 use crate::world::World;
 
 pub struct Competition {
@@ -51,9 +51,8 @@ impl Competition {
         // Room that changes hands is contested if it is too little for someone who could use it.
         let (mut seekers, mut contested, mut contested_quotas) = (Vec::new(), Bits::default(), BTreeSet::new());
         for (key, after) in &forecast.after {
-            let Some(cx) = engine.context(key).map(|cx| cx.grown()).filter(|cx| cx.requests.is_some()) else {
-                continue;
-            };
+            let cx = if after.problem().is_some() { engine.context(key) } else { engine.latest_context(key) };
+            let Some(cx) = cx.filter(|cx| cx.requests.is_some()) else { continue };
             if !takers.contains(&cx.id) && !wants_more(after) {
                 continue;
             }
@@ -118,7 +117,7 @@ fn holds(room: &Room, placement: PlacementId, requests: &Requests) -> bool {
 /// Whether it would take more room than it has in the end, were there any.
 fn wants_more(after: &PlacementSummary) -> bool {
     let awaits_room = |hold: &Hold| matches!(hold.reason, HoldReason::RequestsNotGranted | HoldReason::DrainBlocked);
-    obstacle(after).is_none()
+    after.ours
         && (after.wanted.is_none_or(|wanted| after.staying().count() < wanted) || after.holds.iter().any(awaits_room))
 }
 

@@ -22,7 +22,8 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
     let Placement { metadata, spec, .. } = placement;
     let annotation = |name| (name, metadata.annotations.contains_key(name));
     // Without a number, every eligible cluster is selected whatever its rank.
-    let shuns = spec.number_of_clusters.is_some() && engine.context(&Key::of(metadata)).is_some_and(shuns_a_cluster);
+    let shuns =
+        spec.number_of_clusters.is_some() && engine.latest_context(&Key::of(metadata)).is_some_and(shuns_a_cluster);
     let uses = [
         ("spreadPolicy", !spec.spread_policy.spread_constraints.is_empty()),
         ("sortBy: Score", spec.sort_by.as_deref() == Some("Score")),

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::change::{Action, LineKind};
 use super::changes::Diff;
 use super::competition::{Competition, Order};
-use crate::forecast::Forecast;
+use crate::forecast::{Forecast, clusters};
 use crate::words::as_text;
 
 #[derive(Serialize)]
@@ -101,9 +101,13 @@ impl Review {
         // Only the baseline still knows a placement that the edit deletes.
         let before = forecast.before.get(key).or_else(|| baseline?.before.get(key));
         let had: BTreeSet<_> = before.into_iter().flat_map(PlacementSummary::staying).collect();
-        let (has, would_have) = (after.map(end_state).unwrap_or_default(), otherwise.map(end_state));
+        // A grace or a hold must not get a fatal edit past the gate, so what is only postponed counts as done.
+        let has = clusters(forecast.end_state(), key);
+        let would_have = baseline.filter(|_| otherwise.is_some()).map(|it| clusters(it.end_state(), key));
         let anyway = |name| would_have.as_ref().is_some_and(|other| other.contains(name) == has.contains(name));
-        let describe = |name| Move::of(name, key, forecast, !anyway(name));
+        let has_now = clusters(&forecast.after, key);
+        let describe =
+            |name| Move::of(name, key, forecast, has_now.contains(name) != has.contains(name), !anyway(name));
         let added: Vec<_> = has.difference(&had).copied().map(describe).collect();
         let removed: Vec<_> = had.difference(&has).copied().map(describe).collect();
 
@@ -120,8 +124,8 @@ impl Review {
                 otherwise.and_then(PlacementSummary::problem) != Some(problem),
             );
         }
-        if let Some((missing, message)) = after.and_then(shortfall) {
-            let is_worse = otherwise.and_then(shortfall).is_none_or(|(other, _)| other < missing);
+        if let Some((missing, message)) = shortfall(forecast, key) {
+            let is_worse = baseline.and_then(|it| shortfall(it, key)).is_none_or(|(other, _)| other < missing);
             add(ProblemKind::Unsatisfied, message, is_worse);
         }
         for hold in after.iter().flat_map(|it| &it.holds).filter(|hold| hold.reason != HoldReason::Overlapping) {
@@ -162,7 +166,7 @@ impl Review {
 }
 
 impl Move {
-    fn of(cluster: &Name, key: &Key, forecast: &Forecast, caused_by_edit: bool) -> Self {
+    fn of(cluster: &Name, key: &Key, forecast: &Forecast, is_postponed: bool, caused_by_edit: bool) -> Self {
         let new = |reason: &str, message: &str, delayed| Self {
             cluster: cluster.clone(),
             reason: reason.into(),
@@ -173,12 +177,13 @@ impl Move {
         let Some(after) = forecast.after.get(key) else {
             return new("PlacementDeleted", "the placement is deleted", false);
         };
-        let hold = postponing(after).find(|hold| hold.clusters.contains(cluster));
-        let hold = hold.or_else(|| after.holds.first().filter(|_| after.deferred.contains(cluster)));
+        let hold = after.holds.iter().find(|hold| hold.clusters.contains(cluster)).or(after.holds.first());
         if after.leaving.contains_key(cluster) {
             new(HoldReason::Overlapping.name(), "after an overlap", true)
-        } else if let Some(hold) = hold {
+        } else if let Some(hold) = hold.filter(|_| is_postponed) {
             new(hold.reason.name(), &format!("once the hold {} ends", hold.reason.name()), true)
+        } else if is_postponed {
+            new("Other", "once the hold of another placement ends", true)
         } else if let Some(by) = forecast.preemptors.get(key).and_then(|by| by.get(cluster)) {
             new("Preempted", &format!("preempted by {by}"), false)
         } else if let Some(why) = forecast.causes.get(key).and_then(|causes| causes.get(cluster)) {
@@ -189,24 +194,9 @@ impl Move {
     }
 }
 
-/// The holds that end in a removal, with time or at someone's word. The others keep a cluster until there is room.
-fn postponing(summary: &PlacementSummary) -> impl Iterator<Item = &Hold> {
-    use HoldReason::{BindingGrace, Settling, Unreachable};
-    summary.holds.iter().filter(|it| it.reason.halts() || matches!(it.reason, BindingGrace | Settling | Unreachable))
-}
-
-/// A grace period must not get a fatal edit past the gate, so what is only postponed counts as done.
-fn end_state(summary: &PlacementSummary) -> BTreeSet<&Name> {
-    let doomed: BTreeSet<_> = postponing(summary).flat_map(|hold| &hold.clusters).collect();
-    summary.staying().filter(|name| !doomed.contains(name)).chain(&summary.deferred).collect()
-}
-
 /// If it is unsatisfied, now or in the end: how many clusters it lacks in the end, and why.
-fn shortfall(summary: &PlacementSummary) -> Option<(usize, String)> {
-    let report = summary.report.as_ref()?;
-    let missing = summary.wanted.unwrap_or(1).saturating_sub(end_state(summary).len());
-    match report.is_satisfied() {
-        true => (missing > 0).then(|| (missing, "it has too few clusters once its holds end".into())),
-        false => Some((missing, report.message.clone())),
-    }
+fn shortfall(forecast: &Forecast, key: &Key) -> Option<(usize, String)> {
+    let (after, end) = (forecast.after.get(key)?.report.as_ref()?, forecast.end_state().get(key)?);
+    let message = if after.is_satisfied() { forecast.shortfall(key)? } else { after.message.clone() };
+    Some((end.wanted.unwrap_or(1).saturating_sub(end.staying().count()), message))
 }

@@ -7,6 +7,7 @@ use engine::schedule::{Context, filters};
 
 use super::explanation::{Explanation, Hold, Step, Verdict, Weight};
 use super::{clusters, notes, published, shares};
+use crate::holds::drop_settling_under_a_freeze;
 use crate::words::safe;
 
 impl Explanation {
@@ -21,31 +22,33 @@ impl Explanation {
     }
 
     fn for_audience(inspection: &Inspection, also: Option<&str>, audience: Audience) -> Self {
-        let Inspection { cx, placement, result, .. } = inspection;
+        let Inspection { cx, placement, problem, result, .. } = inspection;
         let clusters = clusters::describe(inspection, also, audience);
         let mut funnel = vec![Step { name: "Candidates".into(), clusters: inspection.candidates.len() }];
         let mut prioritizers = Vec::new();
-        if result.is_ok() {
+        if result.is_some() {
             funnel.extend(sieve(inspection).map(|(name, left)| Step { name: name.into(), clusters: left.len() }));
             let weights = cx.policy.prioritizers.iter();
             prioritizers.extend(weights.map(|entry| Weight { name: safe(&entry.name), weight: entry.weight }));
         }
         let selected = clusters.iter().filter(|cluster| cluster.verdict == Verdict::Selected).count();
         funnel.push(Step { name: "Selected".into(), clusters: selected });
-        let mut hints = lints::find(cx, &placement.metadata, result.is_ok(), audience);
+        let mut hints = lints::find(cx, &placement.metadata, result.is_some(), audience);
         hints.extend(lints::scheduler(&placement.metadata, &inspection.settings.scheduler_name));
         hints.extend(notes::find(inspection).iter().chain(&shares::hints(inspection)).map(|note| safe(note)));
+        let mut holds = inspection.holds.clone();
+        drop_settling_under_a_freeze(&mut holds);
         Self {
             namespace: safe(&placement.metadata.namespace),
             name: safe(&placement.metadata.name),
             number_of_clusters: cx.policy.number,
-            misconfiguration: result.as_ref().err().map(|problem| safe(&problem.to_string())),
+            misconfiguration: problem.as_ref().map(|problem| safe(&problem.to_string())),
             cluster_sets: sets_in_use(cx).iter().map(|name| safe(name)).collect(),
             funnel,
             prioritizers,
             published: published::compare(inspection, &clusters),
             clusters,
-            holds: inspection.holds.iter().map(Hold::from).collect(),
+            holds: holds.iter().map(Hold::from).collect(),
             replicas: shares::replicas(inspection),
             shares: shares::describe(inspection),
             hints,
@@ -69,7 +72,7 @@ pub(super) fn sieve<'a>(inspection: &'a Inspection) -> impl Iterator<Item = (&'s
 
 /// By name.
 fn sets_in_use<'a>(cx: &Context<'a>) -> Vec<&'a Name> {
-    let mut names: Vec<_> = cx.cache.sets.names().filter(|name| cx.cache.sets.is_in_scope(cx.scope, name)).collect();
-    names.sort_unstable();
-    names
+    let (sets, listed) = (&cx.cache.sets, &cx.policy.cluster_sets);
+    let is_in_use = |name: &&Name| sets.exists(name) && (listed.is_empty() || listed.contains(&***name));
+    sets.bound_to(&cx.placement().namespace).filter(is_in_use).collect()
 }

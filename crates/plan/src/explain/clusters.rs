@@ -18,8 +18,8 @@ pub fn describe(inspection: &Inspection, also: Option<&str>, audience: Audience)
     let Inspection { cx, candidates, .. } = inspection;
     let written: HashSet<&str> = inspection.written.iter().flat_map(Layout::clusters).map(|name| &**name).collect();
     let mut clusters: Vec<_> = match &inspection.result {
-        Ok((outcome, layout)) => evaluated(cx, outcome, layout, audience),
-        Err(_) => candidates.iter().map(|id| unevaluated(cx, id)).collect(),
+        Some((outcome, layout)) => evaluated(cx, outcome, layout, audience),
+        None => candidates.iter().map(|id| unevaluated(cx, id)).collect(),
     };
     let exists = |name: &&str| cx.cache.id(name).is_some_and(|id| cx.cache.present.contains(id));
     let asked = also.filter(exists).filter(|name| !written.contains(name));
@@ -123,9 +123,10 @@ fn shunning(cx: &Context, id: ClusterId) -> Option<Reason> {
 fn unwellness(cx: &Context, id: ClusterId) -> Option<Reason> {
     let cluster =
         cx.cache.cluster(id).filter(|_| cx.avoids_unwell(id) && cx.incumbents().binary_search(&id).is_err())?;
-    let why = match cluster.outage_taint().filter(|_| !cluster.pending) {
-        Some(taint) if taint.is_unreachable() => "it is unreachable",
+    let why = match cluster.health_taint().filter(|_| !cluster.pending) {
+        Some(taint) if &*taint.key == api::UNREACHABLE_TAINT => "it is unreachable",
         Some(_) => "it is unavailable",
+        None if !cluster.pending => "it is recovering",
         None if cluster.accepted => "it has yet to join",
         None => "hubAcceptsClient is not true",
     };
@@ -134,13 +135,6 @@ fn unwellness(cx: &Context, id: ClusterId) -> Option<Reason> {
 
 /// Why a cluster is eligible for now, with a taint that would reject it.
 fn reprieve(cx: &Context, id: ClusterId) -> Option<Reason> {
-    if let Some(taint) = taints::untolerated(cx, id).find(|taint| taint.effect == Effect::NoSelect) {
-        let message = match cx.outage.grace_end(taint, cx.now).filter(|_| !cx.outage.brake_is_on()) {
-            Some(end) => format!("unreachable, but in its grace until {}", time::format(end)),
-            None => "unreachable, but the outage brake is on".into(),
-        };
-        return Some(Reason::new("Outage", message, ""));
-    }
     let tolerated = cx.cache.taints(id).iter().filter(|taint| taint.effect == Effect::NoSelect);
     let (end, taint) =
         tolerated.filter_map(|taint| Some((taints::tolerated_until(cx, taint)?, taint))).min_by_key(|&(end, _)| end)?;

@@ -18,8 +18,8 @@ pub fn as_it_stands(
     cluster: Option<&str>,
     now: Timestamp,
 ) -> Result<Explanation> {
-    let mut inspector = Inspector::new(world.dry_run(settings, now)?.engine, now);
-    Ok(Explanation::new(&inspect(&mut inspector, key)?, cluster))
+    let engine = world.dry_run(settings, now)?.engine;
+    explain(engine.hints(key), &mut Inspector::new(engine, now), key, cluster)
 }
 
 /// Files may change other placements too. Once all is decided, a cluster would seem selected merely for being
@@ -34,7 +34,7 @@ pub fn in_its_turn(
     let mut dry_run = world.dry_run(settings, now)?;
     let mut inspector = Inspector::new(dry_run.engine.clone(), now);
     inspector.decide_up_to(key);
-    let mut explanation = Explanation::new(&inspect(&mut inspector, key)?, cluster);
+    let mut explanation = explain(dry_run.engine.hints(key), &mut inspector, key, cluster)?;
 
     dry_run.decide();
     let mut inspector = Inspector::new(dry_run.engine, now);
@@ -46,6 +46,16 @@ pub fn in_its_turn(
         let clusters = if last.is_empty() { "no cluster".into() } else { some_of(last, 5) };
         explanation.hints.push(format!("This is its first evaluation. Once all is decided, it has {clusters}."));
     }
+    Ok(explanation)
+}
+
+/// `hints` are about the present spec. If that is not applied, they may say what is wrong with it.
+fn explain(hints: Vec<String>, inspector: &mut Inspector, key: &Key, cluster: Option<&str>) -> Result<Explanation> {
+    let inspection = inspect(inspector, key)?;
+    let mut explanation = Explanation::new(&inspection, cluster);
+    let is_news = |hint: &String| inspection.has_unapplied_edit && !explanation.hints.contains(hint);
+    let news: Vec<_> = hints.into_iter().filter(is_news).map(|hint| format!("In the edit: {hint}")).collect();
+    explanation.hints.extend(news);
     Ok(explanation)
 }
 

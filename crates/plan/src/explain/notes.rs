@@ -11,10 +11,13 @@ use engine::publish::describe_quota;
 use engine::schedule::{Context, Outcome, PreemptionScope, prioritizers, quota};
 
 pub fn find(inspection: &Inspection) -> Vec<String> {
-    let Ok((outcome, _)) = &inspection.result else { return Vec::new() };
+    let Some((outcome, _)) = &inspection.result else { return Vec::new() };
     let mut candidates = inspection.candidates.to_vec();
     candidates.sort_unstable_by_key(|&id| inspection.cx.cache.name_ranks()[id]);
     let mut search = Search { cx: &inspection.cx, candidates, notes: Vec::new() };
+    if inspection.has_unapplied_edit {
+        search.say("Its latest edit is not applied, so all this is by the spec before that.".into());
+    }
     search.scores();
     search.expressions();
     search.groups(outcome);
@@ -49,7 +52,11 @@ impl Search<'_> {
                 let clusters = some_of(expired.iter().map(|(id, _)| cx.cache.name(*id)), 3);
                 let effect = if cx.policy.require_scores { "missing" } else { "0" };
                 let (resource, last) = (quote(resource), time::format(last));
-                self.say(format!("The scores {resource} of {clusters} expired by {last}, and count as {effect}."));
+                let grace =
+                    if cx.cache.timing.grace.is_zero() { "" } else { " (on a published cluster, after a grace)" };
+                self.say(format!(
+                    "The scores {resource} of {clusters} expired by {last}, and count as {effect}{grace}."
+                ));
             }
         }
     }
@@ -115,9 +122,6 @@ impl Search<'_> {
         }
         if cx.rebalance {
             self.say("A rebalance is pending, so no cluster is ranked as published.".into());
-        }
-        if cx.outage.brake_is_on() {
-            self.say("The outage brake is on: unreachable clusters stay in their decisions, and join none.".into());
         }
     }
 }

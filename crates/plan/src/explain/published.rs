@@ -6,8 +6,7 @@ use api::text::{quote, some_of};
 use api::time;
 use engine::layout::Layout;
 use engine::policy::Prioritizer;
-use engine::schedule::filters::taints;
-use engine::schedule::{Context, prioritizers};
+use engine::schedule::prioritizers;
 use engine::{Due, Inspection, UpdateKind};
 
 use super::explanation::{Cluster, Published, State, Verdict};
@@ -23,11 +22,16 @@ pub fn compare(inspection: &Inspection, clusters: &[Cluster]) -> Published {
             (State::LeftAlone, format!("It is left alone, as {}. Placewright would {change}.", whose(inspection)))
         }
         (None, _) => (State::Absent, "Nothing is published: no controller has decided it yet.".into()),
-        (Some(_), Err(_)) => {
+        (Some(_), None) => {
             let but = change(clusters).map(|change| format!(", but for an update that will {change}"));
             (State::Misconfigured, format!("The decision stands until that is mended{}.", but.unwrap_or_default()))
         }
-        (Some(written), Ok((_, layout))) => against(inspection, clusters, written, layout),
+        (Some(written), Some((_, layout))) if inspection.problem.is_some() => {
+            let next = next_step(written, layout).map(|step| format!(" The next update will {step}."));
+            let message = format!("It goes on by its last good spec until that is mended.{}", next.unwrap_or_default());
+            (State::Misconfigured, message)
+        }
+        (Some(written), Some((_, layout))) => against(inspection, clusters, written, layout),
     };
     Published { state, message: safe(&message) }
 }
@@ -131,11 +135,6 @@ fn unseen(placement: &api::Placement) -> Option<String> {
 fn wait(inspection: &Inspection, due: Due) -> (State, String) {
     let cx = &inspection.cx;
     let (field, wait) = match due.kind {
-        UpdateKind::Required if drops_an_unreachable_cluster(cx) => {
-            let unless =
-                "unless the controller's --unreachable-grace or --outage-recovery keeps an unreachable cluster";
-            return (State::Due, format!("It is due now, as {}, {unless}.", due.cause));
-        }
         UpdateKind::Required => {
             let why = format!("It is due now, as {}; if it doesn't come, check that a controller runs.", due.cause);
             return (State::Due, why);
@@ -161,10 +160,4 @@ fn wait(inspection: &Inspection, due: Due) -> (State, String) {
         why += " If only Steady's negative weight calls for it, it waits for some other change.";
     }
     (state, why)
-}
-
-/// We can't see the controller's flags, nor when an outage ended.
-fn drops_an_unreachable_cluster(cx: &Context) -> bool {
-    let blocking = |&cluster| taints::blocking(cx, cluster);
-    cx.placement().published.iter().filter_map(blocking).any(|taint| taint.is_unreachable())
 }

@@ -34,7 +34,7 @@ pub struct Share {
 }
 
 pub fn replicas(inspection: &Inspection) -> Option<Replicas> {
-    let (_, layout) = inspection.result.as_ref().ok()?;
+    let (_, layout) = inspection.result.as_ref()?;
     let total = inspection.cx.policy.outputs.replicas?.total;
     Some(Replicas { total, scheduled: layout.replicas().unwrap_or(0) })
 }

@@ -60,9 +60,9 @@ impl Trace {
     pub fn new(inspection: &Inspection) -> Self {
         let Metadata { name, namespace, labels, annotations, .. } = inspection.placement.metadata.clone();
         let metadata = Metadata { name, namespace, labels, annotations, ..Metadata::default() };
-        let result = match &inspection.result {
-            Ok((outcome, _)) => evaluated(inspection, &outcome.eligible),
-            Err(problem) => Results::Misconfigured { error: problem.to_string() },
+        let result = match (&inspection.problem, &inspection.result) {
+            (None, Some((outcome, _))) => evaluated(inspection, &outcome.eligible),
+            (problem, _) => Results::Misconfigured { error: problem.iter().map(ToString::to_string).collect() },
         };
         let placement = api::Placement { metadata, spec: inspection.placement.spec.clone(), status: None };
         Self { placement, result, explanation: Explanation::for_tenant(inspection) }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use api::Kind;
 use engine::cache::Name;
 use engine::offline::DryRun;
-use engine::{Event, Key};
+use engine::{Event, Key, Settings};
 use serde::Serialize;
 
 use super::groups::{Fleet, Use};
@@ -47,7 +47,7 @@ pub enum IfLost {
 }
 
 impl ClusterStatus {
-    pub fn new(cluster: &Key, mut dry_run: DryRun) -> Result<Self> {
+    pub fn new(cluster: &Key, mut dry_run: DryRun, settings: &Settings) -> Result<Self> {
         let cache = dry_run.engine.cache();
         let id = cache.id(&cluster.name).context("the cluster can't be read")?;
         let taints = cache.taints(id).iter().map(|taint| {
@@ -64,7 +64,7 @@ impl ClusterStatus {
         let tenants: BTreeMap<Key, _> = cache.info(id).publishers.iter().map(tenant).collect();
 
         dry_run.send(Event::Deleted { kind: Kind::ManagedCluster, key: cluster.clone(), version: String::new() });
-        let forecast = Forecast::of(dry_run)?;
+        let forecast = Forecast::of(dry_run, settings)?;
         let tenant = |(key, requests): (Key, _)| Tenant {
             if_lost: if_lost(&forecast, &key, &cluster.name),
             placement: key.to_string(),
@@ -82,11 +82,12 @@ impl ClusterStatus {
 }
 
 fn if_lost(forecast: &Forecast, key: &Key, cluster: &Name) -> IfLost {
-    let movable = forecast.after.get(key).filter(|after| obstacle(after).is_none());
-    let Some(after) = movable.filter(|_| forecast.losses(key).contains(&cluster)) else { return IfLost::Stuck };
+    let losing = forecast.after.get(key).filter(|_| forecast.losses(key).contains(&cluster));
+    let Some(after) = losing else { return IfLost::Stuck };
     match (forecast.gains(key), after.staying().count()) {
         (gains, _) if !gains.is_empty() => IfLost::Moves { to: gains.into_iter().cloned().collect() },
         (_, others) if others >= after.wanted.unwrap_or(1) => IfLost::Shrinks { others },
+        _ if obstacle(after).is_some() => IfLost::Stuck,
         _ => IfLost::NowhereToGo,
     }
 }

@@ -70,7 +70,7 @@ fn wants(placements: &[&Placement], dry_run: &DryRun) -> Vec<Want> {
         }
         let key = Key::of(&placement.metadata);
         let inspector = inspector.get_or_insert_with(|| Inspector::new(dry_run.engine.clone(), dry_run.now));
-        let Ok(Inspection { cx, result: Ok((outcome, _)), .. }) = inspector.inspect(&key, &|| true) else { continue };
+        let Ok(Inspection { cx, result: Some((outcome, _)), .. }) = inspector.inspect(&key, &|| true) else { continue };
         let mut lacking = BTreeMap::<_, Bits>::new();
         for (rejection, clusters) in outcome.rejected.iter().filter(|_| cx.policy.is_short(outcome.selected.len())) {
             if let Rejection::Lacks { resource } | Rejection::Reserved { resource } = rejection {

@@ -170,7 +170,7 @@ impl<'a> Fleet<'a> {
 fn state(cluster: &Cluster) -> Option<&'static str> {
     let has = |key: &str| cluster.taints.iter().any(|taint| &*taint.key == key);
     let states = [
-        ("unreachable", cluster.taints.iter().any(|taint| taint.is_unreachable())),
+        ("unreachable", cluster.taints.iter().any(|taint| &*taint.key == api::UNREACHABLE_TAINT)),
         ("drained", has(DRAIN_TAINT)),
         ("cordoned", has(CORDON_TAINT)),
         ("tainted", cluster.taints.iter().any(|taint| taint.effect != Effect::PreferNoSelect)),

@@ -1,5 +1,6 @@
 //! How full the fleet is, what needs attention, and what runs on a cluster.
 
+mod approvals;
 mod attention;
 mod cluster;
 mod drains;
@@ -7,6 +8,7 @@ mod fleet;
 mod frozen;
 mod groups;
 
+pub use approvals::Approvals;
 pub use attention::{Concern, State};
 pub use cluster::{ClusterStatus, IfLost};
 pub use drains::Drain;

@@ -137,7 +137,8 @@ fn why_what_is_published_differs() {
     scene.edit("edited", "{metadata: {generation: 2}, spec: {numberOfClusters: 1}}");
     scene.edit("broken", "spec: {numberOfClusters: -1}");
     scene.edit("disabled", &format!("metadata: {{annotations: {{{}: 'true'}}}}", api::DISABLE_ANNOTATION));
-    scene.edit("foreign", "metadata: {annotations: {placewright/scheduler: other}}");
+    let handed_over = format!("{{placewright/scheduler: other, {}: 'true'}}", api::DISABLE_ANNOTATION);
+    scene.edit("foreign", &format!("metadata: {{annotations: {handed_over}}}"));
     let published = names.map(|name| scene.on_hub(name, None).published);
     let lines = published.map(|published| format!("{:?}: {}\n", published.state, published.message)).concat();
     assert_snapshot!(lines + "\n" + &pages(&scene, &["paced", "broken", "lost"]));
@@ -155,11 +156,7 @@ fn an_update_that_may_rightly_not_come_is_not_promised() {
     scene.cluster("us-1", 20, "", &tainted("maintenance", "NoSelect"));
     assert!(message(&scene, "all").ends_with("check that a controller runs."));
     scene.cluster("us-1", 20, "", &tainted(api::UNREACHABLE_TAINT, "NoSelect"));
-    assert_eq!(
-        message(&scene, "all"),
-        "The next update will remove us-1. It is due now, as a cluster is no longer eligible, unless the controller's \
-         --unreachable-grace or --outage-recovery keeps an unreachable cluster."
-    );
+    assert_eq!(message(&scene, "all"), "Nothing is due now. Once nothing holds it, it will remove us-1.");
 }
 
 #[test]
@@ -167,7 +164,7 @@ fn the_outage_brake_is_named() {
     let mut scene = Scene::new();
     let names = ["a", "b", "c", "d", "e"];
     names.into_iter().for_each(|name| _ = scene.cluster(name, 0, "", ""));
-    scene.placement("web", "{numberOfClusters: 2}").decide();
+    scene.placement("web", "{}").decide();
     let unreachable = tainted(api::UNREACHABLE_TAINT, "NoSelect");
     names.into_iter().for_each(|name| _ = scene.cluster(name, 0, "", &unreachable));
     assert_snapshot!(scene.page("web"));
