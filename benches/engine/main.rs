@@ -178,9 +178,13 @@ fn freeing(settings: Settings) -> anyhow::Result<Duration> {
     let time = median(|number| {
         let holder = placement(number);
         let text = |field: &str| holder["metadata"][field].as_str().unwrap_or_default();
-        let (kind, key) = (Kind::Placement, Key::new(text("namespace"), text("name")));
-        let version = rig.store.remove(kind, &key).context("a placement is missing")?;
-        rig.send(Event::Deleted { kind, key, version });
+        let key = Key::new(text("namespace"), text("name"));
+        // The room is free once the garbage collector has deleted the decision.
+        let decision = key.sibling(&format!("{}-decision-1", key.name).into());
+        for (kind, key) in [(Kind::Placement, key), (Kind::PlacementDecision, decision)] {
+            let version = rig.store.remove(kind, &key).context("an object is missing")?;
+            rig.send(Event::Deleted { kind, key, version });
+        }
         rig.settle();
         Ok(rig.take_time())
     })?;

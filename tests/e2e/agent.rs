@@ -168,11 +168,13 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
     expect_cpu_scores(&hub, [-40, -30]);
     hub.expect_selected("apps/p", &["west"]);
 
-    // Expired scores count as 0, which beats west's -10.
+    // Expired scores count as 0, which beats west's -10, but moves nothing.
     agent.terminate();
     assert!(agent.wait().success());
-    hub.expect_selected("apps/p", &["east"]);
-    assert!(valid_until(&hub) <= seconds_from_now(0));
+    eventually("the scores expire", || valid_until(&hub) < seconds_from_now(0));
+    hub.create(placement("apps/new", json!({"numberOfClusters": 1, "prioritizerPolicy": policy})));
+    hub.expect_selected("apps/new", &["east"]);
+    assert_eq!(hub.selected("apps/p"), ["west"]);
 
     let kubeconfig = shell.dir.join("east.kubeconfig");
     assert_confined_to_east(&hub, &kubeconfig);

@@ -110,6 +110,7 @@ fn install_upgrade_uninstall_and_reinstall_lose_nothing() {
     let manifest = hub.helm(["get", "manifest", "placewright", "--namespace=placewright"]).success();
     assert_eq!(manifest.matches("\nkind: CustomResourceDefinition\n").count(), 6, "the CRDs are taken back");
     let _pod = start_pod(&hub);
+    hub.taint("a", "maintenance");
     hub.expect_selected("app/web", &["c"]);
 }
 
@@ -132,7 +133,8 @@ fn every_flag_has_a_value() {
         "controller.bindingGrace=1m,controller.overlap=1m,controller.settleFor=1m,controller.maxRemovals=25%",
         "controller.record=true,controller.freeze=shop,controller.freezeUntil=2030-01-01T00:00:00Z",
         "controller.tenants.ml.maxPriority=1,controller.specAnnotation=false,controller.reserveAfter=15m",
-        "controller.grantRequests=false",
+        "controller.grantRequests=false,controller.guard=true,controller.sweepThreshold=30",
+        "controller.maxUpdatesPerMinute=60,controller.outageThreshold=55,controller.outageRecovery=1m,controller.preemption=hub",
         "tlsSecret=tls,kubeconfigSecret=hub,replicas=1,controller.context=hub,controller.namespace=locks",
         "controller.claimedOnly=true,controller.publishScores=true,controller.disableLeaderElection=true",
         "controller.kubeApiBurst=100,controller.verbosity=2,controller.detailedMetrics=true,controller.tlsMinVersion=VersionTLS12",

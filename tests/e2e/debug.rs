@@ -222,10 +222,11 @@ fn stalled_uploads_are_capped_and_given_up_and_block_no_get() {
 fn a_reply_of_over_a_million_scores_is_refused() {
     let hub = hub();
     bind_all(&hub, &["apps"]);
-    hub.create_all(cluster_names(0..250).iter().map(|name| cluster(name)));
+    hub.create_all(cluster_names(0..800).iter().map(|name| cluster(name)));
     let server = controller(&hub, &[]);
     server.wait_until_ready();
-    let prioritizers: Value = (0..4001).map(|number| addon_prioritizer("a", &format!("s{number}"), 1)).collect();
+    // About as many as the largest spec has room for.
+    let prioritizers: Value = (0..1251).map(|number| addon_prioritizer("a", &format!("s{number}"), 1)).collect();
     let draft = placement("apps/new", json!({"prioritizerPolicy": {"mode": "Exact", "configurations": prioritizers}}));
     let reply = server.https().with_token(hub.admin_token()).post(ROUTE, json!(draft).to_string()).unwrap();
     assert_eq!(

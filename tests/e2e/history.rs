@@ -32,7 +32,7 @@ fn fleet(hub: &Hub) {
 fn the_record_explains_a_move_whose_cause_is_gone() {
     let hub = hub();
     fleet(&hub);
-    let _controller = controller(&hub, &["--record"]);
+    let _controller = controller(&hub, &[]);
     let is_recorded = |words| hub.decisions("shop/db").iter().any(|it| it["metadata"].to_string().contains(words));
     eventually("the first record", || is_recorded("placewright/history"));
     move_and_hide_why(&hub);
@@ -50,7 +50,7 @@ fn the_record_explains_a_move_whose_cause_is_gone() {
 fn without_the_record_it_shows_events_and_says_so() {
     let hub = hub();
     fleet(&hub);
-    let _controller = controller(&hub, &[]);
+    let _controller = controller(&hub, &["--record=false"]);
     move_and_hide_why(&hub);
     let page =
         eventually("the Event", || Some(history(&hub, "--cluster b", "")).filter(|page| page.contains("Added b")));

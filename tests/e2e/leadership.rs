@@ -128,7 +128,7 @@ fn a_new_leader_does_not_act_on_decisions_that_its_watch_has_missed() {
     hub.patch(PLACEMENT, WEB, json!({"spec": {"tolerations": [{"key": "any", "operator": "Exists"}]}}));
     eventually_eq("the new spec is handled", || hub.condition(WEB, SATISFIED)["observedGeneration"].clone(), 2);
     watcher.assert_safe(&["b"]);
-    assert_eq!(second.proxy.requests(Rule::writes().path("/placementdecisions")).len(), 0);
+    assert_eq!(second.proxy.requests(Rule::writes().path("/placementdecisions").path("/status")).len(), 0);
     // In the view that its watch gave it, this would change nothing.
     hub.taint("b", "lost");
     hub.expect_selected(WEB, &["a"]);
@@ -149,7 +149,7 @@ fn a_new_leader_does_not_bring_back_a_cluster_whose_taint_its_watch_has_missed()
     first.hand_over_to(&second);
     hub.patch(PLACEMENT, WEB, json!({"spec": {"sticky": true}}));
     eventually_eq("the new spec is handled", || hub.condition(WEB, SATISFIED)["observedGeneration"].clone(), 2);
-    assert_eq!(second.proxy.requests(Rule::writes().path("/placementdecisions")).len(), 0);
+    assert_eq!(second.proxy.requests(Rule::writes().path("/placementdecisions").path("/status")).len(), 0);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod accidents;
 mod agent;
 mod backup;
 mod chart;

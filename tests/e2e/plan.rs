@@ -49,7 +49,7 @@ fn no_hint_fires_on_the_examples_and_recipes() {
 
 #[test]
 fn slips_are_pointed_out_in_every_format() {
-    let elsewhere = json!({"metadata": {"annotations": {"placewright/scheduler": "placewrite"}}});
+    let elsewhere = json!({"metadata": {"annotations": {"placewright/scheduler": "placewrite", DISABLE: "true"}}});
     let input = stream([
         placement("shop/typo", json!({"predicates": [label_predicate(json!({"regoin": "eu-west"}))]})),
         placement("shop/stray", json!({})).with(elsewhere),
@@ -111,7 +111,8 @@ fn assume_bound_stands_in_for_bindings_and_sets() {
 
 #[test]
 fn the_decision_flags_apply() {
-    let theirs = placement("app/web", json!({})).annotation("placewright/scheduler", "blue");
+    let theirs =
+        placement("app/web", json!({})).annotation("placewright/scheduler", "blue").annotation(DISABLE, "true");
     let input = stream([cluster("a"), theirs]);
     let items = |flags: &[&str]| {
         let list = plan(&[&["-f", "-", "--assume-bound", "-o", "json"], flags].concat(), &input).success();

@@ -172,7 +172,7 @@ fn a_comment_has_the_worst_first_and_fits_however_large_the_change() {
     let comment = &output.stdout;
     assert!(comment.starts_with("### Placement plan: failed\n\n- **emptied**: `app/zebra`\n"), "{output:?}");
     assert!(comment.lines().find(|line| line.starts_with("**`")).unwrap().contains("app/zebra"), "{comment}");
-    assert!(comment.contains("<summary>59 more lines</summary>") && comment.contains("\nNo room for "), "{comment}");
+    assert!(comment.contains("<summary>60 more lines</summary>") && comment.contains("\nNo room for "), "{comment}");
     assert_eq!(comment.matches("<details>").count(), comment.matches("</details>").count());
     assert!(comment.len() < 65_536);
 }

@@ -18,10 +18,17 @@ pub fn settle(hub: &Hub, objects: &[Value]) {
     controller.wait();
 }
 
-/// All that a consumer can see of the decisions, by namespace and name.
+/// The decisions without their record, by namespace and name.
 pub fn essence(decisions: &[Value]) -> Vec<Value> {
     let essence = |decision: &Value| {
-        let metadata = ["namespace", "name", "labels", "annotations"].map(|field| &decision["metadata"][field]);
+        let mut metadata =
+            ["namespace", "name", "labels", "annotations"].map(|field| decision["metadata"][field].clone());
+        let record = ["placewright/history", "placewright/clusters"];
+        let annotations = metadata[3].as_object().into_iter().flatten();
+        metadata[3] = annotations
+            .filter(|(name, _)| !record.contains(&name.as_str()))
+            .map(|(name, value)| (name, value.clone()))
+            .collect();
         json!([metadata, decision["status"]])
     };
     let mut essences: Vec<_> = decisions.iter().map(essence).collect();
@@ -117,6 +124,21 @@ fn an_edit_lands_as_foretold_and_plan_writes_nothing() {
     hub.run(&kubectl, ["apply", "-f", "-"], &edits).success();
     let _controller = controller(&hub, &[]);
     eventually_eq("the decisions", || essence(&hub.list(DECISION, "")), foretold);
+}
+
+#[test]
+fn it_says_what_goes_when_a_grace_ends() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    hub.create_all([cluster("a"), cluster("b"), cluster("c"), placement("app/web", json!({"numberOfClusters": 2}))]);
+    let _controller = hub.controller(BINARY).elect().start();
+    hub.expect_selected("app/web", &["a", "b"]);
+    hub.taint("a", &format!("{GROUP}/unreachable"));
+    eventually_eq("the hold", || hub.verdict("app/web", HELD), "True/Unreachable");
+    let Output { code, stdout, .. } = hub.run(BINARY, ["plan", "--live"], "");
+    assert!(stdout.contains("app/web is still waiting only for time, and then adds c, and removes a\n"), "{stdout}");
+    let summary = "Nothing would change now for 1 placement. When the waits end, 1 removal will follow.\n";
+    assert!(code == Some(1) && stdout.ends_with(summary), "{stdout}");
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn seats(hub: &Hub) -> BTreeSet<String> {
 fn foretold(diff: &Value, field: &str) -> BTreeSet<String> {
     let mut seats = BTreeSet::new();
     for placement in diff["placements"].as_array().unwrap() {
-        for it in placement[field].as_array().unwrap() {
+        for it in placement[field].as_array().unwrap().iter().filter(|it| it["delayed"] == false) {
             seats.insert(format!("{} {}", placement["placement"].as_str().unwrap(), it["cluster"].as_str().unwrap()));
         }
     }

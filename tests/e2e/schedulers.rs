@@ -3,8 +3,6 @@
 use crate::chart::{CHART, DEPLOYMENT, arguments};
 use crate::support::*;
 
-const DISABLE: &str = "cluster.open-cluster-management.io/experimental-scheduling-disable";
-
 /// The release and its namespace have this name.
 fn install(hub: &Hub, name: &str, values: &str) -> Output {
     hub.helm(["install", name, CHART, "--create-namespace", "--namespace", name, "--set", values])

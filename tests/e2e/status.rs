@@ -105,6 +105,27 @@ fn a_large_fleet_with_long_names_fits_on_a_screen() {
 }
 
 #[test]
+fn the_brake_counts_only_the_clusters_in_decisions() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    let names = cluster_names(0..12);
+    hub.create_all(
+        names.iter().map(|name| cluster(name)).chain([placement("app/web", json!({"numberOfClusters": 5}))]),
+    );
+    let _leader = hub.controller(BINARY).elect().start();
+    eventually_eq("the clusters", || hub.selected("app/web"), names[..5].to_vec());
+    let fall_silent = |names: &[String]| names.iter().for_each(|name| hub.taint(name, &format!("{GROUP}/unreachable")));
+    let claims = || {
+        let outputs = ["status", "plan"].map(|command| hub.run(BINARY, [command], ""));
+        outputs.map(|it| (it.stdout + &it.stderr).contains("outage brake is on"))
+    };
+    fall_silent(&names[5..]);
+    assert_eq!(claims(), [false; 2]);
+    fall_silent(&names[..5]);
+    assert_eq!(claims(), [true; 2]);
+}
+
+#[test]
 fn on_a_hub_it_shows_what_is_published_and_who_leads() {
     let hub = hub();
     hub.create_all(small_fleet());

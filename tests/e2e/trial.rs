@@ -80,8 +80,10 @@ impl<'a> Trial<'a> {
 }
 
 /// A controller, without leader election, whose every request goes through the proxy.
+///
+/// It keeps no record, whose writes come in their own time and would upset every count.
 pub fn behind<'a>(hub: &'a Hub, proxy: &Proxy) -> Launch<'a> {
-    hub.controller(BINARY).kubeconfig(proxy.kubeconfig())
+    hub.controller(BINARY).kubeconfig(proxy.kubeconfig()).arg("--record=false")
 }
 
 /// Writes to decisions and to the status of placements.

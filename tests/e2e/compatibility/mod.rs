@@ -53,8 +53,9 @@ fn assert_kept(release: &Path, file: &str, now: &Promises) {
 }
 
 fn was_changed_on_purpose(promise: &str) -> bool {
-    let mut changes = include_str!("changed.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    changes.any(|change| promise.ends_with(change))
+    let changes = fs::read_to_string(repository("tests/e2e/compatibility/changed.txt")).unwrap();
+    let mut changes = changes.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    changes.any(|change| promise.contains(change))
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

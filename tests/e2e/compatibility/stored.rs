@@ -9,6 +9,8 @@ use crate::trial::metric;
 
 /// In an order in which they can be restored.
 const KINDS: [Kind; 6] = [CLUSTER, SET, BINDING, SCORE, PLACEMENT, DECISION];
+/// What releases before 0.2.0 stored in place of `placewright/state`.
+const EARLIER_STATE: [&str; 3] = ["placewright/granted", "placewright/held", "placewright/strategy"];
 /// Fields whose text is for people, or differs from run to run.
 const FREE_TEXT: [&str; 11] = [
     "message",
@@ -100,6 +102,31 @@ fn restore(hub: &Hub, release: &Path) {
     }
 }
 
+/// All that must stay as it is: what consumers read, the owner, and when each leaving cluster goes.
+fn without_state(decision: Value) -> Value {
+    let metadata = &decision["metadata"];
+    let leaving = &metadata["annotations"]["placewright/leaving"];
+    json!([
+        key_of(&decision),
+        metadata["uid"],
+        metadata["labels"],
+        metadata["ownerReferences"],
+        leaving,
+        decision["status"]
+    ])
+}
+
+/// Each held placement, with the reason and the token that its status shows.
+fn holds(hub: &Hub) -> Vec<String> {
+    let token = regex::Regex::new(r"placewright/approve=\w+").unwrap();
+    let describe = |key: String| {
+        let held = Some(hub.condition(&key, HELD)).filter(|held| held["status"] == "True")?;
+        let token = token.find(held["message"].as_str()?).map_or("", |found| found.as_str());
+        Some(format!("{key} {} {token}", held["reason"]))
+    };
+    hub.list(PLACEMENT, "").iter().map(key_of).filter_map(describe).collect()
+}
+
 /// Each path with its type, or with its value where that is a word that a program may compare.
 fn shape(path: &str, value: &Value, promises: &mut Promises) {
     let is_free = || FREE_TEXT.iter().any(|field| path.trim_end_matches("[]").ends_with(&format!(".{field}")));
@@ -173,15 +200,31 @@ fn a_controller_carries_on_from_each_release_s_hub() {
     for release in releases() {
         let hub = hub();
         restore(&hub, &release);
-        let decisions = hub.list(DECISION, "");
+        let (decisions, held) = (hub.list(DECISION, ""), holds(&hub));
         let controller = hub.controller(binary()).start();
         // Shows that the controller has begun to write. It has no clusters, so it affects no other placement.
         hub.create(placement("unbound/last", json!({})));
         eventually("the last placement is decided", || hub.condition("unbound/last", SATISFIED).is_object());
         wait_until_at_rest(&hub, &controller);
         let stored = || hub.list(DECISION, "").into_iter().filter(|it| it["metadata"]["namespace"] != "unbound");
-        assert_eq!(stored().collect::<Vec<_>>(), decisions);
-        consistently("no decision is rewritten", Duration::from_secs(1), || stored().eq(decisions.iter().cloned()));
+        assert_eq!(
+            Vec::from_iter(stored().map(without_state)),
+            Vec::from_iter(decisions.into_iter().map(without_state))
+        );
+        assert_eq!(holds(&hub), held);
+        for annotations in stored().map(|it| it["metadata"]["annotations"].clone()) {
+            assert!(EARLIER_STATE.iter().all(|name| annotations[name].is_null()), "{annotations}");
+        }
+        // What the first controller stored is all that the next one needs.
+        let versions = || Vec::from_iter(stored().map(|it| it["metadata"]["resourceVersion"].clone()));
+        eventually("the record is written", || stored().all(|it| is_recorded(&it)));
+        controller.terminate();
+        assert!(controller.wait().success());
+        let (migrated, controller) = (versions(), hub.controller(binary()).start());
+        controller.wait_for_log("leading");
+        wait_until_at_rest(&hub, &controller);
+        consistently("no decision is rewritten", Duration::from_secs(1), || versions() == migrated);
+        assert_eq!(holds(&hub), held);
 
         let admin = controller.https().with_token(hub.admin_token());
         assert_kept(&release, "json.txt", &json_output(&hub, &admin));

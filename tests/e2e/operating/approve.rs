@@ -7,7 +7,7 @@ fn a_typo_removes_nothing_until_it_is_approved() {
     let of_env = |env: &str| json!({"predicates": [label_predicate(json!({"env": env}))]});
     hub.create_all(["a", "b", "c"].map(|name| cluster(name).label("env", "prod")));
     hub.create(placement("app/web", of_env("prod")));
-    let _leader = leader(&hub, &["--profile=safe", "--overlap=0s"]);
+    let _leader = leader(&hub, &[]);
     hub.expect_selected("app/web", &["a", "b", "c"]);
     assert_eq!(run(&hub, "approve -A").success(), "No removal awaits approval\n");
 
@@ -16,6 +16,9 @@ fn a_typo_removes_nothing_until_it_is_approved() {
     eventually_eq("the hold", || hub.verdict("app/web", HELD), "True/TooManyRemovals");
     let removals = "app/web: 3 of 3 clusters would go\n  - a\n  - b\n  - c\n";
     assert_eq!(run(&hub, "approve -A --dry-run").success(), format!("{removals}app/web approved (dry run)\n"));
+    let headline =
+        "Held for approval: 3 removals from 1 placement. Undo the cause, or run\n  placewright approve app/web\n";
+    assert!(run(&hub, "status").success().contains(headline));
     assert!(run(&hub, "approve app/web").failure().contains("pass --yes"));
     assert_eq!(hub.run(BINARY, ["approve", "app/web"], "\n").code, Some(1));
     assert!(hub.get(PLACEMENT, "app/web")["metadata"]["annotations"].is_null());
@@ -26,7 +29,6 @@ fn a_typo_removes_nothing_until_it_is_approved() {
     hub.expect_selected("app/web", &[]);
 }
 
-/// A new engine would not hold the second removal, as it knows nothing of the first.
 #[test]
 fn a_hold_that_adds_up_over_time_is_shown_and_approved_too() {
     let hub = hub();
@@ -45,10 +47,34 @@ fn a_hold_that_adds_up_over_time_is_shown_and_approved_too() {
     let [plan, explanation] = ["plan --live", "explain app/web"].map(|command| run(&hub, command).stdout);
     assert!(plan.contains(hold), "{plan}");
     assert!(explanation.contains(hold) && explanation.contains("Nothing is due now"), "{explanation}");
-    for limit in ["", "2"] {
-        let what_if = run(&hub, &format!("plan --live --max-removals={limit}")).stdout;
-        assert!(what_if.contains("  - b") && !what_if.contains("held"), "{what_if}");
-    }
+    let what_if = run(&hub, "plan --live --max-removals=none").stdout;
+    assert!(what_if.contains(hold), "a change of settings ends no hold: {what_if}");
     assert!(run(&hub, "approve app/web --yes").success().contains("\n  - b\n"));
     hub.expect_selected("app/web", &["c"]);
+}
+
+#[test]
+fn one_command_approves_a_sweep_and_no_edit_beside_it() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    let of_env = |env: &str| json!({"predicates": [label_predicate(json!({"env": env}))]});
+    hub.create_all(["a", "b", "c"].map(|name| cluster(name).label("env", "prod")));
+    let keys: Vec<_> = (0..5).map(|number| format!("app/p{number}")).collect();
+    hub.create_all(keys.iter().map(|key| placement(key, of_env("prod"))).chain([placement("app/typo", json!({}))]));
+    let _leader = leader(&hub, &[]);
+    hub.expect_selected("app/typo", &["a", "b", "c"]);
+    keys.iter().for_each(|key| hub.expect_selected(key, &["a", "b", "c"]));
+
+    hub.patch(PLACEMENT, "app/typo", json!({"spec": of_env("prd")}));
+    ["a", "b"].iter().for_each(|name| _ = hub.patch(CLUSTER, name, json!({"metadata": {"labels": {"env": "dev"}}})));
+    eventually("the holds", || keys.iter().all(|key| hub.verdict(key, HELD) == "True/TooManyRemovals"));
+    let status = run(&hub, "status").success();
+    let headline = "A sweep awaits approval: 10 removals from 5 placements. Undo the cause, or run\n  placewright ";
+    let command = status.split_once(headline).expect(&status).1.lines().next().unwrap();
+    assert!(run(&hub, "plan --live").stdout.ends_with("Approval is needed for 13 removals.\n"));
+
+    run(&hub, &format!("{command} --yes")).success();
+    keys.iter().for_each(|key| hub.expect_selected(key, &["c"]));
+    assert!(hub.get(PLACEMENT, "app/typo")["metadata"]["annotations"].is_null());
+    assert!(!run(&hub, "status").success().contains("sweep"));
 }

@@ -29,7 +29,7 @@ fn it_says_who_stays_and_why() {
     let _leader = leader(&hub, &[]);
     let tolerates = json!({"tolerations": [{"key": "placewright/drain", "operator": "Exists"}]});
     let placements = vec![
-        one_cluster("app/broken"),
+        with(one_cluster("app/broken"), json!({"priority": 1})),
         placement("app/daemon", json!({})),
         with(one_cluster("app/db"), json!({"sticky": true})),
         only_on("app/pinned", "a"),
@@ -43,7 +43,7 @@ fn it_says_who_stays_and_why() {
     let preview = run(&hub, "drain a --dry-run");
     assert!(hub.get(CLUSTER, "a")["spec"]["taints"].is_null());
     let drained = run(&hub, "drain a --rate 600");
-    assert_eq!(holders(&hub, "a"), ["broken", "daemon", "db", "pinned", "tolerant"]);
+    assert_eq!(holders(&hub, "a"), ["daemon", "db", "pinned", "tolerant"]);
     ["app/broken", "app/pinned", "app/tolerant"].iter().for_each(|key| hub.delete(PLACEMENT, key));
     let with_sticky = run(&hub, "drain a --include-sticky");
     assert_eq!((hub.selected("app/db"), hub.selected("app/daemon")), (vec!["b".into()], vec!["a".into(), "b".into()]));

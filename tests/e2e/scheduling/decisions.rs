@@ -141,7 +141,7 @@ fn stays_at_rest(hub: &Hub, ranked: &[&str]) {
     placements.extend((0..6).map(|n| placement(&format!("app/one-{n}"), json!({"numberOfClusters": 1}))));
     hub.create_all(&placements);
     hub.create(extended("app/typo", "stiky: true"));
-    let first = controller(hub, &[]);
+    let first = controller(hub, &["--record=false"]);
     for placement in &placements {
         expect_verdict(hub, &key_of(&placement.0), SATISFIED, ALL_SCHEDULED);
     }

@@ -47,7 +47,7 @@ fn taints_and_expiry_act_without_another_event() {
         by_free("app/scored", json!({"publishScores": true, "scoreRateLimit": "0s"})),
         placement("app/patient", patient),
     ]);
-    let _controller = controller(&hub, &[UNPACED]);
+    let _controller = controller(&hub, &[UNPACED, "--unreachable-grace=0s"]);
     hub.expect_selected("app/best", &["a"]);
     hub.expect_selected("app/strict", &["a", "b", "c"]);
     expect_entries(&hub, "app/scored", &["a=30", "b=20", "c=-10"]);

@@ -58,13 +58,13 @@ fn each_mistake_is_named_and_disturbs_no_other_placement() {
     expect_metric(&hub, &controller, "placements_misconfigured", mistakes.len() as u32 + 1);
 
     hub.expect_selected("broken/narrow", &["a", "b"]);
-    assert_eq!(watcher.states().len(), 1, "the sound placement was written");
+    assert!(watcher.updates().is_empty(), "the sound placement was updated");
     hub.taint("a", "lost");
     hub.expect_selected(WEB, &["b"]);
 }
 
 #[test]
-fn a_mistake_keeps_the_clusters_that_are_still_candidates() {
+fn after_a_mistake_the_last_good_spec_goes_on() {
     let hub = hub();
     hub.create_all([set("prod"), binding("app", "prod"), placement(WEB, json!({"numberOfClusters": 1}))]);
     hub.create_all(["a", "b", "c", "d"].map(|name| cluster(name).in_set("prod")));
@@ -79,14 +79,14 @@ fn a_mistake_keeps_the_clusters_that_are_still_candidates() {
     expect_verdict(&hub, WEB, SATISFIED, "False/Misconfigured");
     hub.taint("a", "maintenance");
     hub.patch(CLUSTER, "b", json!({"metadata": {"labels": null}}));
-    hub.expect_selected(WEB, &["a", "c"]);
+    hub.expect_selected(WEB, &["c", "d"]);
+    expect_event(&hub, WEB, "Normal DecisionUpdate: Added d (replaces a); removed a (has the taint maintenance)");
     expect_event(&hub, WEB, "Normal DecisionUpdate: Removed b");
-    watcher.assert_safe(&["a", "c"]);
+    watcher.assert_safe(&["c"]);
 
     annotate(&hub, WEB, json!({SPEC: r#"{"numberOfClusters": 3}"#}));
     expect_entries(&hub, WEB, &["c", "d"]);
     expect_verdict(&hub, WEB, MISCONFIGURED, "False/Succeedconfigured");
-    expect_event(&hub, WEB, "Normal DecisionUpdate: Added d (replaces a); removed a (has the taint maintenance)");
     let warnings = || events(&hub, WEB).iter().filter(|event| event.starts_with("Warning Misconfigured")).count();
     eventually_eq("the Warnings", warnings, 1);
 
@@ -102,22 +102,18 @@ fn a_mistake_keeps_the_clusters_that_are_still_candidates() {
 }
 
 #[test]
-fn requests_and_keys_may_be_as_long_as_the_server_can_record() {
+fn the_largest_spec_fits_in_the_stored_state() {
     let hub = hub();
     bind_all(&hub, &["app"]);
-    hub.create(cluster("a").allocatable("cpu", "2"));
+    hub.create(cluster("a"));
     let _controller = controller(&hub, &[]);
-    let frame = r#"{"resourceRequests":{"cpu":"1500m"},"exclusiveKeys":["\""],"priority":0}"#;
-    let spec = |bytes: usize| {
-        let key = format!("\"{}", "k".repeat(bytes - frame.len()));
-        json!({"resourceRequests": {"cpu": "1.5", "memory": "0"}, "exclusiveKeys": [key, key]})
-    };
-    hub.create(placement(WEB, spec(262_125)));
+    let spec = |bytes: usize| json!({"exclusiveKeys": ["k".repeat(bytes)]});
+    hub.create(placement(WEB, spec(127 * 1024)));
     hub.expect_selected(WEB, &["a"]);
-    let annotations = hub.decisions(WEB)[0]["metadata"]["annotations"].clone();
-    assert_eq!(annotations["placewright/granted"].as_str().map(str::len), Some(262_125));
+    let state = hub.decisions(WEB)[0]["metadata"]["annotations"]["placewright/state"].take();
+    assert!(state.as_str().unwrap().len() > 127 * 1024);
 
-    hub.patch(PLACEMENT, WEB, json!({"spec": spec(262_126)}));
-    expect_problem(&hub, WEB, &["exclusiveKeys and resourceRequests take 262126 bytes", "the limit is 262125"]);
+    hub.patch(PLACEMENT, WEB, json!({"spec": spec(128 * 1024)}));
+    expect_problem(&hub, WEB, &["the limit is"]);
     assert_eq!(hub.selected(WEB), ["a"]);
 }

@@ -22,10 +22,10 @@ fn the_fifth_gpu_job_waits_until_one_of_four_is_deleted() {
         "0 of 1 selected from 2 candidates: 2 lack free nvidia.com/gpu (others leave less than 2)",
     );
     expect_metric(&hub, &controller, "placements_waiting_for_room", 1);
-    let record = hub.decisions(&jobs[0])[0]["metadata"]["annotations"]["placewright/granted"].take();
-    assert_eq!(record, r#"{"resourceRequests":{"nvidia.com/gpu":"2"},"exclusiveKeys":[],"priority":0}"#);
 
     hub.delete(PLACEMENT, &jobs[1]);
+    consistently("its decision still holds the room", A_MOMENT, || hub.selected(&jobs[4]).is_empty());
+    hub.delete(DECISION, &format!("{}-decision-1", jobs[1]));
     hub.expect_selected(&jobs[4], &["b"]);
     expect_event(&hub, &jobs[4], "Normal DecisionCreate: Added b");
     expect_metric(&hub, &controller, "placements_waiting_for_room", 0);
@@ -101,7 +101,7 @@ fn a_standby_and_a_sidecar_move_when_their_primary_does() {
         "Normal DecisionUpdate: Added eu-1, eu-2 (became eligible); removed us-1, us-2 (is not away from",
     );
 
-    hub.delete(PLACEMENT, "app/primary");
+    remove(&hub, "app/primary");
     hub.expect_selected("app/standby", &["eu-1", "eu-2", "us-1", "us-2"]);
     expect_message(&hub, "app/sidecar", "0 selected from 5 candidates: 5 are not with primary");
 }

@@ -5,7 +5,8 @@ use std::time::Instant;
 use super::*;
 
 const WEB: &str = "app/web";
-const GRACE_SECONDS: i64 = 3600;
+/// Less than the 15 minutes for which the brake holds.
+const GRACE_SECONDS: i64 = 300;
 
 /// The label lets a placement show that the controller has seen the taint.
 fn go_down(hub: &Hub, cluster: &str, seconds_ago: i64) {
@@ -24,7 +25,7 @@ fn an_outage_removes_only_the_cluster_that_stays_down() {
     let down = json!({"predicates": [label_predicate(json!({"down": "y"}))], "tolerations": [{"operator": "Exists"}]});
     hub.create_all([placement(WEB, json!({})), placement("app/down", down)]);
     let grace = format!("--unreachable-grace={GRACE_SECONDS}s");
-    let controller = controller(&hub, &[UNPACED, &grace, "--outage-recovery=2s"]);
+    let controller = controller(&hub, &[UNPACED, &grace, "--outage-recovery=3s"]);
     hub.expect_selected(WEB, &names);
     let watcher = hub.watch_decisions(WEB);
 
@@ -41,7 +42,7 @@ fn an_outage_removes_only_the_cluster_that_stays_down() {
     watcher.assert_safe(&names);
 
     let start = Instant::now();
-    names[1..8].iter().for_each(|name| hub.untaint(name));
+    names[1..8].iter().for_each(|name| become_available(&hub, name));
     hub.expect_selected(WEB, &names[1..]);
     assert!(start.elapsed() >= Duration::from_secs(2), "the recovery took {:?}", start.elapsed());
     watcher.assert_safe(&names[1..]);

@@ -2,7 +2,6 @@
 
 use super::*;
 
-const DISABLE: &str = "cluster.open-cluster-management.io/experimental-scheduling-disable";
 const SCHEDULER: &str = "placewright/scheduler";
 
 fn decision(key: &str, cluster: &str) -> Object {
@@ -87,7 +86,7 @@ fn stray_objects_are_adopted_and_edits_are_undone() {
     assert_eq!(metadata["ownerReferences"][0]["uid"], hub.get(PLACEMENT, WEB)["metadata"]["uid"]);
     assert_eq!([&metadata["labels"]["team"], &metadata["annotations"]["note"]], ["shop", "kept"]);
 
-    let message = expect_verdict(&hub, "app/blocked", MISCONFIGURED, "True/Misconfigured");
+    let message = expect_verdict(&hub, "app/blocked", HELD, "True/WriteRefused");
     assert!(message.contains("blocked-decision-1") && message.contains("another owner"), "{message}");
     for object in theirs {
         assert_eq!(hub.get(DECISION, &key_of(&object)), object);

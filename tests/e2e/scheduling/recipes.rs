@@ -131,8 +131,9 @@ fn gpu_queue(hub: &Hub, run: &dyn Fn(usize)) {
     (1..=4).for_each(|number| hub.expect_selected(&format!("ml/notebook-{number}"), &["prod-ap-1"]));
     let freed = hub.selected("ml/release");
     run(0);
-    hub.expect_selected("ml/nightly", &[&freed[0]]);
+    // This hub collects no garbage.
     hub.delete(DECISION, "ml/release-decision-1");
+    hub.expect_selected("ml/nightly", &[&freed[0]]);
 }
 
 fn most_free_gpus(hub: &Hub, _: &dyn Fn(usize)) {

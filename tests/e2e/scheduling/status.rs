@@ -37,7 +37,8 @@ fn the_status_says_what_is_missing_at_each_step() {
     assert_ne!(hub.condition(WEB, SATISFIED)["lastTransitionTime"], long_ago);
     assert_eq!(hub.condition(WEB, "Audited"), conditions[0]);
 
-    respecify(&hub, WEB, json!({"predicates": [cel_predicate("managedCluster.metadata.labels.zone == 'z'")]}));
+    let in_zone = cel_predicate("managedCluster.metadata.labels.zone == 'z'");
+    respecify(&hub, WEB, json!({"predicates": [in_zone], "moves": {"guard": false}}));
     let message = expect("False/NoManagedClusterMatched");
     assert!(message.ends_with(r#"fails on every candidate: no such key: "zone""#), "{message}");
     let told = [

@@ -44,7 +44,7 @@ fn a_new_install_without_ocm_notices_a_silent_agent_and_leaves_an_older_one_alon
     hub.create_all([quick_cluster("east"), quick_cluster("west"), placement("app/web", json!({}))]);
     let old = hub.create(quick_cluster("old"));
     bind_all(&hub, &["app"]);
-    let pod = installed(&hub, &[]);
+    let pod = installed(&hub, &["controller.unreachableGrace=0s,controller.outageRecovery=0s"]);
     while_renewing(&hub, "west", || {
         while_renewing(&hub, "east", || {
             eventually_eq("east has joined", || status(&hub, "east", "ManagedClusterJoined"), "True");

@@ -26,8 +26,11 @@ fn a_placement_selects_by_their_labels_and_properties_and_fails_over() {
     hub.create_all([profile("fleet/mirror", "open-cluster-management"), profile("other/far", "any")]);
     hub.create(profile("fleet/own", "any").label("env", "prod"));
     let own = hub.create(cluster("own"));
-    let pod =
-        installed(&hub, &["controller.clusterProfiles=fleet", "controller.featureGates={SIGPlacementDecision=true}"]);
+    let no_waits = "controller.unreachableGrace=0s,controller.outageRecovery=0s";
+    let pod = installed(
+        &hub,
+        &["controller.clusterProfiles=fleet", "controller.featureGates={SIGPlacementDecision=true}", no_waits],
+    );
     pod.wait_for_log("ClusterProfile own is not imported");
     eventually_eq("the clusters", || hub.list(CLUSTER, "").len(), 5);
     ["berlin", "dublin", "lab", "ohio"].iter().for_each(|name| expect_taints(&hub, name, &[]));

@@ -57,7 +57,9 @@ fn no_staying_cluster_is_absent_while_30_join_250_or_their_object_is_collected()
     hub.create_all(staying.iter().map(|name| cluster(name)));
     bind_all(&hub, &["app"]);
     hub.create(placement("app/web", json!({})));
-    hub.create(placement("app/theirs", json!({})).annotation("placewright/scheduler", "another"));
+    hub.create(
+        placement("app/theirs", json!({})).annotation("placewright/scheduler", "another").annotation(DISABLE, "true"),
+    );
     let pod = installed(&hub, &["controller.featureGates={SIGPlacementDecision=true}"]);
     expect_twins(&hub, 250);
 

@@ -11,6 +11,8 @@ pub use testhub::*;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_placewright");
 
+pub const DISABLE: &str = "cluster.open-cluster-management.io/experimental-scheduling-disable";
+
 pub const SATISFIED: &str = "PlacementSatisfied";
 pub const HELD: &str = "PlacementHeld";
 pub const MISCONFIGURED: &str = "PlacementMisconfigured";
@@ -55,6 +57,17 @@ pub fn bind_all(hub: &Hub, namespaces: &[&str]) {
 /// `c000`, `c001` and so on, which sort as they count.
 pub fn cluster_names(numbers: std::ops::Range<usize>) -> Vec<String> {
     numbers.map(|number| format!("c{number:03}")).collect()
+}
+
+/// Brings a silent cluster back as a hub does: it becomes available, and then loses its taints.
+#[track_caller]
+pub fn become_available(hub: &Hub, cluster: &str) {
+    let condition = json!({
+        "type": "ManagedClusterConditionAvailable", "status": "True", "reason": "Back", "message": "",
+        "lastTransitionTime": seconds_from_now(0),
+    });
+    hub.patch_status(CLUSTER, cluster, json!({"conditions": [condition]}));
+    hub.untaint(cluster);
 }
 
 fn with_crds() -> HubOptions {
