@@ -77,7 +77,14 @@ pub fn schedule<'a>(
         Occasion::Evaluation(readiness) => readiness,
         Occasion::Losses(preempted) => {
             let (applied, is_sound) = (by(applied, false).0, is_surely_sound(model, id));
-            let wanted = Wanted { applied, edit: None, is_evaluated: false, is_sound, preempted };
+            let wanted = Wanted {
+                applied,
+                edit: None,
+                has_unjudged_edit: edit.is_some(),
+                is_evaluated: false,
+                is_sound,
+                preempted,
+            };
             return (wanted, Findings { problem: None, evaluations: [None, None] });
         }
     };
@@ -85,10 +92,11 @@ pub fn schedule<'a>(
     let is_sound = applied_problem.is_none();
     let problem = edit.map_or(applied_problem, |edit| edit.problem().or_else(|| readiness.edit_problem.clone()));
     let (applied, last_applied) = by(applied, is_sound);
+    let has_unjudged_edit = edit.is_some() && problem.is_some();
     let (edit, last_edit) = edit.filter(|_| problem.is_none()).map(|edit| by(edit, true)).unzip();
     let findings =
         Findings { problem: problem.or_else(|| placement.cycle()), evaluations: [last_applied, last_edit.flatten()] };
-    (Wanted { applied, edit, is_evaluated: true, is_sound, preempted: &[] }, findings)
+    (Wanted { applied, edit, has_unjudged_edit, is_evaluated: true, is_sound, preempted: &[] }, findings)
 }
 
 /// Whether the applied spec is known to be well configured, without an evaluation.

@@ -107,7 +107,7 @@ impl Engine {
 
     pub(super) fn step_by(&mut self, batch: usize, now: Now, stopwatch: &dyn Stopwatch) -> bool {
         self.catch_up(now);
-        self.judge_batch(false);
+
         self.call_rate_limited();
         let mut evaluations = 0;
         while evaluations < batch {
@@ -115,7 +115,9 @@ impl Engine {
             let Some(id) = self.next_turn() else {
                 // What those turns found out may lift the brake.
                 self.observe_brake();
-                self.judge_batch(self.queue.is_empty());
+                if self.queue.is_empty() {
+                    self.judge_batch();
+                }
                 return !self.queue.is_empty();
             };
             if self.serve(id, stopwatch) {
@@ -245,8 +247,9 @@ impl Engine {
     }
 
     /// Judges the batch of withdrawals and mismatches if it is due, and else sets the time for that.
-    fn judge_batch(&mut self, is_idle: bool) {
-        let is_hub_evaluated = is_idle && self.waiting.is_empty();
+    /// The queue must be empty, or one event could be judged in parts.
+    fn judge_batch(&mut self) {
+        let is_hub_evaluated = self.waiting.is_empty();
         let (model, is_dry_run) = (&mut self.model, self.limits.is_lifted());
         let due = self.batch.due(is_hub_evaluated);
         let is_due = due.is_some_and(|due| due <= model.now.monotonic || (is_dry_run && is_hub_evaluated));

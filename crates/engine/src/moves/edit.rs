@@ -135,7 +135,9 @@ impl Judgement {
         if !wanted.is_evaluated {
             return;
         }
-        state.held_edit.clone_from(&self.held);
+        if !wanted.has_unjudged_edit {
+            state.held_edit.clone_from(&self.held);
+        }
         if let Some(edit) = wanted.edit.as_ref().filter(|_| self.is_applied) {
             (state.spec, state.origin) = (edit.spec.cloned(), Origin::Applied);
         } else if state.spec.is_some() {

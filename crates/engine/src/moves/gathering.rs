@@ -1,6 +1,6 @@
 //! A withdrawal or a mismatch goes through stages: it is gathered, judged with its batch, and perhaps held for approval.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::guard::{self, Case};
 use super::hold::names;
@@ -142,18 +142,11 @@ pub(super) fn store(turn: &Turn, removals: &[Removal], state: &mut State) {
 
 /// The verdicts that are still needed: for what the state has no room for, or what could not be looked at.
 pub(super) fn lasting_verdicts(turn: &Turn, kept: &[Removal]) -> BTreeMap<(ClusterId, bool), Verdict> {
-    let passed: BTreeSet<_> = kept
-        .iter()
-        .filter(|it| it.stage == Some(Stage::Passed))
-        .map(|it| (it.cluster, it.cause.is_withdrawal()))
-        .collect();
     let mut verdicts = turn.situation.memory.verdicts.clone();
-    verdicts.retain(|entry @ &(_, is_withdrawal), _| {
-        (turn.schedule.outcome.is_none() && !is_withdrawal) || passed.contains(entry)
-    });
+    verdicts.retain(|&(_, is_withdrawal), _| turn.schedule.outcome.is_none() && !is_withdrawal);
     // What an applied edit has yet to remove looks like a mismatch from now on, and is no sweep.
-    let edited = kept.iter().filter(|removal| removal.cause == Cause::Edited);
-    verdicts.extend(edited.map(|removal| ((removal.cluster, false), Verdict::Pass)));
+    let passed = kept.iter().filter(|removal| removal.stage == Some(Stage::Passed) || removal.cause == Cause::Edited);
+    verdicts.extend(passed.map(|removal| ((removal.cluster, removal.cause.is_withdrawal()), Verdict::Pass)));
     verdicts
 }
 

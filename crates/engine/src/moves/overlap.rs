@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use super::cause;
 use super::hold::{Hold, HoldReason, round_up};
 use super::next::Transition;
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::{Turn, Wanted};
 use super::state::{ClusterList, State, fitting};
-use super::{binding_grace, room};
+use super::{binding_grace, cause, room};
 use crate::cache::ClusterId;
 use crate::clock::later;
 use crate::policy::Toleration;
@@ -60,9 +59,8 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
         |&&it: &&ClusterId| old.replacements.contains(cx.cache.name(it)) || next.gained.binary_search(&it).is_ok();
     let replacements: Vec<_> = next.selected.iter().filter(is_replacement).copied().collect();
     let is_evaluated = turn.schedule.outcome.is_some();
-    let may_end = is_evaluated
-        && situation.freeze.is_none()
-        && !replacements.iter().any(|&cluster| Silence::of(cx, cluster).is_some());
+    let may_end =
+        is_evaluated && situation.freeze.is_none() && !replacements.iter().any(|&cluster| cause::is_lost(cx, cluster));
     let is_whole = is_evaluated && situation.is_written && next.selected.iter().all(|&it| cx.is_published(it));
     let overlap = cx.policy.moves.overlap.unwrap_or(DRAIN_OVERLAP);
     let spare = quota::most_published(cx).map_or(usize::MAX, |most| most.saturating_sub(next.selected.len()));

@@ -89,6 +89,8 @@ pub struct Wanted<'a> {
     pub applied: Schedule<'a>,
     /// The edit that is not applied yet, if it is well configured.
     pub edit: Option<Schedule<'a>>,
+    /// There is an edit that can't be judged now, as it is misconfigured or not evaluated.
+    pub has_unjudged_edit: bool,
     /// False if the placement is not evaluated, and only its lost clusters are to be taken out.
     pub is_evaluated: bool,
     /// False if the applied spec may be misconfigured. It then loses only what is withdrawn or preempted.

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 
-use super::cause;
 use super::drain::{self, Drain};
 use super::edit::Judgement;
 use super::next::Transition;
@@ -10,7 +9,7 @@ use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::{Memory, Schedule, Situation, Turn, Wanted};
 use super::state::{Origin, State};
 use super::{
-    binding_grace, doubt, edit, explain, following, freeze, gathering, guard, overlap, pace, settling, silence,
+    binding_grace, cause, doubt, edit, explain, following, freeze, gathering, guard, overlap, pace, settling, silence,
 };
 use crate::cache::{Bits, ClusterId, Name};
 use crate::schedule::filters::taints;

@@ -282,3 +282,16 @@ fn a_lower_number_takes_no_cluster_from_a_sticky_placement_while_that_is_kept_fo
         after(&mut sim, 0.0, "c0", "");
     }
 }
+
+#[test]
+fn an_edit_stays_held_through_a_misconfiguration_and_a_change_of_settings() {
+    let mut sim = hub_with(4, json!({"numberOfClusters": 4}));
+    sim.configure(|settings| settings.moves.max_removals = "1".parse().unwrap());
+    sim.place("web", json!({"numberOfClusters": 1}));
+    after(&mut sim, 1.0, "c0 c1 c2 c3", "TooManyRemovals");
+    sim.annotate("web", api::SPEC_ANNOTATION, Some("numberOfClustres: 1"));
+    sim.configure(|settings| settings.moves.max_removals = "none".parse().unwrap());
+    after(&mut sim, 1.0, "c0 c1 c2 c3", "");
+    sim.annotate("web", api::SPEC_ANNOTATION, None);
+    after(&mut sim, 1.0, "c0 c1 c2 c3", "TooManyRemovals");
+}

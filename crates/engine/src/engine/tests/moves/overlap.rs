@@ -135,3 +135,13 @@ fn an_edit_that_ends_stickiness_runs_nothing_twice() {
     sim.approve("web");
     after(&mut sim, 0.0, "c1", "");
 }
+
+#[test]
+fn no_overlap_ends_while_the_replacement_is_withdrawn_and_still_being_gathered() {
+    let mut sim = hub_with(2, moving(json!({"overlap": "60s"}), best(1)));
+    sim.score("c1", 50);
+    after(&mut sim, 58.0, "c0 c1", "Overlapping");
+    sim.hub.delete(Kind::ManagedCluster, &Key::new("", "c1"));
+    after(&mut sim, 4.0, "c0 c1", "Overlapping");
+    after(&mut sim, 2.0, "c0", "");
+}
