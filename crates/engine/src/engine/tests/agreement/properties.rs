@@ -7,7 +7,8 @@ pub fn no_new_pick_breaks_max_skew(question: &Question, answer: &Answer) -> usiz
     if answer.spec.is_none() {
         return 0;
     }
-    let is_new = |name: &&String| question.rebalance || !question.published.contains(*name);
+    // A rebalance picks every cluster anew, unless a hold keeps the published ones.
+    let is_new = |name: &&String| (question.rebalance && !answer.is_held) || !question.published.contains(*name);
     // Sticky clusters are picked before any new one. Other published ones may come later, and are always allowed.
     let comes_earlier = |name: &&String| is_new(name) || question.spec().sticky == Some(true);
     let constraints = question.spec().spread_policy.spread_constraints.iter().enumerate();
