@@ -106,7 +106,8 @@ pub fn refresh_scores(model: &mut Model, queue: &mut SchedulingQueue, cluster: C
         for &id in columns.users(column) {
             let minds_presence =
                 || model.placements[id].specs.iter().any(|it| filters::read(&it.policy, Input::ScorePresence));
-            if has_new_lapse || (came_or_went && minds_presence()) {
+            let minds_lapse = || model.cache.placements[id].has_published(cluster) || queue.invalidator().is_held(id);
+            if (has_new_lapse && minds_lapse()) || (came_or_went && minds_presence()) {
                 queue.suspect(model, id, cluster, ClusterChange::Facts);
             } else if moved {
                 queue.suspect_score(model, id, &mut rival);

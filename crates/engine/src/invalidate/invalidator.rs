@@ -82,6 +82,10 @@ impl Invalidator {
         }
     }
 
+    pub fn is_held(&self, id: PlacementId) -> bool {
+        self.entries[id].last.as_ref().is_some_and(LastEvaluation::is_held)
+    }
+
     pub fn watches_edit(&self, id: PlacementId) -> bool {
         self.entries[id].last.as_ref().is_some_and(LastEvaluation::watches_edit)
     }

@@ -94,7 +94,7 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     }
 
     let leaving = || next.state.leaving.keys().filter_map(|name| cx.cache.id(name));
-    let leaving_taints: Vec<_> = leaving().flat_map(|cluster| cx.cache.taints(cluster)).collect();
+    let leaving_taints: Vec<_> = leaving().flat_map(|cluster| taints::all_blocking(cx, cluster)).collect();
     let is_needed = |it: &Toleration| {
         leaving_taints.iter().any(|taint| taints::is_covered(taint, std::slice::from_ref(it), cx.now))
     };
