@@ -1,4 +1,5 @@
-# Drain a cluster. Each command replaces the cluster's whole list of taints.
+# Drain a cluster with taints alone, at once and with no overlap; `placewright drain` is gentler.
+# Each command replaces the cluster's whole list of taints.
 # First keep new placements off prod-us-1. Nothing moves:
 #   kubectl patch managedcluster prod-us-1 --type merge -p '{"spec":{"taints":[{"key":"maintenance","effect":"NoSelectIfNew"}]}}'
 # Then drain it. search moves to prod-us-2, while log-shipper tolerates the taint and stays:
