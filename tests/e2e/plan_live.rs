@@ -136,9 +136,26 @@ fn it_says_what_goes_when_a_grace_ends() {
     hub.taint("a", &format!("{GROUP}/unreachable"));
     eventually_eq("the hold", || hub.verdict("app/web", HELD), "True/Unreachable");
     let Output { code, stdout, .. } = hub.run(BINARY, ["plan", "--live"], "");
-    assert!(stdout.contains("app/web is still waiting only for time, and then adds c, and removes a\n"), "{stdout}");
+    assert!(stdout.contains("app/web is still due to gain c and lose a when its waits end\n"), "{stdout}");
     let summary = "Nothing would change now for 1 placement. When the waits end, 1 removal will follow.\n";
     assert!(code == Some(1) && stdout.ends_with(summary), "{stdout}");
+}
+
+#[test]
+fn a_rehearsed_loss_of_most_clusters_fails_over_without_an_approval() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    hub.create_all(["a", "b", "c", "d"].map(cluster));
+    let names = Vec::from_iter((0..10).map(|index| format!("app/web-{index}")));
+    hub.create_all(
+        names
+            .iter()
+            .map(|name| placement(name, json!({"numberOfClusters": 2, "prioritizerPolicy": {"mode": "Exact"}}))),
+    );
+    let _controller = hub.controller(BINARY).elect().start();
+    names.iter().for_each(|name| hub.expect_selected(name, &["a", "b"]));
+    let Output { stdout, .. } = hub.run(BINARY, ["plan", "--live", "--without", "a,b"], "");
+    assert!(stdout.ends_with("10 of 10 placements would change, gaining 20 clusters and losing 20.\n"), "{stdout}");
 }
 
 #[test]

@@ -37,11 +37,15 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn new(world: &World, settings: &Settings, now: Timestamp) -> Result<Self> {
-        Self::of(world.dry_run(settings.clone(), now)?, settings)
+        Self::after_losing(world.dry_run(settings.clone(), now)?, settings, &world.lost)
     }
 
     /// The dry run has these settings, and stands by.
-    pub fn of(mut dry_run: DryRun, settings: &Settings) -> Result<Self> {
+    pub fn of(dry_run: DryRun, settings: &Settings) -> Result<Self> {
+        Self::after_losing(dry_run, settings, &BTreeSet::new())
+    }
+
+    fn after_losing(mut dry_run: DryRun, settings: &Settings, lost: &BTreeSet<Name>) -> Result<Self> {
         let before = dry_run.engine.summaries();
         let cache = dry_run.engine.cache();
         // What is held on a deleted cluster counts against a quota until the removal is written.
@@ -49,6 +53,11 @@ impl Forecast {
         known.add(&cache.present);
         let rooms_before = known.iter().map(|id| (id, cache.info(id).room.clone())).collect();
         dry_run.decide();
+        if !lost.is_empty() {
+            holds::release_where(&mut dry_run, |hold| {
+                hold.is_sweep && hold.clusters.iter().all(|it| lost.contains(it))
+            });
+        }
         let mut after = dry_run.engine.summaries();
         after.values_mut().for_each(|after| drop_settling_under_a_freeze(&mut after.holds));
         if let Some((key, _)) = after.iter().find(|(_, after)| after.ours && after.report.is_none()) {

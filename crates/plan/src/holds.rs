@@ -46,13 +46,16 @@ pub(crate) fn skip_waits(dry_run: &mut DryRun) {
 pub(crate) fn release_all(dry_run: &mut DryRun, settings: &Settings) {
     dry_run.send(Event::Settings(Box::new(Settings { freeze: FreezeSettings::default(), ..settings.clone() })));
     skip_waits(dry_run);
+    release_where(dry_run, |hold| hold.token.is_some() || hold.reason == HoldReason::Frozen);
+}
+
+pub(crate) fn release_where(dry_run: &mut DryRun, is_released: impl Fn(&Hold) -> bool) {
     // One release may bring up another hold, as of a follower.
     let mut tried = BTreeSet::new();
     loop {
         let known = tried.len();
         for (key, summary) in dry_run.engine.summaries() {
-            let mut releasable =
-                summary.holds.iter().filter(|it| it.token.is_some() || it.reason == HoldReason::Frozen);
+            let mut releasable = summary.holds.iter().filter(|hold| is_released(hold));
             if let Some(hold) = releasable.find(|hold| tried.insert((key.clone(), hold.token.clone()))) {
                 release(dry_run, &key, hold);
             }

@@ -33,14 +33,14 @@ pub fn describe_holds(forecast: &Forecast, key: &Key) -> Vec<String> {
     let now = clusters(&forecast.after, key);
     let steps_to = |later: &Summaries| {
         let later = clusters(later, key);
-        let steps = [("adds", &later - &now), ("removes", &now - &later)].into_iter().filter(|(_, it)| !it.is_empty());
+        let steps = [("gain", &later - &now), ("lose", &now - &later)].into_iter().filter(|(_, it)| !it.is_empty());
         let steps: Vec<_> = steps.map(|(verb, names)| format!("{verb} {}", some_of(names, MOST_NAMED))).collect();
-        Some(steps.join(", and ")).filter(|steps| !steps.is_empty())
+        Some(steps.join(" and ")).filter(|steps| !steps.is_empty())
     };
     let (by_time, in_the_end) = (steps_to(forecast.after_waits()), steps_to(forecast.end_state()));
-    lines.extend(by_time.iter().map(|steps| format!("waiting only for time, and then {steps}")));
+    lines.extend(by_time.iter().map(|steps| format!("due to {steps} when its waits end")));
     let rest = in_the_end.filter(|steps| Some(steps) != by_time.as_ref());
-    lines.extend(rest.map(|steps| format!("held from the end state, which {steps}")));
+    lines.extend(rest.map(|steps| format!("due to {steps} once all its holds end")));
     lines
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
+use std::sync::Arc;
 
 use api::input::{Document, Message, Report};
 use api::text::{cut, quote};
@@ -23,9 +24,17 @@ pub struct World {
     objects: Shelves<Object>,
     /// For each object that was edited, what there was before.
     originals: Shelves<Option<Object>>,
+    /// The clusters whose loss is being rehearsed.
+    pub(crate) lost: BTreeSet<Arc<str>>,
 }
 
 impl World {
+    /// Takes a cluster away as an outage would in the end: unlike a deletion, that awaits no one's approval.
+    pub fn lose(&mut self, cluster: Key) {
+        self.lost.insert(cluster.name.clone());
+        self.edit(Kind::ManagedCluster, cluster, None);
+    }
+
     /// Adds an object that is there before any edit.
     pub fn insert(&mut self, kind: Kind, object: Object) {
         self.objects[kind as usize].insert(Key::of(object.metadata()), object);

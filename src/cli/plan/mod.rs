@@ -11,7 +11,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use api::Kind;
 use api::text::{quote, some_of};
 use engine::Key;
 use plan::diff::{Check, Competition, Diff, Review, Verdict};
@@ -44,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "CHECKS", value_delimiter = ',')]
     fail_on: Vec<Check>,
 
-    /// Leave this cluster out, as if it were deleted; repeat it, or separate names by commas
+    /// Leave this cluster out, as if it were lost for good; repeat it, or separate names by commas
     #[arg(long, value_name = "CLUSTER", value_delimiter = ',')]
     without: Vec<String>,
 
@@ -170,6 +169,6 @@ fn leave_out(world: &mut World, names: &[String], selectors: &[Labels]) -> Resul
         ensure!(!matching.is_empty(), "--without-selector: no cluster matches");
         keys.extend(matching);
     }
-    keys.into_iter().for_each(|key| world.edit(Kind::ManagedCluster, key, None));
+    keys.into_iter().for_each(|key| world.lose(key));
     Ok(())
 }

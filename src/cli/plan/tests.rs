@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use api::GROUP;
 use api::input::Document;
+use api::{GROUP, Kind};
 use engine::Settings;
 use jiff::Timestamp;
 
