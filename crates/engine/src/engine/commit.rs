@@ -28,7 +28,7 @@ impl Engine {
         }
         let (model, next) = (&mut self.model, &mut proposal.next);
         model.placements[id].memory = std::mem::take(&mut next.memory);
-        self.batch.set(id, &next.gathered, proposal.is_evaluated, model.now.monotonic);
+        self.batches.set(id, &next.gathered, proposal.is_evaluated, model.now.monotonic);
         match next.keeps_silent {
             true => self.keeping_silent.insert(id),
             false => self.keeping_silent.remove(&id),

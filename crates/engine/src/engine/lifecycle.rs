@@ -10,6 +10,7 @@ use super::specs::Specs;
 use super::update::Trigger;
 use super::{allocations, announce, changes, hints, lost};
 use crate::cache::PlacementId;
+use crate::moves::Batches;
 
 impl Engine {
     pub(super) fn put_placement(&mut self, key: Key, wire: api::Placement) -> PlacementId {
@@ -124,7 +125,7 @@ impl Engine {
 
     pub(super) fn set_leading(&mut self, leading: bool) {
         (self.model.leading, self.waiting) = (leading, WaitList::starting());
-        self.is_first_batch = leading;
+        self.batches = Batches::starting();
         self.drains = Drains::resuming(&self.model);
         self.model.set_thaw_timer();
         let all = self.model.placements.listed();
@@ -147,7 +148,7 @@ impl Engine {
         self.limits.remove(id);
         self.writer.remove(id);
         self.drains.set_waiting(id, &[]);
-        self.batch.set(id, &[], true, self.model.now.monotonic);
+        self.batches.set(id, &[], true, self.model.now.monotonic);
         self.keeping_silent.remove(&id);
         self.awaiting_standby.remove(&id);
         self.reservations.remove(&mut self.model, &mut self.queue, id);

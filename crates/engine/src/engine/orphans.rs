@@ -1,4 +1,5 @@
 //! A cluster is held until no decision object lists it, so objects whose placement is gone still hold their room.
+//! They do so by the first object's state, and hold nothing once that object has gone.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,8 +17,6 @@ use crate::cache::{Allocation, Name, PlacementId, Requests, Tenure};
 #[derive(Clone, Default)]
 struct StandIn {
     id: Option<PlacementId>,
-    /// As last known, since the first object may go before the others.
-    requests: Option<Arc<Requests>>,
     /// What the placement held when it was deleted with a write under way.
     in_flight: Vec<(Name, Arc<Requests>)>,
 }
@@ -43,7 +42,7 @@ impl Orphans {
     pub fn inherit(&mut self, model: &Model, id: PlacementId, is_writing: bool) {
         let placement = &model.placements[id];
         let stand_in = self.stand_ins.entry(placement.key.clone()).or_default();
-        stand_in.requests = placement.published.state().requests().cloned();
+
         let held = model.cache.allocations_of(id).into_iter().filter(|_| is_writing);
         stand_in.in_flight.extend(held.map(|(cluster, it)| (model.cache.name(cluster).clone(), it.requests)));
         self.note(placement.key.clone());
@@ -60,8 +59,7 @@ impl Orphans {
         while let Some(key) = self.stale.pop_first() {
             let mut stand_in = self.stand_ins.remove(&key).unwrap_or_default();
             let stored = decisions.stored_state(&key, None).decode();
-            stand_in.requests = if stored.spec.is_some() { stored.requests().cloned() } else { stand_in.requests };
-            let listed = decisions.orphaned_clusters(&key).into_iter().zip(stand_in.requests.iter().cycle());
+            let listed = decisions.orphaned_clusters(&key).into_iter().zip(stored.requests().into_iter().cycle());
             let in_flight = stand_in.in_flight.iter().filter_map(|(name, it)| Some((model.cache.id(name)?, it)));
             let allocation =
                 |it: &Arc<Requests>| Allocation { requests: it.clone(), tenure: Tenure::Published, shrinks_to: None };

@@ -1,6 +1,7 @@
 //! The engine: its parts, and the loop that gives the queued placements their turn.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use api::Kind;
 
@@ -26,7 +27,7 @@ use super::writer::Writer;
 use crate::cache::{Cache, PlacementId};
 use crate::clock::Now;
 use crate::lints::Audience;
-use crate::moves::{Batch, Brake};
+use crate::moves::{Batches, Brake};
 use crate::schedule::{Context, Stopwatch};
 
 /// Evaluations in one step. The caller gets to send requests and take in events between steps.
@@ -69,9 +70,7 @@ pub struct Engine {
     pub(super) reservations: Reservations,
     pub(super) drains: Drains,
     pub(super) orphans: Orphans,
-    pub(super) batch: Batch,
-    /// No batch has been judged since this process took the lead.
-    pub(super) is_first_batch: bool,
+    pub(super) batches: Batches,
     /// The placements that still publish a silent cluster.
     pub(super) keeping_silent: BTreeSet<PlacementId>,
     /// Those of them that have a tier with `placement`.
@@ -93,8 +92,7 @@ impl Engine {
             reservations: Reservations::default(),
             drains: Drains::default(),
             orphans: Orphans::default(),
-            batch: Batch::default(),
-            is_first_batch: false,
+            batches: Batches::default(),
             keeping_silent: BTreeSet::new(),
             awaiting_standby: BTreeSet::new(),
         }
@@ -116,7 +114,7 @@ impl Engine {
                 // What those turns found out may lift the brake.
                 self.observe_brake();
                 if self.queue.is_empty() {
-                    self.judge_batch();
+                    self.judge_batches();
                 }
                 return !self.queue.is_empty();
             };
@@ -246,24 +244,21 @@ impl Engine {
         }
     }
 
-    /// Judges the batch of withdrawals and mismatches if it is due, and else sets the time for that.
-    /// The queue must be empty, or one event could be judged in parts.
-    fn judge_batch(&mut self) {
-        let is_hub_evaluated = self.waiting.is_empty();
-        let (model, is_dry_run) = (&mut self.model, self.limits.is_lifted());
-        let due = self.batch.due(is_hub_evaluated);
-        let is_due = due.is_some_and(|due| due <= model.now.monotonic || (is_dry_run && is_hub_evaluated));
-        model.timers.waits.set(Timer::Batch, due.filter(|_| !is_due));
-        if is_due {
-            let inherited =
-                model.placements.iter().filter(|(_, it)| it.is_ours() && self.is_first_batch && !is_dry_run);
-            let inherited: Vec<_> = inherited.map(|(_, placement)| placement.published.state()).collect();
-            for (id, entry, verdict) in self.batch.judge(&model.cache, model.settings.sweep_threshold, &inherited) {
-                model.placements[id].memory.verdicts.insert((entry.cluster, entry.is_withdrawal), verdict);
-                self.queue.mark(model, id);
-            }
+    /// Judges the gathered withdrawals and mismatches that are due. The queue must be empty, or one event could be judged in parts.
+    fn judge_batches(&mut self) {
+        let (model, is_hub_evaluated, is_dry_run) = (&mut self.model, self.waiting.is_empty(), self.limits.is_lifted());
+        // A dry run waits for nothing, and stands for a controller that has had no crash.
+        let now =
+            if is_dry_run && is_hub_evaluated { model.now.monotonic + Duration::MAX } else { model.now.monotonic };
+        let states =
+            model.placements.iter().filter(|(_, it)| it.is_ours() && !is_dry_run).map(|(_, it)| it.published.state());
+        for (id, entry, verdict) in
+            self.batches.judge(&model.cache, model.settings.sweep_threshold, is_hub_evaluated, now, states)
+        {
+            model.placements[id].memory.verdicts.insert((entry.cluster, entry.is_withdrawal), verdict);
+            self.queue.mark(model, id);
         }
-        self.is_first_batch &= !(is_due || (due.is_none() && is_hub_evaluated));
+        model.timers.waits.set(Timer::Batch, self.batches.due(is_hub_evaluated));
     }
 
     pub(super) fn observe_brake(&mut self) {

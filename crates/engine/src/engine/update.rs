@@ -47,6 +47,7 @@ pub enum Trigger {
     Preempted,
     FirstDecision,
     StatusOutdated,
+    StateMissing,
     Unfinished,
     Edited,
     Repair,
@@ -80,7 +81,7 @@ impl Trigger {
 
     /// Whether an update that leaves the layout as it is only stores the state, and is then no news.
     pub fn may_be_state_only(self) -> bool {
-        matches!(self, Self::Recorded | Self::Edited | Self::StatusOutdated | Self::Rebalance)
+        matches!(self, Self::Recorded | Self::Edited | Self::StatusOutdated | Self::StateMissing | Self::Rebalance)
     }
 
     pub fn demand(self) -> Demand {
@@ -93,6 +94,7 @@ impl Trigger {
             Self::Preempted => "it was preempted",
             Self::FirstDecision => "the first decision",
             Self::StatusOutdated => "its status is for an earlier spec, or from another controller",
+            Self::StateMissing => "its state is missing, or from an earlier release",
             Self::Unfinished => "an earlier update was left unfinished",
             Self::Edited => "the placement changed",
             Self::Repair => "someone else changed its objects",

@@ -38,5 +38,5 @@ pub use removal::{Cause, Removal};
 pub use situation::{Capacity, Demand, Memory, Schedule, Situation, Wait, Wanted};
 pub use state::{Origin, Spec, State};
 pub use stored::StoredState;
-pub use sweep::{Batch, Verdict};
+pub use sweep::{Batches, Verdict};
 pub use transition::{pins, transition};

@@ -1,4 +1,4 @@
-//! The hub's one batch of withdrawals and mismatches, and whether it is a sweep.
+//! The hub's batches of withdrawals and mismatches, and whether one is a sweep.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -31,21 +31,74 @@ pub enum Verdict {
     Revocation,
 }
 
+/// What a new leader finds at its start is a batch of its own, beside the one for all that comes later.
 #[derive(Clone, Default)]
-pub struct Batch {
+pub struct Batches {
+    inherited: Batch,
+    current: Batch,
+    is_starting: bool,
+}
+
+#[derive(Clone, Default)]
+struct Batch {
     entries: BTreeMap<PlacementId, BTreeSet<Entry>>,
     /// When the first and the last entry came.
     first: Monotonic,
     last: Monotonic,
 }
 
-impl Batch {
+impl Batches {
+    pub fn starting() -> Self {
+        Self { is_starting: true, ..Self::default() }
+    }
+
+    #[cfg(test)]
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.inherited.is_empty() && self.current.is_empty()
     }
 
     /// Replaces a placement's entries. If it was not evaluated, its mismatches stay.
     pub fn set(&mut self, id: PlacementId, entries: &[Entry], is_evaluated: bool, now: Monotonic) {
+        let found = self.inherited.entries.get(&id);
+        let is_inherited = |entry: &&Entry| self.is_starting || found.is_some_and(|found| found.contains(entry));
+        let (inherited, current): (Vec<_>, Vec<_>) = entries.iter().partition(is_inherited);
+        self.inherited.set(id, &inherited, is_evaluated, now);
+        self.current.set(id, &current, is_evaluated, now);
+    }
+
+    /// When the next is to be judged. While placements are yet to be evaluated, more may belong to it.
+    pub fn due(&self, is_hub_evaluated: bool) -> Option<Monotonic> {
+        self.inherited.due(is_hub_evaluated).into_iter().chain(self.current.due(is_hub_evaluated)).min()
+    }
+
+    /// Judges those that are due by `now`. The inherited one may be the rest of a sweep that a crash left half stored in `states`.
+    pub fn judge<'a>(
+        &mut self,
+        cache: &Cache,
+        percent: u8,
+        is_hub_evaluated: bool,
+        now: Monotonic,
+        states: impl Iterator<Item = &'a State>,
+    ) -> Vec<(PlacementId, Entry, Verdict)> {
+        let is_due = |batch: &Batch| batch.due(is_hub_evaluated).is_some_and(|due| due <= now);
+        self.is_starting &= !is_hub_evaluated && !is_due(&self.inherited);
+        let mut verdicts = Vec::new();
+        if is_due(&self.inherited) {
+            verdicts = self.inherited.judge(cache, percent, &states.collect::<Vec<_>>());
+        }
+        if is_due(&self.current) {
+            verdicts.extend(self.current.judge(cache, percent, &[]));
+        }
+        verdicts
+    }
+}
+
+impl Batch {
+    fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    fn set(&mut self, id: PlacementId, entries: &[Entry], is_evaluated: bool, now: Monotonic) {
         if self.is_empty() {
             self.first = now;
         }
@@ -60,14 +113,12 @@ impl Batch {
         }
     }
 
-    /// When to judge it. While placements are yet to be evaluated, more may belong to it.
-    pub fn due(&self, is_hub_evaluated: bool) -> Option<Monotonic> {
+    fn due(&self, is_hub_evaluated: bool) -> Option<Monotonic> {
         let latest = self.first + LONGEST;
         (!self.is_empty()).then(|| if is_hub_evaluated { latest.min(self.last + QUIET) } else { latest })
     }
 
-    /// Empties the batch. It may be the rest of a sweep that a crash left half stored in the `earlier` states.
-    pub fn judge(&mut self, cache: &Cache, percent: u8, earlier: &[&State]) -> Vec<(PlacementId, Entry, Verdict)> {
+    fn judge(&mut self, cache: &Cache, percent: u8, earlier: &[&State]) -> Vec<(PlacementId, Entry, Verdict)> {
         let continues_sweep = earlier.iter().any(|state| state.has_sweep());
         let continues_unbinding = earlier.iter().any(|state| state.sweeps_bindings);
         let batch = std::mem::take(&mut self.entries);

@@ -74,7 +74,7 @@ fn on_quotas() {
 fn on_everything_at_once() {
     agree(
         Theme::Everything,
-        50,
+        75,
         &["moves", "held updates", "updates that did only what they must", "misconfigurations"],
     );
 }

@@ -85,6 +85,8 @@ impl Writer {
             Some(Trigger::FirstDecision)
         } else if !publish::is_current(object) {
             Some(Trigger::StatusOutdated)
+        } else if decisions.stored_state(&placement.key, Some(id)) != *placement.published.stored() {
+            Some(Trigger::StateMissing)
         } else if !publish::describes(object, layout) || !outbox.plan(placement, id, decisions).is_empty() {
             Some(Trigger::Unfinished)
         } else {

@@ -314,3 +314,14 @@ fn a_binding_that_a_restore_has_yet_to_bring_back_is_not_revoked() {
     sim.unbind("red", "east");
     after(&mut sim, 5.0, "", "");
 }
+
+#[test]
+fn what_a_new_leader_finds_is_a_batch_of_its_own() {
+    let mut sim = small_fleet();
+    mistype_label(&mut sim, &["c0", "c1", "c2"]);
+    sim.restart();
+    sim.wait(1.0);
+    sim.hub.delete(Kind::ManagedCluster, &Key::new("", "c3"));
+    after(&mut sim, 4.5, "c0 c1 c2 c3", "TooManyRemovals");
+    after(&mut sim, 1.0, "c0 c1 c2", "TooManyRemovals");
+}

@@ -389,6 +389,8 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
         run.sim.assert_right_at_rest();
     }
     if moving {
+        run.placements.iter().for_each(|name| run.sim.approve(name));
+        run.sim.assert_right_at_rest();
         run.sim.configure(|it| (it.freeze, it.moves.max_removals) = Default::default());
         run.sim.assert_right_at_rest();
     }

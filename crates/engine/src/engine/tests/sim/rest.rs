@@ -119,7 +119,7 @@ impl Sim {
         self.configure(|_| ());
         self.rest();
         let (veteran, writes) = (self.engine.clone(), self.writes.len());
-        let (outlook, holds_more) = (self.outlook(), self.holds_more_than_the_hub_shows());
+        let (outlook, holds_more) = (self.outlook(), self.reserves_for_an_edit());
         self.restart();
         self.rest();
         if !holds_more {
@@ -144,14 +144,9 @@ impl Sim {
         self.engine.model.placements.iter().any(|(_, placement)| placement.update().is_some())
     }
 
+    /// An edit that a hold puts off keeps its reservations, which the hub doesn't show.
     fn reserves_for_an_edit(&self) -> bool {
         self.engine.model.placements.iter().any(|(_, it)| it.active().is_some_and(|active| active.reserves_for_edit))
-    }
-
-    /// An edit that a hold puts off keeps its reservations, and objects hold their room after the one with the state has gone.
-    pub(super) fn holds_more_than_the_hub_shows(&self) -> bool {
-        let mut owners = self.hub.view.all(Kind::PlacementDecision).map(|(key, _)| view::placement_of(key));
-        self.reserves_for_an_edit() || owners.any(|key| self.hub.view.has_lost_its_state(&key))
     }
 
     /// Those whose affinity names the placement, directly or through others.
@@ -233,7 +228,7 @@ impl Sim {
         let all = all.filter(|it| !view.is_drained(it) || selected.contains(it));
         let passing: Names =
             all.filter(|it| view.passes(namespace, spec, it) && view.passes_affinity(namespace, spec, it)).collect();
-        let knows_the_holders = !self.holds_more_than_the_hub_shows();
+        let knows_the_holders = !self.reserves_for_an_edit();
         let present = readable_spec(view.placement(key).unwrap());
         let is_only_room = PlacementSpec {
             resource_requests: spec.resource_requests.clone(),
@@ -316,7 +311,7 @@ impl Sim {
         assert!(engine.writer.is_empty() && engine.affinities.is_empty() && engine.waiting.is_empty());
         assert!(engine.queue.is_at_rest() && engine.limits.is_empty());
         assert!(
-            engine.batch.is_empty()
+            engine.batches.is_empty()
                 && engine.keeping_silent.is_empty()
                 && engine.awaiting_standby.is_empty()
                 && engine.drains.is_empty()

@@ -35,6 +35,12 @@ impl Sim {
             sim.deliver_all();
             sim.relist(Kind::AddOnPlacementScore);
             sim.configure(|settings| settings.moves.settle_for = Duration::ZERO);
+            // Both evaluate at the same moment, so neither may be waiting for CEL.
+            sim.start_jobs();
+            while !sim.jobs.is_empty() {
+                sim.finish_job(0);
+                sim.start_jobs();
+            }
             sim.settle();
             sim.outlook()
         });

@@ -57,11 +57,11 @@ impl Referee {
                 expected[key]
             );
         }
-        assert_eq!(engine.batch.due(true), plain.batch.due(true), "a removal should have been gathered");
+        assert_eq!(engine.batches.due(true), plain.batches.due(true), "a removal should have been gathered");
 
         let holds = engine.summaries().into_values().flat_map(|summary| summary.holds);
         let has_edit = engine.model.placements.iter().any(|(id, _)| engine.queue.invalidator().watches_edit(id));
-        let (is_braked, is_gathering) = (engine.outage_brake(), !engine.batch.is_empty());
+        let (is_braked, is_gathering) = (engine.outage_brake(), !engine.batches.is_empty());
         holds.collect::<Vec<_>>().into_iter().for_each(|hold| self.count(hold.reason.name(), 1));
         self.count("held edits", has_edit.into());
         self.count("outages", is_braked.into());
