@@ -77,7 +77,13 @@ impl WaitList {
         }
         let now = model.now.monotonic;
         let deadline = self.since.get(&id).copied().unwrap_or(now) + PATIENCE;
-        let (is_new, needs_room) = (is_new(model, id), model.placements.needing_room().contains(&id));
+        // Its followers wait for it, and must not lose their place in the line for room by that.
+        let needs_room = model.cache.placements[id]
+            .followers
+            .iter()
+            .chain([&id])
+            .any(|it| model.placements.needing_room().contains(it));
+        let is_new = is_new(model, id);
         let contentions = [(Contention::Room, needs_room), (Contention::Start, is_new && self.starting)];
         let contentions =
             contentions.into_iter().filter_map(|(contention, applies)| applies.then_some(contention as usize));

@@ -21,8 +21,10 @@ const ENTRY_BYTES: usize = r#""":"2026-01-01T00:00:00Z","#.len();
 /// For a drain of a placement that has no `overlap`.
 const DRAIN_OVERLAP: Duration = Duration::from_secs(300);
 
-fn has_overlap(turn: &Turn, cause: &Cause) -> bool {
-    let by_drain = *cause == Cause::Drained && turn.cx.placement().selected().len() > 1;
+fn has_overlap(turn: &Turn, Removal { cluster, cause, .. }: &Removal) -> bool {
+    // Whether its turn in the drain has come is not stored, so that must make no difference.
+    let by_drain =
+        cause.is_by_ranking() && taints::is_drained(turn.cx, *cluster) && turn.cx.placement().selected().len() > 1;
     !cause.is_lost() && turn.cx.policy.moves.overlap.map_or(by_drain, |overlap| !overlap.is_zero())
 }
 
@@ -37,7 +39,7 @@ pub(super) fn is_due(turn: &Turn) -> bool {
 pub(super) fn keep_what_has_no_room(turn: &Turn, removals: &mut [Removal]) {
     let leaving = turn.situation.state.leaving.keys().map(|name| name.len() + ENTRY_BYTES);
     let mut bytes = turn.schedule.spec.map_or(0, |spec| spec.json().len()) + leaving.sum::<usize>();
-    for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && has_overlap(turn, &removal.cause)) {
+    for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && has_overlap(turn, removal)) {
         bytes += turn.cx.cache.name(removal.cluster).len() + ENTRY_BYTES;
         if bytes > MOST_BYTES && !room::misfits(turn.cx, removal.cluster) {
             removal.keeps.push(Keep::NoRoomInState);
@@ -87,7 +89,7 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     }
     // An edit is judged as sticky if either spec is.
     let was_sticky = wanted.applied.cx.policy.sticky && cx.policy.own_overlap.is_none();
-    for removal in next.removed.iter().filter(|removal| !was_sticky && has_overlap(turn, &removal.cause)) {
+    for removal in next.removed.iter().filter(|removal| !was_sticky && has_overlap(turn, removal)) {
         if fits(&next.state, removal.cluster) {
             next.state.leaving.insert(cx.cache.name(removal.cluster).clone(), None);
         }

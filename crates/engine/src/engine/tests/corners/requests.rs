@@ -1,6 +1,7 @@
 //! Requests that are raised while a cluster is leaving.
 
 use super::*;
+use crate::engine::Settings;
 
 fn urgent(clusters: usize, cpu: i64) -> Value {
     let spec = json!({"priority": 1, "preemptionPolicy": "PreemptLowerPriority", "moves": {"overlap": "1m"}});
@@ -60,4 +61,17 @@ fn raised_requests_preempt_for_quota_only_after_the_overlap_and_only_if_they_sti
         sim.assert_right_at_rest();
         assert_eq!(decision_and_evictions_of_low(&sim), expected);
     }
+}
+
+#[test]
+fn a_follower_keeps_its_place_in_the_line_for_room_while_its_leader_waits_for_cel() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    let asking = json!({"resourceRequests": {"cpu": "5"}});
+    sim.place("a-follower", with(asking.clone(), json!({"affinity": {"with": [{"placement": "b-leader"}]}})));
+    sim.place("b-leader", json!({"values": [{"name": "zone", "expression": "managedCluster.metadata.labels.zone"}]}));
+    sim.place("c-rival", asking);
+    sim.rest();
+    sim.join("c2", "east", 8);
+    sim.rest();
+    assert_eq!([sim.decision("a-follower"), sim.decision("c-rival")], ["c0 c1 c2", ""]);
 }

@@ -96,3 +96,14 @@ fn a_drain_moves_nothing_to_a_cluster_that_is_recovering() {
     after(&mut sim, 179.0, "c0", "DrainBlocked");
     after(&mut sim, 1.0, "c1", "");
 }
+
+#[test]
+fn a_drained_cluster_that_is_outranked_before_its_turn_has_its_five_minutes_too() {
+    let mut sim = hub_with(3, best(2));
+    sim.drain("c1", 1);
+    sim.restart();
+    after(&mut sim, 1.0, "c0 c1", "");
+    sim.score("c2", 50);
+    after(&mut sim, 299.0, "c0 c1 c2", "Overlapping");
+    after(&mut sim, 2.0, "c0 c2", "");
+}
