@@ -42,7 +42,12 @@ fn it_says_who_stays_and_why() {
 
     let preview = run(&hub, "drain a --dry-run");
     assert!(hub.get(CLUSTER, "a")["spec"]["taints"].is_null());
-    let drained = run(&hub, "drain a --rate 600");
+    let mut drained = run(&hub, "drain a --rate 600");
+    // Their turns are a tenth of a second apart, so either write can land first.
+    for moved in ["app/broken has left", "app/web has left"] {
+        assert!(drained.stdout.contains(moved), "{}", drained.stdout);
+        drained.stdout = drained.stdout.replace(moved, "[one of two] has left");
+    }
     assert_eq!(holders(&hub, "a"), ["daemon", "db", "pinned", "tolerant"]);
     ["app/broken", "app/pinned", "app/tolerant"].iter().for_each(|key| hub.delete(PLACEMENT, key));
     let with_sticky = run(&hub, "drain a --include-sticky");
