@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::model::Model;
 use super::queue::SchedulingQueue;
 use crate::cache::{Name, PlacementId};
+use crate::schedule::preemption;
 
 type Leaders = BTreeMap<PlacementId, Vec<PlacementId>>;
 
@@ -50,13 +51,11 @@ impl AffinityGraph {
         }
     }
 
-    /// Room that is reserved for an edit has the edit's priority, or its victims could take it back for ever.
+    /// An edit that may preempt for its room lends its priority at once, or its victims could take that room back for ever.
     pub fn reprioritize(&mut self, model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId) {
+        let edit = model.placements[id].specs.edit.as_deref().map(|edit| model.context_of(id, edit));
+        let by_edit = edit.filter(|cx| cx.regrant && preemption::may_preempt(cx)).map(|cx| cx.policy.priority);
         let placement = &mut model.placements[id];
-        let by_edit = placement
-            .active()
-            .is_some_and(|active| active.reserves_for_edit)
-            .then(|| placement.specs.latest().policy.priority);
         let priority = placement.policy().priority.max(by_edit.unwrap_or(i32::MIN));
         if std::mem::replace(&mut placement.own_priority, priority) == priority {
             return;

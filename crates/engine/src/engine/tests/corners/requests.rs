@@ -75,3 +75,17 @@ fn a_follower_keeps_its_place_in_the_line_for_room_while_its_leader_waits_for_ce
     sim.rest();
     assert_eq!([sim.decision("a-follower"), sim.decision("c-rival")], ["c0 c1 c2", ""]);
 }
+
+#[test]
+fn the_victim_of_an_edit_that_is_then_held_does_not_preempt_back() {
+    let asking = |priority: i32, cpu: &str| json!({"priority": priority, "preemptionPolicy": "PreemptLowerPriority", "resourceRequests": {"cpu": cpu}, "exclusiveKeys": ["port/80"], "moves": {"maxRemovals": 0}});
+    let mut sim = Sim::with_clusters(1, Settings::default());
+    sim.place("middle", with(asking(1, "1"), json!({"numberOfClusters": 1})));
+    sim.rest();
+    sim.join("c1", "east", 4);
+    sim.place("web", asking(0, "3"));
+    after(&mut sim, 10.0, "c1", "");
+    sim.place("web", asking(2, "6"));
+    sim.rest();
+    assert!(sim.events("middle", "Preempted").len() <= 1 && sim.events("web", "Preempted").is_empty());
+}

@@ -39,7 +39,7 @@ impl<'a> Question<'a> {
         };
         (answer.misconfigured, answer.edit_lacks_room) = (misconfigured, claims.is_some());
         if let Some(claims) = claims.filter(|claims| !claims.is_empty()) {
-            (answer.claims, answer.claimed_for, answer.claims_for_edit) = (claims, edit.terms(), true);
+            (answer.claims, answer.claimed_for) = (claims, edit.terms());
         }
         answer
     }

@@ -75,7 +75,6 @@ pub struct Answer {
     /// The clusters that it preempts, each with its victims.
     pub claims: BTreeMap<String, BTreeSet<Key>>,
     /// Those are for the edit that lacks room.
-    pub claims_for_edit: bool,
     pub claimed_for: Option<Grant>,
     /// The spec that is applied from now on. None if there is none to go by, so that only withdrawn clusters go.
     pub spec: Option<PlacementSpec>,

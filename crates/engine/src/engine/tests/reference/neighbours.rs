@@ -44,7 +44,7 @@ pub struct Holdings {
     /// The clusters where it waits for its victims to leave.
     pub reserved: Names,
     pub reserved_for: Option<Grant>,
-    pub reserves_for_edit: bool,
+
     /// What it held earlier, until the update that gives it up is written.
     pub unwritten: Vec<(String, Grant)>,
     pub misconfigured: bool,
@@ -165,8 +165,13 @@ impl<'a> Question<'a> {
     }
 
     fn own_priority(&self, key: &Key) -> i32 {
-        let by_edit = self.hub.placements[key].spec.priority.filter(|_| self.holdings[key].reserves_for_edit);
-        self.capped(key, self.hub.applied_spec(key).priority.max(by_edit).unwrap_or(0))
+        let (present, granted) =
+            (&self.hub.placements[key].spec, self.holdings[key].granted.clone().unwrap_or_default());
+        let preempts = present.preemption_policy.as_deref() == Some("PreemptLowerPriority")
+            && self.hub.settings.preemption != PreemptionScope::Off;
+        let asks_more = Grant::wanted(present).is_some_and(|wanted| !granted.covers(&wanted));
+        let by_edit = present.priority.or(Some(0)).filter(|_| preempts && asks_more);
+        self.capped(key, self.hub.applied_spec(key).priority.unwrap_or(0).max(by_edit.unwrap_or(i32::MIN)))
     }
 
     fn capped(&self, key: &Key, priority: i32) -> i32 {

@@ -40,9 +40,7 @@ impl Sim {
                 continue;
             }
             assert!(
-                self.has_unwritten_decisions()
-                    || self.reserves_for_an_edit()
-                    || model.cache.placements[id].priority == priorities[&key],
+                self.has_unwritten_decisions() || model.cache.placements[id].priority == priorities[&key],
                 "the priority of {key}"
             );
             for object in view.objects_of(&key).into_iter().filter(|it| it.metadata.deletion_timestamp.is_none()) {
@@ -176,7 +174,14 @@ impl Sim {
             let first = || {
                 api::effective_spec(placement?).ok().filter(|_| view.written(key).is_empty()).map(|it| it.into_owned())
             };
-            placement.and_then(|_| view.applied(key).or_else(first)?.priority).unwrap_or(0)
+            let applied = placement.and_then(|_| view.applied(key).or_else(first)?.priority).unwrap_or(0);
+            let held = view.record(key).unwrap_or_default();
+            let asks_more = |needs: Needs| needs.cpu > held.cpu || needs.keys.iter().any(|it| !held.keys.contains(it));
+            let present = placement.and_then(|it| api::effective_spec(it).ok());
+            let preempting = present.filter(|it| {
+                it.preemption_policy.as_deref() == Some("PreemptLowerPriority") && Needs::of(it).is_some_and(asks_more)
+            });
+            preempting.and_then(|spec| spec.priority).map_or(applied, |priority| priority.max(applied))
         };
         let highest = |key: Key| (key.clone(), self.followers(&key).iter().map(own).fold(own(&key), i32::max));
         view.keys(Kind::Placement).into_iter().map(highest).collect()

@@ -289,7 +289,7 @@ impl Referee {
         holding.reserved = answer.claims.keys().cloned().collect();
         holding.reserved_for = answer.claimed_for.clone();
         holding.misconfigured = answer.misconfigured;
-        holding.reserves_for_edit = answer.claims_for_edit;
+
         if let Some(spec) =
             answer.spec.clone().or_else(|| self.hub.applied.contains_key(key).then(|| self.hub.in_force(key)))
         {
