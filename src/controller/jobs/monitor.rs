@@ -185,19 +185,26 @@ async fn read_lease(apis: &kube::Client, cluster: &ManagedCluster) -> Result<Opt
     Ok(lease.map_err(|_| Failure::unanswered(format!("can't get the Lease of {name} in time")))??.map(Renewal::from))
 }
 
-async fn write(apis: &kube::Client, found: &ManagedCluster, wanted: &ManagedCluster) -> Result<(), Failure> {
-    let available = wanted.condition(AVAILABLE_CONDITION).map(|it| it.status.as_str());
+/// The condition goes first. A returning cluster must be recovering before its taint goes, or the outage brake would
+/// miss it for a moment, and let the clusters that are still silent go.
+fn patches(found: &ManagedCluster, wanted: &ManagedCluster) -> impl Iterator<Item = serde_json::Value> + use<> {
     let spec = || json!({"hubAcceptsClient": wanted.spec.hub_accepts_client, "taints": wanted.spec.taints});
     let mut patches = [
         (found.status != wanted.status).then(|| json!({"status": {"conditions": wanted.status.conditions}})),
         (found.spec != wanted.spec).then(|| json!({"spec": spec()})),
     ];
-    // So whoever waits for the condition finds the taints gone.
-    if available == Some("True") {
+    // `join` waits for the condition, and must then find the cluster open.
+    let is_joining = |cluster: &ManagedCluster| cluster.spec.taints.iter().any(|it| it.key == api::JOINING_TAINT);
+    if is_joining(found) && !is_joining(wanted) {
         patches.reverse();
     }
+    patches.into_iter().flatten()
+}
+
+async fn write(apis: &kube::Client, found: &ManagedCluster, wanted: &ManagedCluster) -> Result<(), Failure> {
+    let available = wanted.condition(AVAILABLE_CONDITION).map(|it| it.status.as_str());
     let mut version = found.metadata.resource_version.clone();
-    for patch in patches.into_iter().flatten() {
+    for patch in patches(found, wanted) {
         let clusters = dynamic_api(apis, &resource_of(Kind::ManagedCluster), "");
         version = patch_at(&clusters, &found.metadata.name, &version, patch).await?;
     }
@@ -205,4 +212,29 @@ async fn write(apis: &kube::Client, found: &ManagedCluster, wanted: &ManagedClus
         tracing::info!(cluster = found.metadata.name, available, "its availability has changed");
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parts_written_to_clear(taint: &str) -> Vec<&'static str> {
+        let taints = json!([{"key": taint, "effect": "NoSelect"}]);
+        let cluster = json!({"metadata": {"name": "north"}, "spec": {"taints": taints}});
+        let found: ManagedCluster = serde_json::from_value(cluster).unwrap();
+        let mut wanted = found.clone();
+        wanted.spec.taints.clear();
+        wanted.set_condition(AVAILABLE_CONDITION, "True", RENEWED, "", Timestamp::UNIX_EPOCH);
+        patches(&found, &wanted).map(|patch| if patch.get("spec").is_some() { "spec" } else { "status" }).collect()
+    }
+
+    #[test]
+    fn a_returning_cluster_is_recovering_before_its_taint_goes() {
+        assert_eq!(parts_written_to_clear("cluster.open-cluster-management.io/unreachable"), ["status", "spec"]);
+    }
+
+    #[test]
+    fn a_joining_cluster_is_open_before_it_is_available() {
+        assert_eq!(parts_written_to_clear(api::JOINING_TAINT), ["spec", "status"]);
+    }
 }
