@@ -229,13 +229,19 @@ fn a_cluster_that_settling_keeps_brings_in_no_other_region() {
     sim.taint("c2", TAINT);
     after(&mut sim, 59.0, "c3", "Settling");
     after(&mut sim, 1.0, "c0 c1", "");
+
+    // The cluster that is kept is now in the last tier, which has enough clusters.
+    sim.taint("c2", None);
+    sim.label("c1", "zone", "a");
+    after(&mut sim, 119.0, "c0 c1", "Settling");
+    after(&mut sim, 1.0, "c2 c3", "");
     assert!(!sim.events("web", "DecisionUpdate").iter().any(|event| event.contains("c4") || event.contains("c5")));
 }
 
-/// `db` is on `c0`, and `web` on the rest of that zone. `c3` is in another zone.
+/// `db` is on `c0`, and `web` on the rest of that zone. `db` also has `c3`, which is alone in another zone.
 fn hub_with_a_frozen_follower() -> Sim {
     let mut sim = Sim::with_clusters(4, Settings::default());
-    [("c0", "tier", "data"), ("c3", "zone", "b")]
+    [("c0", "tier", "data"), ("c3", "tier", "data"), ("c3", "zone", "b")]
         .into_iter()
         .for_each(|(it, label, value)| sim.label(it, label, value));
     sim.place("db", of_tier("data"));
