@@ -53,7 +53,9 @@ controller:
   clusterProfiles: null
   # Such as ["SIGPlacementDecision=true"].
   featureGates: []
-  # docs/argo-cd.md
+  # Argo CD's namespace, where tenants' decisions are copied to (docs/argo-cd.md).
+  argocdNamespace: null
+  # Has Argo CD look at a decision as soon as it changes.
   refreshArgocd: false
   kubeApiQps: 0
   kubeApiBurst: 0

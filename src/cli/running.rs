@@ -87,6 +87,11 @@ impl Running {
         })
     }
 
+    /// The kinds of report that it reads, if it says.
+    pub fn announced_reports(&self) -> Option<&BTreeSet<api::ReportKind>> {
+        Some(&self.announcement.as_ref()?.reports)
+    }
+
     fn scheduler(&self) -> Option<&str> {
         Some(self.announcement.as_ref()?.flags.get(SCHEDULER_NAME).map_or("placewright", String::as_str))
     }

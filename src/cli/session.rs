@@ -1,10 +1,12 @@
 //! A command's connection to the hub. Each call waits for its answer.
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use api::Kind;
+use api::{Kind, Report, ReportKind};
+use engine::Settings;
 use futures::future::join_all;
 use indicatif::{ProgressBar, ProgressFinish};
 use kube::Api;
@@ -16,7 +18,7 @@ use tokio::runtime::Runtime;
 
 use super::options::Connection;
 use super::output::warn;
-use crate::controller;
+use crate::controller::{self, ReportSource};
 use crate::hub::{Client, Failure, convert, dynamic_api, find, resource_of};
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
@@ -69,6 +71,21 @@ impl Session {
         patch: Value,
     ) -> Result<K, Failure> {
         self.wait(api.patch(name, &PatchParams::default(), &Patch::Merge(patch)))
+    }
+
+    /// The reports that the controller reads. If it doesn't say which those are, they are all that can be read.
+    pub fn reports(&self, settings: &Settings, announced: Option<&BTreeSet<ReportKind>>) -> Vec<Report> {
+        let kinds = ReportKind::ALL.into_iter().filter(|kind| announced.is_none_or(|kinds| kinds.contains(kind)));
+        let list = async |kind: ReportKind| {
+            let source = ReportSource { kind, argocd_namespace: settings.argocd_namespace.clone() };
+            source.list(&self.client).await.unwrap_or_else(|failure| {
+                if announced.is_some() || !matches!(failure.code(), Some(403 | 404)) {
+                    warn(format_args!("can't list {}s, so what they report is left out: {failure}", kind.name()));
+                }
+                Vec::new()
+            })
+        };
+        self.runtime.block_on(join_all(kinds.map(list))).into_iter().flatten().collect()
     }
 
     /// Every object of these kinds.

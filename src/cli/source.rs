@@ -90,7 +90,7 @@ impl Source {
         let base = (!base.is_empty()).then(|| files::read(&self.files.counterpart(base), &namespace));
         let mut base = base.transpose().context("can't read --base")?;
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
-        let hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
+        let mut hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
         for files in base.iter_mut().chain([&mut files]) {
             files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
             if !self.reads_hub() {
@@ -104,6 +104,9 @@ impl Source {
             None => (settings::of_flags(&flags.values), None),
         };
 
+        if let Some((hub, session)) = hub.as_mut().zip(session.as_ref()) {
+            hub.reports = session.reports(&settings.engine, controller.as_ref().and_then(Running::announced_reports));
+        }
         if !self.assume_bound {
             let in_files = files.documents.iter().filter(|document| document.kind == Kind::ManagedClusterSetBinding);
             let on_hub = hub.iter().flat_map(|hub| hub.list(Kind::ManagedClusterSetBinding));

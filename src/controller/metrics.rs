@@ -158,7 +158,9 @@ fn register_engine(registry: &mut Registry, gauges: &Gauges) {
         ("placements_unsatisfied", "Placements without the clusters that they ask for", gauges.unsatisfied),
         ("placements_misconfigured", "Placements that are misconfigured", gauges.misconfigured),
         ("placements_waiting_for_room", "Placements that wait for resources or keys", gauges.waiting_for_room),
-        ("leaving_clusters", "Clusters that stay in a decision only for an overlap", gauges.leaving),
+        ("leaving_clusters", "Clusters that stay in a decision only until a move ends", gauges.leaving),
+        ("given_up_clusters", "Clusters that are given up, once for each placement", gauges.given_up),
+        ("reports", "Applications and ManifestWorks that report on a placement", gauges.reports),
         ("freeze", "1 while the settings freeze a namespace", gauges.freeze.is_on(jiff::Timestamp::now()).into()),
         ("outage_brake", "1 while the outage brake is on", gauges.outage_brake.into()),
     ] {

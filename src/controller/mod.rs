@@ -12,6 +12,7 @@ mod lanes;
 mod message;
 mod metrics;
 mod outbox;
+mod reports;
 mod request;
 mod series;
 mod settings_watch;
@@ -24,16 +25,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
+use api::ReportKind;
 pub use bucket::Cap;
 use driver::Driver;
 pub use election::Election;
 use election::Elector;
-use engine::Engine;
+use engine::cache::{ReportEvent, View};
+use engine::{Engine, Event};
 pub use jobs::SideJobs;
 pub use kinds::{Decoded, collection, list};
 use message::{INBOX, Message};
 use metrics::Metrics;
 use outbox::Outbox;
+pub use reports::ReportSource;
 use request::Caller;
 use settings_watch::Follower;
 pub use settings_watch::Sources;
@@ -111,10 +115,17 @@ impl Controller {
         }
         let from_flags = crate::settings::of_flags(&options.settings.flags).engine;
         let jobs = options.jobs.start(&from_flags, &hub, &fence, &mut watches);
-        let engine = Engine::new(from_flags);
+        let argocd_namespace = from_flags.argocd_namespace.clone();
+        let mut engine = Engine::new(from_flags);
         let settings = Follower::new(options.settings, hub.clone(), fence.clone(), inbox.clone());
         let announcement = settings.announcement();
         watches.spawn(settings.run());
+        for kind in ReportKind::ALL {
+            engine.handle(Event::Reports(kind, ReportEvent::View(View::Listing)), crate::clock::now());
+            let source = ReportSource { kind, argocd_namespace: argocd_namespace.clone() };
+            let follower = reports::Follower::new(source, hub.clone(), inbox.clone(), announcement.clone());
+            watches.spawn(follower.run(fence.clone()));
+        }
         let elector = match options.role {
             Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone(), announcement)),
             Role::Alone | Role::Observer => None,

@@ -102,15 +102,20 @@ pub(super) struct PageMetadata {
 pub struct Collection {
     pub path: String,
     pub field_selector: Option<String>,
+    pub label_selector: Option<String>,
 }
 
 impl Collection {
     pub fn of<K: Resource<DynamicType = ()>>(namespace: Option<&str>, field_selector: Option<String>) -> Self {
-        Self { path: K::url_path(&(), namespace), field_selector }
+        Self { path: K::url_path(&(), namespace), field_selector, label_selector: None }
     }
 
     pub fn dynamic(resource: &ApiResource, namespace: Option<&str>) -> Self {
-        Self { path: DynamicObject::url_path(resource, namespace), field_selector: None }
+        Self { path: DynamicObject::url_path(resource, namespace), field_selector: None, label_selector: None }
+    }
+
+    pub fn labelled(self, selector: &str) -> Self {
+        Self { label_selector: Some(selector.into()), ..self }
     }
 
     /// One consistent list. A page is asked for again if the server is busy, and any other failure ends it.
@@ -147,7 +152,8 @@ impl Collection {
     }
 
     pub(super) async fn fetch(&self, client: &Client, params: ListParams, limit: Duration) -> Result<String, Failure> {
-        let params = ListParams { field_selector: self.field_selector.clone(), ..params };
+        let Self { field_selector, label_selector, .. } = self.clone();
+        let params = ListParams { field_selector, label_selector, ..params };
         client.fetch(Request::new(&self.path).list(&params).map_err(Failure::unsendable)?, limit).await
     }
 
@@ -155,6 +161,7 @@ impl Collection {
     pub(super) async fn watch(&self, client: &Client, version: &str) -> Result<Body, Failure> {
         let mut params = WatchParams::default().timeout(WatchHealth::WATCH_TIME.as_secs() as u32);
         params.field_selector.clone_from(&self.field_selector);
+        params.label_selector.clone_from(&self.label_selector);
         let request = Request::new(&self.path).watch(&params, version).map_err(Failure::unsendable)?;
         client.within(WatchHealth::LONGEST_SILENCE, client.open(request)).await
     }

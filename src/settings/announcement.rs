@@ -2,6 +2,9 @@
 //!
 //! The Lease is the one object of its own that a controller under OCM's operator may write.
 
+use std::collections::BTreeSet;
+
+use api::ReportKind;
 use k8s_openapi::api::coordination::v1::Lease;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +26,8 @@ pub struct Announcement {
     pub config_map_version: String,
     /// It has never been allowed to read the ConfigMap.
     pub lacks_right: bool,
+    /// The kinds of report that it can read.
+    pub reports: BTreeSet<ReportKind>,
 }
 
 impl Announcement {

@@ -66,6 +66,11 @@ pub struct Decisions {
     #[arg(long, switch = false)]
     claimed_only: bool,
 
+    /// Argo CD's namespace. Placements elsewhere that have the label placewright/argocd=true get copies of their
+    /// decisions there, and Applications there may report on them
+    #[arg(long, value_name = "NAMESPACE", value_parser = dns_name)]
+    argocd_namespace: Option<String>,
+
     /// The default for a placement's maxUpdatesPerMinute
     #[arg(long, value_name = "N", default_value = "60")]
     max_updates_per_minute: NonZeroU32,
@@ -182,6 +187,7 @@ impl Decisions {
         Settings {
             scheduler_name: self.scheduler_name.clone(),
             claimed_only: self.claimed_only,
+            argocd_namespace: self.argocd_namespace.clone(),
             max_updates_per_minute: self.max_updates_per_minute,
             hub_updates_per_minute: NonZeroU32::new(self.hub_updates_per_minute),
             publish_scores: self.publish_scores,
@@ -205,6 +211,7 @@ impl Decisions {
                 max_removals: self.max_removals,
                 freeze: false,
                 guard: self.guard,
+                ..Moves::default()
             },
             freeze: FreezeSettings { namespaces: self.freeze.clone(), until: self.freeze_until },
         }

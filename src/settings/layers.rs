@@ -17,8 +17,8 @@ use super::values::{Values, command, entry};
 /// The ConfigMap's name. It is in the Lease's namespace.
 pub const CONFIG_MAP: &str = "placewright-settings";
 
-/// They choose the Lease, so they can't change while the controller runs.
-const FLAGS_ONLY: [&str; 2] = ["scheduler-name", "claimed-only"];
+/// They choose the Lease or what is watched, so they can't change while the controller runs.
+const FLAGS_ONLY: [&str; 3] = ["scheduler-name", "claimed-only", "argocd-namespace"];
 
 const FREEZE: &str = "freeze";
 const FREEZE_UNTIL: &str = "freeze-until";

@@ -129,6 +129,7 @@ fn every_flag_has_a_value() {
     let values = [
         "controller.profile=safe,controller.paused=false,controller.unreachableGrace=1m",
         "controller.monitorClusters=true,controller.clusterProfiles=fleet,controller.refreshArgocd=true",
+        "controller.argocdNamespace=argocd",
         "controller.featureGates={SIGPlacementDecision=true},controller.healthyFirst=true,controller.stableGroups=true",
         "controller.bindingGrace=1m,controller.overlap=1m,controller.settleFor=1m,controller.maxRemovals=25%",
         "controller.record=true,controller.freeze=shop,controller.freezeUntil=2030-01-01T00:00:00Z",

@@ -61,6 +61,19 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $value }} placements are held, with the reason {{ $labels.reason }}."
+      - alert: PlacewrightMovesNotReady
+        expr: max by (namespace, job) (placewright_holds{job="placewright",reason="NotReady"}) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} placements are waiting for new copies that aren't ready. See `placewright status`."
+      - alert: PlacewrightClustersGivenUp
+        expr: max by (namespace, job) (placewright_given_up_clusters{job="placewright"}) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: Workloads didn't run on a cluster, and were moved on, {{ $value }} times in a day. See `placewright status`.
       - alert: PlacewrightOverlapsNotEnding
         expr: max by (namespace, job) (placewright_leaving_clusters{job="placewright"}) > 0
         for: 6h

@@ -3,7 +3,9 @@
 {{- $profiles := .Values.controller.clusterProfiles -}}
 {{- $twins := has "SIGPlacementDecision=true" (.Values.controller.featureGates | default list) -}}
 {{- $monitors := include "placewright.monitorsClusters" . -}}
-{{- if or $profiles $twins $monitors .Values.controller.refreshArgocd -}}
+{{- $argocd := .Values.controller.argocdNamespace -}}
+{{- $refreshesEverywhere := and .Values.controller.refreshArgocd (not $argocd) -}}
+{{- if or $profiles $twins $monitors $refreshesEverywhere -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -40,7 +42,7 @@ rules:
     resources: [placementdecisions]
     verbs: [list, watch, create, patch, delete]
   {{- end }}
-  {{- if .Values.controller.refreshArgocd }}
+  {{- if $refreshesEverywhere }}
   - apiGroups: [argoproj.io]
     resources: [applicationsets]
     verbs: [get, list, watch, patch]
@@ -56,6 +58,36 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: {{ $name }}-other-systems
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+{{- if and .Values.controller.refreshArgocd $argocd }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}-refresh
+  namespace: {{ $argocd | quote }}
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}-refresh
+  namespace: {{ $argocd | quote }}
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ $name }}-refresh
 subjects:
   - kind: ServiceAccount
     name: {{ $name }}

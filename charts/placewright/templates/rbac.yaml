@@ -34,6 +34,13 @@ rules:
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [placements/finalizers]
     verbs: [update]
+  # To learn whether a new copy runs.
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list, watch]
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

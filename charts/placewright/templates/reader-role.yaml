@@ -25,3 +25,18 @@ rules:
     resources: [configmaps]
     resourceNames: [placewright-settings]
     verbs: [get, list, watch]
+---
+{{- /* It stands apart, since a ManifestWork can hold a Secret, and an Application a password. */}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "placewright.name" . }}-report-reader
+  labels:
+    {{- include "placewright.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list]
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    verbs: [list]

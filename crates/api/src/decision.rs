@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::wire::{self, is_default, keyed_by};
-use super::{Condition, Metadata, time};
+use super::{COPY_NAMESPACE_LABEL, Condition, Key, Metadata, PLACEMENT_LABEL, time};
 
 /// A share of the clusters that a placement selected, normally at most 100. The whole decision is the union of the
 /// objects whose label `cluster.open-cluster-management.io/placement` is the placement's name. Placewright writes these
@@ -88,4 +88,13 @@ pub struct DecisionGroupStatus {
     /// How many clusters the group holds.
     #[serde(default, deserialize_with = "wire::integer")]
     pub cluster_count: i32,
+}
+
+impl PlacementDecision {
+    /// If this is a copy in Argo CD's namespace, where its original is.
+    pub fn original(&self) -> Option<Key> {
+        let Metadata { name, labels, .. } = &self.metadata;
+        let namespace = labels.get(COPY_NAMESPACE_LABEL).filter(|_| !labels.contains_key(PLACEMENT_LABEL))?;
+        Some(Key::new(namespace, name.strip_prefix(namespace)?.strip_prefix('.')?))
+    }
 }

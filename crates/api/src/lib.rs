@@ -22,6 +22,7 @@ mod placement;
 mod profile;
 mod quantity;
 mod ranking;
+mod report;
 pub mod schema;
 mod set;
 #[cfg(test)]
@@ -49,5 +50,6 @@ pub use placement::*;
 pub use profile::*;
 pub use quantity::*;
 pub use ranking::*;
+pub use report::*;
 pub use set::*;
 pub use wire::IntOrString;

@@ -9,8 +9,9 @@ use super::wire::is_default;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Moves {
-    /// How long an old cluster stays in the decision after its replacement was added, such as `5m`. Defaults to the
-    /// controller's `--overlap`, or to `0s` for a `sticky` placement.
+    /// How long an old cluster stays in the decision after its replacement was added, such as `5m`. With `0s` it
+    /// doesn't even wait for the replacement to be ready. Defaults to the controller's `--overlap`, or to `0s` for a
+    /// `sticky` placement.
     #[serde(default, skip_serializing_if = "is_default")]
     pub overlap: Option<String>,
     /// How long other clusters must have been better before an eligible one is removed for them, such as `2m`. Defaults
@@ -29,4 +30,12 @@ pub struct Moves {
     /// approval. `maxRemovals` still applies. Defaults to the controller's `--guard`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub guard: Option<bool>,
+    /// How long a replacement may take to be reported ready, while the copy that it replaces is. It is then given up
+    /// for the next best cluster. Defaults to `15m`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ready_within: Option<String>,
+    /// How long a copy may be reported as degraded before the workload moves away from that cluster, such as `10m`.
+    /// Without it, or with `sticky`, that never happens.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub fail_after: Option<String>,
 }

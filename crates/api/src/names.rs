@@ -12,6 +12,15 @@ pub const DECISION_GROUP_INDEX_LABEL: &str = "cluster.open-cluster-management.io
 /// On a decision object: its group's name, which may be empty.
 pub const DECISION_GROUP_NAME_LABEL: &str = "cluster.open-cluster-management.io/decision-group-name";
 
+/// On a placement: `"true"` asks for copies of its decision objects in Argo CD's namespace.
+pub const ARGOCD_LABEL: &str = "placewright/argocd";
+/// On such a copy, and on an Application: the placement's namespace.
+pub const COPY_NAMESPACE_LABEL: &str = "placewright/namespace";
+/// On such a copy, and on an Application: the placement's name.
+pub const COPY_PLACEMENT_LABEL: &str = "placewright/placement";
+/// On an Application: the cluster that it deploys to.
+pub const REPORT_CLUSTER_LABEL: &str = "placewright/cluster";
+
 /// On a placement: `"true"` tells controllers to leave it alone.
 pub const DISABLE_ANNOTATION: &str = "cluster.open-cluster-management.io/experimental-scheduling-disable";
 /// What all of our own annotations start with.

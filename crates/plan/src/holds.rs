@@ -8,7 +8,7 @@ use engine::offline::DryRun;
 use engine::{Event, Key, Settings};
 use serde_json::json;
 
-use crate::forecast::Summaries;
+use crate::forecast::{Forecast, Summaries};
 
 /// One hold that awaits approval. A placement can have two: one of its edit, and one of its clusters' changes.
 #[derive(Clone, Copy)]
@@ -20,6 +20,19 @@ pub struct Awaiting<'a> {
 
 /// By placement.
 pub fn awaiting_approval(summaries: &Summaries) -> impl Iterator<Item = Awaiting<'_>> {
+    with_token(summaries).filter(|it| it.hold.awaits_approval())
+}
+
+/// The waits for readiness that the hub has now, by placement. An approval can end those too.
+pub fn awaiting_readiness(forecast: &Forecast) -> impl Iterator<Item = Awaiting<'_>> {
+    let has_begun = |it: &Awaiting| {
+        let before = forecast.before.get(it.placement);
+        it.hold.clusters.iter().all(|name| before.is_some_and(|it| matches!(it.leaving.get(name), Some(Some(_)))))
+    };
+    with_token(&forecast.after).filter(|it| it.hold.is_move()).filter(has_begun)
+}
+
+fn with_token(summaries: &Summaries) -> impl Iterator<Item = Awaiting<'_>> {
     let holds = summaries.iter().flat_map(|(key, summary)| summary.holds.iter().map(move |hold| (key, hold)));
     holds.filter_map(|(placement, hold)| Some(Awaiting { placement, hold, token: hold.token.as_deref()? }))
 }

@@ -17,7 +17,7 @@ pub fn restored(world: &World) -> Vec<String> {
     for object in world.list(Kind::PlacementDecision).chain(world.list(Kind::ManagedCluster)) {
         let metadata = object.metadata();
         let list = match object {
-            Object::Decision(it) if it.status.is_some() => continue,
+            Object::Decision(it) if it.status.is_some() || it.original().is_some() => continue,
             Object::Decision(_) if metadata.annotations.contains_key(CLUSTERS_ANNOTATION) => &mut recorded,
             Object::Decision(_) => &mut forgotten,
             Object::Cluster(it, _) if it.status.allocatable.is_empty() => &mut empty,

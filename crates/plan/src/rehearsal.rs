@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use api::{Kind, Object};
+use engine::cache::ReportEvent;
 use engine::offline::DryRun;
 use engine::{Event, Settings};
 use jiff::Timestamp;
@@ -36,6 +37,9 @@ impl World {
             let objects =
                 self.unedited(kind).map(|object| admit(&mut dry_run, kind, object)).collect::<Result<_, _>>()?;
             dry_run.send(Event::Listed { kind, objects, unreadable: Vec::new() });
+        }
+        for report in &self.reports {
+            dry_run.send(Event::Reports(report.kind, ReportEvent::Put(report.clone())));
         }
         dry_run.settle();
         Ok(dry_run)

@@ -5,7 +5,6 @@ use std::fmt::Display;
 use api::text::{printable, some_of};
 use api::time;
 use engine::layout::{Entry, Slice};
-use engine::moves::HoldReason;
 use engine::{Key, PlacementSummary};
 
 use crate::forecast::{Forecast, Summaries, clusters};
@@ -13,6 +12,7 @@ use crate::forecast::{Forecast, Summaries, clusters};
 /// How many clusters or placements one line names.
 pub const MOST_NAMED: usize = 10;
 
+pub(crate) const ONCE_READY: &str = "once its replacement is ready";
 pub const LEFT_ALONE: &str = "left alone: it is switched off, another scheduler's or being deleted";
 
 /// What may keep the controller from moving the placement, in words that follow "is".
@@ -23,10 +23,10 @@ pub fn obstacle(after: &PlacementSummary) -> Option<String> {
     }
 }
 
-/// A line for each hold but an overlap, and for what follows them. Each goes on from "is".
+/// A line for each hold but those of moves under way, and for what follows them. Each goes on from "is".
 pub fn describe_holds(forecast: &Forecast, key: &Key) -> Vec<String> {
     let holds = forecast.after.get(key).into_iter().flat_map(|after| &after.holds);
-    let mut lines: Vec<_> = holds.filter(|it| it.reason != HoldReason::Overlapping).map(ToString::to_string).collect();
+    let mut lines: Vec<_> = holds.filter(|it| !it.is_move()).map(ToString::to_string).collect();
     if lines.is_empty() {
         return lines;
     }
@@ -47,7 +47,10 @@ pub fn describe_holds(forecast: &Forecast, key: &Key) -> Vec<String> {
 /// A line for each leaving cluster. Each goes on from the placement's name.
 pub fn describe_leaving(after: &PlacementSummary) -> impl Iterator<Item = String> {
     let when = |time: &Option<_>| time.map_or("after an overlap".into(), |time| format!("at {}", time::format(time)));
-    after.leaving.iter().map(move |(name, time)| format!("leaves {name} {}", when(time)))
+    after.leaving.iter().map(move |(name, time)| match after.awaiting_readiness.contains(name) {
+        true => format!("leaves {name} {ONCE_READY}"),
+        false => format!("leaves {name} {}", when(time)),
+    })
 }
 
 pub fn group(slice: &Slice) -> String {

@@ -26,6 +26,8 @@ pub struct World {
     originals: Shelves<Option<Object>>,
     /// The clusters whose loss is being rehearsed.
     pub(crate) lost: BTreeSet<Arc<str>>,
+    /// What consumers say on the hub. Files have none.
+    pub reports: Vec<api::Report>,
 }
 
 impl World {

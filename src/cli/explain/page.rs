@@ -52,7 +52,28 @@ impl Page<'_> {
             }
         }
         super::shares::write(out, explanation, (self.cluster, self.all), self.palette)?;
+        self.write_copies(out)?;
         self.write_foot(out)
+    }
+
+    fn write_copies(&self, out: &mut dyn Write) -> io::Result<()> {
+        let wanted = self.explanation.copies.iter().filter(|it| self.cluster.is_none_or(|name| it.cluster == name));
+        let (ready, unready): (Vec<_>, Vec<_>) = wanted.partition(|copy| copy.ready);
+        if !ready.is_empty() || !unready.is_empty() {
+            writeln!(out)?;
+        }
+        if !ready.is_empty() {
+            let clusters = some_of(ready.iter().map(|copy| &copy.cluster), self.limit(LINES_PER_CAUSE));
+            writeln!(out, "{} {clusters}", self.palette.paint(Tone::Good, "Ready:"))?;
+        }
+        let (label, mut unready) = (self.palette.paint(Tone::Warning, "Not ready:"), unready.into_iter());
+        for copy in unready.by_ref().take(self.limit(MOST_CAUSES)) {
+            writeln!(out, "{label} {}: {}", copy.cluster, copy.reasons.join("; "))?;
+        }
+        match unready.len() {
+            0 => Ok(()),
+            rest => writeln!(out, "{label} --all shows {rest} more."),
+        }
     }
 
     fn limit(&self, most: usize) -> usize {
@@ -216,6 +237,7 @@ fn passed(filter: &str) -> String {
         "RequireScores" => "with scores".into(),
         "TopologyKey" => "with the spread key".into(),
         "Affinity" => "passing affinity".into(),
+        "GivenUp" => "not given up".into(),
         "Room" => "with room".into(),
         other => format!("passing {other}"),
     }

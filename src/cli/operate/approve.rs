@@ -9,7 +9,7 @@ use api::APPROVE_ANNOTATION;
 use api::text::counted;
 use engine::Key;
 use plan::Forecast;
-use plan::holds::{Awaiting, awaiting_approval};
+use plan::holds::{Awaiting, awaiting_approval, awaiting_readiness};
 
 use super::Acting;
 use super::placements::{Placements, annotate, suppose};
@@ -18,8 +18,8 @@ use crate::cli::source::with_deep_stack;
 
 /// Let removals through that await approval
 ///
-/// It shows the clusters that would go, and asks. The approval is for those clusters alone. The exit code is 1 if you
-/// decline.
+/// It shows the clusters that would go, and asks. The approval is for those clusters alone. For a placement that you
+/// name, it also ends a wait for the new copies to be ready. The exit code is 1 if you decline.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -46,13 +46,15 @@ fn approve(Args { placements, sweep, yes, acting }: &Args) -> Result<ExitCode> {
     let (mut world, settings, now) = acting.survey(&session)?;
     let chosen = placements.among(&world, &acting.hub.connection)?;
     let chosen: BTreeSet<_> = chosen.into_iter().map(|it| Key::of(&it.metadata)).collect();
-    let present = Forecast::new(&world, &settings, now)?.after;
-    let mut held: Vec<_> = awaiting_approval(&present)
+    let present = Forecast::new(&world, &settings, now)?;
+    let mut held: Vec<_> = awaiting_approval(&present.after)
+        .chain(awaiting_readiness(&present).filter(|_| !placements.is_bulk()))
         .filter(|it| chosen.contains(it.placement) && (it.hold.is_sweep || !sweep))
         .collect();
     if held.is_empty() {
         return say("No removal awaits approval").map(|()| ExitCode::SUCCESS);
     }
+    held.sort_by_key(|it| it.placement);
     // The annotation has room for one token.
     for pair in held.windows(2).filter(|pair| pair[0].placement == pair[1].placement) {
         warn(format_args!("{} has a second hold, which this leaves; approve it next", pair[0].placement));
@@ -80,6 +82,9 @@ fn show(out: &mut dyn Write, Awaiting { placement, hold, .. }: &Awaiting, approv
     let had = approved.before.get(*placement).map_or(0, |before| before.layout.cluster_count());
     let name = placement.to_string();
     writeln!(out, "{}: {} of {} would go", palette.paint(Tone::Strong, &name), losses.len(), counted(had, "cluster"))?;
+    if hold.is_move() {
+        writeln!(out, "  {}", palette.paint(Tone::Warning, "The new copies are not ready."))?;
+    }
     for (tone, sign, names) in [(Tone::Bad, '-', losses), (Tone::Good, '+', approved.gains(placement))] {
         names.iter().try_for_each(|name| writeln!(out, "  {}", palette.paint(tone, &format!("{sign} {name}"))))?;
     }

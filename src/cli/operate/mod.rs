@@ -19,7 +19,7 @@ use jiff::Timestamp;
 use plan::World;
 
 use super::output::{say, warn};
-use super::running::Hub;
+use super::running::{Hub, Running};
 use super::session::Session;
 use crate::settings::Values;
 
@@ -45,8 +45,9 @@ impl Acting {
 
     /// All that a forecast needs. It warns if no controller will act on the change.
     fn survey(&self, session: &Session) -> Result<(World, Settings, Timestamp)> {
-        let world = session.world(&Kind::ALL)?;
+        let mut world = session.world(&Kind::ALL)?;
         let (settings, running) = self.hub.settings(session, &Values::new());
+        world.reports = session.reports(&settings.engine, running.as_ref().and_then(Running::announced_reports));
         if settings.paused {
             warn("the controller is paused, so nothing moves before `placewright resume`");
         } else if !self.dry_run && running.is_some_and(|it| it.announcement.is_some() && !it.is_alive) {

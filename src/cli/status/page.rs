@@ -7,7 +7,7 @@ use api::text::{counted, some_of};
 use engine::cache::Name;
 use engine::moves::HoldReason;
 use jiff::Timestamp;
-use plan::status::{Approvals, By, ClusterStatus, Concern, FleetStatus, Group, IfLost, State, Use};
+use plan::status::{Approvals, By, ClusterStatus, Concern, FleetStatus, GivenUp, Group, IfLost, Readiness, State, Use};
 
 use super::whole::{Leader, Whole};
 use crate::cli::output::{Palette, Tone};
@@ -59,7 +59,26 @@ impl Page {
             self.line(out, Tone::Warning, &format!("Draining {}: {left} still there.", drain.cluster))?;
         }
         write_rest(out, hub.drains.len() - drains.len(), self.palette)?;
+        self.readiness(out, &hub.readiness)?;
         writeln!(out)
+    }
+
+    fn readiness(&self, out: &mut dyn Write, Readiness { waiting, given_up }: &Readiness) -> io::Result<()> {
+        if !waiting.is_empty() {
+            self.line(out, Tone::Warning, &format!("Waiting for new copies to be ready: {}.", some_of(waiting, 2)))?;
+        }
+        let listed = &given_up[..if self.all { given_up.len() } else { given_up.len().min(5) }];
+        for GivenUp { cluster, placements } in listed {
+            match &placements[..] {
+                [only] => self.line(out, Tone::Warning, &format!("{only} has given up on {cluster}."))?,
+                several => {
+                    let words =
+                        format!("Check {cluster}: {} placements didn't run there, and gave it up.", several.len());
+                    self.line(out, Tone::Bad, &words)?;
+                }
+            }
+        }
+        write_rest(out, given_up.len() - listed.len(), self.palette)
     }
 
     /// A command is never cut short.

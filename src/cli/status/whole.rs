@@ -1,7 +1,7 @@
 //! What concerns the whole hub.
 
 use engine::Engine;
-use plan::status::{Approvals, Drain, Frozen};
+use plan::status::{Approvals, Drain, Frozen, Readiness};
 use serde::Serialize;
 
 use crate::cli::source::Loaded;
@@ -19,6 +19,7 @@ pub struct Whole {
     pub freeze: Frozen,
     pub awaiting_approval: Approvals,
     pub drains: Vec<Drain>,
+    pub readiness: Readiness,
 }
 
 #[derive(Serialize)]
@@ -57,6 +58,7 @@ impl Whole {
             freeze: Frozen::of(&settings.engine.freeze, *now),
             awaiting_approval,
             drains: Drain::all(engine.cache()),
+            readiness: Readiness::of(engine),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use api::{Kind, LabelSelector};
+use api::{COPY_NAMESPACE_LABEL, COPY_PLACEMENT_LABEL, Kind, LabelSelector, PLACEMENT_LABEL};
 use engine::Key;
 use engine::select::{Properties, Selector};
 use futures::future::join_all;
@@ -18,6 +18,7 @@ use tokio::time::sleep;
 
 use super::mirror::{Bare, Changed, Mirror, keys};
 use super::runner;
+use super::write_order::prefix;
 use crate::controller::kinds::collection;
 use crate::hub::{Client, Collection, Failure, dynamic_api, find, patch_at, resource, resource_of};
 
@@ -53,6 +54,8 @@ struct News {
 struct Refresher<'a> {
     apis: &'a kube::Client,
     set_kind: ApiResource,
+    /// If it is known, only the ApplicationSets there are refreshed, and they read other namespaces' copies.
+    namespace: Option<&'a str>,
     placements: Mirror<()>,
     sets: Mirror<Vec<Reads>>,
     decisions: Mirror<Labels>,
@@ -60,14 +63,16 @@ struct Refresher<'a> {
 }
 
 /// `updates` names each placement whose update is written whole.
-pub async fn run(hub: &Client, apis: &kube::Client, updates: impl Stream<Item = Key> + Send) {
+pub async fn run(hub: &Client, apis: &kube::Client, namespace: Option<&str>, updates: impl Stream<Item = Key> + Send) {
     let set_kind = resource("argoproj.io/v1alpha1", "ApplicationSet");
     let (placements, placement_changes) = Mirror::new(hub, collection(Kind::Placement), |_: IgnoredAny| ());
     let (sets, set_changes) =
-        Mirror::new(hub, Collection::dynamic(&set_kind, None), |it: ApplicationSet| reads_of(&it.spec));
+        Mirror::new(hub, Collection::dynamic(&set_kind, namespace), |it: ApplicationSet| reads_of(&it.spec));
     let (decisions, decision_changes) =
-        Mirror::new(hub, collection(Kind::PlacementDecision), |it: Bare| it.metadata.labels);
-    let job = &Refresher { apis, set_kind, placements, sets, decisions, news: Mutex::default() };
+        Mirror::new(hub, Collection::dynamic(&resource_of(Kind::PlacementDecision), namespace), |it: Bare| {
+            it.metadata.labels
+        });
+    let job = &Refresher { apis, set_kind, namespace, placements, sets, decisions, news: Mutex::default() };
     let triggers = select_all([
         updates
             .inspect(|key| job.news.lock().entry(key.clone()).or_default().is_updated = true)
@@ -91,7 +96,7 @@ impl Refresher<'_> {
 
     fn remember_former(&self, decisions: &Changed<Labels>) {
         for (object, labels) in decisions.iter().filter_map(|(object, old)| Some((object, old.as_ref()?))) {
-            let placement = labels.get(api::PLACEMENT_LABEL).map(|name| Key::new(&object.namespace, name));
+            let placement = placement_of(object, labels);
             if let Some(placement) = placement.filter(|it| self.placements.has(it) || !self.placements.is_listed()) {
                 self.news.lock().entry(placement).or_default().former.insert((object.name.to_string(), labels.clone()));
             }
@@ -111,17 +116,24 @@ impl Refresher<'_> {
     }
 
     async fn refresh_readers(&self, placement: &Key, mut objects: Objects) -> Result<(), Failure> {
-        let mut sets = self.sets.starting_with(&placement.namespace, "");
+        let (Key { name, .. }, namespace) = (placement, self.namespace.unwrap_or(&placement.namespace));
+        let mut sets = self.sets.starting_with(namespace, "");
         if sets.iter().all(|(_, reads)| reads.is_empty()) {
             return Ok(());
         }
-        let seen = self.decisions.starting_with(&placement.namespace, &format!("{}-decision-", placement.name));
-        let own =
-            seen.into_iter().filter(|(_, it)| it.get(api::PLACEMENT_LABEL).is_some_and(|it| **it == *placement.name));
+        let (prefix, selector) = match &*placement.namespace {
+            own if own == namespace => (prefix(placement), format!("{PLACEMENT_LABEL}={name}")),
+            tenant => (
+                format!("{tenant}.{}", prefix(placement)),
+                format!("{COPY_NAMESPACE_LABEL}={tenant},{COPY_PLACEMENT_LABEL}={name}"),
+            ),
+        };
+        let seen = self.decisions.starting_with(namespace, &prefix);
+        let own = seen.into_iter().filter(|(key, labels)| placement_of(key, labels).as_ref() == Some(placement));
         objects.extend(own.map(|(key, labels)| (key.name.to_string(), labels)));
         // The watch may not show the update's last writes yet.
-        let decisions = dynamic_api(self.apis, &resource_of(Kind::PlacementDecision), &placement.namespace);
-        let own = ListParams::default().labels(&format!("{}={}", api::PLACEMENT_LABEL, placement.name));
+        let decisions = dynamic_api(self.apis, &resource_of(Kind::PlacementDecision), namespace);
+        let own = ListParams::default().labels(&selector);
         objects.extend(decisions.list(&own).await?.iter().map(|it| (it.name_any(), it.labels().clone())));
 
         let objects: Vec<_> =
@@ -133,11 +145,19 @@ impl Refresher<'_> {
             })
         };
         sets.retain(|(_, reads)| reads.iter().any(reads_one));
-        let (api, mut results) = (dynamic_api(self.apis, &self.set_kind, &placement.namespace), Vec::new());
+        let (api, mut results) = (dynamic_api(self.apis, &self.set_kind, namespace), Vec::new());
         for some in sets.chunks(4) {
             results.extend(join_all(some.iter().map(|(set, _)| refresh(&api, set))).await);
         }
         results.into_iter().collect()
+    }
+}
+
+/// Of a decision object, or of a copy.
+fn placement_of(object: &Key, labels: &Labels) -> Option<Key> {
+    match labels.get(PLACEMENT_LABEL) {
+        Some(name) => Some(Key::new(&object.namespace, name)),
+        None => Some(Key::new(labels.get(COPY_NAMESPACE_LABEL)?, labels.get(COPY_PLACEMENT_LABEL)?)),
     }
 }
 

@@ -1,18 +1,21 @@
 //! The side jobs. Each has its own watches and writes, runs only while the engine leads, and never makes it wait.
 
 mod argo_cd;
+mod copies;
 mod importer;
 mod mirror;
 mod monitor;
 mod runner;
 mod twins;
 mod untimed_taints;
+mod write_order;
 
-use std::future::pending;
+use std::future::{pending, ready};
 
 use engine::{Event, Key, Settings};
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::future::OptionFuture;
+use futures::stream::{self, StreamExt};
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -68,11 +71,16 @@ impl SideJobs {
         // Each request ends before another process can lead.
         let fence = fence.clone();
         let apis = &hub.for_apis(move || fence.limit(REQUEST_LIMIT));
-        let profiles = self.cluster_profiles.as_deref();
+        let (profiles, argocd) = (self.cluster_profiles.as_deref(), settings.argocd_namespace.as_deref());
+        // Argo CD sees the update of a placement in another namespace only once that is copied.
+        let updates = updates.filter(|key| ready(argocd.is_none_or(|namespace| *key.namespace == *namespace)));
+        let (copied, copies_written) = unbounded();
+        let (updates, copied) = (stream::select(updates, copies_written), self.refresh_argocd.then_some(copied));
         tokio::join!(
             OptionFuture::from(self.sig_placement_decision.then(|| twins::run(hub, apis, settings.clone(), profiles))),
             OptionFuture::from(profiles.map(|namespace| importer::run(hub, apis, namespace))),
-            OptionFuture::from(self.refresh_argocd.then(|| argo_cd::run(hub, apis, updates))),
+            OptionFuture::from(self.refresh_argocd.then(|| argo_cd::run(hub, apis, argocd, updates))),
+            OptionFuture::from(argocd.map(|namespace| copies::run(hub, apis, settings.clone(), namespace, copied))),
             OptionFuture::from(self.monitor_clusters.then(|| monitor::run(hub, apis))),
             pending::<()>(),
         );

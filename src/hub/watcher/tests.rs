@@ -89,7 +89,7 @@ fn serve(script: impl Into<VecDeque<Reply>>, log: &Log, more: stream::AbortHandl
 }
 
 fn nodes() -> Collection {
-    Collection { path: "/api/v1/nodes".into(), field_selector: None }
+    Collection { path: "/api/v1/nodes".into(), field_selector: None, label_selector: None }
 }
 
 /// Compares the requests and the changes reported, up to the first request that the script has no reply for.

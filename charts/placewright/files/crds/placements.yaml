@@ -253,6 +253,11 @@ spec:
                   unbound, tainted `NoSelect`, without a required score or preempted goes at once,
                   whatever this says. A Placewright extension.
                 properties:
+                  failAfter:
+                    description: >-
+                      How long a copy may be reported as degraded before the workload moves away from
+                      that cluster, such as `10m`. Without it, or with `sticky`, that never happens.
+                    type: string
                   freeze:
                     description: >-
                       Holds edits and voluntary removals. Lost clusters are still replaced, and new
@@ -273,8 +278,13 @@ spec:
                   overlap:
                     description: >-
                       How long an old cluster stays in the decision after its replacement was added,
-                      such as `5m`. Defaults to the controller's `--overlap`, or to `0s` for a `sticky`
-                      placement.
+                      such as `5m`. With `0s` it doesn't even wait for the replacement to be ready.
+                      Defaults to the controller's `--overlap`, or to `0s` for a `sticky` placement.
+                    type: string
+                  readyWithin:
+                    description: >-
+                      How long a replacement may take to be reported ready, while the copy that it
+                      replaces is. It is then given up for the next best cluster. Defaults to `15m`.
                     type: string
                   settleFor:
                     description: >-

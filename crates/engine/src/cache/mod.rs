@@ -11,6 +11,7 @@ mod ids;
 mod ledger;
 mod names;
 mod placements;
+mod reports;
 mod scores;
 mod sets;
 mod shared;
@@ -31,6 +32,7 @@ use jiff::Timestamp;
 pub use ledger::{Allocation, Requests, Reservation, Room, Tenure};
 pub use names::list_names;
 pub use placements::{PlacementInfo, Usage};
+pub use reports::{Copies, ReportEvent, Reports, View};
 pub use scores::{Column, ScoreChange, ScoreName, ScoreSet};
 pub use sets::{Scope, Sets};
 pub use shared::Shared;
@@ -89,6 +91,7 @@ pub struct Cache {
     pub expressions: Shared<ExpressionId, String, Expression>,
     pub progress: Progress,
     pub usage: Usage,
+    pub reports: Reports,
     pub reservation: Option<Reservation>,
     pub placements: Slab<PlacementId, PlacementInfo>,
 }

@@ -32,6 +32,7 @@ pub enum Code {
     Outranked,
     Preempted,
     OverlapEnded,
+    GivenUp,
     FirstDecision,
     Replacement,
     RoomFreed,
@@ -60,6 +61,7 @@ impl Code {
         Self::Outranked,
         Self::Preempted,
         Self::OverlapEnded,
+        Self::GivenUp,
     ];
 }
 
@@ -161,6 +163,8 @@ fn removal(cx: &Context, cluster: ClusterId, cause: &Cause, generation: i64) -> 
         }
         Cause::Preempted => Why::new(Code::Preempted, "preempted"),
         Cause::Edited => edited(generation),
+        Cause::GivenUp => Why::new(Code::GivenUp, "given up: not ready within moves.readyWithin"),
+        Cause::Failing => Why::new(Code::GivenUp, "given up: degraded for moves.failAfter"),
         Cause::Drained => Why::new(Code::Drained, "drained"),
         Cause::Rebalanced => Why::new(Code::Rebalanced, "rebalanced"),
         Cause::Outranked => Why::new(Code::Outranked, "is no longer needed"),

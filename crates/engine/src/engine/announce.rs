@@ -76,7 +76,8 @@ pub fn tell_of_deletion(model: &mut Model, id: PlacementId) {
 pub fn warn(model: &mut Model, id: PlacementId, report: &Report) {
     let placement = &model.placements[id];
     let problem = report.problem.clone().filter(|_| !placement.was_misconfigured());
-    let approval = |report: &Report| report.holds.iter().find(|hold| hold.token.is_some()).map(|it| it.message.clone());
+    let approval =
+        |report: &Report| report.holds.iter().find(|hold| hold.awaits_approval()).map(|it| it.message.clone());
     let by_status = || {
         placement
             .object

@@ -12,7 +12,7 @@ use super::update::{Trigger, Update};
 use super::{allocations, announce};
 use crate::cache::{Name, PlacementId};
 use crate::layout::Layout;
-use crate::moves::{Cause, Origin, Removal, State, StoredState};
+use crate::moves::{Cause, Hold, Origin, Removal, State, StoredState};
 use crate::policy::Policy;
 use crate::publish::{Report, describe_failures, observed_layout};
 
@@ -55,7 +55,7 @@ impl Engine {
         announce::note_causes(&mut self.model, id, trigger, proposal);
         let (next, cache) = (&proposal.next, &self.model.cache);
         // An approval or a new hold is stored before a withdrawal, or a crash would have the rest judged by itself.
-        let begins_hold = next.must_be_stored && next.holds.iter().any(|hold| hold.token.is_some());
+        let begins_hold = next.must_be_stored && next.holds.iter().any(Hold::awaits_approval);
         let goes_first =
             |it: &&Removal| it.cause.is_lost() && !it.is_approved && !(begins_hold && it.cause.is_withdrawal());
         let removed = next.removed.iter().filter(goes_first).map(|it| it.cluster);
@@ -181,10 +181,7 @@ impl Engine {
         let clusters = layout.clusters().map(|name| model.cache.intern(name)).collect();
         let (key, followers) = (&model.placements[id].key, model.direct_followers(id));
         // A primary whose cluster is silent waits for its standby.
-        let names_it = |&other: &PlacementId| {
-            let other = &model.placements[other];
-            other.key.namespace == key.namespace && other.policy().named_placements().any(|(_, name)| *name == key.name)
-        };
+        let names_it = |&other: &PlacementId| model.placements[other].names(key);
         let watchers: Vec<_> = followers.chain(self.awaiting_standby.iter().copied().filter(names_it)).collect();
         let before = (!watchers.is_empty()).then(|| model.cache.placements[id].selected().to_vec());
         model.cache.set_published(id, clusters, |name| state.leaving.contains_key(name));

@@ -182,7 +182,7 @@ impl DecisionCache {
         let old = self.objects.remove(&key);
         let new = object.map(|object| {
             let placement = object.claimants().find_map(|name| model.placements.find(&key.namespace, name));
-            let entries = if placement.is_none() { object.content.entries() } else { &[] };
+            let entries = if placement.is_none() && !object.is_copy { object.content.entries() } else { &[] };
             let counted = entries.iter().map(|entry| model.cache.intern(&entry.cluster)).collect();
             let in_doubt = old.as_ref().is_some_and(|old| old.in_doubt && old.object.version == object.version);
             Stored { object, placement, counted, in_doubt }

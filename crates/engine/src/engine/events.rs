@@ -12,7 +12,7 @@ use super::scheduler::{Engine, Event};
 use super::timers::Timer;
 use super::update::Trigger;
 use super::writer::{Failure, Flight};
-use super::{allocations, changes, lost};
+use super::{allocations, changes, lost, reports};
 use crate::clock::Now;
 
 /// A placement that is held has no short cut for scores, so it looks at them together.
@@ -30,6 +30,9 @@ impl Engine {
             Event::Listing(Kind::Placement) => self.model.placements.accept_any_version(),
             Event::Listing(_) => {}
             Event::Listed { kind, objects, unreadable } => self.relist(kind, objects, unreadable),
+            Event::Reports(kind, event) => {
+                reports::apply(&mut self.model, &mut self.queue, &self.awaiting_standby, kind, event);
+            }
             Event::Replied(request, reply) => self.take_reply(request, reply),
             Event::Computed(computed) => {
                 self.cel.finish(&mut self.model, &mut self.queue, computed, |id| self.waiting.contains(id));

@@ -27,6 +27,7 @@ mod protocol;
 mod published;
 mod queue;
 mod readiness;
+mod reports;
 mod reservations;
 mod scheduler;
 mod settings;

@@ -11,10 +11,10 @@ use super::settings::Settings;
 use super::specs::Compiled;
 use super::timers::{Timer, Timers};
 use super::update::Trigger;
-use crate::cache::{Bits, Cache, ClusterId, PlacementId, PlacementInfo};
+use crate::cache::{Cache, ClusterId, PlacementId, PlacementInfo};
 use crate::clock::Now;
 use crate::moves::{self, Brake, Freeze, Situation, Wait};
-use crate::schedule::{Context, Pins, Stopwatch};
+use crate::schedule::{Context, Stopwatch};
 use crate::select::cel::Group;
 
 #[derive(Clone)]
@@ -122,11 +122,10 @@ impl Model {
     /// Comes before each turn.
     pub fn set_pins(&mut self, id: PlacementId) {
         let PlacementState { published, memory, specs, .. } = &self.placements[id];
-        let pins = moves::pins(published.state(), memory, &self.turn_context(id, &specs.applied));
-        let edit_pins = specs.edit.as_ref().map(|edit| Pins {
-            pinned: Bits::default(),
-            ..moves::pins(published.state(), memory, &self.turn_context(id, edit))
-        });
+        let (state, is_frozen) = (published.state(), self.freeze(id).is_some());
+        let pins = moves::pins(state, memory, &self.turn_context(id, &specs.applied), is_frozen);
+        let edit_pins =
+            specs.edit.as_ref().map(|edit| moves::pins_for_edit(state, memory, &self.turn_context(id, edit)));
         (self.placements[id].pins, self.placements[id].edit_pins) = (pins, edit_pins.unwrap_or_default());
     }
 
@@ -140,10 +139,15 @@ impl Model {
         self.timers.wall.set(Timer::Thaw, self.settings.freeze.next_end(self.now.wall));
     }
 
+    fn freeze(&self, id: PlacementId) -> Option<Freeze> {
+        let placement = &self.placements[id];
+        let by_setting = self.settings.freeze.of(&placement.key.namespace, self.now.wall);
+        by_setting.or(placement.policy().moves.freeze.then_some(Freeze::ByPlacement))
+    }
+
     pub fn situation<'a>(&'a self, id: PlacementId, wait: Wait, stopwatch: &'a dyn Stopwatch) -> Situation<'a> {
         let placement = &self.placements[id];
         let required = placement.active().and_then(|active| active.required);
-        let by_setting = self.settings.freeze.of(&placement.key.namespace, self.now.wall);
         Situation {
             state: placement.published.state(),
             memory: &placement.memory,
@@ -151,7 +155,7 @@ impl Model {
             binding_grace: self.settings.binding_grace,
             is_guarded: self.settings.moves.guard,
             brake: self.brake,
-            freeze: by_setting.or(placement.policy().moves.freeze.then_some(Freeze::ByPlacement)),
+            freeze: self.freeze(id),
             approval: placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION).map(String::as_str),
             rebalance: placement.pending_rebalance(),
             has_new_limits: placement.specs.has_new_limits,

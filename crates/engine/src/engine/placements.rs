@@ -130,6 +130,11 @@ impl PlacementState {
         &self.specs.applied.policy
     }
 
+    /// Whether an affinity or a tier of its applied spec names that placement.
+    pub fn names(&self, other: &Key) -> bool {
+        self.key.namespace == other.namespace && self.policy().named_placements().any(|(_, name)| *name == other.name)
+    }
+
     pub fn activate(&mut self, state: ActiveState) {
         self.phase = Phase::Active(Box::new(state));
     }

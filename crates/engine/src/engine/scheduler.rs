@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use api::Kind;
+use api::{Kind, ReportKind};
 
 use super::affinity::AffinityGraph;
 use super::cel::CelJobs;
@@ -24,7 +24,7 @@ use super::timers::Timer;
 use super::update::Urgency;
 use super::worker::{Computed, Job, Lane};
 use super::writer::Writer;
-use crate::cache::{Cache, PlacementId};
+use crate::cache::{Cache, PlacementId, ReportEvent};
 use crate::clock::Now;
 use crate::lints::Audience;
 use crate::moves::{Batches, Brake};
@@ -45,6 +45,8 @@ pub enum Event {
     Listing(Kind),
     /// That list, complete. Objects that could not be decoded keep their last readable state.
     Listed { kind: Kind, objects: Vec<Object>, unreadable: Vec<Key> },
+    /// News of the consumers' reports. An engine that is sent none takes it that there are none.
+    Reports(ReportKind, ReportEvent),
     /// The one answer that every [`Request`] must get.
     Replied(RequestId, Reply),
     /// The one result that every [`Job`] must get.

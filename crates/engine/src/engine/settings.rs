@@ -11,6 +11,8 @@ use crate::schedule::PreemptionScope;
 pub struct Settings {
     pub scheduler_name: String,
     pub claimed_only: bool,
+    /// Where Applications may report on other namespaces' placements, and where their decisions are copied to.
+    pub argocd_namespace: Option<String>,
     pub max_updates_per_minute: NonZeroU32,
     pub hub_updates_per_minute: Option<NonZeroU32>,
     pub publish_scores: bool,
@@ -40,6 +42,7 @@ impl Default for Settings {
         Self {
             scheduler_name: "placewright".into(),
             claimed_only: false,
+            argocd_namespace: None,
             max_updates_per_minute: const { NonZeroU32::new(60).unwrap() },
             hub_updates_per_minute: None,
             publish_scores: false,

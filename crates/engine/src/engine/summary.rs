@@ -11,8 +11,9 @@ use super::model::Model;
 use super::queue::SchedulingQueue;
 use super::writer::Writer;
 use crate::cache::{Name, PlacementId};
+use crate::clock::later;
 use crate::layout::Layout;
-use crate::moves::{FreezeSettings, Hold, HoldReason};
+use crate::moves::{FreezeSettings, Hold, HoldReason, given_up};
 use crate::publish::Report;
 
 pub struct PlacementSummary {
@@ -28,6 +29,12 @@ pub struct PlacementSummary {
     pub report: Option<Report>,
     /// The clusters of `layout` that are only there for an overlap, and when each goes, if that is settled.
     pub leaving: BTreeMap<Name, Option<Timestamp>>,
+    /// Those of them that also wait for their replacements to be ready.
+    pub awaiting_readiness: BTreeSet<Name>,
+    /// When the newest of those replacements has had its time.
+    pub ready_by: Option<Timestamp>,
+    /// The clusters that it has given up, and until when.
+    pub given_up: BTreeMap<Name, Timestamp>,
     /// Why the decision is not what it would choose, once it has been evaluated.
     pub holds: Vec<Hold>,
     /// The clusters that it would add but for those.
@@ -36,7 +43,7 @@ pub struct PlacementSummary {
 
 impl PlacementSummary {
     pub(super) fn of(model: &Model, decisions: &DecisionCache, id: PlacementId) -> Self {
-        let placement = &model.placements[id];
+        let (placement, state) = (&model.placements[id], model.placements[id].published.state());
         let mut objects = decisions.of(&placement.key, id);
         objects.sort_by_key(|object| object.order());
         Self {
@@ -45,7 +52,10 @@ impl PlacementSummary {
             objects: objects.iter().map(|object| object.name.clone()).collect(),
             wanted: placement.specs.latest().policy.number,
             report: placement.report().cloned(),
-            leaving: placement.published.state().leaving.clone(),
+            leaving: state.leaving.clone(),
+            awaiting_readiness: state.leaving.keys().filter(|name| state.awaits_readiness_for(name)).cloned().collect(),
+            ready_by: state.last_awaited().map(|time| later(time, placement.policy().moves.ready_within)),
+            given_up: given_up(state, model.now.wall).map(|(name, end)| (name.clone(), end)).collect(),
             holds: placement.holds().collect(),
             deferred: placement.active().map(|active| active.deferred.clone()).unwrap_or_default(),
         }
@@ -74,6 +84,9 @@ pub struct Gauges {
     /// Placements, by [`HoldReason`].
     pub holds: [usize; HoldReason::ALL.len()],
     pub leaving: usize,
+    /// Clusters, once for each placement that has given one up.
+    pub given_up: usize,
+    pub reports: usize,
     /// Placements that wait to be evaluated or to be written.
     pub queue_depth: usize,
     pub outage_brake: bool,
@@ -87,6 +100,7 @@ impl Gauges {
     pub(super) fn of(model: &Model, queue: &SchedulingQueue, limits: &RateLimits, writer: &Writer) -> Self {
         let mut gauges =
             Self { outage_brake: model.brake.is_some(), preemptions: model.preemptions, ..Self::default() };
+        gauges.reports = model.cache.reports.count();
         gauges.freeze.clone_from(&model.settings.freeze);
         for (id, placement) in model.placements.iter().filter(|(_, placement)| placement.is_ours()) {
             gauges.placements += 1;
@@ -96,6 +110,7 @@ impl Gauges {
             let reasons: BTreeSet<_> = placement.holds().map(|hold| hold.reason).collect();
             reasons.into_iter().for_each(|reason| gauges.holds[reason as usize] += 1);
             gauges.leaving += placement.published.state().leaving.len();
+            gauges.given_up += given_up(placement.published.state(), model.now.wall).count();
             gauges.held += usize::from(limits.holds_update(id));
             gauges.queue_depth += usize::from(model.leading && (queue.has_work(id) || writer.is_writing(model, id)));
         }

@@ -118,7 +118,7 @@ impl Engine {
         }
         if proposal.trigger.is_some_and(|trigger| Some(trigger.kind()) == held) {
             proposal.trigger = None;
-            proposal.next.show_overlap_of(self.model.placements[id].published.state());
+            proposal.next.show_published_moves();
         }
         match held.zip(proposal.last_evaluation.as_mut()) {
             Some((UpdateKind::Score, last)) => last.hold_scores(),
@@ -184,7 +184,7 @@ impl Engine {
             }
             Progress::Written(update) => {
                 let published = &self.model.placements[id].published;
-                let awaits_its_time = published.state().leaving.values().any(Option::is_none);
+                let awaits_its_time = published.state().lacks_a_time();
                 let mut changes = Changes::default();
                 if update.wrote && !(update.trigger.may_be_state_only() && update.before == *published.layout()) {
                     self.limits.note_update(id, self.model.now.monotonic);

@@ -22,7 +22,7 @@ impl SelectionBoundary {
             return None;
         }
         // Some filters pass a cluster only because it is published. Its leaving may then change everyone's scores.
-        let lenient = |cluster| filters::in_use(cx.policy).any(|filter| filter.favours_published(cx, cluster));
+        let lenient = |cluster| filters::in_use(cx).any(|filter| filter.favours_published(cx, cluster));
         let mut dropped =
             cx.placement().published.iter().filter(|cluster| choice.selected.binary_search(cluster).is_err());
         if dropped.any(|&cluster| eligible.contains(cluster) && lenient(cluster)) {

@@ -97,7 +97,7 @@ fn spare(schedule: &Schedule, selected: &[ClusterId], drained: &Bits) -> Bits {
     let capacity = |cluster| schedule.capacity.of(outputs, cluster);
     let mut left: u64 = selected.iter().copied().map(capacity).sum();
     let mut line: Vec<_> = selected.iter().copied().filter(|&cluster| drained.contains(cluster)).collect();
-    line.sort_by_key(|&it| (!cx.placement().is_leaving(it), !cx.pins.drained.contains(it), cx.cache.name(it)));
+    line.sort_by_key(|&it| (!cx.placement().is_leaving(it), cx.cache.name(it)));
     let can_go = |&cluster: &ClusterId| {
         let fits = left - capacity(cluster) >= replicas.total.into();
         left -= if fits { capacity(cluster) } else { 0 };

@@ -4,9 +4,9 @@ use super::cause::{eviction, is_lost, mismatch, withdrawal};
 use super::guard::{self, Case};
 use super::hold::{Hold, names};
 use super::removal::Silence;
-use super::room;
 use super::situation::{Schedule, Situation, Wanted};
 use super::state::{GuardRule, HeldEdit, Origin, State};
+use super::{readiness, room};
 use crate::cache::{Bits, ClusterId};
 use crate::schedule::filters::predicates;
 use crate::schedule::{Nomination, Outcome};
@@ -17,6 +17,8 @@ pub(super) struct Judgement {
     /// The clusters that the edit removes now.
     pub removed: Bits,
     pub is_approved: bool,
+    /// It would begin a move, and the reports are not current.
+    pub awaits_reports: bool,
     /// If a freeze holds the edit: the clusters that it would remove.
     pub frozen: Option<Bits>,
     /// The guard's, and that of a lack of room.
@@ -73,13 +75,17 @@ pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
     let awaited = rule.filter(|_| !is_approved);
 
     let is_outdated = removed.iter().any(|cluster| predicates::is_outdated(cx, cluster));
-    let may_proceed = awaited.is_none() && situation.freeze.is_none() && !is_outdated;
+    // A rebalance moves it off the clusters that can't take the new requests, and those may not stay meanwhile.
+    let must_move = cx.placement().selected().iter().any(|&cluster| room::misfits(cx, cluster));
+    let awaits_reports = (!removed.is_empty() || (must_move && shortage.is_none())) && !readiness::is_known(cx);
+    let may_proceed = awaited.is_none() && situation.freeze.is_none() && !is_outdated && !awaits_reports;
     if may_proceed && shortage.is_none() {
         return Judgement { is_applied: true, removed, is_approved, ..Judgement::default() };
     }
     let approval = awaited.map(|rule| guard::hold(situation, removed_names, &rule.words()));
     let (lack, nominations) = shortage.map(|shortage| (shortage.hold, shortage.nominations)).unzip();
     Judgement {
+        awaits_reports,
         frozen: situation.freeze.map(|_| removed),
         holds: approval.into_iter().chain(lack).collect(),
         nominations: nominations.filter(|_| may_proceed).unwrap_or_else(|| room::already_cleared(cx)),

@@ -10,7 +10,7 @@ use super::removal::{Keep, Removal, Stage};
 use super::situation::Turn;
 use crate::cache::ClusterId;
 
-/// One hold for each kind of [`Keep`] that the status shows, but for the freeze's.
+/// One hold for each kind of [`Keep`] that the status shows, but for those of the freeze and of the reports.
 pub(super) fn holds(turn: &Turn, kept: &[Removal]) -> Vec<Hold> {
     let mut kinds: Vec<(Keep, Vec<ClusterId>, Option<Timestamp>)> = Vec::new();
     for (cluster, keep) in kept.iter().flat_map(|removal| removal.keeps.iter().map(|keep| (removal.cluster, *keep))) {
@@ -42,7 +42,9 @@ pub(super) fn holds(turn: &Turn, kept: &[Removal]) -> Vec<Hold> {
                 (HoldReason::BindingGrace, "No set that is bound to the namespace has ", ", kept by the binding grace")
             }
             Keep::Settling(_) => (HoldReason::Settling, "Keeping ", " while other clusters prove to stay better"),
-            Keep::Frozen | Keep::Gathering | Keep::Doubt | Keep::Paced | Keep::NoRoomInState => return None,
+            Keep::Frozen | Keep::UnknownReports | Keep::Gathering | Keep::Doubt | Keep::Paced | Keep::NoRoomInState => {
+                return None;
+            }
         };
         Some(Hold::new(reason, clusters, |list| format!("{before}{list}{after}")).until(until))
     };

@@ -20,12 +20,13 @@ pub enum HoldReason {
     Unreachable,
     BindingGrace,
     DrainBlocked,
+    NotReady,
     Settling,
     Overlapping,
 }
 
 impl HoldReason {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::WriteRefused,
         Self::Frozen,
         Self::TooManyRemovals,
@@ -33,6 +34,7 @@ impl HoldReason {
         Self::Unreachable,
         Self::BindingGrace,
         Self::DrainBlocked,
+        Self::NotReady,
         Self::Settling,
         Self::Overlapping,
     ];
@@ -46,6 +48,7 @@ impl HoldReason {
             Self::Unreachable => "Unreachable",
             Self::BindingGrace => "BindingGrace",
             Self::DrainBlocked => "DrainBlocked",
+            Self::NotReady => "NotReady",
             Self::Settling => "Settling",
             Self::Overlapping => "Overlapping",
         }
@@ -71,6 +74,16 @@ impl Hold {
     /// `words` is given the clusters as a list.
     pub fn new(reason: HoldReason, clusters: Vec<Name>, words: impl FnOnce(&str) -> String) -> Self {
         Self { reason, message: words(&list(&clusters)), clusters, until: None, token: None, is_sweep: false }
+    }
+
+    /// A wait for readiness has a token too, but normally ends by itself.
+    pub fn awaits_approval(&self) -> bool {
+        self.reason == HoldReason::TooManyRemovals
+    }
+
+    /// Whether it only keeps leaving clusters until their move ends.
+    pub fn is_move(&self) -> bool {
+        self.reason == HoldReason::Overlapping || (self.reason == HoldReason::NotReady && self.token.is_some())
     }
 
     /// Also ends the message with that time.

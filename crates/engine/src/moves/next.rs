@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::hold::Hold;
+use super::hold::{Hold, HoldReason};
 use super::removal::{Cause, Removal};
 use super::situation::Memory;
 use super::state::State;
@@ -45,6 +45,8 @@ pub struct Transition {
     pub nominates_for_edit: bool,
     /// In the order of their reasons.
     pub holds: Vec<Hold>,
+    /// What stands in for the holds of the leaving clusters, if a rate limit holds the whole update.
+    pub(super) holds_of_published: Vec<Hold>,
     /// The withdrawals and mismatches that wait for their batch to be judged.
     pub gathered: Vec<Entry>,
     /// The drained clusters that it would leave, once it has its turn.
@@ -52,4 +54,13 @@ pub struct Transition {
     /// When time alone next changes something, on each clock.
     pub expires: Option<Timestamp>,
     pub wakes: Option<Monotonic>,
+}
+
+impl Transition {
+    /// For an update that a rate limit holds: the status shows the moves that are published, and not the next one.
+    pub fn show_published_moves(&mut self) {
+        self.holds.retain(|hold| !matches!(hold.reason, HoldReason::NotReady | HoldReason::Overlapping));
+        self.holds.append(&mut self.holds_of_published);
+        self.holds.sort_by_key(|hold| hold.reason);
+    }
 }

@@ -1,14 +1,16 @@
-//! A cluster that is removed voluntarily stays, as leaving, until its replacement has been published for a while.
+//! A cluster that is removed voluntarily stays, as leaving, until its replacement has been published for a while
+//! and, where consumers report on it, is ready.
 
 use std::time::Duration;
 
 use super::hold::{Hold, HoldReason, round_up};
 use super::next::Transition;
+use super::readiness::{self, Waits};
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::{Turn, Wanted};
 use super::state::{ClusterList, State, fitting};
-use super::{binding_grace, cause, room};
-use crate::cache::ClusterId;
+use super::{binding_grace, cause, give_up, room};
+use crate::cache::{ClusterId, Name};
 use crate::clock::later;
 use crate::policy::Toleration;
 use crate::schedule::filters::taints;
@@ -25,7 +27,12 @@ fn has_overlap(turn: &Turn, Removal { cluster, cause, .. }: &Removal) -> bool {
     // Whether its turn in the drain has come is not stored, so that must make no difference.
     let by_drain =
         cause.is_by_ranking() && taints::is_drained(turn.cx, *cluster) && turn.cx.placement().selected().len() > 1;
-    !cause.is_lost() && turn.cx.policy.moves.overlap.map_or(by_drain, |overlap| !overlap.is_zero())
+    cause.is_move() && turn.cx.policy.moves.overlap.map_or(by_drain, |overlap| !overlap.is_zero())
+}
+
+/// Whether a move that begins now can wait for readiness.
+fn can_await_readiness(turn: &Turn) -> bool {
+    !turn.cx.policy.never_runs_twice() && readiness::is_reported(turn.cx)
 }
 
 /// Whether a leaving cluster may have to go now, or be given its time.
@@ -37,9 +44,11 @@ pub(super) fn is_due(turn: &Turn) -> bool {
 
 /// The clusters that the state has no room for stay selected, until others have left.
 pub(super) fn keep_what_has_no_room(turn: &Turn, removals: &mut [Removal]) {
+    let may_wait = !removals.is_empty() && can_await_readiness(turn);
+    let may_leave = |removal: &Removal| has_overlap(turn, removal) || (may_wait && removal.cause.is_move());
     let leaving = turn.situation.state.leaving.keys().map(|name| name.len() + ENTRY_BYTES);
     let mut bytes = turn.schedule.spec.map_or(0, |spec| spec.json().len()) + leaving.sum::<usize>();
-    for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && has_overlap(turn, removal)) {
+    for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && may_leave(removal)) {
         bytes += turn.cx.cache.name(removal.cluster).len() + ENTRY_BYTES;
         if bytes > MOST_BYTES && !room::misfits(turn.cx, removal.cluster) {
             removal.keeps.push(Keep::NoRoomInState);
@@ -51,7 +60,7 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     let (cx, situation, old) = (turn.cx, turn.situation, turn.situation.state);
     if old.leaving.is_empty() && next.removed.is_empty() {
         (next.state.replacements, next.state.former_tolerations) = Default::default();
-        return;
+        return readiness::tidy(&mut next.state, &[]);
     }
     let mut excuses = old.former_tolerations.clone();
     let dropped = wanted.applied.cx.policy.tolerations.iter().filter(|it| !cx.policy.tolerations.contains(it));
@@ -64,9 +73,15 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     let may_end =
         is_evaluated && situation.freeze.is_none() && !replacements.iter().any(|&cluster| cause::is_lost(cx, cluster));
     let is_whole = is_evaluated && situation.is_written && next.selected.iter().all(|&it| cx.is_published(it));
-    let overlap = cx.policy.moves.overlap.unwrap_or(DRAIN_OVERLAP);
     let spare = quota::most_published(cx).map_or(usize::MAX, |most| most.saturating_sub(next.selected.len()));
     let fits = |state: &State, cluster| state.leaving.len() < spare && !room::misfits(cx, cluster);
+
+    let (beginning, waiting) = beginning(turn, wanted, next);
+    readiness::note_selection(turn, next, &waiting, is_whole);
+    let waits = Waits::of(turn, &next.state, &next.selected);
+    let published_waits = Waits::of(turn, old, cx.placement().selected());
+    let is_approved = published_waits.token(old).is_some_and(|token| situation.approves(&token));
+    let approved = if is_approved { &published_waits.leaving[..] } else { &[] };
 
     next.state.leaving.clear();
     let mut leaving: Vec<_> =
@@ -74,11 +89,14 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     leaving.sort_by_key(|&&cluster| cx.cache.name(cluster));
     for &cluster in leaving {
         let name = cx.cache.name(cluster);
+        let without_overlap = if old.awaits_readiness_for(name) { Duration::ZERO } else { DRAIN_OVERLAP };
+        let overlap = cx.policy.moves.overlap.unwrap_or(without_overlap);
         let time = old.leaving.get(name).copied().flatten().or(is_whole.then(|| round_up(later(cx.now, overlap))));
         let (loss, keep) = loss(turn, wanted, cluster, &excuses).unzip();
         let loss = loss.filter(|_| keep == Some(None));
-        if loss.is_some() || !fits(&next.state, cluster) || (may_end && time.is_some_and(|it| situation.has_ended(it)))
-        {
+        let is_replaced = !waits.keeps(name) || approved.binary_search(name).is_ok();
+        let is_over = may_end && is_replaced && time.is_some_and(|it| situation.has_ended(it));
+        if loss.is_some() || !fits(&next.state, cluster) || is_over {
             next.departed.push((cluster, loss));
             continue;
         }
@@ -87,14 +105,42 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
         let ends = time.into_iter().chain(keep.flatten().as_ref().and_then(Keep::end)).chain(next.expires);
         next.expires = ends.filter(|&end| end > cx.now).min();
     }
-    // An edit is judged as sticky if either spec is.
-    let was_sticky = wanted.applied.cx.policy.sticky && cx.policy.own_overlap.is_none();
-    for removal in next.removed.iter().filter(|removal| !was_sticky && has_overlap(turn, removal)) {
-        if fits(&next.state, removal.cluster) {
-            next.state.leaving.insert(cx.cache.name(removal.cluster).clone(), None);
+    for cluster in beginning {
+        if fits(&next.state, cluster) {
+            next.state.leaving.insert(cx.cache.name(cluster).clone(), None);
         }
     }
+    readiness::tidy(&mut next.state, approved);
+    next.expires = next.expires.into_iter().chain(waits.deadline).min();
+    store_what_the_leaving_need(turn, next, &replacements, excuses);
+}
 
+/// The removed clusters that are to stay as leaving, and those of them that are to wait for readiness.
+fn beginning<'a>(turn: &'a Turn, wanted: &Wanted, next: &Transition) -> (Vec<ClusterId>, Vec<&'a Name>) {
+    let (cx, old) = (turn.cx, turn.situation.state);
+    // An edit is judged as sticky if either spec is.
+    if next.removed.is_empty() || (wanted.applied.cx.policy.sticky && cx.policy.own_overlap.is_none()) {
+        return Default::default();
+    }
+    // Where no cluster is added, no report can tell when a drain may go on.
+    let has_own_time = cx.policy.moves.overlap.is_some_and(|overlap| !overlap.is_zero());
+    // A move under way goes on waiting, although its reports have vanished.
+    let is_reported = can_await_readiness(turn) || (old.awaits_readiness() && !cx.policy.never_runs_twice());
+    let waits = is_reported && (!next.gained.is_empty() || has_own_time);
+    let staying = next.removed.iter().filter(|it| has_overlap(turn, it) || (waits && it.cause.is_move()));
+    let staying: Vec<_> = staying.map(|removal| removal.cluster).collect();
+    let waiting = staying.iter().filter(|_| waits).map(|&cluster| cx.cache.name(cluster)).collect();
+    (staying, waiting)
+}
+
+/// The replacements, and the tolerations that an edit dropped and that still cover a leaving cluster.
+fn store_what_the_leaving_need(
+    turn: &Turn,
+    next: &mut Transition,
+    replacements: &[ClusterId],
+    excuses: Vec<Toleration>,
+) {
+    let cx = turn.cx;
     let leaving = || next.state.leaving.keys().filter_map(|name| cx.cache.id(name));
     let leaving_taints: Vec<_> = leaving().flat_map(|cluster| taints::all_blocking(cx, cluster)).collect();
     let is_needed = |it: &Toleration| {
@@ -121,17 +167,14 @@ fn loss(turn: &Turn, wanted: &Wanted, cluster: ClusterId, excuses: &[Toleration]
     Some((cause, keep))
 }
 
-impl Transition {
-    /// For an update that a rate limit holds: the status shows the overlap that is published, and not the next one.
-    pub fn show_overlap_of(&mut self, published: &State) {
-        self.holds.retain(|hold| hold.reason != HoldReason::Overlapping);
-        self.holds.extend(hold(published));
-    }
-}
-
-pub(super) fn hold(state: &State) -> Option<Hold> {
+/// Why the leaving clusters of this state are still there.
+pub(super) fn holds(turn: &Turn, state: &State, selected: &[ClusterId]) -> impl Iterator<Item = Hold> + use<> {
+    let waits = Waits::of(turn, state, selected);
+    let by_time = || state.leaving.iter().filter(|(name, _)| !waits.keeps(name));
     let words = |list: &str| format!("Keeping {list} for the overlap");
-    let hold = (!state.leaving.is_empty())
-        .then(|| Hold::new(HoldReason::Overlapping, state.leaving.keys().cloned().collect(), words))?;
-    Some(hold.until(state.leaving.values().flatten().copied().min()))
+    let overlap = by_time().next().map(|_| {
+        Hold::new(HoldReason::Overlapping, by_time().map(|(name, _)| name.clone()).collect(), words)
+            .until(by_time().filter_map(|(_, time)| *time).min())
+    });
+    [waits.hold(turn, state), give_up::hold(turn.cx, state), overlap].into_iter().flatten()
 }

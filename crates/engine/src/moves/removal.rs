@@ -24,6 +24,10 @@ pub enum Cause {
     Edited,
     /// The placement that this one's affinity names has moved.
     Following(Rejection),
+    /// It was added by a move, and didn't become ready in time.
+    GivenUp,
+    /// Its copy has been degraded for `failAfter`.
+    Failing,
     Drained,
     Rebalanced,
     Outranked,
@@ -64,6 +68,8 @@ pub(super) enum Keep {
     NoReplacement,
     BindingGrace(Timestamp),
     Settling(Now),
+    /// The reports are not current, so there is no telling whether the move should wait for readiness.
+    UnknownReports,
     /// These four are routine, and the status doesn't show them.
     Gathering,
     Doubt,
@@ -83,6 +89,11 @@ impl Cause {
         matches!(self, Self::Evicted(_) | Self::Preempted | Self::Silent(_)) || self.is_withdrawal()
     }
 
+    /// Whether the cluster may stay as leaving.
+    pub(super) fn is_move(&self) -> bool {
+        !self.is_lost() && *self != Self::GivenUp
+    }
+
     pub fn is_withdrawal(&self) -> bool {
         matches!(self, Self::Deleted | Self::Unbound)
     }
@@ -93,7 +104,7 @@ impl Cause {
 
     /// Whether the cluster is still eligible, and merely gives way.
     pub fn is_by_ranking(&self) -> bool {
-        matches!(self, Self::Drained | Self::Rebalanced | Self::Outranked)
+        matches!(self, Self::Failing | Self::Drained | Self::Rebalanced | Self::Outranked)
     }
 }
 

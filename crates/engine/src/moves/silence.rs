@@ -1,5 +1,6 @@
 //! Silence removes nothing, unless something better takes its place.
 
+use super::readiness;
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::Turn;
 use crate::cache::{Bits, ClusterId};
@@ -73,10 +74,10 @@ fn replaceable(turn: &Turn, removals: &[Removal]) -> usize {
     if successors > 0 && turn.changes_tier() && removals.iter().all(is_free) { usize::MAX } else { 0 }
 }
 
-/// A primary fails over to where its standby is, and to no later tier.
+/// A primary fails over to where its standby is known to run, and to no later tier.
 fn may_succeed(cx: &Context, cluster: ClusterId) -> bool {
     let last_tier = cx.policy.preferences.iter().rposition(|tier| tier.placement.is_some());
-    !cx.is_unwell(cluster) && last_tier.is_none_or(|last| cx.tier(cluster) <= last)
+    !cx.is_unwell(cluster) && last_tier.is_none_or(|last| cx.tier(cluster) <= last && readiness::is_known(cx))
 }
 
 /// A silent cluster that only lacks a replacement doesn't stop the placement from preempting for one.

@@ -60,6 +60,15 @@ pub struct State {
     /// The clusters that were added in place of the leaving ones.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) replacements: ClusterList,
+    /// The moves whose leaving clusters wait for readiness, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) awaiting: Vec<AwaitedMove>,
+    /// How many clusters those moves are to end with. It stays when a replacement goes, until another has come.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) places: usize,
+    /// When each cluster was given up.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) given_up: BTreeMap<Name, Timestamp>,
     /// The tolerations that an edit dropped, which still cover the leaving clusters.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) former_tolerations: Vec<Toleration>,
@@ -107,6 +116,19 @@ pub(super) struct HeldEdit {
     pub rule: GuardRule,
 }
 
+/// One update. Its leaving clusters wait for the clusters that it and all later ones added.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct AwaitedMove {
+    #[serde(skip_serializing_if = "is_default")]
+    pub leaving: ClusterList,
+    #[serde(skip_serializing_if = "is_default")]
+    pub added: ClusterList,
+    /// None until the update is written whole.
+    #[serde(skip_serializing_if = "is_default")]
+    pub written: Option<Timestamp>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum GuardRule {
     NoClusterLeft,
@@ -131,8 +153,27 @@ impl State {
         self.spec.as_ref()?.requests.as_ref()
     }
 
+    pub fn awaits_readiness(&self) -> bool {
+        !self.awaiting.is_empty()
+    }
+
+    /// Whether the leaving cluster waits for its replacements to be ready, and not only for a time.
+    pub fn awaits_readiness_for(&self, cluster: &str) -> bool {
+        self.awaiting.iter().any(|awaited| awaited.leaving.contains(cluster))
+    }
+
+    /// When the newest of the moves that wait for readiness was written whole.
+    pub fn last_awaited(&self) -> Option<Timestamp> {
+        self.awaiting.last()?.written
+    }
+
+    /// Whether a wait is to begin when the update is written whole.
+    pub fn lacks_a_time(&self) -> bool {
+        self.leaving.values().any(Option::is_none) || self.awaiting.iter().any(|awaited| awaited.written.is_none())
+    }
+
     pub(super) fn has_sweep(&self) -> bool {
-        !self.swept.0.is_empty()
+        !self.swept.is_empty()
     }
 
     /// What to store before the clusters are written, so that a crash in between leaves the `going` ones their causes.
@@ -206,6 +247,20 @@ impl ClusterList {
     /// For a list that lets clusters go: it has as many of the names as fit.
     pub fn at_most<'a>(names: impl Iterator<Item = &'a Name>) -> Self {
         Self(fitting(names.cloned()).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Without the stand-in for every cluster.
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.0.iter().filter(|name| ***name != *ALL_CLUSTERS)
+    }
+
+    /// The stand-in for every cluster stays.
+    pub fn retain(&mut self, keeps: impl Fn(&Name) -> bool) {
+        self.0.retain(|name| **name == *ALL_CLUSTERS || keeps(name));
     }
 
     pub fn contains(&self, name: &str) -> bool {

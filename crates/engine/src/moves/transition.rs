@@ -9,23 +9,32 @@ use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::{Memory, Schedule, Situation, Turn, Wanted};
 use super::state::{Origin, State};
 use super::{
-    binding_grace, cause, doubt, edit, explain, following, freeze, gathering, guard, overlap, pace, settling, silence,
+    binding_grace, cause, doubt, edit, explain, following, freeze, gathering, give_up, guard, overlap, pace, readiness,
+    settling, silence,
 };
 use crate::cache::{Bits, ClusterId, Name};
 use crate::schedule::filters::taints;
 use crate::schedule::{self, Context, Nomination, Outcome, Pins};
 
 /// What ranking is to make of the published clusters. It comes before `schedule`.
-pub fn pins(state: &State, memory: &Memory, cx: &Context) -> Pins {
+pub fn pins(state: &State, memory: &Memory, cx: &Context, is_frozen: bool) -> Pins {
+    let mut pins = pins_for_edit(state, memory, cx);
+    if state.origin == Origin::BeforeHeldEdit {
+        let selected = cx.placement().selected().iter().copied();
+        pins.pinned = selected.filter(|&cluster| !cause::is_lost(cx, cluster)).collect();
+    }
+    give_up::pin(state, cx, is_frozen, &mut pins);
+    pins
+}
+
+/// An edit is bound neither by what the applied spec pins, nor by what that has given up.
+pub fn pins_for_edit(state: &State, memory: &Memory, cx: &Context) -> Pins {
     let selected = || cx.placement().selected().iter().copied();
     let mut pins = Pins { drained: drain::with_turn(memory, cx), ..Pins::default() };
     let is_short = cx.policy.is_short(selected().len()) && state.leaving.values().any(Option::is_some);
     if !state.leaving.is_empty() && (is_short || selected().any(|cluster| cause::is_lost(cx, cluster))) {
         // Prefer all published clusters, so that one loss brings back one leaving cluster.
         pins.standby = cx.placement().published.iter().copied().collect();
-    }
-    if state.origin == Origin::BeforeHeldEdit {
-        pins.pinned = selected().filter(|&cluster| !cause::is_lost(cx, cluster)).collect();
     }
     pins
 }
@@ -53,6 +62,7 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
             binding_grace::keep(turn, removal.cluster, &removal.cause),
             freeze::keep(turn, removal),
             settling::keep(turn, removal),
+            readiness::keep(turn, removal),
         ];
         removal.keeps = keeps.into_iter().flatten().collect();
     }
@@ -102,16 +112,20 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
         ..Transition::default()
     };
     guard::store_removals(turn, &next.removed, &mut next.state);
+    give_up::store(turn, &mut next);
+    next.expires = next.expires.into_iter().chain(give_up::next_change(cx, &next.state)).min();
 
-    // 6. What leaves by an overlap, and whose overlap is over?
+    // 6. What stays as leaving, and whose overlap and wait for readiness are over?
     overlap::decide(turn, wanted, &mut next);
 
     // 7. Say why it is not where it should be.
     let (drain_waits, frozen_drains) = drain.waits(turn, &kept);
     let frozen = freeze::hold(turn, &edit, &kept, frozen_drains, &next.state);
-    let others = [frozen, drain.hold(turn), settling::for_recovery(turn, &next), overlap::hold(&next.state)];
-    next.holds =
-        edit.holds.into_iter().chain(explain::holds(turn, &kept)).chain(others.into_iter().flatten()).collect();
+    let unknown = readiness::hold_for_unknown_reports(turn, &kept, edit.awaits_reports);
+    let others = [frozen, drain.hold(turn), settling::for_recovery(turn, &next), unknown].into_iter().flatten();
+    let of_moves = overlap::holds(turn, &next.state, &next.selected);
+    next.holds = edit.holds.into_iter().chain(explain::holds(turn, &kept)).chain(of_moves).chain(others).collect();
+    next.holds_of_published = overlap::holds(turn, situation.state, had).collect();
     next.holds.sort_by_key(|hold| hold.reason);
     let watches = !drain_waits.is_empty() || !situation.state.leaving.is_empty() || settling::awaits_recovery(turn);
     next.is_plain = pinned.is_none() && next.holds.is_empty() && *cx.pins == Pins::default() && !watches;
@@ -125,10 +139,12 @@ fn next_state(turn: &Turn, wanted: &Wanted, edit: &Judgement, removals: &[Remova
     gathering::store(turn, removals, &mut state);
     binding_grace::store(turn, removals, &mut state);
     following::store(turn, removals, &mut state);
-    if turn.schedule.outcome.is_some() && turn.situation.freeze.is_none() {
+    let awaits_reports = removals.iter().any(|removal| removal.keeps.contains(&Keep::UnknownReports));
+    if turn.schedule.outcome.is_some() && turn.situation.freeze.is_none() && !awaits_reports {
         state.rebalanced = turn.situation.rebalance.map(Into::into).or(state.rebalanced);
         state.is_recutting = false;
     }
+    give_up::forgive(turn.situation.state, &mut state);
     state
 }
 
@@ -169,6 +185,10 @@ fn find_removals(state: &State, wanted: &Wanted, schedule: &Schedule, edited: &B
             Cause::Silent(silence.rejection.clone())
         } else if schedule.outcome.is_none() {
             return None;
+        } else if cx.pins.given_up.clusters.contains(cluster) {
+            Cause::GivenUp
+        } else if cx.pins.given_up.failing.contains(cluster) {
+            Cause::Failing
         } else if cx.pins.drained.contains(cluster) {
             Cause::Drained
         } else if cx.rebalance {

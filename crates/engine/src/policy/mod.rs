@@ -20,7 +20,8 @@ pub use tenants::{Limits, Tenants};
 pub use toleration::Toleration;
 
 use crate::cache::{
-    Amounts, Cache, ClusterId, ColumnId, DomainsId, ExpressionId, Name, PlacementId, Requests, SelectorId,
+    Amounts, Cache, ClusterId, ColumnId, DomainsId, ExpressionId, Name, PlacementId, PlacementInfo, Requests,
+    SelectorId,
 };
 use crate::select::Property;
 
@@ -41,7 +42,7 @@ impl Match {
 #[derive(Clone, Debug)]
 pub struct Tier {
     pub selector: Match,
-    /// The placement whose published clusters it is limited to.
+    /// The placement to whose published clusters it is limited, and if that has reports, to its ready ones.
     pub placement: Option<Name>,
     pub min_clusters: usize,
 }
@@ -49,9 +50,14 @@ pub struct Tier {
 impl Tier {
     /// `id` is the placement that has the tier.
     pub fn holds_for(&self, cache: &Cache, id: PlacementId, cluster: ClusterId) -> bool {
-        let publishes =
-            |name| cache.sibling(id, name).is_some_and(|other| other.selected().binary_search(&cluster).is_ok());
-        self.selector.holds_for(cache, cluster) && self.placement.as_ref().is_none_or(publishes)
+        let runs_here = |other: &PlacementInfo| {
+            other.selected().binary_search(&cluster).is_ok() && {
+                let copies = cache.copies(other);
+                !copies.has_consumers() || copies.is_ready(cluster)
+            }
+        };
+        self.selector.holds_for(cache, cluster)
+            && self.placement.as_ref().is_none_or(|name| cache.sibling(id, name).is_some_and(runs_here))
     }
 }
 
@@ -151,6 +157,11 @@ impl Policy {
         self.spread.into_iter().for_each(|constraint| cache.domains.release(constraint.domains, placement));
         self.columns.into_iter().for_each(|id| cache.columns.release(id, placement));
         self.expressions.into_iter().for_each(|used| cache.expressions.release(used.id, placement));
+    }
+
+    /// Whether an old cluster goes in the update that adds the new one, whatever is reported.
+    pub fn never_runs_twice(&self) -> bool {
+        self.own_overlap.map_or(self.sticky, |overlap| overlap.is_zero())
     }
 
     pub fn writes_scores(&self) -> bool {

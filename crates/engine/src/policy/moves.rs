@@ -40,12 +40,14 @@ impl fmt::Display for MaxRemovals {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Moves {
-    /// With None, only a drain overlaps. With zero, the placement never runs twice.
+    /// With None, only a drain overlaps by the clock.
     pub overlap: Option<Duration>,
     pub settle_for: Duration,
     pub max_removals: MaxRemovals,
     pub freeze: bool,
     pub guard: bool,
+    pub ready_within: Duration,
+    pub fail_after: Option<Duration>,
 }
 
 impl Default for Moves {
@@ -56,6 +58,8 @@ impl Default for Moves {
             max_removals: MaxRemovals::Unlimited,
             freeze: false,
             guard: true,
+            ready_within: Duration::from_secs(15 * 60),
+            fail_after: None,
         }
     }
 }
@@ -66,6 +70,11 @@ impl Moves {
         let duration = |field: &str, text: &Option<String>| {
             let duration = text.as_deref().map(api::parse_duration).transpose();
             duration.map_err(|error| FieldError::new(format!("spec.moves.{field}"), error.to_string()))
+        };
+        // Elsewhere in Kubernetes 0s means no limit. Here it would give up every cluster at once.
+        let positive = |field: &str, text: &Option<String>| match duration(field, text)? {
+            Some(Duration::ZERO) => Err(FieldError::new(format!("spec.moves.{field}"), "must be more than 0s")),
+            other => Ok(other),
         };
         let max_removals = match &wire.max_removals {
             None => Ok(flags.max_removals),
@@ -80,6 +89,8 @@ impl Moves {
             max_removals: max_removals.map_err(|problem| FieldError::new("spec.moves.maxRemovals", problem))?,
             freeze: wire.freeze == Some(true),
             guard: wire.guard.unwrap_or(flags.guard),
+            ready_within: positive("readyWithin", &wire.ready_within)?.unwrap_or(flags.ready_within),
+            fail_after: positive("failAfter", &wire.fail_after)?,
         })
     }
 }

@@ -97,6 +97,8 @@ pub fn describe_rejection(cx: &Context, rejection: &Rejection, count: usize) -> 
             let by = term.domain.as_ref().map(|property| format!(" by the {property}")).unwrap_or_default();
             format!("{is} not {} {}{by}", if term.together { "with" } else { "away from" }, term.placement)
         }
+        Rejection::GivenUp => format!("{} given up", verb("was", "were")),
+        Rejection::NotTried => format!("{is} not tried, as three were given up"),
         Rejection::KeyTaken { key } => format!("{has} the key {key} taken"),
         Rejection::Lacks { resource } => {
             format!("{lacks} free {resource} (others leave less than {})", request(resource))

@@ -59,11 +59,14 @@ pub struct Observed {
     pub owners: Vec<OwnerReference>,
     pub content: Content,
     pub journal: Journal,
+    /// It is a copy for Argo CD, and so is no placement's and counts for nothing.
+    pub is_copy: bool,
 }
 
 impl Observed {
     /// Shares the cache's copy of each cluster name that it knows.
     pub fn new(wire: api::PlacementDecision, cache: &Cache) -> Self {
+        let is_copy = wire.original().is_some();
         let api::PlacementDecision { mut metadata, status } = wire;
         let restored = status.is_none().then(|| Journal::status(&metadata)).flatten();
         let (is_restored, status) = (restored.is_some(), status.or(restored));
@@ -103,6 +106,7 @@ impl Observed {
             uid: metadata.uid,
             version: metadata.resource_version,
             owners: metadata.owner_references,
+            is_copy,
             content,
         }
     }
@@ -119,6 +123,7 @@ impl Observed {
                 let group = owner.api_version.split('/').next();
                 [(owner.kind == Kind::Placement.name() && group == Some(api::GROUP)).then_some(&*owner.name), None]
             }
+            None if self.is_copy => [None, None],
             None => [self.content.marks.placement.as_deref(), split_object_name(&self.name).map(|(name, _)| name)],
         };
         names.into_iter().flatten()

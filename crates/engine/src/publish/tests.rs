@@ -55,6 +55,7 @@ fn under(entries: &[Entry], name: Name) -> impl Iterator<Item = (Name, Name)> {
 
 fn observed(name: Name, content: Content) -> Observed {
     Observed {
+        is_copy: false,
         journal: Journal::default(),
         name,
         uid: String::new(),

@@ -37,6 +37,29 @@ pub struct Pins {
     pub standby: Bits,
     /// They count for scores and skew, but are not picked.
     pub barred: Bits,
+    pub given_up: GivenUp,
+}
+
+/// What is to be made of the clusters on which the workload didn't start, or has failed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct GivenUp {
+    pub clusters: Bits,
+    /// The placement lacks clusters, so those come behind all others instead of being rejected.
+    pub are_last_resort: bool,
+    /// Selected clusters whose copies have been degraded for too long. They too come behind all others.
+    pub failing: Bits,
+    /// So many are given up that every unpublished cluster is rejected.
+    pub tries_no_other: bool,
+}
+
+impl Pins {
+    /// The clusters that rank behind all others.
+    pub fn ranked_last(&self) -> Bits {
+        let mut last = self.drained.clone();
+        last.add(&self.given_up.clusters);
+        last.add(&self.given_up.failing);
+        last
+    }
 }
 
 /// Everything that one placement's evaluation reads.

@@ -88,7 +88,7 @@ impl<'a> Ranking<'a> {
             }
         }
         let pins = cx.pins;
-        for (pinned, step) in [(&pins.pinned, PINNED), (&pins.drained, -UNDRAINED), (&pins.standby, STANDBY)] {
+        for (pinned, step) in [(&pins.pinned, PINNED), (&pins.ranked_last(), -UNDRAINED), (&pins.standby, STANDBY)] {
             pinned.iter().filter_map(|it| clusters.binary_search(&it).ok()).for_each(|position| base[position] += step);
         }
         Self { cx, stopwatch, clusters, base, balance: OnceCell::new(), topology: OnceCell::new() }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::forecast::Forecast;
 use crate::holds::refusal;
-use crate::words::{MOST_NAMED, describe_holds, group, with_score};
+use crate::words::{MOST_NAMED, ONCE_READY, describe_holds, group, with_score};
 use crate::world::World;
 
 #[derive(Default)]
@@ -104,7 +104,12 @@ impl Change {
         let lines = self.lines.len();
         for (name, time) in after.leaving.iter().filter(|(name, _)| !before.leaving.contains_key(*name)) {
             let time = time.map(|time| format!(", at {}", api::time::format(time))).unwrap_or_default();
-            self.lines.push((LineKind::Lost, format!("{name}, after an overlap{time}")));
+            let when = if after.awaiting_readiness.contains(name) {
+                ONCE_READY.into()
+            } else {
+                format!("after an overlap{time}")
+            };
+            self.lines.push((LineKind::Lost, format!("{name}, {when}")));
         }
         for name in after.staying().filter(|name| before.leaving.contains_key(*name)) {
             self.lines.push((LineKind::Gained, format!("{name}, which was leaving")));

@@ -128,7 +128,7 @@ impl Review {
             let is_worse = baseline.and_then(|it| shortfall(it, key)).is_none_or(|(other, _)| other < missing);
             add(ProblemKind::Unsatisfied, message, is_worse);
         }
-        for hold in after.iter().flat_map(|it| &it.holds).filter(|hold| hold.reason != HoldReason::Overlapping) {
+        for hold in after.iter().flat_map(|it| &it.holds).filter(|hold| !hold.is_move()) {
             let covers = |other: &Hold| {
                 let kept: BTreeSet<_> = other.clusters.iter().collect();
                 other.reason == hold.reason && hold.clusters.iter().all(|name| kept.contains(name))
@@ -178,7 +178,9 @@ impl Move {
             return new("PlacementDeleted", "the placement is deleted", false);
         };
         let hold = after.holds.iter().find(|hold| hold.clusters.contains(cluster)).or(after.holds.first());
-        if after.leaving.contains_key(cluster) {
+        if after.awaiting_readiness.contains(cluster) {
+            new(HoldReason::NotReady.name(), crate::words::ONCE_READY, true)
+        } else if after.leaving.contains_key(cluster) {
             new(HoldReason::Overlapping.name(), "after an overlap", true)
         } else if let Some(hold) = hold.filter(|_| is_postponed) {
             new(hold.reason.name(), &format!("once the hold {} ends", hold.reason.name()), true)

@@ -6,7 +6,7 @@ use engine::lints::{self, Audience};
 use engine::schedule::{Context, filters};
 
 use super::explanation::{Explanation, Hold, Step, Verdict, Weight};
-use super::{clusters, notes, published, shares};
+use super::{clusters, copies, notes, published, shares};
 use crate::holds::drop_settling_under_a_freeze;
 use crate::words::safe;
 
@@ -51,6 +51,7 @@ impl Explanation {
             holds: holds.iter().map(Hold::from).collect(),
             replicas: shares::replicas(inspection),
             shares: shares::describe(inspection),
+            copies: copies::describe(cx, audience),
             hints,
         }
     }
@@ -64,7 +65,7 @@ impl Explanation {
 /// Each filter that applies, and the candidates that are left after it.
 pub(super) fn sieve<'a>(inspection: &'a Inspection) -> impl Iterator<Item = (&'static str, Bits)> + 'a {
     let (cx, mut left) = (&inspection.cx, inspection.candidates.clone());
-    filters::in_use(cx.policy).map(move |filter| {
+    filters::in_use(cx).map(move |filter| {
         filter.check_all(cx, &left).values().for_each(|rejected| left.subtract(rejected));
         (filter.name(), left.clone())
     })

@@ -82,7 +82,7 @@ fn evaluated(cx: &Context, outcome: &Outcome, layout: &Layout, audience: Audienc
 fn ranked(cx: &Context, ranked: RankedCluster) -> Cluster {
     let RankedCluster { cluster: id, selected, scores, total, rule, .. } = ranked;
     let reasons =
-        [rule.and_then(|rule| by_rule(cx, rule, selected)), unwellness(cx, id), shunning(cx, id), reprieve(cx, id)];
+        [rule.and_then(|rule| by_rule(cx, id, rule, selected)), unwellness(cx, id), shunning(cx, id), reprieve(cx, id)];
     let verdict = if selected { Verdict::Selected } else { Verdict::PassedOver };
     let rank = Rank {
         scores,
@@ -93,12 +93,15 @@ fn ranked(cx: &Context, ranked: RankedCluster) -> Cluster {
     Cluster { rank: Some(rank), ..Cluster::new(cx.cache.name(id), verdict, reasons.into_iter().flatten().collect()) }
 }
 
-fn by_rule(cx: &Context, rule: Rule, selected: bool) -> Option<Reason> {
+fn by_rule(cx: &Context, id: ClusterId, rule: Rule, selected: bool) -> Option<Reason> {
     let (code, won, lost) = match rule {
         Rule::Count if cx.number != Some(0) => ("Quota", "", "is beyond the quota"),
         Rule::Count => ("Count", "", "numberOfClusters is 0"),
         Rule::Skew => ("Skew", "", "would exceed maxSkew"),
         Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),
+        Rule::Drain if cx.pins.drained.is_empty() || !(selected || cx.pins.drained.contains(id)) => {
+            ("GivenUp", "comes before a cluster on which the workload failed", "the workload didn't run there")
+        }
         Rule::Drain => ("Drain", "comes before a drained cluster", "is being drained"),
         Rule::Standby => ("Overlap", "was leaving, and replaces a lost cluster", "a leaving cluster comes first"),
         Rule::Sticky => ("Sticky", "stays: sticky", "published clusters come first"),

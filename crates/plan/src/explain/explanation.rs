@@ -6,6 +6,7 @@ use engine::moves;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::copies::CopyStatus;
 use super::shares::{Replicas, Share};
 use crate::words::safe;
 
@@ -29,6 +30,9 @@ pub struct Explanation {
     pub replicas: Option<Replicas>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shares: Vec<Share>,
+    /// For a placement that consumers report on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<CopyStatus>,
     pub published: Published,
     /// Why the decision is not, or not yet, the selection.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod clusters;
+mod copies;
 mod explanation;
 mod moment;
 mod notes;
@@ -10,6 +11,7 @@ mod rejections;
 mod shares;
 mod trace;
 
+pub use copies::CopyStatus;
 pub use explanation::*;
 pub use moment::{as_it_stands, in_its_turn};
 pub use shares::{Replicas, Share};

@@ -19,7 +19,7 @@ const EXPRESSION_BYTES: usize = 160;
 
 /// One reason for each filter that rejects the cluster. The first is the one that the status counts.
 pub fn all(cx: &Context, id: ClusterId, audience: Audience) -> Vec<Reason> {
-    let reasons = filters::in_use(cx.policy).filter_map(|filter| {
+    let reasons = filters::in_use(cx).filter_map(|filter| {
         let (message, found) = describe(cx, id, &filter.check(cx, id)?, audience)?;
         Some(Reason::new(filter.name(), message, found))
     });
@@ -47,6 +47,10 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection, audience: Audien
             (format!("lacks the {} to spread by", cx.policy.spread[*constraint].property), String::new())
         }
         Rejection::Affinity { term } => affinity(cx, id, &cx.policy.affinity[*term]),
+        Rejection::GivenUp => {
+            ("was given up, as the workload didn't run there".into(), "an edit, a rebalance or a day ends that".into())
+        }
+        Rejection::NotTried => ("is not tried, as three clusters were given up".into(), String::new()),
         Rejection::KeyTaken { key } => {
             let holders = holders(cx, id, audience, |requests| requests.keys.contains(key).then(String::new));
             (format!("needs the key {key}"), format!("held by {holders}"))

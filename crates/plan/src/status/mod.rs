@@ -7,6 +7,7 @@ mod drains;
 mod fleet;
 mod frozen;
 mod groups;
+mod readiness;
 
 pub use approvals::Approvals;
 pub use attention::{Concern, State};
@@ -15,3 +16,4 @@ pub use drains::Drain;
 pub use fleet::FleetStatus;
 pub use frozen::Frozen;
 pub use groups::{By, Group, Use};
+pub use readiness::{GivenUp, Readiness};

@@ -1,5 +1,6 @@
 //! `placewright drain`
 
+mod arrivals;
 mod outlook;
 mod progress;
 
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use api::text::{counted, some_of};
 use api::{DRAIN_TAINT, Kind, REBALANCE_ANNOTATION, parse_duration};
+use arrivals::Arrivals;
 use engine::moves::drain::{interval_at, rate};
 use engine::{Key, Object, Settings};
 use jiff::Timestamp;
@@ -37,11 +39,11 @@ const INTERRUPTED: u8 = 130;
 
 /// Move workloads off clusters, a few at a time, and keep new ones away
 ///
-/// It says what will move and what is blocked, taints the clusters, and follows the moves. The controller does the
-/// moving, so the drain goes on if this command ends. `uncordon` stops it.
+/// It says what will move and what is blocked, taints the clusters, and follows the moves until the workloads are ready
+/// elsewhere. The controller does the moving, so the drain goes on if this command ends. `uncordon` stops it.
 ///
 /// The exit code is 0 when only placements that take every cluster are left, 1 if others are or, with --dry-run,
-/// would be, 2 after an error, and 130 if it is interrupted.
+/// would be, or if a moved one doesn't become ready, 2 after an error, and 130 if it is interrupted.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -142,7 +144,11 @@ impl Drain<'_> {
         let mut progress = Progress::new(self.session, self.clusters);
         let (start, mut sticky) = (Instant::now(), StickyTurns::new());
         let (mut read_at, mut moved_at) = (start, start);
-        while outlook.moving().next().is_some() {
+        let (mut arrivals, mut rest) = (Arrivals::default(), REST);
+        arrivals.expect(&outlook);
+        while outlook.moving().next().is_some()
+            || read_at.saturating_duration_since(moved_at) < arrivals.patience(&outlook)
+        {
             let is_interrupted = runtime.block_on(async {
                 tokio::select! {
                     () = &mut interrupt => true,
@@ -161,27 +167,34 @@ impl Drain<'_> {
             }
 
             let left = placements(outlook.moving().filter(|(seat, _)| progress.is_taken(seat)));
-            if !left.is_empty() && !self.args.timeout.is_zero() && start.elapsed() >= self.args.timeout {
+            let is_waiting = !left.is_empty() || outlook.moving().next().is_none();
+            if is_waiting && !self.args.timeout.is_zero() && start.elapsed() >= self.args.timeout {
                 drop(progress);
-                let names = some_of(&left, 10);
-                say(format_args!("{} yet to move: {names}", counted(left.len(), "placement")))?;
+                if !left.is_empty() {
+                    say(format_args!("{} yet to move: {}", counted(left.len(), "placement"), some_of(&left, 10)))?;
+                }
+                outlook::list_unready(&arrivals.unready(&outlook))?;
                 outlook::list_blocked(&outlook)?;
                 return self.say_how_to_stop("Timed out").map(|()| ExitCode::FAILURE);
             }
             let has_stalled = read_at.max(moved_at).elapsed() >= STALL;
-            if has_stalled || (left.is_empty() && read_at.elapsed() >= REST) {
+            if has_stalled || ((left.is_empty() || progress.has_setback) && read_at.elapsed() >= rest) {
+                let began = Instant::now();
                 let (world, settings, now) = progress.suspend(|| self.args.acting.survey(self.session))?;
                 if let Some(cluster) = self.clusters.iter().find(|cluster| is_uncordoned(&world, cluster)) {
                     drop(progress);
                     return say(format_args!("Someone has stopped the drain of {cluster}")).map(|()| ExitCode::FAILURE);
                 }
                 outlook = look_ahead(world, &settings, now, self.clusters, self.args.include_sticky)?;
-                read_at = Instant::now();
+                arrivals.expect(&outlook);
+                // A large hub is read less often.
+                (read_at, rest, progress.has_setback) = (Instant::now(), REST.max(3 * began.elapsed()), false);
             }
         }
         drop(progress);
-        outlook::conclude(&outlook)?;
-        Ok(ExitCode::from(u8::from(outlook.has_blocked())))
+        let unready = arrivals.unready(&outlook);
+        outlook::conclude(&outlook, &unready)?;
+        Ok(ExitCode::from(u8::from(outlook.has_blocked() || !unready.is_empty())))
     }
 
     fn say_how_to_stop(&self, why: &str) -> Result<()> {

@@ -1,9 +1,12 @@
 //! What a drain will do, for people.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use api::text::{counted, some_of};
 use engine::Key;
-use plan::drain::{Fate, Outlook, placements};
+use engine::cache::Name;
+use plan::drain::{Fate, Gap, Outlook, placements};
 
 use crate::cli::output::{Palette, Tone, print, say};
 use crate::cli::table::{Overflow, Table};
@@ -19,12 +22,39 @@ pub fn announce(outlook: &Outlook, rate: f64) -> Result<()> {
             None => (Tone::Plain, key, format!("from {cluster}")),
         },
     ))?;
+    list_gaps(outlook)?;
     list_staying(outlook)?;
     list_blocked(outlook)
 }
 
-pub fn conclude(outlook: &Outlook) -> Result<()> {
-    say(if outlook.has_blocked() { "All that can move has moved." } else { "Drained." })?;
+fn list_gaps(outlook: &Outlook) -> Result<()> {
+    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+    outlook.gaps.iter().for_each(|(key, gap)| by_cause.entry(gap).or_default().push(key));
+    for (gap, keys) in by_cause {
+        let advice = match gap {
+            Gap::Unreported => "Nothing reports on them: label their Applications, or set moves.overlap.",
+            Gap::Sticky => "They are sticky: set moves.overlap on those that may run twice.",
+            Gap::NoOverlap => "They have moves.overlap: 0s; take it off those that may run twice.",
+            Gap::Quota => "Their namespaces' quotas have no room for a second copy: raise those.",
+        };
+        let names = some_of(&keys, usize::MAX);
+        say(format_args!("{} will lose the old copy before the new one runs: {names}", keys.len()))?;
+        say(format_args!("  {advice}"))?;
+    }
+    Ok(())
+}
+
+pub fn list_unready(unready: &BTreeMap<&Key, Vec<&Name>>) -> Result<()> {
+    match unready.len() {
+        0 => return Ok(()),
+        count => say(format_args!("{count} {} not ready:", if count == 1 { "is" } else { "are" }))?,
+    }
+    list(unready.iter().map(|(key, clusters)| (Tone::Bad, *key, format!("on {}", some_of(clusters, 3)))))
+}
+
+pub fn conclude(outlook: &Outlook, unready: &BTreeMap<&Key, Vec<&Name>>) -> Result<()> {
+    say(if outlook.has_blocked() || !unready.is_empty() { "All that can move has moved." } else { "Drained." })?;
+    list_unready(unready)?;
     list_staying(outlook)?;
     list_blocked(outlook)
 }

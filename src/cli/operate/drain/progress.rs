@@ -39,6 +39,8 @@ pub struct Progress {
     listing: Option<Objects>,
     /// Every seat that was ever expected to be given up, as last shown.
     shown: BTreeMap<Seat, Stage>,
+    /// A placement that was leaving has come back.
+    pub has_setback: bool,
     bar: ProgressBar,
 }
 
@@ -53,6 +55,7 @@ impl Progress {
             objects: None,
             listing: None,
             shown: BTreeMap::new(),
+            has_setback: false,
             bar: bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())),
         }
     }
@@ -112,6 +115,7 @@ impl Progress {
         let (total, mut gone, mut has_moved) = (self.shown.len(), count(&self.shown, Stage::Gone), false);
         for (seat, shown) in &mut self.shown {
             let stage = stages.get(seat).copied().unwrap_or(Stage::Gone);
+            self.has_setback |= stage < *shown;
             if std::mem::replace(shown, stage) >= stage {
                 continue;
             }

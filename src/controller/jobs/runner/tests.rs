@@ -36,7 +36,7 @@ fn mirror(lists: &[&[(&str, Value)]]) -> (Mirror<u32>, impl Stream<Item = Change
         }
         Json(lists.lock().pop_front()).into_response()
     });
-    let collection = Collection { path: "/things".into(), field_selector: None };
+    let collection = Collection { path: "/things".into(), field_selector: None, label_selector: None };
     Mirror::new(&Client::of_router(server).unwrap(), collection, |it: Thing| it.size)
 }
 

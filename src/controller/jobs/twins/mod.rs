@@ -1,7 +1,6 @@
 //! Keeps a twin in SIG-Multicluster's API for each decision object.
 
 mod object;
-mod plan;
 #[cfg(test)]
 mod tests;
 
@@ -13,11 +12,11 @@ use engine::{Key, Settings, is_ours};
 use futures::stream::{StreamExt, select_all};
 use kube::api::{ListParams, PostParams};
 use object::{MANAGER_LABEL, PLACEMENT_KEY_LABEL, Twin, TwinSet, owner, twins_of};
-use plan::{Write, plan};
 use serde_json::json;
 
 use super::mirror::{Bare, Changed, Mirror, keys};
 use super::runner;
+use super::write_order::{Write, plan, prefix};
 use crate::controller::kinds::collection;
 use crate::hub::{Client, Collection, Failure, convert, delete_at, dynamic_api, patch_at, resource};
 
@@ -128,10 +127,6 @@ async fn write(apis: &kube::Client, placement: &Key, unlabelled: TwinSet, wanted
         }
     }
     Ok(())
-}
-
-fn prefix(placement: &Key) -> String {
-    format!("{}-decision-", placement.name)
 }
 
 /// Every placement with whose [`prefix`] an object's name may start. No other placement looks at that object.

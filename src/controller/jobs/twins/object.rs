@@ -1,9 +1,11 @@
 //! SIG-Multicluster's PlacementDecision, and which ones a decision object calls for.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use api::{Kind, Metadata, OwnerReference, PlacementDecision};
 use serde::{Deserialize, Serialize};
+
+use crate::controller::jobs::write_order::{Repeat, Repeats, extra_name};
 
 pub const MANAGER_LABEL: &str = "x-k8s.io/cluster-manager";
 pub const PLACEMENT_KEY_LABEL: &str = "multicluster.x-k8s.io/placement-key";
@@ -35,22 +37,31 @@ pub struct Reference {
     pub namespace: String,
 }
 
-/// By name.
-pub type TwinSet = BTreeMap<String, Twin>;
+pub type TwinSet = Repeats<Twin>;
 
-impl Twin {
-    pub fn clusters(&self) -> impl Iterator<Item = &str> {
+impl Repeat for Twin {
+    fn clusters(&self) -> impl Iterator<Item = &str> {
         self.decisions.iter().map(|entry| entry.cluster_profile_ref.name.as_str())
     }
 
-    /// Others' labels and annotations make no difference.
-    pub fn agrees_with(&self, wanted: &Self) -> bool {
+    fn agrees_with(&self, wanted: &Self) -> bool {
         wanted.metadata.labels.iter().all(|(key, value)| self.metadata.labels.get(key) == Some(value))
             && self.metadata.owner_references == wanted.metadata.owner_references
             && self.scheduler_name == wanted.scheduler_name
             && self.decisions == wanted.decisions
     }
 
+    fn shelter(&self, next: &Self, clusters: &HashSet<&str>) -> Self {
+        let entries = self.decisions.iter().filter(|entry| clusters.contains(&*entry.cluster_profile_ref.name));
+        let mut extra = Self { decisions: entries.cloned().collect(), ..next.clone() };
+        for (key, value) in &mut extra.metadata.labels {
+            self.metadata.labels.get(key).inspect(|old| value.clone_from(old));
+        }
+        extra
+    }
+}
+
+impl Twin {
     /// The placement under whose labels consumers find it.
     pub fn labelled_for(&self) -> Option<&str> {
         let labels = &self.metadata.labels;
@@ -65,11 +76,6 @@ impl Twin {
         };
         self.labelled_for().or_else(|| Some(&self.metadata.owner_references.iter().find(is_placement)?.name))
     }
-}
-
-/// Never the name of a decision object, which ends in `-decision-<n>`.
-pub fn extra_name(twin: &str, number: usize) -> String {
-    format!("{twin}-extra-{number}")
 }
 
 pub fn owner(kind: Kind, name: &str, uid: &str) -> OwnerReference {

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::object::MOST_ENTRIES;
 use super::*;
+use crate::controller::jobs::write_order::Repeat;
 
 /// The twins of decision objects that have these clusters.
 fn twins<'a>(objects: impl IntoIterator<Item = &'a [u32]>) -> TwinSet {

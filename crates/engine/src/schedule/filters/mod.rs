@@ -1,6 +1,7 @@
 //! Filters: each says why a candidate is not eligible.
 
 pub mod affinity;
+mod given_up;
 pub mod predicates;
 pub mod room;
 pub mod scores;
@@ -21,6 +22,7 @@ const FILTERS: &[&dyn Filter] = &[
     &scores::RequireScores,
     &topology::TopologyKeys,
     &affinity::Affinity,
+    &given_up::NotGivenUp,
     &room::Room,
 ];
 
@@ -32,6 +34,8 @@ pub enum Rejection {
     NoScore { prioritizer: usize },
     NoTopologyKey { constraint: usize },
     Affinity { term: usize },
+    GivenUp,
+    NotTried,
     KeyTaken { key: Name },
     Lacks { resource: Name },
     TooSmall { resource: Name },
@@ -70,6 +74,11 @@ pub trait Filter: Sync {
 
     fn check(&self, cx: &Context, cluster: ClusterId) -> Option<Rejection>;
 
+    /// Whether it has nothing to reject in this evaluation, although it applies to the policy.
+    fn is_idle(&self, _: &Context) -> bool {
+        false
+    }
+
     fn reads(&self) -> &'static [Input] {
         &[]
     }
@@ -95,12 +104,12 @@ fn collect(clusters: &Bits, check: impl Fn(ClusterId) -> Option<Rejection>) -> R
     rejected
 }
 
-pub fn in_use(policy: &Policy) -> impl Iterator<Item = &'static dyn Filter> {
-    FILTERS.iter().copied().filter(|filter| filter.applies(policy))
+pub fn in_use(cx: &Context) -> impl Iterator<Item = &'static dyn Filter> {
+    FILTERS.iter().copied().filter(|filter| filter.applies(cx.policy) && !filter.is_idle(cx))
 }
 
 pub fn read(policy: &Policy, input: Input) -> bool {
-    in_use(policy).any(|filter| filter.reads().contains(&input))
+    FILTERS.iter().any(|filter| filter.applies(policy) && filter.reads().contains(&input))
 }
 
 /// Why a candidate doesn't match the spec, whatever its taints, its scores and its room.
@@ -111,13 +120,13 @@ pub fn mismatch(cx: &Context, cluster: ClusterId) -> Option<Rejection> {
 
 /// Why one candidate is not eligible.
 pub fn check(cx: &Context, cluster: ClusterId) -> Option<Rejection> {
-    in_use(cx.policy).find_map(|filter| filter.check(cx, cluster))
+    in_use(cx).find_map(|filter| filter.check(cx, cluster))
 }
 
 /// Parts the candidates into the eligible and the rejected.
 pub fn sift(cx: &Context, candidates: &Bits, stopwatch: &dyn Stopwatch) -> (Bits, Rejected) {
     let (mut left, mut rejected) = (candidates.clone(), Rejected::new());
-    for filter in in_use(cx.policy) {
+    for filter in in_use(cx) {
         stopwatch.time(Stage::Filter(filter.name()), &mut || {
             for (rejection, clusters) in filter.check_all(cx, &left) {
                 left.subtract(&clusters);

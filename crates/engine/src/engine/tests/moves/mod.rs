@@ -7,9 +7,11 @@ mod defaults;
 mod drain;
 mod fleet;
 mod freeze;
+mod give_up;
 mod guard;
 mod overlap;
 
+mod readiness;
 mod settling;
 mod silence;
 mod state;

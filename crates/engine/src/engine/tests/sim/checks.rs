@@ -72,7 +72,7 @@ fn keeps_waves(old: &Layout, new: &Layout) -> bool {
 }
 
 fn assert_discreet(namespace: &str, message: &str) {
-    let mut words = message.split(|c: char| !c.is_ascii_alphabetic());
+    let mut words = message.split(|c: char| !c.is_ascii_alphanumeric());
     assert!(!words.any(|word| word != namespace && SECRETS.contains(&word)), "in {namespace}: {message}");
     assert!(message.len() <= 1024);
 }
@@ -144,7 +144,11 @@ impl Sim {
                 self.trace(format_args!("  {} holds {cluster}: {:?}, {needs:?}", placement.key, hold.tenure));
             }
         }
+        let preempted: BTreeMap<_, _> = before.keys().map(|&id| (id, preempted(id))).collect();
         self.notices.extend(notices);
+        if !self.consumers.deploying.is_empty() {
+            before.iter().for_each(|(&id, old)| self.check_readiness(id, &old.published, &preempted[&id]));
+        }
         let checks_selection = self.checks_selection;
         before
             .iter()
@@ -185,8 +189,9 @@ impl Sim {
             && spec.affinity == api::Affinity::default()
         {
             let is_shed = |cluster: &str| spec.replicas.is_some() && self.seen.is_drained(cluster);
+            let may_go = |cluster: &str| is_shed(cluster) || self.may_give_up(key, &old.published, cluster);
             let gone =
-                was.difference(&is).find(|cluster| self.seen.passes(namespace, &spec, cluster) && !is_shed(cluster));
+                was.difference(&is).find(|cluster| self.seen.passes(namespace, &spec, cluster) && !may_go(cluster));
             assert_eq!(gone, None, "{key} drops a cluster that is eligible");
         }
     }

@@ -1,12 +1,15 @@
 //! The engine against a model API server, one small move at a time, with the invariants checked after each.
 
 mod checks;
+mod consumer;
 mod hub;
 mod moving;
 mod quotas;
 mod random;
+mod readiness;
 mod rest;
 mod restart;
+mod run;
 mod shares;
 mod user;
 mod view;
@@ -71,6 +74,7 @@ pub struct Sim {
     pub stalled_lanes: Vec<Lane>,
     /// Off in a scenario that uses what [`View`] can't work out, and so judges each selection itself.
     pub checks_selection: bool,
+    pub consumers: consumer::Consumers,
     settings: Settings,
     role: Role,
     watches: BTreeMap<Kind, Watch>,
@@ -80,6 +84,7 @@ pub struct Sim {
     jobs: Vec<(Lane, Job)>,
     excuses: checks::Excuses,
     moves: moving::MoveLog,
+    floors: readiness::Floors,
     traces: bool,
 }
 
@@ -99,6 +104,7 @@ impl Sim {
             stalled_kinds: Vec::new(),
             stalled_lanes: Vec::new(),
             checks_selection: true,
+            consumers: consumer::Consumers::default(),
             settings,
             role: Role::Standby,
             watches: BTreeMap::new(),
@@ -107,6 +113,7 @@ impl Sim {
             jobs: Vec::new(),
             excuses: checks::Excuses::default(),
             moves: moving::MoveLog::default(),
+            floors: readiness::Floors::default(),
             traces: std::env::var_os("PLACEWRIGHT_TRACE").is_some(),
         };
         sim.elect();
@@ -119,6 +126,9 @@ impl Sim {
         self.engine = Engine::new(self.settings.clone());
         self.flights.clear();
         self.jobs.clear();
+        if !self.consumers.on_hub.is_empty() || !self.consumers.seen.is_empty() {
+            self.lose_sight_of_reports(crate::cache::View::Listing);
+        }
         self.elect();
     }
 
@@ -152,7 +162,7 @@ impl Sim {
                     }
                     None => self.serve(index),
                 }
-            } else if !self.send() {
+            } else if !self.send() && !self.let_consumers_catch_up() {
                 return true;
             }
         }
@@ -164,6 +174,7 @@ impl Sim {
         for kind in Kind::ALL {
             while !self.stalled_kinds.contains(&kind) && self.deliver(kind) {}
         }
+        while self.deliver_report() {}
     }
 
     /// Delivers all, and stops after one evaluation. Returns whether there may be more.

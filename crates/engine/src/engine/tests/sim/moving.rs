@@ -18,7 +18,7 @@ pub struct MoveLog {
     /// By placement, the unapproved removals of clusters that fail the predicate, as this process has made or read them.
     guarded: BTreeMap<Key, BTreeMap<String, Timestamp>>,
     /// The clusters that each token was shown for.
-    tokens: BTreeMap<String, Names>,
+    pub tokens: BTreeMap<String, Names>,
     pub tally: BTreeMap<&'static str, usize>,
 }
 
@@ -49,7 +49,8 @@ impl Sim {
         };
         let (is_frozen, is_guarded) = (self.is_frozen(&key.namespace, &spec), self.settings.moves.guard);
         let is_sticky = before.sticky.is_some() || spec.sticky.is_some();
-        let overlap = self.settings.moves.overlap.filter(|_| !is_sticky).unwrap_or_default();
+        let has_overlap = !is_sticky && spec.moves.overlap.is_none();
+        let overlap = self.settings.moves.overlap.filter(|_| has_overlap).unwrap_or_default();
         let is_lost = |cluster: &str| !seen.is_candidate(&key.namespace, cluster) || seen.repels(&before, cluster);
         let (old_leaving, has_new_terms) = (&old.state().leaving, new.state().requests() != old.state().requests());
         for (cluster, time) in new.state().leaving.iter().filter_map(|(cluster, time)| Some((cluster, (*time)?))) {
@@ -63,7 +64,9 @@ impl Sim {
         for cluster in old.layout().clusters().filter(|it| !stays.contains(&***it) && !is_lost(it)) {
             let is_over = old_leaving.get(cluster).copied().flatten().is_some_and(|time| time <= now) && !is_frozen;
             let may_skip = has_new_terms || placement.policy().quota.is_some() || overlap.is_zero();
-            assert!(is_over || may_skip, "{key} leaves {cluster} without its overlap");
+            let is_given_up = !old_leaving.contains_key(cluster) && self.may_give_up(key, old, cluster);
+            assert!(is_over || may_skip || is_given_up, "{key} leaves {cluster} without its overlap");
+            *self.moves.tally.entry("given up").or_default() += usize::from(is_given_up);
             *self.moves.tally.entry("overlaps").or_default() += usize::from(is_over);
         }
         let never_waits = |spec: &api::PlacementSpec| api::PlacementSpec {

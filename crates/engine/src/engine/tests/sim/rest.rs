@@ -9,7 +9,7 @@ use serde_json::json;
 use super::view::{self, Needs, readable_spec};
 use super::{Names, Sim};
 use crate::engine::{Gauges, Key};
-use crate::moves::HoldReason::{DrainBlocked, Frozen, RequestsNotGranted, TooManyRemovals, Unreachable};
+use crate::moves::HoldReason::{DrainBlocked, Frozen, NotReady, RequestsNotGranted, TooManyRemovals, Unreachable};
 use crate::moves::{Hold, HoldReason};
 use crate::schedule::PreemptionScope;
 
@@ -67,7 +67,10 @@ impl Sim {
             let Some(spec) = applied.filter(|_| model.placements[id].specs.applied.problem().is_none()) else {
                 continue;
             };
-            assert!(view.leaving(&key).is_none() || is_held_for(&[Frozen, Unreachable]), "{key} still overlaps");
+            assert!(
+                view.leaving(&key).is_none() || is_held_for(&[Frozen, Unreachable, NotReady]),
+                "{key} still overlaps"
+            );
             let kept: Names = holds
                 .iter()
                 .filter(|it| it.reason != DrainBlocked && it.reason != RequestsNotGranted)
@@ -77,7 +80,7 @@ impl Sim {
             for cluster in view.written(&key).difference(&kept).filter(|_| view.leaving(&key).is_none()) {
                 assert!(view.passes(&key.namespace, &spec, cluster), "{key} keeps {cluster}, and no hold says so");
             }
-            if !is_held_for(&[Frozen, TooManyRemovals, Unreachable]) && !self.has_unwritten_decisions() {
+            if !is_held_for(&[Frozen, TooManyRemovals, Unreachable, NotReady]) && !self.has_unwritten_decisions() {
                 self.assert_objects(&key, &spec);
                 if self.checks_selection {
                     self.assert_selection(&key, &spec, &priorities);
@@ -99,6 +102,19 @@ impl Sim {
                 TooManyRemovals => clusters.iter().all(|cluster| view.written(key).contains(&**cluster)),
                 RequestsNotGranted => view.record(key) != Needs::of(&spec) || self.has_unwritten_decisions(),
                 DrainBlocked => clusters.iter().all(|cluster| view.is_drained(cluster)),
+                NotReady => {
+                    let selected = super::moving::selected(
+                        &self.engine.model.placements[self.engine.model.placements.id(key).unwrap()].published,
+                    );
+                    let is_short = view
+                        .applied(key)
+                        .and_then(|it| it.number_of_clusters)
+                        .is_none_or(|it| selected.len() < it as usize);
+                    is_short
+                        || selected
+                            .iter()
+                            .any(|it| !self.consumers.is_ready(key, it) || view.silent_since(it).is_some())
+                }
                 HoldReason::Overlapping => {
                     holds.len() > 1 || view.applied(key).is_none() || self.followers(key).contains(key)
                 }
@@ -261,6 +277,8 @@ impl Sim {
             && self.problem(&key.name).is_none();
         assert_eq!(satisfied.status == "True", has_all, "{key}: {satisfied:?}");
 
+        // The priority of an edit that waits is for that edit's requests alone.
+        let priority = self.followers(key).iter().map(|it| priorities[it]).fold(spec.priority.unwrap_or(0), i32::max);
         let yields = |holder: &Key| {
             let in_reach = match self.settings.preemption {
                 PreemptionScope::Off => false,
@@ -270,7 +288,7 @@ impl Sim {
             let preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
             (preempts && in_reach && selected.len() < number.unwrap_or(1))
                 && view.placement(holder).is_some_and(|it| !view::is_left_alone(it))
-                && priorities[holder] < priorities[key]
+                && priorities[holder] < priority
                 && self.settings.freeze.of(&holder.namespace, self.hub.now).is_none()
         };
         for cluster in passing.difference(&selected).filter(|_| needs.is_none() || knows_the_holders) {

@@ -57,6 +57,8 @@ impl Sim {
             seen: self.seen.clone(),
             excuses: self.excuses.clone(),
             moves: self.moves.clone(),
+            consumers: self.consumers.clone(),
+            floors: self.floors.clone(),
             ..Self::new(self.settings.clone())
         }
     }

@@ -1,0 +1,152 @@
+//! A leaving cluster of a reported placement stays until the clusters that were added in its place are ready.
+
+use api::APPROVE_ANNOTATION;
+use jiff::Timestamp;
+
+use super::guard;
+use super::hold::{Hold, HoldReason, list, names, round_up};
+use super::next::Transition;
+use super::removal::{Cause, Keep, Removal};
+use super::situation::Turn;
+use super::state::{AwaitedMove, ClusterList, State, fitting};
+use crate::cache::{ClusterId, Name, View};
+use crate::clock::later;
+use crate::schedule::Context;
+
+/// Whether a move that begins now would wait for readiness.
+pub(super) fn is_reported(cx: &Context) -> bool {
+    let copies = cx.cache.copies(cx.placement());
+    copies.has_consumers() && cx.placement().published.iter().any(|&cluster| copies.has_report(cluster))
+}
+
+pub(super) fn is_known(cx: &Context) -> bool {
+    cx.cache.reports.view() == View::Current
+}
+
+pub(super) fn keep(turn: &Turn, removal: &Removal) -> Option<Keep> {
+    let is_move = removal.cause.is_move() && removal.cause != Cause::Edited;
+    (is_move && !is_known(turn.cx)).then_some(Keep::UnknownReports)
+}
+
+/// A list that is merely under way is routine, and has no hold.
+pub(super) fn hold_for_unknown_reports(turn: &Turn, kept: &[Removal], holds_edit: bool) -> Option<Hold> {
+    let kept = kept.iter().filter(|removal| removal.keeps.contains(&Keep::UnknownReports));
+    let kept = names(turn.cx.cache, kept.map(|removal| removal.cluster));
+    let words = |_: &str| "No move begins until the controller can read Applications and ManifestWorks again".into();
+    (turn.cx.cache.reports.view() == View::Failing && (holds_edit || !kept.is_empty()))
+        .then(|| Hold::new(HoldReason::NotReady, kept, words))
+}
+
+/// Brings the awaited moves up to date with the next selection. `beginning` begin to leave now, and are to wait.
+pub(super) fn note_selection(turn: &Turn, next: &mut Transition, beginning: &[&Name], is_whole: bool) {
+    let (cx, old) = (turn.cx, turn.situation.state);
+    if !old.awaits_readiness() && beginning.is_empty() {
+        return;
+    }
+    let name = |&cluster: &ClusterId| cx.cache.name(cluster);
+    let is_selected = |name: &Name| cx.cache.id(name).is_some_and(|it| next.selected.binary_search(&it).is_ok());
+    let mut moves = old.awaiting.clone();
+    // A cluster that makes way for one that was leaving takes over that one's wait.
+    let resumed = moves.iter().position(|it| next.gained.iter().any(|cluster| it.leaving.contains(name(cluster))));
+    for awaited in &mut moves {
+        awaited.leaving.retain(|name| !is_selected(name));
+        awaited.added.retain(is_selected);
+        awaited.written = awaited.written.or(is_whole.then(|| round_up(cx.now)));
+    }
+    if !beginning.is_empty() || !next.gained.is_empty() {
+        moves.push(AwaitedMove { added: ClusterList::at_least(next.gained.iter().map(name)), ..Default::default() });
+        let position = resumed.unwrap_or(moves.len() - 1);
+        let earlier = &moves[position].leaving;
+        if *earlier != ClusterList::all() {
+            moves[position].leaving = ClusterList::at_least(earlier.names().chain(beginning.iter().copied()));
+        }
+    }
+    let was_awaited = |it: &Removal| {
+        it.cause == Cause::GivenUp || old.awaiting.iter().any(|awaited| awaited.added.contains(name(&it.cluster)))
+    };
+    let has_lost_a_successor = next.removed.iter().any(was_awaited) || cx.placement().selected().len() < old.places;
+    let keeps_places = has_lost_a_successor && next.state.spec == old.spec;
+    next.state.places = next.selected.len().max(if keeps_places { old.places } else { 0 });
+    next.state.awaiting = moves;
+}
+
+/// Forgets the clusters that have gone or are `approved`, and the moves that no cluster waits for.
+pub(super) fn tidy(state: &mut State, approved: &[Name]) {
+    let State { awaiting, leaving, .. } = state;
+    let waits = |name: &Name| leaving.contains_key(name) && approved.binary_search(name).is_err();
+    awaiting.iter_mut().for_each(|awaited| awaited.leaving.retain(waits));
+    let first = awaiting.iter().position(|awaited| !awaited.leaving.is_empty()).filter(|_| leaving.keys().any(waits));
+    awaiting.drain(..first.unwrap_or(awaiting.len()));
+    awaiting.retain(|awaited| !awaited.leaving.is_empty() || !awaited.added.is_empty());
+    // With no room for the names, every leaving cluster waits for every selected one.
+    if fitting(awaiting.iter()).count() < awaiting.len() {
+        *awaiting = vec![AwaitedMove { leaving: ClusterList::all(), added: ClusterList::all(), written: None }];
+    }
+    if awaiting.is_empty() {
+        state.places = 0;
+    }
+}
+
+/// What the leaving clusters of one state are still waiting for.
+#[derive(Default)]
+pub(super) struct Waits {
+    /// In order.
+    pub leaving: Vec<Name>,
+    unready: Vec<ClusterId>,
+    /// A replacement has gone, and no other has come.
+    lacks_successor: bool,
+    /// When a replacement is next given up, unless it has become ready.
+    pub deadline: Option<Timestamp>,
+}
+
+impl Waits {
+    pub fn of(turn: &Turn, state: &State, selected: &[ClusterId]) -> Self {
+        let (cx, mut waits) = (turn.cx, Self::default());
+        if !state.awaits_readiness() {
+            return waits;
+        }
+        let copies = cx.cache.copies(cx.placement());
+        let is_ready = |cluster| turn.situation.skips_waits || (is_known(cx) && copies.is_ready(cluster));
+        let unready: Vec<_> = selected.iter().copied().filter(|&cluster| !is_ready(cluster)).collect();
+        waits.lacks_successor = selected.len() < state.places.min(cx.number.unwrap_or(usize::MAX));
+        for awaited in state.awaiting.iter().rev() {
+            let known = waits.unready.len();
+            waits.unready.extend(unready.iter().filter(|&&it| awaited.added.contains(cx.cache.name(it))));
+            let deadline = awaited.written.map(|time| later(time, cx.policy.moves.ready_within));
+            let deadline = deadline.filter(|&time| time > cx.now && waits.unready.len() > known);
+            waits.deadline = waits.deadline.into_iter().chain(deadline).min();
+            if waits.lacks_successor || !waits.unready.is_empty() {
+                waits.leaving.extend(state.leaving.keys().filter(|name| awaited.leaving.contains(name)).cloned());
+            }
+        }
+        waits.leaving.sort_unstable();
+        waits.leaving.dedup();
+        waits
+    }
+
+    pub fn keeps(&self, cluster: &Name) -> bool {
+        self.leaving.binary_search(cluster).is_ok()
+    }
+
+    /// It has each cluster's time, so that neither the guard's approval nor an earlier move's can end this wait.
+    pub fn token(&self, state: &State) -> Option<String> {
+        let with_time = |name: &Name| Some(format!("{name} {}", state.leaving.get(name)?.as_ref()?).into());
+        let parts: Vec<Name> = self.leaving.iter().map(with_time).collect::<Option<_>>()?;
+        (!parts.is_empty()).then(|| guard::token(&parts))
+    }
+
+    pub fn hold(&self, turn: &Turn, state: &State) -> Option<Hold> {
+        let mut unready = names(turn.cx.cache, self.unready.iter().copied());
+        unready.dedup();
+        let awaited = match unready.len() {
+            _ if self.lacks_successor => "another cluster can take over".into(),
+            1 => format!("{} is ready", list(&unready)),
+            _ => format!("{} are ready", list(&unready)),
+        };
+        let token = self.token(state);
+        let approval = token.as_ref().map(|it| format!(". To stop waiting, annotate with {APPROVE_ANNOTATION}={it}"));
+        let words = |kept: &str| format!("Keeping {kept} until {awaited}{}", approval.unwrap_or_default());
+        let hold = (!self.leaving.is_empty()).then(|| Hold::new(HoldReason::NotReady, self.leaving.clone(), words))?;
+        Some(Hold { token, ..hold })
+    }
+}
