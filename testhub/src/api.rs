@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::kind::{CLUSTER, CRD, Kind, NAMESPACE, PLACEMENT, key_of, namespace_of};
+use crate::kind::{APPLICATION, CLUSTER, CRD, Kind, NAMESPACE, PLACEMENT, key_of, namespace_of};
 use crate::objects::{object, score, taint};
 use crate::{Https, Hub, PATIENCE, Reply, lock, must, wait_for};
 
@@ -118,7 +118,7 @@ impl Hub {
             self.call("POST", &kind.collection(namespace), Some(object))?
         };
         let path = kind.path(&key_of(&stored));
-        match object.get("status").filter(|_| kind != CRD) {
+        match object.get("status").filter(|_| ![CRD, APPLICATION].contains(&kind)) {
             Some(status) => {
                 self.call("PATCH", &format!("{path}/status?fieldValidation=Strict"), Some(&json!({"status": status})))
             }

@@ -12,6 +12,8 @@ pub const BINDING: Kind = Kind::new("cluster.open-cluster-management.io/v1beta2"
 pub const SCORE: Kind = Kind::new("cluster.open-cluster-management.io/v1alpha1", "AddOnPlacementScore");
 pub const PLACEMENT: Kind = Kind::new("cluster.open-cluster-management.io/v1beta1", "Placement");
 pub const DECISION: Kind = Kind::new("cluster.open-cluster-management.io/v1beta1", "PlacementDecision");
+pub const APPLICATION: Kind = Kind::new("argoproj.io/v1alpha1", "Application");
+pub const MANIFEST_WORK: Kind = Kind::new("work.open-cluster-management.io/v1", "ManifestWork");
 pub const NAMESPACE: Kind = Kind::new("v1", "Namespace");
 pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount");
 /// Events in their core form (`message`, `involvedObject`), whichever of the two APIs wrote them.

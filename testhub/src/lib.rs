@@ -5,6 +5,7 @@
 //! refuses panics at the caller's line, and the hub prints its processes' logs. [`Hub::request`] returns any reply.
 
 mod api;
+mod argo_stand_in;
 mod credentials;
 mod decisions;
 mod etcd;
@@ -27,12 +28,14 @@ mod writes;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use api::{on_threads, read_manifests};
+pub use argo_stand_in::{ArgoStandIn, BROKEN_LABEL};
 pub use decisions::{Decision, DecisionState, DecisionWatcher};
 pub use https::{Https, Reply};
 pub use hub::{Host, Hub, HubOptions, Output};
 pub use kind::Kind;
 pub use pool::{Pool, PooledHub};
 pub use port::Port;
+pub use practice::Practice;
 pub use process::{Launch, Process};
 pub use wait::{Outcome, PATIENCE, consistently, eventually, eventually_eq, wait_for};
 pub use watch::{Change, Watch};

@@ -50,6 +50,18 @@ pub fn placement(key: &str, spec: Value) -> Object {
     object(kind::PLACEMENT, key).with(json!({"spec": spec}))
 }
 
+/// An Application of Argo CD's that is in sync, and reports this health of the placement's copy on the cluster.
+pub fn application(placement: &str, cluster: &str, health: &str) -> Object {
+    let source = json!({"repoURL": "https://git.invalid/apps.git", "path": placement});
+    let target = json!({"source": source, "destination": {"name": cluster}});
+    let status = json!({"health": {"status": health}, "sync": {"status": "Synced", "comparedTo": target}});
+    object(kind::APPLICATION, &format!("{placement}-{cluster}"))
+        .label("placewright/placement", split_key(placement).1)
+        .label("placewright/cluster", cluster)
+        .with(json!({"spec": target, "status": status}))
+        .with(json!({"spec": {"project": "default"}}))
+}
+
 /// An entry of `prioritizerPolicy.configurations` for an add-on score.
 pub fn addon_prioritizer(resource: &str, score: &str, weight: i32) -> Value {
     json!({

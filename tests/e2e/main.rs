@@ -27,6 +27,7 @@ mod plan_files;
 mod plan_gate;
 mod plan_live;
 mod plan_random;
+mod readiness;
 mod recovery;
 mod restore;
 mod schedulers;

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
-use testhub::kind::{CLUSTER, CONFIG_MAP, PLACEMENT, SCORE, key_of};
-use testhub::objects::{label_predicate, object};
+use testhub::kind::{APPLICATION, CLUSTER, PLACEMENT, SCORE, key_of};
+use testhub::objects::label_predicate;
 use testhub::tools::Tool;
-use testhub::{DecisionState, DecisionWatcher, Hub, Process, read_manifests};
+use testhub::{BROKEN_LABEL, DecisionState, DecisionWatcher, Hub, Process, read_manifests};
 
 use crate::workspace;
 
@@ -18,7 +18,8 @@ const TRAINING: &str = "ml/gpu-training";
 const SCORE_OBJECT: &str = "resource-usage-score";
 const FREE_GPUS: &str = "gpuClusterAvailable";
 const FLAP_PAUSE: Duration = Duration::from_millis(150);
-const OVERLAP: Duration = Duration::from_secs(2);
+const START_TIME: Duration = Duration::from_secs(1);
+const READY_WITHIN: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,6 +44,8 @@ pub fn run(args: &Args) -> Result<()> {
     let (clusters, placements) = (hub.list(CLUSTER, "").len(), hub.list(PLACEMENT, "").len());
     println!("Applied examples/: {clusters} clusters, their scores, and {placements} placements.");
 
+    hub.install_consumer_crds()?;
+    let _stand_in = hub.start_argo_stand_in(START_TIME)?;
     let (watcher, limit) = (hub.watch_decisions(TRAINING), score_rate_limit(&hub)?);
     let started = Instant::now();
     let controller = hub.controller(&binary).elect().try_start()?;
@@ -153,23 +156,34 @@ impl Story<'_> {
 
     fn drain(&self) -> Result<()> {
         let held = self.hub.selected(TRAINING);
-        let drained = held.last().context("the decision is empty")?;
-        println!("\n4. {drained} needs an upgrade. The settings ask for an overlap of {OVERLAP:?}, with no restart.");
-        let overlap = json!({"data": {"overlap": format!("{OVERLAP:?}")}});
-        self.hub.try_create(object(CONFIG_MAP, "default/placewright-settings").with(overlap))?;
-        self.controller.wait_until("the settings apply", || {
-            self.controller.log().contains(r#""overlap":"2s""#).then_some(()).context("not yet")
+        let (drained, staying) = held.split_last().context("the decision is empty")?;
+        let ranking = self.ranking()?;
+        let [.., (broken, _), (next, _)] = &ranking[..ranking.len().min(held.len() + 2)] else { bail!("too few") };
+        println!("\n4. {drained} needs an upgrade. The next best is {broken}, where nothing starts.");
+        println!("   A stand-in for Argo CD reports on each copy, and readyWithin is cut to {READY_WITHIN:?}.");
+        self.hub.patch(CLUSTER, broken, json!({"metadata": {"labels": {BROKEN_LABEL: "true"}}}));
+        self.hub.patch(PLACEMENT, TRAINING, json!({"spec": {"moves": {"readyWithin": format!("{READY_WITHIN:?}")}}}));
+        self.controller.wait_until("the copies are healthy", || {
+            let health = |cluster| self.hub.find(APPLICATION, &format!("{TRAINING}-{cluster}")).unwrap_or_default();
+            held.iter().all(|it| health(it)["status"]["health"]["status"] == "Healthy").then_some(()).context("not yet")
         })?;
 
         println!("   $ placewright drain {drained}");
-        let (watcher, started) = (self.hub.watch_decisions(TRAINING), Instant::now());
+        let watcher = self.hub.watch_decisions(TRAINING);
         self.hub.run(self.binary, ["drain", drained], "").result()?.lines().for_each(|line| println!("   {line}"));
-        let after = self.decision_becomes(&self.best_three()?)?;
-        let both = watcher.updates().into_iter().find(|state| state.clusters().len() == held.len() + 1);
-        let both = both.context("the new cluster didn't come before the old one went")?;
-        ensure!(after.at - started >= OVERLAP, "the overlap was cut short");
-        println!("   For {} the decision had the old cluster and the new one. Now it is:", span(after.at - both.at));
-        show(&after);
+        let updates = watcher.updates();
+        let first_with = |cluster: &String| updates.iter().find(|state| state.clusters().contains(cluster));
+        let (tried, passed_over) = first_with(broken).zip(first_with(next)).context("a cluster was not tried")?;
+        let after = updates.last().filter(|it| it.clusters() == [staying, std::slice::from_ref(next)].concat());
+        let after = after.context("the move didn't end on the cluster that works")?;
+        updates[..updates.len() - 1].iter().try_for_each(|state| state.check(&held))?;
+        println!(
+            "   {broken} was given up after {}. {drained} stayed until {next} was ready, {} later:",
+            span(passed_over.at - tried.at),
+            span(after.at - passed_over.at)
+        );
+        show(after);
+        self.hub.patch(CLUSTER, broken, json!({"metadata": {"labels": {BROKEN_LABEL: null}}}));
         Ok(())
     }
 
@@ -191,8 +205,12 @@ impl Story<'_> {
         Ok(())
     }
 
-    /// The right answer, worked out here from the clusters and scores on the hub.
     fn best_three(&self) -> Result<Ranking> {
+        Ok(self.ranking()?.into_iter().take(3).collect())
+    }
+
+    /// The right answer, worked out here from the clusters and scores on the hub.
+    fn ranking(&self) -> Result<Ranking> {
         let mut ranking = Ranking::new();
         for cluster in self.hub.list(CLUSTER, "") {
             if cluster["metadata"]["labels"]["env"] == "prod" && cluster["spec"]["taints"].is_null() {
@@ -202,7 +220,6 @@ impl Story<'_> {
             }
         }
         ranking.sort_by_key(|(name, score)| (-score, name.clone()));
-        ranking.truncate(3);
         Ok(ranking)
     }
 

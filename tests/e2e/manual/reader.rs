@@ -68,19 +68,36 @@ fn catch_up(hub: &Hub, needs_record: bool) {
             return;
         }
     }
+    let is_moving = |text: &str| text.contains("Overlapping") || text.contains("NotReady");
     let is_at_rest = |placement: &Value| {
         let conditions = &placement["status"]["conditions"];
         conditions[0]["observedGeneration"] == placement["metadata"]["generation"]
-            && !conditions.to_string().contains(r#""reason":"Overlapping""#)
+            && !is_moving(&conditions.to_string())
     };
     eventually("the controller has nothing left to do", || {
         let plan = hub.run(BINARY, ["plan", "--live"], "");
-        let is_done = plan.code == Some(0) && !plan.stdout.contains("Overlapping");
+        let is_done = plan.code == Some(0) && !is_moving(&plan.stdout) && is_all_deployed(hub);
         if is_done && hub.list(PLACEMENT, "").iter().all(is_at_rest) { Ok(()) } else { Err(plan) }
     });
     if needs_record {
         eventually("the record is written", || hub.list(DECISION, "").iter().all(is_recorded));
     }
+}
+
+fn is_all_deployed(hub: &Hub) -> bool {
+    let is_original = |decision: &&Value| decision["metadata"]["labels"][format!("{GROUP}/placement")].is_string();
+    let size = |decision: &Value| decision["status"]["decisions"].as_array().map_or(0, Vec::len);
+    let applications = hub.list(APPLICATION, "");
+    let has_copies = |it: &Value| {
+        let prefix = format!("argocd/{}", key_of(it).replace('/', "."));
+        let copies = hub.list(DECISION, "argocd").into_iter().filter(|copy| key_of(copy).starts_with(&prefix));
+        let finished = copies.filter(|copy| copy["metadata"]["labels"]["placewright/placement"].is_string());
+        finished.map(|copy| size(&copy)).sum::<usize>() == hub.selected(&key_of(it)).len()
+    };
+    let placements = hub.list(PLACEMENT, "");
+    placements.iter().filter(|it| it["metadata"]["labels"]["placewright/argocd"] == "true").all(has_copies)
+        && applications.len() == hub.list(DECISION, "").iter().filter(is_original).map(size).sum::<usize>()
+        && applications.iter().all(|it| it["status"]["health"]["status"] == "Healthy")
 }
 
 pub fn is_recorded(decision: &Value) -> bool {

@@ -9,7 +9,11 @@ use crate::support::*;
 #[test]
 fn the_samples_are_current() {
     let hub = hub();
+    hub.install_consumer_crds().unwrap();
     settle(&hub, &read_manifests(&repository("examples")).unwrap());
+    for key in hub.list(PLACEMENT, "").iter().map(key_of) {
+        hub.create_all(hub.selected(&key).iter().map(|cluster| application(&key, cluster, "Healthy")));
+    }
     let names = repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let paths = names.filter(|name| name.ends_with(".md")).map(|name| format!("docs/{name}"));
     for path in paths.chain(["README.md".into()]).filter(|path| !FOLLOWED.contains(&path.as_str())) {

@@ -66,8 +66,8 @@ fn no_task_page_has_a_command_that_no_test_runs() {
     assert!(not_run.is_empty(), "no block of a task page has these: {not_run:#?}");
 }
 
-fn start_practice(hub: &Hub) -> Process {
-    hub.start_practice(BINARY, &repository("examples")).unwrap()
+fn start_practice(hub: &Hub) -> Practice {
+    hub.start_practice(BINARY, &repository("examples"), std::time::Duration::ZERO).unwrap()
 }
 
 fn a_practice_hub(page: Page) -> Followed {
@@ -125,13 +125,13 @@ fn a_hub_that_is_lost(page: Page) -> Followed {
     };
     let settings = object(CONFIG_MAP, "placewright/placewright-settings");
     hub.create(settings.with(json!({"data": {"profile": "safe"}})));
-    let controller = start_practice(&hub);
+    let practice = start_practice(&hub);
     eventually("the record", || hub.list(DECISION, "").iter().all(is_recorded));
     let before = decided();
     let mut reader = Reader::on_practice_hub(page, &hub);
     reader.follow_until("## Restore");
 
-    drop(controller);
+    drop(practice.controller);
     hub.delete(CONFIG_MAP, "placewright/placewright-settings");
     hub.delete(LEASE, "placewright/placement-lock");
     for kind in [DECISION, PLACEMENT, BINDING, SET, CLUSTER] {

@@ -5,8 +5,8 @@ use std::fs;
 use super::*;
 
 const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
-const APPLICATION_SET: Kind = Kind::new("argoproj.io/v1alpha1", "ApplicationSet");
-const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
+pub const APPLICATION_SET: Kind = Kind::new("argoproj.io/v1alpha1", "ApplicationSet");
+pub const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
 
 pub fn hub_with_argo_cd() -> PooledHub<'static> {
     let hub = hub();
@@ -97,13 +97,13 @@ fn a_failed_refresh_is_repeated_and_delays_no_decision() {
 /// What the generator and Go's templates make of the decision. Helm has the same `fromJson` as Argo CD.
 fn applications(hub: &Hub) -> Vec<Value> {
     let (set, duck) =
-        (hub.get(APPLICATION_SET, "argocd/shop"), hub.get(CONFIG_MAP, "argocd/placewright")["data"].take());
+        (hub.get(APPLICATION_SET, "argocd/shop-web"), hub.get(CONFIG_MAP, "argocd/placewright")["data"].take());
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let selector = &set["spec"]["generators"][0]["clusterDecisionResource"]["labelSelector"]["matchLabels"];
-    let (key, value) = selector.as_object().unwrap().iter().next().unwrap();
-    let (version, plural, value) = (text(&duck["apiVersion"]), text(&duck["kind"]), text(value));
+    let terms = selector.as_object().unwrap().iter().map(|(key, value)| format!("{key}={}", text(value)));
+    let (version, plural, terms) = (text(&duck["apiVersion"]), text(&duck["kind"]), Vec::from_iter(terms).join(","));
     let argo_cd = hub.https().with_token(&hub.service_account_token("argocd/argocd-applicationset-controller"));
-    let path = format!("/apis/{version}/namespaces/argocd/{plural}?labelSelector={key}={value}");
+    let path = format!("/apis/{version}/namespaces/argocd/{plural}?labelSelector={terms}");
     let list = eventually("Argo CD may read decisions", || argo_cd.get(&path)?.success()).json();
     let objects = list["items"].as_array().unwrap().iter();
     let entries = objects.flat_map(|object| object["status"][text(&duck["statusListKey"])].as_array().unwrap().clone());
@@ -124,27 +124,25 @@ fn applications(hub: &Hub) -> Vec<Value> {
     serde_saphyr::from_multiple(&hub.helm(["template".as_ref(), chart.as_os_str()]).success()).unwrap()
 }
 
-/// For a hub on which docs/argo-cd.md was followed. A share may be of millions.
+/// For a hub on which docs/argo-cd.md was followed. A share may be of millions, and a cluster may lack its region.
 pub fn assert_templates_get_their_shares(hub: &Hub) {
+    hub.patch(CLUSTER, "prod-ap-2", json!({"metadata": {"labels": {"region": null}}}));
     for (total, share) in [(30, "10"), (3_000_000, "1000000"), (2_100_000_000, "700000000")] {
-        hub.patch(PLACEMENT, "argocd/shop", json!({"spec": {"replicas": {"total": total}}}));
-        let written =
-            || json!(hub.decisions("argocd/shop")).to_string().matches(&format!(r#"replicas\":{share},"#)).count();
-        eventually_eq("the shares are written", written, 3);
+        hub.patch(PLACEMENT, "shop/web", json!({"spec": {"replicas": {"total": total}}}));
         let summary = |it: &Value| {
-            let parameters = &it["spec"]["source"]["helm"]["parameters"];
-            json!([
-                it["metadata"]["name"],
-                it["metadata"]["labels"]["wave"],
-                parameters[0]["value"],
-                parameters[1]["value"]
-            ])
+            let (labels, parameters) = (&it["metadata"]["labels"], &it["spec"]["source"]["helm"]["parameters"]);
+            assert_eq!([&labels["placewright/namespace"], &labels["placewright/placement"]], ["shop", "web"]);
+            json!([labels["placewright/cluster"], labels["wave"], parameters[0]["value"], parameters[1]["value"]])
         };
         let expected = [
-            ["shop-prod-us-2", "canary", share, "us-east"],
-            ["shop-prod-ap-1", "rest", share, "ap-south"],
-            ["shop-prod-ap-2", "rest", share, "ap-south"],
+            ["prod-us-2", "canary", share, "us-east"],
+            ["prod-ap-1", "rest", share, "ap-south"],
+            ["prod-ap-2", "rest", share, "unknown"],
         ];
-        assert_eq!(json!(Vec::from_iter(applications(hub).iter().map(summary))), json!(expected));
+        eventually_eq(
+            "the Applications",
+            || json!(Vec::from_iter(applications(hub).iter().map(summary))),
+            json!(expected),
+        );
     }
 }

@@ -1,6 +1,7 @@
 //! The controller's side jobs, each with the arguments and the rights that the chart gives it.
 
 pub mod argo_cd;
+mod argo_copies;
 mod monitor;
 mod sig_profiles;
 mod sig_twins;

@@ -105,7 +105,7 @@ impl<'a> Churn<'a> {
 }
 
 /// Without it, a panic in the work would wait for the senders for ever.
-struct StopOnDrop<'a>(&'a AtomicBool);
+pub struct StopOnDrop<'a>(pub &'a AtomicBool);
 
 impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {

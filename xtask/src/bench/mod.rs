@@ -9,6 +9,7 @@ mod floor;
 mod handover;
 mod mirror;
 mod neighbours;
+mod reports;
 mod rows;
 mod runner;
 mod scenarios;

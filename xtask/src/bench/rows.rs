@@ -45,6 +45,8 @@ pub enum Row {
     WritesPerEviction,
     PeakMemory,
     RestartMemory,
+    Reports,
+    ReportsMemory,
     Holders,
     ChurnDelivered,
 }
@@ -92,6 +94,8 @@ impl Row {
             Self::WritesPerEviction => ("Writes for each eviction under churn", Unit::Mean),
             Self::PeakMemory => ("Peak memory", Unit::Mebibytes),
             Self::RestartMemory => ("Peak memory in a restart", Unit::Mebibytes),
+            Self::Reports => ("Reports", Unit::Count),
+            Self::ReportsMemory => ("Peak memory that the reports add to a start", Unit::Mebibytes),
             Self::Holders => ("Decisions that held an evicted cluster", Unit::Count),
             Self::ChurnDelivered => ("Churn that the hub accepted", Unit::PerSecond),
         }
@@ -107,8 +111,15 @@ impl Row {
 
     /// False for ratios, and for the rows that only show that the test was the same for all.
     pub fn is_result(self) -> bool {
-        let given =
-            [Self::Lists, Self::Floor, Self::ObjectsChanged, Self::LeastWrites, Self::Holders, Self::ChurnDelivered];
+        let given = [
+            Self::Lists,
+            Self::Floor,
+            Self::ObjectsChanged,
+            Self::LeastWrites,
+            Self::Reports,
+            Self::Holders,
+            Self::ChurnDelivered,
+        ];
         !given.contains(&self) && !matches!(self.unit(), Unit::Times)
     }
 

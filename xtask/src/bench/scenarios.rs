@@ -9,7 +9,7 @@ use testhub::objects::{Object, cel_predicate, label_predicate};
 
 use super::session::Election;
 use super::trial::Trial;
-use super::{Args, bursts, handover, neighbours, steady};
+use super::{Args, bursts, handover, neighbours, reports, steady};
 
 pub const BUSY_TENANT: &str = "team-00";
 const SMALL_TENANT: &str = "team-01";
@@ -112,6 +112,14 @@ pub const ALL: &[Scenario] = &[
         name: "kubefleet",
         about: "KubeFleet's published size: each placement takes the best tenth of the clusters, under the standard churn",
         spec: |load, _, rng| (load.clusters.len() / 10, best(load.clusters.len() / 10, rng)),
+        ..USUAL
+    },
+    Scenario {
+        name: "reports",
+        about: "Each placement takes 20 clusters and has an Application for each, of which 50 change a second",
+        spec: |_, _, rng| (20, best(20, rng)),
+        with_peer: false,
+        measure: reports::run,
         ..USUAL
     },
     Scenario {
