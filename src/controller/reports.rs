@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::error::SendError;
 use tokio::sync::{mpsc, watch};
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::message::Message;
 use super::tenure::Fence;
@@ -23,6 +23,9 @@ use crate::settings::Announcement;
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(2));
 /// How often a kind that is not served, or is forbidden, is asked for again.
 const AFTER_REFUSAL: Duration = Duration::from_secs(10);
+
+/// After this long, a refusal is taken as meant, and the reports that were read are forgotten.
+const LASTING_REFUSAL: Duration = Duration::from_secs(600);
 
 /// One kind of report, and how to read its objects.
 #[derive(Clone)]
@@ -79,6 +82,7 @@ pub struct Follower {
     view: View,
     /// None until the hub has first answered.
     is_readable: Option<bool>,
+    refused_since: Option<Instant>,
     complaints: Complaints,
 }
 
@@ -99,6 +103,7 @@ impl Follower {
             announcement,
             view: View::Listing,
             is_readable: None,
+            refused_since: None,
             complaints: Complaints::default(),
         }
     }
@@ -119,7 +124,8 @@ impl Follower {
             if let Some(refusal) = refusal {
                 self.note_readable(Err(refusal));
                 self.view = View::Current;
-                self.tell(ReportEvent::Unavailable).await?;
+                let lasts = self.refused_since.get_or_insert_with(Instant::now).elapsed() >= LASTING_REFUSAL;
+                self.tell(if lasts { ReportEvent::Listed(Vec::new()) } else { ReportEvent::Unavailable }).await?;
                 // A new leader doesn't rely on an earlier refusal.
                 let term = fence.term();
                 tokio::select! {
@@ -150,6 +156,7 @@ impl Follower {
                 }
                 (Change::Listed, _) => {
                     self.note_readable(Ok(()));
+                    self.refused_since = None;
                     self.view = View::Current;
                     self.tell(ReportEvent::Listed(list.take().unwrap_or_default())).await?;
                 }

@@ -72,8 +72,11 @@ fn copies_never_lack_a_staying_cluster_and_go_with_the_label_or_the_placement() 
 
     hub.patch(PLACEMENT, WEB, json!({"metadata": {"labels": null}}));
     expect_copies(&hub, &[]);
+    eventually("the watch has caught up", || unions.lock().unwrap().last().unwrap().is_empty());
+    unions.lock().unwrap().clear();
     hub.patch(PLACEMENT, WEB, json!({"metadata": {"labels": {"placewright/argocd": "true"}}}));
     expect_copies(&hub, &["argocd/shop.web-decision-1 b", "argocd/shop.web-decision-2 c"]);
+    assert_eq!(eventually("the first copy", || unions.lock().unwrap().first().map(BTreeSet::len)), 2);
     hub.delete(PLACEMENT, WEB);
     expect_copies(&hub, &[]);
 }

@@ -62,7 +62,11 @@ fn overdue(state: &State, cx: &Context, copies: &Copies) -> Vec<ClusterId> {
     for awaited in &state.awaiting {
         is_old_copy_ready |= awaited.leaving.names().filter_map(|name| cx.cache.id(name)).any(|it| copies.is_ready(it));
         if is_old_copy_ready && awaited.written.is_some_and(|it| later(it, cx.policy.moves.ready_within) <= cx.now) {
-            let added = awaited.added.names().filter_map(|name| cx.cache.id(name));
+            let added = awaited
+                .added
+                .names()
+                .filter(|name| !awaited.started.contains(name))
+                .filter_map(|name| cx.cache.id(name));
             found.extend(added.filter(|&it| cx.is_published(it) && !copies.is_ready(it) && !is_lost(cx, it)));
         }
     }

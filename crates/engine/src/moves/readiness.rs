@@ -48,9 +48,13 @@ pub(super) fn note_selection(turn: &Turn, next: &mut Transition, beginning: &[&N
     let mut moves = old.awaiting.clone();
     // A cluster that makes way for one that was leaving takes over that one's wait.
     let resumed = moves.iter().position(|it| next.gained.iter().any(|cluster| it.leaving.contains(name(cluster))));
+    let copies = cx.cache.copies(cx.placement());
+    let is_ready = |name: &Name| is_known(cx) && cx.cache.id(name).is_some_and(|it| copies.is_ready(it));
     for awaited in &mut moves {
         awaited.leaving.retain(|name| !is_selected(name));
         awaited.added.retain(is_selected);
+        let started = awaited.added.names().filter(|name| awaited.started.contains(name) || is_ready(name));
+        awaited.started = ClusterList::at_most(started);
         awaited.written = awaited.written.or(is_whole.then(|| round_up(cx.now)));
     }
     if !beginning.is_empty() || !next.gained.is_empty() {
@@ -65,8 +69,10 @@ pub(super) fn note_selection(turn: &Turn, next: &mut Transition, beginning: &[&N
         it.cause == Cause::GivenUp || old.awaiting.iter().any(|awaited| awaited.added.contains(name(&it.cluster)))
     };
     let has_lost_a_successor = next.removed.iter().any(was_awaited) || cx.placement().selected().len() < old.places;
-    let keeps_places = has_lost_a_successor && next.state.spec == old.spec;
-    next.state.places = next.selected.len().max(if keeps_places { old.places } else { 0 });
+    // Without a number, what an edit takes out is no place to fill.
+    let dropped = next.removed.iter().filter(|it| it.cause == Cause::Edited && cx.number.is_none()).count();
+    let unfilled = has_lost_a_successor.then(|| old.places.saturating_sub(dropped).max(1));
+    next.state.places = next.selected.len().max(unfilled.unwrap_or(0));
     next.state.awaiting = moves;
 }
 
@@ -80,7 +86,7 @@ pub(super) fn tidy(state: &mut State, approved: &[Name]) {
     awaiting.retain(|awaited| !awaited.leaving.is_empty() || !awaited.added.is_empty());
     // With no room for the names, every leaving cluster waits for every selected one.
     if fitting(awaiting.iter()).count() < awaiting.len() {
-        *awaiting = vec![AwaitedMove { leaving: ClusterList::all(), added: ClusterList::all(), written: None }];
+        *awaiting = vec![AwaitedMove { leaving: ClusterList::all(), added: ClusterList::all(), ..Default::default() }];
     }
     if awaiting.is_empty() {
         state.places = 0;

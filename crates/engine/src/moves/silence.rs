@@ -1,9 +1,8 @@
 //! Silence removes nothing, unless something better takes its place.
 
-use super::readiness;
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::Turn;
-use crate::cache::{Bits, ClusterId};
+use crate::cache::{Bits, ClusterId, View};
 use crate::schedule::{Context, Nomination};
 
 impl Silence {
@@ -74,10 +73,12 @@ fn replaceable(turn: &Turn, removals: &[Removal]) -> usize {
     if successors > 0 && turn.changes_tier() && removals.iter().all(is_free) { usize::MAX } else { 0 }
 }
 
-/// A primary fails over to where its standby is known to run, and to no later tier.
+/// A primary fails over to where its standby is known to run, and to no later tier. It waits for a list of the reports
+/// that is under way, but not for one that fails.
 fn may_succeed(cx: &Context, cluster: ClusterId) -> bool {
     let last_tier = cx.policy.preferences.iter().rposition(|tier| tier.placement.is_some());
-    !cx.is_unwell(cluster) && last_tier.is_none_or(|last| cx.tier(cluster) <= last && readiness::is_known(cx))
+    !cx.is_unwell(cluster)
+        && last_tier.is_none_or(|last| cx.tier(cluster) <= last && cx.cache.reports.view() != View::Listing)
 }
 
 /// A silent cluster that only lacks a replacement doesn't stop the placement from preempting for one.

@@ -124,6 +124,9 @@ pub(super) struct AwaitedMove {
     pub leaving: ClusterList,
     #[serde(skip_serializing_if = "is_default")]
     pub added: ClusterList,
+    /// Those of `added` that have been ready. They are awaited again if they falter, but not given up.
+    #[serde(skip_serializing_if = "is_default")]
+    pub started: ClusterList,
     /// None until the update is written whole.
     #[serde(skip_serializing_if = "is_default")]
     pub written: Option<Timestamp>,

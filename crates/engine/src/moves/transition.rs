@@ -139,7 +139,8 @@ fn next_state(turn: &Turn, wanted: &Wanted, edit: &Judgement, removals: &[Remova
     gathering::store(turn, removals, &mut state);
     binding_grace::store(turn, removals, &mut state);
     following::store(turn, removals, &mut state);
-    let awaits_reports = removals.iter().any(|removal| removal.keeps.contains(&Keep::UnknownReports));
+    let awaits_reports =
+        edit.awaits_reports || removals.iter().any(|removal| removal.keeps.contains(&Keep::UnknownReports));
     if turn.schedule.outcome.is_some() && turn.situation.freeze.is_none() && !awaits_reports {
         state.rebalanced = turn.situation.rebalance.map(Into::into).or(state.rebalanced);
         state.is_recutting = false;

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::mirror::{Bare, Changed, Mirror};
 use super::runner;
-use super::write_order::{Repeats, Write, plan, prefix};
+use super::write_order::{Repeat, Repeats, Write, plan, prefix};
 use crate::controller::kinds::collection;
 use crate::hub::{Client, Collection, Failure, convert, delete_at, dynamic_api, find, patch_at, resource_of};
 
@@ -103,6 +103,15 @@ impl Copier<'_> {
         let listed: Vec<PlacementDecision> = convert(api.list(&ListParams::default().labels(&labels)).await?.items)?;
         found.retain(|_, it| it.labels.get(COPY_PLACEMENT_LABEL).is_none_or(|it| **it != **name));
         found.extend(listed.into_iter().filter_map(|it| Some((it.metadata.name.clone(), DecisionCopy::read(it)?))));
+        // Argo CD may still have the Applications of earlier copies, so the first one that it finds has every cluster.
+        let is_hidden = found.values().all(|it| it.clusters().next().is_none());
+        if let Some(first) = wanted.values().next().filter(|_| is_hidden && wanted.len() > 1) {
+            let name = format!("{namespace}.{}all", prefix(&placement));
+            let entries = wanted.values().flat_map(|it| it.entries.iter().flatten().cloned()).collect();
+            let whole = DecisionCopy { entries: Some(entries), ..first.clone() };
+            let version = put(&api, &name, found.get(&name), &whole).await?;
+            found.insert(name, DecisionCopy { version, ..whole });
+        }
         let writes = plan(&found, &wanted);
         let copied = self.copied.as_ref().filter(|_| !writes.is_empty());
         for write in writes {

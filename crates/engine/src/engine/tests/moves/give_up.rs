@@ -172,3 +172,55 @@ fn no_time_at_all_is_a_misconfiguration() {
         assert_eq!(sim.problem("web"), Some(&*format!("spec.moves.{field}: must be more than 0s")));
     }
 }
+
+#[test]
+fn an_edit_takes_nothing_from_a_placement_whose_replacement_is_gone() {
+    for edit in [json!({"moves": {"readyWithin": "1h"}}), json!({"maxUpdatesPerMinute": 7})] {
+        let spec = with(best(1), of_tier("gold"));
+        let mut sim = hub_with(2, spec.clone());
+        sim.deploy("web");
+        sim.consumers.broken.insert("c1".into());
+        sim.wait(1.0);
+        sim.label("c0", "tier", "tin");
+        after(&mut sim, 10.0, "c0 c1", "NotReady");
+        sim.taint("c1", TAINT);
+        after(&mut sim, 10.0, "c0", "NotReady");
+
+        sim.place("web", with(spec, edit));
+        after(&mut sim, 10.0, "c0", "NotReady");
+    }
+}
+
+#[test]
+fn a_replacement_that_has_run_is_not_given_up_when_it_falters() {
+    let mut sim = hub_with(2, moving(json!({"overlap": "1h"}), best(1)));
+    sim.deploy("web");
+    sim.wait(1.0);
+    sim.score("c1", 50);
+    after(&mut sim, 1200.0, "c0 c1", "Overlapping");
+
+    sim.consumers.broken.insert("c1".into());
+    sim.report("web", "c1", Some(api::Health::NotReady));
+    sim.restart();
+    after(&mut sim, 3600.0, "c0 c1", "NotReady");
+    sim.consumers.broken.clear();
+    after(&mut sim, 1.0, "c1", "");
+}
+
+#[test]
+fn new_keys_wait_for_a_rebalance_that_waits_for_the_reports() {
+    let mut sim = hub_with(2, best(1));
+    sim.place("other", with(best(1), json!({"exclusiveKeys": ["k"]})));
+    sim.wait(1.0);
+    sim.consumers.is_watch_stalled = true;
+    sim.lose_sight_of_reports(crate::cache::View::Failing);
+    sim.place("web", with(best(1), json!({"exclusiveKeys": ["k"]})));
+    sim.annotate("web", api::REBALANCE_ANNOTATION, Some("1"));
+    sim.taint("c1", TAINT);
+    after(&mut sim, 1.0, "c0", "NotReady");
+    assert!(!sim.state("web").contains("exclusiveKeys"));
+
+    sim.taint("c1", None);
+    sim.consumers.is_watch_stalled = false;
+    after(&mut sim, 1.0, "c1", "");
+}

@@ -72,7 +72,7 @@ impl Sim {
         if asks_for_fewer && has.len() < had.len() {
             // Ranking says which clusters stay, whether or not they are the ready ones.
             floor.copies = floor.copies.min(ready(&had & &has).len() + has.difference(&had).count());
-        } else if before != spec {
+        } else if before != spec && spec.number_of_clusters != before.number_of_clusters {
             floor.copies = floor.copies.min(has.len());
         }
         let approval = placement.object.metadata.annotations.get(api::APPROVE_ANNOTATION);
