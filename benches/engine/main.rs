@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, ensure};
 use api::Kind;
 use comfy_table::{Table, presets};
-use engine::layout::webster::{Claim, divide};
 use engine::offline::Store;
+use engine::schedule::webster::{Claim, divide};
 use engine::schedule::{Stage, Stopwatch};
 use engine::select::cel::STACK_BYTES;
 use engine::{Engine, Event, Key, Lane, News, Settings};
@@ -83,7 +83,7 @@ fn dividing() -> anyhow::Result<Duration> {
     let mut rng = StdRng::seed_from_u64(1);
     let claim = |_| {
         let max = if rng.random_bool(0.1) { rng.random_range(0..200_000) } else { u32::MAX };
-        Claim { weight: rng.random_range(1..1_000_000), keeps: 0, max, published: 0 }
+        Claim { weight: rng.random_range(1..1_000_000), max, ..Claim::default() }
     };
     let claims: Vec<Claim> = (0..5_000).map(claim).collect();
     let mut times = Vec::new();

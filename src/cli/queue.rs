@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use api::text::counted;
 use jiff::Timestamp;
 use plan::queue::{Entry, Queue, Quota};
 
@@ -41,6 +42,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn needs(entry: &Entry) -> String {
+    if entry.missing_clusters == 0 && entry.missing_replicas > 0 {
+        let each: Vec<_> = entry.replica_requests.iter().map(|(name, amount)| format!("{name} {amount}")).collect();
+        return format!("{} × {}", counted(entry.missing_replicas as usize, "replica"), each.join(", "));
+    }
     let resources = entry.requests.iter().map(|(name, amount)| format!("{name} {amount}"));
     let each: Vec<_> = resources.chain(entry.exclusive_keys.iter().map(|key| format!("key {key}"))).collect();
     format!("{} × {}", entry.missing_clusters.max(1), each.join(", "))

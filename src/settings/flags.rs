@@ -155,7 +155,7 @@ pub struct Decisions {
     #[arg(long, switch = true)]
     spec_annotation: bool,
 
-    /// Let placements have resourceRequests and exclusiveKeys. Only one of a hub's schedulers may [default: true for
+    /// Let placements have resourceRequests, replicas.requests and exclusiveKeys. Only one of a hub's schedulers may [default: true for
     /// the scheduler named placewright]
     #[arg(long, switch = false, default_value_if("scheduler_name", "placewright", "true"), hide_default_value = true)]
     grant_requests: bool,

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use crate::decisions::share_of;
 use crate::kind::{APPLICATION, CLUSTER, DECISION, GROUP, Kind, key_of, namespace_of};
 use crate::objects::application;
 use crate::{Change, Https, Hub, Watch};
@@ -25,16 +26,17 @@ pub struct ArgoStandIn {
 
 /// A placement's key, and a cluster.
 type Copy = (String, String);
+type Share = Option<u64>;
 type News = (Kind<'static>, Change<Value>);
 
 struct Deployer {
     https: Https,
     start_time: Duration,
     /// By decision object.
-    wanted: BTreeMap<String, Vec<Copy>>,
+    wanted: BTreeMap<String, Vec<(Copy, Share)>>,
     broken: BTreeSet<String>,
-    /// When each copy was deployed, or None once it is healthy.
-    deployed: BTreeMap<Copy, Option<Instant>>,
+    /// Each copy's share, and when that was deployed, or None once it is healthy.
+    deployed: BTreeMap<Copy, (Share, Option<Instant>)>,
 }
 
 impl Hub {
@@ -65,10 +67,10 @@ impl Deployer {
                 Err(RecvTimeoutError::Disconnected) => return,
                 first => first.into_iter().chain(news.try_iter()).for_each(|it| self.take_in(it)),
             }
-            let wanted: BTreeSet<Copy> = self.wanted.values().flatten().cloned().collect();
-            for copy in &wanted | &self.deployed.keys().cloned().collect() {
+            let wanted: BTreeMap<Copy, Share> = self.wanted.values().flatten().cloned().collect();
+            for copy in BTreeSet::from_iter(wanted.keys().chain(self.deployed.keys()).cloned()) {
                 // What fails is tried again at the next tick.
-                _ = self.advance(&copy, wanted.contains(&copy));
+                _ = self.advance(&copy, wanted.get(&copy).copied());
             }
         }
     }
@@ -92,28 +94,32 @@ impl Deployer {
         }
     }
 
-    fn advance(&mut self, copy: &Copy, is_wanted: bool) -> Result<()> {
+    fn advance(&mut self, copy: &Copy, wanted: Option<Share>) -> Result<()> {
         let has_started = |since: &Instant| since.elapsed() >= self.start_time && !self.broken.contains(&copy.1);
-        match self.deployed.get(copy) {
-            _ if !is_wanted => {
-                self.write("DELETE", copy, "")?;
-                self.deployed.remove(copy);
-            }
+        let Some(share) = wanted else {
+            self.write("DELETE", copy, None, "")?;
+            self.deployed.remove(copy);
+            return Ok(());
+        };
+        match self.deployed.get(copy).filter(|(deployed, _)| *deployed == share) {
             None => {
-                self.write("PATCH", copy, "Progressing")?;
-                self.deployed.insert(copy.clone(), Some(Instant::now()));
+                self.write("PATCH", copy, share, "Progressing")?;
+                self.deployed.insert(copy.clone(), (share, Some(Instant::now())));
             }
-            Some(Some(since)) if has_started(since) => {
-                self.write("PATCH", copy, "Healthy")?;
-                self.deployed.insert(copy.clone(), None);
+            Some((_, Some(since))) if has_started(since) => {
+                self.write("PATCH", copy, share, "Healthy")?;
+                self.deployed.insert(copy.clone(), (share, None));
             }
             Some(_) => {}
         }
         Ok(())
     }
 
-    fn write(&self, method: &str, (placement, cluster): &Copy, health: &str) -> Result<()> {
-        let object = application(placement, cluster, health).0;
+    fn write(&self, method: &str, (placement, cluster): &Copy, share: Share, health: &str) -> Result<()> {
+        let mut object = application(placement, cluster, health).0;
+        if let Some(share) = share {
+            object["metadata"]["annotations"]["placewright/replicas"] = share.to_string().into();
+        }
         let (query, body) = match method {
             "PATCH" => ("?fieldManager=argo-cd-stand-in&force=true", object.to_string()),
             _ => ("", String::new()),
@@ -125,9 +131,9 @@ impl Deployer {
     }
 }
 
-fn copies(decision: &Value) -> Vec<Copy> {
+fn copies(decision: &Value) -> Vec<(Copy, Share)> {
     let Some(name) = decision["metadata"]["labels"][format!("{GROUP}/placement")].as_str() else { return Vec::new() };
     let clusters = decision["status"]["decisions"].as_array().into_iter().flatten();
     let copy = |cluster: &str| (format!("{}/{name}", namespace_of(decision)), cluster.to_owned());
-    clusters.filter_map(|entry| entry["clusterName"].as_str()).map(copy).collect()
+    clusters.filter_map(|entry| Some((copy(entry["clusterName"].as_str()?), share_of(entry)))).collect()
 }

@@ -200,3 +200,17 @@ impl DecisionWatcher<'_> {
         }
     }
 }
+
+pub(crate) fn share_of(entry: &Value) -> Option<u64> {
+    serde_json::from_str::<Value>(entry["reason"].as_str()?).ok()?["replicas"].as_u64()
+}
+
+impl Hub {
+    /// Such as `a:10 b:5`.
+    pub fn shares(&self, placement: &str) -> String {
+        let decisions = self.decisions(placement);
+        let entries = decisions.iter().filter_map(|it| it["status"]["decisions"].as_array()).flatten();
+        let share = |entry: &Value| Some(format!("{}:{}", entry["clusterName"].as_str()?, share_of(entry)?));
+        Vec::from_iter(entries.filter_map(share)).join(" ")
+    }
+}

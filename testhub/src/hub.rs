@@ -19,8 +19,7 @@ use crate::tools::Tool;
 use crate::{Https, Launch, Port, Process, Writes, lock, must};
 
 /// API groups that no placement hub needs, and that take time to start.
-const UNUSED_APIS: &str = "autoscaling/v1=false,autoscaling/v2=false,batch/v1=false,certificates.k8s.io/v1=false,\
-    resource.k8s.io/v1=false";
+const UNUSED_APIS: &str = "batch/v1=false,certificates.k8s.io/v1=false,resource.k8s.io/v1=false";
 const CLIENT_CA: &str = "client-ca.crt";
 
 /// Where etcd and the API server run. By default that is this machine's loopback.
@@ -216,15 +215,16 @@ impl Hub {
 
     /// Starts after the CRDs, because it looks for new kinds only twice a minute.
     fn start_garbage_collector(&self) -> Result<()> {
+        self.start_controller_manager(&["--controllers=garbagecollector,namespace,clusterrole-aggregation"])
+    }
+
+    /// Runs kube-controller-manager with these flags, for as long as the hub lives.
+    pub fn start_controller_manager(&self, flags: &[&str]) -> Result<()> {
         let manager = self
             .launch("kube-controller-manager", Tool::ControllerManager.require()?)
             .kubeconfig(self.kubeconfig())
-            .args([
-                "--controllers=garbagecollector,namespace,clusterrole-aggregation",
-                "--leader-elect=false",
-                "--secure-port=0",
-            ])
-            .args(["--kube-api-qps=500", "--kube-api-burst=500"])
+            .args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=500"])
+            .args(flags)
             .try_start()?;
         lock(&self.services).push(manager);
         Ok(())

@@ -37,12 +37,12 @@ expect:
   capped:
     shares: "a:0 b:2 c:2"
     satisfied: False/NotAllReplicasScheduled
-    message: "4 of 9 replicas scheduled: no selected cluster can take more"
+    message: "4 of 9 replicas scheduled: replicas.max allows no more on a, b, c"
   zeros: {shares: "a:3 b:2 c:2"}
   short: {satisfied: False/NotAllDecisionsScheduled}
   none: {shares: "a:0 b:0 c:0", satisfied: True/AllDecisionsScheduled}
 ---
-case: on an error a cluster keeps its share or gets the minimum, with one Warning
+case: on an error a cluster keeps its share, with one Warning
 clusters: {a: {labels: {w: "3"}}, b: {labels: {w: "1"}}}
 placements:
   p: {replicas: {total: 12, weight: int(managedCluster.metadata.labels.w)}}
@@ -54,8 +54,8 @@ then:
       shares: "a:9 b:3"
       events: ['ExpressionFailed: spec.replicas.weight fails on a, where the last share stands: "many" is not an int']
 - {placements: {p: {replicas: {total: 20}}}, expect: {p: {shares: "a:9 b:11", events: []}}}
-- {clusters: {c: {}}, restart: true, expect: {p: {shares: "a:9 b:10 c:1"}}}
-- {placements: {p: {replicas: {total: 5}}}, expect: {p: {shares: "a:5 b:0 c:0"}}}
+- {clusters: {c: {}}, restart: true, expect: {p: {shares: "a:9 b:11 c:0"}}}
+- {placements: {p: {replicas: {total: 5}}}, expect: {p: {shares: "a:3 b:2 c:0"}}}
 ---
 case: values have their types, see the group, and outlast an error and a restart
 clusters: {a: {labels: {zone: x}}, b: {labels: {zone: z}}}
@@ -173,7 +173,7 @@ then:
   placements: {sticky: {annotations: {placewright/rebalance: "1"}}}
   restart: true
 - at: 900
-  expect: {fits: b c d, full: {shares: "b:3 c:2 d:2"}, overlaps: b c d, sticky: b c d, daemon: a b c d}
+  expect: {fits: b c d, full: {shares: "b:2 c:2 d:3"}, overlaps: b c d, sticky: b c d, daemon: a b c d}
 ---
 case: objects that come back without their reasons get them, also under a freeze
 clusters: {a: {}, b: {}}

@@ -36,6 +36,7 @@ fn tenants_manage_their_placements_and_a_reader_can_plan() {
         ("-n team list placementdecisions", &["admin", "edit", "view", "reader"][..]),
         ("-n team get managedclustersetbindings", &["admin", "edit", "view", "reader"]),
         ("-n team delete placements", &["admin", "edit"]),
+        ("-n team patch placements --subresource=scale", &["admin", "edit"]),
         ("-n other get placements", &["reader"]),
         ("-A list events", &["reader"]),
         ("-n placewright get leases", &["reader"]),

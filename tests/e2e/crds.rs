@@ -51,7 +51,7 @@ fn kubectl_get_shows_the_verdict_and_the_group() {
     };
     assert_eq!(
         without_age("placements"),
-        "NAME SATISFIED REASON SELECTED WANTED REPLICAS MISCONFIGURED HELD AGE web False NoIntersection 3 4"
+        "NAME SATISFIED REASON SELECTED WANTED REPLICAS MISCONFIGURED HELD CLUSTERS AGE web False NoIntersection 3 4"
     );
     assert_eq!(
         without_age("placementdecisions"),

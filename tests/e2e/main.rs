@@ -4,6 +4,7 @@
 
 mod accidents;
 mod agent;
+mod autoscaling;
 mod backup;
 mod chart;
 mod chart_guards;

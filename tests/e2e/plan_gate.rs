@@ -68,6 +68,7 @@ fn each_pull_request_gets_its_verdict_with_and_without_a_hub() {
     let deleted = "app/web -b PlacementDeleted, app/web -c PlacementDeleted";
     let renamed = format!("{deleted}, app/site +b FirstDecision, app/site +c FirstDecision");
     let all_deleted = format!("{deleted}, app/gpu -a PlacementDeleted");
+    let no_replicas = json!({"spec": {"replicas": {"total": 0}}});
     let cases = [
         ("no change", main_branch(), "", ""),
         ("a harmless label", branch(&["a"], vec![cluster("a").label("gpu", "yes").label("team", "x")]), "", ""),
@@ -81,6 +82,7 @@ fn each_pull_request_gets_its_verdict_with_and_without_a_hub() {
             renamed.as_str(),
         ),
         ("a deleted namespace", branch(&["app"], vec![west("app/new", 1)]), "emptied,removals=1", all_deleted.as_str()),
+        ("no replicas", branch(&["app/web"], vec![west("app/web", 2).with(no_replicas)]), "emptied", ""),
         ("a deleted cluster", branch(&["c"], vec![]), "unsatisfied", "app/web -c ClusterDeleted"),
         (
             "a dropped label",

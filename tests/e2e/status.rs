@@ -144,3 +144,25 @@ fn on_a_hub_it_shows_what_is_published_and_who_leads() {
     leader.wait();
     assert!(status(&[]).starts_with("No leader in default"));
 }
+
+#[test]
+fn replicas_requests_count_in_every_view() {
+    let replicas = |key, total: u32, year: u32| {
+        let created = json!({"metadata": {"creationTimestamp": format!("{year}-01-01T00:00:00Z")}});
+        placement(key, json!({"replicas": {"total": total, "requests": {"cpu": 2}}})).with(created)
+    };
+    let objects = [
+        selector_set("all", json!({})),
+        binding("ml", "all"),
+        binding("shop", "all"),
+        cluster("a").allocatable("cpu", "20"),
+        replicas("ml/beyond-quota", 5, 2020),
+        replicas("shop/beyond-room", 9, 2021),
+    ];
+    let show = |words: &str| {
+        let flags = r#"--tenants={"ml":{"quota":{"cpu":6}}}"#;
+        format!("=== {words}\n{}", from_files(&objects, &format!("{words} {flags}")).success())
+    };
+    let views = ["queue", "status --by namespace", "status --cluster a", "explain shop/beyond-room"];
+    insta::assert_snapshot!(views.map(show).concat());
+}

@@ -12,6 +12,9 @@ rules:
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [placements]
     verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [placements/scale]
+    verbs: [update, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -24,6 +27,6 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [cluster.open-cluster-management.io]
-    resources: [managedclustersetbindings, placementdecisions, placements]
+    resources: [managedclustersetbindings, placementdecisions, placements, placements/scale]
     verbs: [get, list, watch]
 {{- end }}

@@ -30,7 +30,7 @@ fn crd(kind: Kind) -> Value {
     }
     let mut subresources = json!({"status": {}});
     if kind == Kind::Placement {
-        subresources["scale"] = json!({"specReplicasPath": TOTAL_REPLICAS, "statusReplicasPath": ".status.replicas"});
+        subresources["scale"] = json!({"specReplicasPath": TOTAL_REPLICAS, "statusReplicasPath": ".status.replicas", "labelSelectorPath": ".status.selector"});
     }
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -92,6 +92,7 @@ fn columns(kind: Kind) -> Vec<Value> {
             column("Replicas", "integer", TOTAL_REPLICAS),
             condition("Misconfigured", MISCONFIGURED_CONDITION, "status"),
             condition("Held", HELD_CONDITION, "reason"),
+            column("Clusters", "string", ".status.clusters"),
         ],
         Kind::PlacementDecision => vec![
             label("Placement", PLACEMENT_LABEL),

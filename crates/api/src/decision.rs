@@ -56,6 +56,13 @@ pub struct PlacementStatus {
     /// How many of `spec.replicas.total` the published decision gives to its selected clusters.
     #[serde(default, deserialize_with = "wire::optional_integer", skip_serializing_if = "is_default")]
     pub replicas: Option<i32>,
+    /// Selects the placement's decisions. An autoscaler refuses an object without a selector.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub selector: Option<String>,
+    /// The first few clusters of the published decision, for `kubectl get`. Programs should read the decisions.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(extend("default" = ""))]
+    pub clusters: Option<String>,
     /// The groups of the published decision, in order.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub decision_groups: Vec<DecisionGroupStatus>,

@@ -72,3 +72,8 @@ pub const WARNING_CONDITION: &str = "PlacementWarning";
 pub const MISCONFIGURED_CONDITION: &str = "PlacementMisconfigured";
 /// The type of the condition that says why a decision is not what the placement would choose now.
 pub const HELD_CONDITION: &str = "PlacementHeld";
+
+/// Beside the record's list of clusters: the shares and values of each, as far as they fit.
+pub const REASONS_ANNOTATION: &str = "placewright/reasons";
+/// On an Application: the share that it deploys.
+pub const REPORT_REPLICAS_ANNOTATION: &str = "placewright/replicas";

@@ -123,6 +123,10 @@ pub struct PlacementSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("enum" = ["Never", "PreemptLowerPriority"]))]
     pub preemption_policy: Option<String>,
+    /// A placement that has no cluster takes none, and preempts no one, until it can have `numberOfClusters`. Off by
+    /// default. A Placewright extension.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub all_or_nothing: Option<bool>,
     /// Keeps this placement with, or away from, others in its namespace. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub affinity: Affinity,

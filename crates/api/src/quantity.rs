@@ -93,6 +93,16 @@ impl Amount {
     pub const fn saturating_sub(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
     }
+
+    #[must_use]
+    pub const fn times(self, factor: u64) -> Self {
+        Self(self.0.saturating_mul(factor as i128))
+    }
+
+    /// How often `part` fits into this.
+    pub fn holds(self, part: Self) -> u64 {
+        self.0.max(0).checked_div(part.0).and_then(|times| times.try_into().ok()).unwrap_or(u64::MAX)
+    }
 }
 
 impl FromStr for Amount {

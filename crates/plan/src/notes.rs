@@ -49,7 +49,7 @@ pub fn clusters_without_status(world: &World, forecast: &Forecast) -> Option<Str
     });
     let silent: BTreeSet<_> = silent.collect();
     let is_starved = |cx: Context| {
-        cx.policy.requests.as_ref().is_some_and(|requests| !requests.resources().is_empty())
+        cx.policy.requested().next().is_some()
             && matching_candidates(&cx)
                 .iter()
                 .any(|cluster| silent.contains(&**cx.cache.name(cluster)) && taints::blocking(&cx, cluster).is_none())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use api::Amount;
-use engine::cache::Name;
+use engine::cache::{Name, Requests};
 use engine::{Engine, Settings, Waiting};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -25,6 +25,9 @@ pub struct Entry {
     pub missing_clusters: usize,
     /// On each cluster.
     pub requests: BTreeMap<Name, String>,
+    pub missing_replicas: u32,
+    /// For each replica.
+    pub replica_requests: BTreeMap<Name, String>,
     pub exclusive_keys: Vec<Name>,
     pub since: Timestamp,
     pub quota: Option<Quota>,
@@ -59,7 +62,8 @@ impl Queue {
 
 impl Entry {
     fn new(position: usize, waiting: Waiting, engine: &Engine, settings: &Settings) -> Self {
-        let Waiting { key, priority, requests, missing, since, quota, is_too_large, reserved } = waiting;
+        let Waiting { key, priority, requests, missing, each, missing_replicas, since, quota, is_too_large, reserved } =
+            waiting;
         let quota = quota.and_then(|resource| {
             let limit = settings.tenants.of(&key.namespace).quota.as_ref()?.get(&resource)?.to_string();
             let used = engine.cache().tenant(&key.namespace).map_or(Amount::ZERO, |tenant| tenant.charge.of(&resource));
@@ -68,7 +72,9 @@ impl Entry {
         Self {
             placement: key.to_string(),
             missing_clusters: missing,
-            requests: requests.resources().iter().map(|(name, amount)| (name.clone(), amount.to_string())).collect(),
+            requests: as_text(&requests),
+            missing_replicas,
+            replica_requests: each.as_deref().map(as_text).unwrap_or_default(),
             exclusive_keys: requests.keys.iter().cloned().collect(),
             too_large: is_too_large,
             reserved_cluster: reserved,
@@ -78,4 +84,8 @@ impl Entry {
             quota,
         }
     }
+}
+
+fn as_text(requests: &Requests) -> BTreeMap<Name, String> {
+    requests.resources().iter().map(|(name, amount)| (name.clone(), amount.to_string())).collect()
 }

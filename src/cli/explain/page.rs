@@ -101,7 +101,11 @@ impl Page<'_> {
             steps.extend(words);
             before = step.clusters;
         }
-        let wanted = number_of_clusters.map(|number| format!(" of {number}")).unwrap_or_default();
+        // Overflow comes on top of the number.
+        let wanted = number_of_clusters
+            .filter(|&number| selected <= number)
+            .map(|number| format!(" of {number}"))
+            .unwrap_or_default();
         let tone = if selected < number_of_clusters.unwrap_or(1) { Tone::Warning } else { Tone::Good };
         let (title, result) = (format!("{namespace}/{name}"), format!("{selected}{wanted} selected"));
         let (title, result) = (self.palette.paint(Tone::Strong, &title), self.palette.paint(tone, &result));

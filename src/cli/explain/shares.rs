@@ -25,8 +25,13 @@ pub fn write(
     }
     writeln!(out)?;
     if let Some(replicas) = &explanation.replicas {
+        let quota = replicas.quota.as_ref().map(|words| format!(": {words}")).unwrap_or_default();
         let tone = if replicas.scheduled < replicas.total { Tone::Warning } else { Tone::Good };
-        writeln!(out, "{}", palette.paint(tone, &format!("{} of {} replicas", replicas.scheduled, replicas.total)))?;
+        writeln!(
+            out,
+            "{}",
+            palette.paint(tone, &format!("{} of {} replicas{quota}", replicas.scheduled, replicas.total))
+        )?;
     }
     let mut table = Table::of_columns(&columns(&rows));
     table.indent = 2;
@@ -54,9 +59,10 @@ fn columns(rows: &[&Share]) -> Vec<Column> {
     let columns = [
         column("CLUSTER", Left, &|share| Some(share.cluster.clone())),
         column("WEIGHT", Right, &weight),
-        column("MAX", Right, &|share| share.max.map(|max| max.to_string())),
+        column("CAP", Right, &|share| share.cap.map(|cap| cap.to_string())),
         column("REPLICAS", Right, &|share| share.replicas.map(|replicas| replicas.to_string())),
         column("", Left, &|share| share.replicas.map(bar)),
+        column("LIMITED BY", Left, &|share| Some(share.notes.join("; "))),
         column("VALUES", Left, &|share| Some(values(share))),
     ];
     columns.into_iter().flatten().collect()

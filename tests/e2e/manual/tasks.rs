@@ -29,6 +29,7 @@ pages! {
     moving_workloads: "docs/moving-workloads.md" with a_practice_hub,
     failing_over: "docs/failing-over.md" with a_practice_hub,
     replicas: "docs/replicas.md" with a_practice_hub,
+    scale_with_load: "docs/scale-with-load.md" with a_practice_hub,
     sharing_a_hub: "docs/sharing-a-hub.md" with a_practice_hub,
     gating_pull_requests: "docs/gating-pull-requests.md" with a_practice_hub,
     joining: "docs/joining.md" with a_kubelet_s_stand_in,

@@ -8,12 +8,13 @@ use super::*;
 /// Gets the hub, and a way to run the header's nth command.
 type Story = fn(&Hub, &dyn Fn(usize));
 
-const STORIES: [(&str, Story); 10] = [
+const STORIES: [(&str, Story); 11] = [
     ("drain.yaml", drain),
     ("failover-on-request.yaml", failover_on_request),
     ("failover.yaml", failover),
     ("gpu-queue.yaml", gpu_queue),
     ("most-free-gpus.yaml", most_free_gpus),
+    ("overflow.yaml", overflow),
     ("primary-and-standby.yaml", primary_and_standby),
     ("replicas.yaml", replicas),
     ("spread.yaml", spread),
@@ -55,6 +56,17 @@ fn recover(hub: &Hub, clusters: &[&str]) {
     catch_up(hub, "shop", clusters[0]);
 }
 
+fn overflow(hub: &Hub, run: &dyn Fn(usize)) {
+    let given_out = || hub.get(PLACEMENT, "shop/workers")["status"]["replicas"].take();
+    eventually_eq("the replicas", given_out, json!(8));
+    let first = hub.shares("shop/workers");
+    run(0);
+    eventually_eq("the replicas", given_out, json!(50));
+    assert_eq!((first.split(' ').count(), hub.selected("shop/workers").len() > 1), (1, true));
+    run(1);
+    eventually_eq("the shares", || hub.shares("shop/workers"), first);
+}
+
 fn drain(hub: &Hub, run: &dyn Fn(usize)) {
     hub.expect_selected("shop/search", &["prod-us-1"]);
     hub.expect_selected("shop/log-shipper", &["prod-us-1", "prod-us-2"]);
@@ -86,7 +98,7 @@ fn replicas(hub: &Hub, run: &dyn Fn(usize)) {
     let scale = "/apis/cluster.open-cluster-management.io/v1beta1/namespaces/shop/placements/catalog/scale";
     eventually_eq(
         "the scale",
-        || hub.kubectl(["get", "--raw", scale]).success().contains(r#""status":{"replicas":40}"#),
+        || hub.kubectl(["get", "--raw", scale]).success().contains(r#""status":{"replicas":40,"#),
         true,
     );
     hub.taint("prod-us-1", "down");

@@ -34,6 +34,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="PlacementHeld")].reason
       name: Held
       type: string
+    - jsonPath: .status.clusters
+      name: Clusters
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -124,6 +127,11 @@ spec:
                       type: object
                     type: array
                 type: object
+              allOrNothing:
+                description: >-
+                  A placement that has no cluster takes none, and preempts no one, until it can
+                  have `numberOfClusters`. Off by default. A Placewright extension.
+                type: boolean
               clusterSets:
                 description: >-
                   The sets to select from, out of those bound to the namespace. Empty means all
@@ -559,6 +567,36 @@ spec:
                   is then a JSON object with the cluster's share as `replicas`. A Placewright
                   extension.
                 properties:
+                  by:
+                    description: >-
+                      Divides `total` among regions or other domains first, and then within each.
+                      What one can't take goes to the others.
+                    properties:
+                      topologyKey:
+                        description: >-
+                          The label or claim whose value is a cluster's domain. The clusters that lack it
+                          are a domain too.
+                        maxLength: 316
+                        minLength: 1
+                        pattern: >-
+                          ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]$
+                        type: string
+                      topologyKeyType:
+                        default: Label
+                        description: Whether `topologyKey` names a label or a claim.
+                        enum:
+                        - Label
+                        - Claim
+                        type: string
+                      weights:
+                        additionalProperties:
+                          format: int32
+                          type: integer
+                        description: "The weight of each value, such as `eu: 70`. One that is not listed has the weight 1."
+                        type: object
+                    required:
+                    - topologyKey
+                    type: object
                   max:
                     description: >-
                       A CEL expression over the variable `managedCluster` that gives the most
@@ -571,6 +609,24 @@ spec:
                     format: int32
                     minimum: 0
                     type: integer
+                  overflow:
+                    description: >-
+                      How many further clusters, later tiers included, may be taken for replicas that
+                      the selected ones can't hold. Each goes again when it is no longer needed. 0 by
+                      default.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  requests:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: >-
+                        ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                    description: "What one replica needs, such as `cpu: 500m`. A cluster gets no more replicas than its free `allocatable` and the namespace's quota allow, and holds that much for each, besides `resourceRequests`."
+                    type: object
                   total:
                     description: >-
                       How many replicas to divide among the selected clusters. `kubectl scale` sets
@@ -775,6 +831,12 @@ spec:
           status:
             description: What is published, and whether it meets the request.
             properties:
+              clusters:
+                default: ""
+                description: >-
+                  The first few clusters of the published decision, for `kubectl get`. Programs
+                  should read the decisions.
+                type: string
               conditions:
                 description: "`PlacementSatisfied` says whether the placement has the clusters that it asks for, and if not, why. `PlacementMisconfigured` names a field that is wrong."
                 items:
@@ -862,6 +924,11 @@ spec:
                   clusters.
                 format: int32
                 type: integer
+              selector:
+                description: >-
+                  Selects the placement's decisions. An autoscaler refuses an object without a
+                  selector.
+                type: string
             type: object
         required:
         - spec
@@ -870,6 +937,7 @@ spec:
     storage: true
     subresources:
       scale:
+        labelSelectorPath: .status.selector
         specReplicasPath: .spec.replicas.total
         statusReplicasPath: .status.replicas
       status: {}

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{COPY_PLACEMENT_LABEL, Key, Metadata};
+use crate::{COPY_PLACEMENT_LABEL, Key, Metadata, REPORT_REPLICAS_ANNOTATION};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum ReportKind {
@@ -43,6 +43,8 @@ pub struct Report {
     /// The ApplicationSet or ManifestWorkReplicaSet, in words.
     pub consumer: Arc<str>,
     pub health: Health,
+    /// The share that it deploys, if it says.
+    pub replicas: Option<u32>,
 }
 
 impl ReportKind {
@@ -89,6 +91,8 @@ impl Report {
             None => health.unwrap_or(Health::NotReady),
         };
         let id = ReportId::new(kind, &metadata.namespace, &metadata.name);
-        Some(Self { kind, id, placement, cluster: cluster.into(), consumer: consumer.into(), health })
+        let share = metadata.annotations.get(REPORT_REPLICAS_ANNOTATION).filter(|_| kind == ReportKind::Application);
+        let replicas = share.and_then(|text| text.trim().parse().ok());
+        Some(Self { kind, id, placement, cluster: cluster.into(), consumer: consumer.into(), health, replicas })
     }
 }

@@ -1,6 +1,7 @@
 //! What each namespace's placements hold together, which is what a quota bounds.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::{Cache, Charge, PlacementId, Requests};
 
@@ -17,12 +18,13 @@ impl Cache {
         self.tenants.get(namespace)
     }
 
-    /// Charges the namespace for the placement's allocations, and at `granted` for the clusters that it is about to
-    /// replace. Returns whether that is a change.
-    pub fn recharge(&mut self, id: PlacementId, granted: Option<&Requests>) -> bool {
+    /// Charges the namespace for the placement's allocations, and at `granted` and `each` for the clusters and replicas
+    /// that it is about to replace. Returns whether that is a change.
+    pub fn recharge(&mut self, id: PlacementId, granted: Option<&Requests>, each: Option<&Arc<Requests>>) -> bool {
         let (placement, mut new) = (&self.placements[id], Charge::default());
         let allocations = placement.held.iter().filter_map(|&cluster| self.clusters[cluster].room.allocation(id));
-        let replacements = std::iter::repeat_n(granted, placement.replacing).flatten();
+        let replicas = Requests::with_share(None, each, placement.replacing_replicas);
+        let replacements = std::iter::repeat_n(granted, placement.replacing).flatten().chain(replicas.as_deref());
         allocations.map(|it| &*it.requests).chain(replacements).for_each(|requests| new.add(requests.resources()));
         if new == placement.charge {
             return false;

@@ -38,6 +38,22 @@ impl Requests {
         other.keys.is_subset(&self.keys) && other.resources.iter().all(|(name, &amount)| amount <= self.amount(name))
     }
 
+    /// What a placement takes on a cluster where it has this share. None if that is nothing.
+    pub fn with_share(own: Option<&Arc<Self>>, each: Option<&Arc<Self>>, share: u32) -> Option<Arc<Self>> {
+        let Some(each) = each.filter(|_| share > 0) else { return own.cloned() };
+        let mut all = own.map_or_else(Self::default, |own| Self::clone(own));
+        for (resource, amount) in &each.resources {
+            let sum = all.amount(resource).saturating_add(amount.times(share.into()));
+            all.resources.insert(resource.clone(), sum.min(LARGEST_REQUEST));
+        }
+        Some(Arc::new(all))
+    }
+
+    /// Whether `new` takes anything beyond `old`.
+    pub fn grow(old: Option<&Arc<Self>>, new: Option<&Arc<Self>>) -> bool {
+        new.is_some_and(|new| old.is_none_or(|old| !old.covers(new)))
+    }
+
     /// The least that covers both.
     pub fn merged(&self, other: &Self) -> Self {
         let mut both = self.clone();

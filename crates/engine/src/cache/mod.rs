@@ -54,6 +54,8 @@ pub struct ClusterInfo {
     pub room: Room,
     /// The placements whose published decision has it, in ascending order.
     pub publishers: Vec<PlacementId>,
+    /// The sum of their shares.
+    pub replicas: u64,
     /// The cache's revision when the cluster joined.
     pub joined: u64,
     /// The cache's revision when anything that CEL reads last changed.

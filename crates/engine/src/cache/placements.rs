@@ -25,10 +25,16 @@ pub struct PlacementInfo {
     pub leaving: Vec<ClusterId>,
     /// The others, if any is leaving.
     pub(super) staying: Vec<ClusterId>,
+    /// The published clusters that have a share, in ascending order.
+    pub shares: Vec<(ClusterId, u32)>,
+    /// The replicas that its selected clusters have, less those that they keep on top of the total for a while.
+    pub replicas: u32,
     /// The clusters on which the ledger has an allocation for it, in ascending order.
     pub held: Vec<ClusterId>,
     /// How many clusters it has lost since its last evaluation, whose share of the quota it keeps until the next.
     pub replacing: usize,
+    /// The same for their replicas.
+    pub replacing_replicas: u32,
     /// Its part of what its namespace holds.
     pub charge: Charge,
     /// The placements that the affinity of its applied spec, or of its edit, names.
@@ -50,6 +56,24 @@ impl PlacementInfo {
     /// The least is served first.
     pub fn order(&self) -> impl Ord {
         (Reverse(self.priority), self.created, &self.name, &self.namespace)
+    }
+
+    pub fn forget_losses(&mut self) {
+        (self.replacing, self.replacing_replicas) = (0, 0);
+    }
+
+    pub fn share(&self, cluster: ClusterId) -> Option<u32> {
+        self.shares.binary_search_by_key(&cluster, |&(it, _)| it).ok().map(|index| self.shares[index].1)
+    }
+
+    /// Its replicas on all its clusters, the leaving ones included.
+    pub fn all_replicas(&self) -> u64 {
+        self.shares.iter().map(|&(_, share)| u64::from(share)).sum()
+    }
+
+    /// Whether it would have no other cluster without this one.
+    pub fn has_only(&self, cluster: ClusterId) -> bool {
+        self.selected() == [cluster]
     }
 
     pub fn is_leaving(&self, cluster: ClusterId) -> bool {
@@ -126,6 +150,18 @@ impl Cache {
             self.usage.set(cluster, self.usage.counts[cluster] - 1);
             self.forget_if_unused(cluster);
         }
+    }
+
+    /// Comes after [`Self::set_published`], and before it with no shares. `total` is that of a shift under way.
+    pub fn set_shares(&mut self, placement: PlacementId, mut shares: Vec<(ClusterId, u32)>, total: Option<u32>) {
+        shares.sort_unstable();
+        let info = &mut self.placements[placement];
+        info.shares.iter().for_each(|&(cluster, share)| self.clusters[cluster].replicas -= u64::from(share));
+        shares.iter().for_each(|&(cluster, share)| self.clusters[cluster].replicas += u64::from(share));
+        let selected = shares.iter().filter(|&&(cluster, _)| !info.is_leaving(cluster));
+        info.replicas =
+            selected.fold(0, |sum: u32, &(_, share)| sum.saturating_add(share)).min(total.unwrap_or(u32::MAX));
+        info.shares = shares;
     }
 
     pub fn set_published(

@@ -38,6 +38,7 @@ struct Entry {
     kind: ReportKind,
     consumer: Name,
     health: Health,
+    replicas: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -97,7 +98,7 @@ impl Reports {
     }
 
     fn put(&mut self, report: Report, now: Timestamp, changed: &mut Vec<Arc<Key>>) {
-        let Report { kind, id, placement, cluster, consumer, health } = report;
+        let Report { kind, id, placement, cluster, consumer, health, replicas } = report;
         if self.subjects.get(&id).is_some_and(|old| (&*old.0, &old.1) != (&placement, &cluster)) {
             changed.extend(self.remove(id));
         }
@@ -111,10 +112,10 @@ impl Reports {
         };
         let consumer =
             entries.iter().map(|entry| &entry.consumer).find(|it| **it == consumer).unwrap_or(&consumer).clone();
-        let entry = Entry { cluster, id, kind, consumer, health };
+        let entry = Entry { cluster, id, kind, consumer, health, replicas };
         match position {
             Ok(index) if entries[index] == entry => return,
-            Ok(index) => (entries[index].consumer, entries[index].health) = (entry.consumer, entry.health),
+            Ok(index) => entries[index] = Entry { cluster: entries[index].cluster.clone(), ..entry },
             Err(index) => {
                 self.subjects.insert(id, (placement.clone(), entry.cluster.clone()));
                 // Most placements have a few reports, and a Vec would make room for at least four.
@@ -161,6 +162,18 @@ impl<'a> Copies<'a> {
 
     pub fn is_ready(&self, cluster: ClusterId) -> bool {
         self.has_consumers() && !self.cache.unhealthy.contains(cluster) && self.unready(cluster).next().is_none()
+    }
+
+    /// Whether any report says which share it deploys.
+    pub fn tells_shares(&self) -> bool {
+        self.entries.iter().any(|entry| entry.replicas.is_some())
+    }
+
+    /// Whether the copy is ready with this many replicas.
+    pub fn runs(&self, cluster: ClusterId, share: u32) -> bool {
+        let current = self.on(cluster).iter().filter(|entry| entry.health != Health::BeingDeleted);
+        let mut told = current.filter_map(|entry| entry.replicas).peekable();
+        told.peek().is_some() && told.all(|replicas| replicas == share) && self.is_ready(cluster)
     }
 
     /// Each consumer that doesn't have the copy ready, and what it says. None stands for a missing report.

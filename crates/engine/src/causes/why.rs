@@ -33,6 +33,7 @@ pub enum Code {
     Preempted,
     OverlapEnded,
     GivenUp,
+    Overflow,
     FirstDecision,
     Replacement,
     RoomFreed,
@@ -44,7 +45,7 @@ pub enum Code {
 
 impl Code {
     pub const OF_ADDITIONS: &[Self] =
-        &[Self::FirstDecision, Self::Replacement, Self::Edited, Self::RoomFreed, Self::Eligible];
+        &[Self::FirstDecision, Self::Replacement, Self::Edited, Self::RoomFreed, Self::Eligible, Self::Overflow];
     pub const OF_REMOVALS: &[Self] = &[
         Self::ClusterDeleted,
         Self::Unbound,
@@ -62,6 +63,7 @@ impl Code {
         Self::Preempted,
         Self::OverlapEnded,
         Self::GivenUp,
+        Self::Overflow,
     ];
 }
 
@@ -92,7 +94,8 @@ impl Motives<'_> {
     /// Has the clusters that begin to leave, but not those whose overlap ends.
     pub fn explain(&self, next: &Transition) -> Vec<(Name, Why)> {
         let cx = self.cx;
-        let added: Vec<_> = next.selected.iter().copied().filter(|&it| !cx.is_published(it)).collect();
+        let mut added: Vec<_> = next.selected.iter().copied().filter(|&it| !cx.is_published(it)).collect();
+        added.sort_by_key(|&cluster| next.state.is_overflow(cx.cache.name(cluster)));
         // Without a number, no cluster takes another's place.
         let mut successors = added.iter().copied().filter(|_| cx.policy.number.is_some());
         let replaces = |words: &str| Why::new(Code::Replacement, &format!("replaces {words}"));
@@ -121,8 +124,12 @@ impl Motives<'_> {
             all.push((removal.cluster, why));
         }
         if let Some(&first) = added.get(replaced) {
-            let why = self.addition(first, next);
-            all.extend(added[replaced..].iter().map(|&cluster| (cluster, why.clone())));
+            let (why, overflow) =
+                (self.addition(first, next), Why::new(Code::Overflow, "takes replicas that the others can't hold"));
+            let is_overflow = |cluster| next.state.is_overflow(cx.cache.name(cluster));
+            all.extend(
+                added[replaced..].iter().map(|&it| (it, if is_overflow(it) { &overflow } else { &why }.clone())),
+            );
         }
         let lost = next.departed.iter().filter_map(|(cluster, cause)| Some((*cluster, cause.as_ref()?)));
         all.extend(lost.map(|(cluster, cause)| (cluster, removal(cx, cluster, cause, self.generation))));
@@ -167,6 +174,7 @@ fn removal(cx: &Context, cluster: ClusterId, cause: &Cause, generation: i64) -> 
         Cause::Failing => Why::new(Code::GivenUp, "given up: degraded for moves.failAfter"),
         Cause::Drained => Why::new(Code::Drained, "drained"),
         Cause::Rebalanced => Why::new(Code::Rebalanced, "rebalanced"),
+        Cause::Unneeded => Why::new(Code::Overflow, "the other clusters can hold its replicas"),
         Cause::Outranked => Why::new(Code::Outranked, "is no longer needed"),
     }
 }
@@ -203,6 +211,7 @@ fn outranking(verdict: &Verdict, rival: Option<&str>) -> Why {
     let Verdict { rule, total, rival_total } = verdict;
     let words = match (rule, rival) {
         (Rule::Skew, _) => "would exceed maxSkew".into(),
+        (Rule::Capacity, _) => "can take too few replicas".into(),
         (Rule::Tier, _) => "a better tier has enough clusters".into(),
         (Rule::MinClusters, _) => "its tier has fewer than minClusters".into(),
         (Rule::Total, Some(rival)) => format!("outscored by {rival}, {rival_total} to {total}"),

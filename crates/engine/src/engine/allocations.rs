@@ -17,8 +17,10 @@ const STUCK_FOR: Duration = Duration::from_secs(60);
 pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId) {
     let (placement, info) = (&model.placements[id], &model.cache.placements[id]);
     let mut wanted: BTreeMap<ClusterId, (Arc<Requests>, Tenure)> = BTreeMap::new();
-    if let Some(granted) = placement.published.state().requests() {
-        wanted.extend(info.published.iter().map(|&cluster| (cluster, (granted.clone(), Tenure::Published))));
+    let state = placement.published.state();
+    if state.requests().or(state.each()).is_some() {
+        let holding = |&cluster: &ClusterId| Some((cluster, (state.holding(info.share(cluster))?, Tenure::Published)));
+        wanted.extend(info.published.iter().filter_map(holding));
     }
     if let Some((reserved, terms)) = placement.active().and_then(|it| Some((&it.reserved, it.reserved_for.as_ref()?))) {
         for &cluster in reserved {
@@ -50,7 +52,8 @@ pub fn set_allocations(
     allocations: BTreeMap<ClusterId, Allocation>,
 ) {
     let changed = model.cache.set_allocations(id, allocations);
-    let is_recharged = model.cache.recharge(id, model.placements[id].published.state().requests().map(|it| &**it));
+    let state = model.placements[id].published.state();
+    let is_recharged = model.cache.recharge(id, state.requests().map(|it| &**it), state.each());
     changed.iter().for_each(|&cluster| queue.room_changed(model, cluster));
     // A preemptor also minds what is merely being given up.
     if is_recharged || !changed.is_empty() {
@@ -78,7 +81,10 @@ pub fn release_for(model: &mut Model, victim: PlacementId, clusters: &mut Vec<Cl
     clusters.retain(|&cluster| info.has_published(cluster));
     // Within a namespace, the quota goes with the room.
     if !is_neighbour {
-        info.replacing += clusters.iter().filter(|&&cluster| !info.is_leaving(cluster)).count();
+        let lost: Vec<_> =
+            clusters.iter().filter(|&&cluster| !info.is_leaving(cluster)).map(|&it| info.share(it)).collect();
+        info.replacing += lost.len();
+        info.replacing_replicas += lost.into_iter().flatten().fold(0, u32::saturating_add).min(info.replicas);
     }
 }
 

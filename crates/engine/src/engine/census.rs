@@ -25,9 +25,7 @@ impl Census {
     pub(super) fn of(model: &Model) -> Self {
         let (cache, mut census, mut resources) = (&model.cache, Self::default(), BTreeSet::new());
         for (_, placement) in model.placements.iter().filter(|(_, placement)| placement.is_ours()) {
-            resources.extend(
-                placement.specs.latest().policy.requests.iter().flat_map(|requests| requests.resources().keys()),
-            );
+            resources.extend(placement.specs.latest().policy.requested().map(|(resource, _)| resource));
             let report = placement.report();
             let misconfigured = report.and_then(|it| it.problem.as_ref()).map(|_| "Misconfigured");
             let unsatisfied = report.filter(|it| !it.is_satisfied()).map(|it| it.reason);

@@ -23,6 +23,10 @@ impl Engine {
             let applied = self.model.placements[id].specs.edit.take().map(|edit| *edit).unwrap_or_default();
             self.set_specs(id, Specs { applied, ..Specs::default() });
         }
+        // What a preemptor took is counted when it does.
+        let info = &self.model.cache.placements[id];
+        let preempted = proposal.next.removed.iter().filter(|it| it.cause == Cause::Preempted);
+        let had_replicas = preempted.filter_map(|it| info.share(it.cluster)).fold(info.replicas, u32::saturating_sub);
         if let Some(trigger) = proposal.trigger {
             self.assume(id, trigger, &proposal);
         }
@@ -42,8 +46,10 @@ impl Engine {
         } else {
             next.expires.into_iter().for_each(|time| model.timers.wall.set_no_later_than(Timer::Expiry(id), time));
             // The placement keeps the lost clusters' share of the quota for their replacements.
-            model.cache.placements[id].replacing +=
-                next.removed.iter().filter(|it| it.cause != Cause::Preempted).count();
+            let lost = next.removed.iter().filter(|it| it.cause != Cause::Preempted).count();
+            let info = &mut model.cache.placements[id];
+            info.replacing += lost;
+            info.replacing_replicas += if lost > 0 { had_replicas.saturating_sub(info.replicas) } else { 0 };
         }
         allocations::allocate(&mut self.model, &mut self.queue, id);
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
@@ -80,7 +86,7 @@ impl Engine {
         let Proposal { problem, candidates, outcome, next, account, trigger, is_partial, last_evaluation, .. } =
             proposal;
         let model = &mut self.model;
-        model.cache.placements[id].replacing = 0;
+        model.cache.placements[id].forget_losses();
         model.timers.wall.set(Timer::Expiry(id), next.expires);
         model.timers.waits.set(Timer::Hold(id), next.wakes);
         self.drains.set_waiting(id, &next.drain_waits);
@@ -106,7 +112,7 @@ impl Engine {
         let (cx, placement) = (model.context(id), &model.placements[id]);
         let generation = placement.object.metadata.generation;
         let report = Report::new(&cx, generation, &candidates, outcome.as_ref(), problem.as_ref(), next.holds)
-            .with_replicas(cx.policy.outputs.replicas, placement.published.layout());
+            .with_replicas(&cx, &next.portions);
         self.report(id, report, trigger.is_some());
         self.reservations.note(&mut self.model, &self.queue, id, self.limits.is_lifted());
     }
@@ -184,7 +190,10 @@ impl Engine {
         let names_it = |&other: &PlacementId| model.placements[other].names(key);
         let watchers: Vec<_> = followers.chain(self.awaiting_standby.iter().copied().filter(names_it)).collect();
         let before = (!watchers.is_empty()).then(|| model.cache.placements[id].selected().to_vec());
+        model.cache.set_shares(id, Vec::new(), None);
         model.cache.set_published(id, clusters, |name| state.leaving.contains_key(name));
+        let shares = layout.shares().filter_map(|(name, share)| Some((model.cache.id(name)?, share))).collect();
+        model.cache.set_shares(id, shares, state.shift.map(|shift| shift.total));
         model.placements[id].published.set(layout, state);
         if before.is_some_and(|before| before != model.cache.placements[id].selected()) {
             watchers.into_iter().for_each(|watcher| self.queue.mark(model, watcher));

@@ -83,12 +83,13 @@ impl DecisionCache {
         first.map(|stored| stored.object.content.marks.state.clone()).unwrap_or_default()
     }
 
-    /// The clusters that the objects of a missing placement list.
-    pub fn orphaned_clusters(&self, placement: &Key) -> Vec<ClusterId> {
+    /// The clusters that the objects of a missing placement list, with their shares.
+    pub fn orphaned_clusters(&self, placement: &Key) -> Vec<(ClusterId, Option<u32>)> {
         let names = self.claims.get(placement).into_iter().flatten();
         let objects = names.filter_map(|name| self.objects.get(&placement.sibling(name)));
         let orphans = objects.filter(|stored| stored.object.claimants().next() == Some(&placement.name));
-        orphans.flat_map(|stored| &stored.counted).copied().collect()
+        let entries = orphans.flat_map(|stored| stored.counted.iter().zip(stored.object.content.entries()));
+        entries.map(|(&cluster, entry)| (cluster, entry.replicas())).collect()
     }
 
     pub fn is_anothers(&self, key: &Key, id: PlacementId) -> bool {

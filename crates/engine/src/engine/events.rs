@@ -74,6 +74,10 @@ impl Engine {
                 Timer::Patience(id) => queue.enqueue(id),
                 Timer::Lost(id) => self.take_out_lost_clusters(id),
                 Timer::Retry(id) => self.publish(id),
+                Timer::Place(id) => {
+                    self.writer.report_changed(id);
+                    self.publish(id);
+                }
                 Timer::Unstick(id) => allocations::set_stuck(model, queue, id, false),
             }
         }

@@ -1,5 +1,6 @@
 //! Evaluates one placement for the sake of explaining it.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use api::FieldError;
@@ -19,6 +20,7 @@ use crate::clock::Now;
 use crate::layout::{Account, Layout};
 use crate::moves::{self, Hold, Wait};
 use crate::publish::observed_layout;
+use crate::schedule::shares::Portion;
 use crate::schedule::{Context, Outcome, Untimed};
 use crate::select::cel::{ErrorKind, Program};
 
@@ -38,6 +40,7 @@ pub struct Inspection<'a> {
     pub result: Option<(Outcome, Layout)>,
     /// Of that layout's shares and values.
     pub account: Account,
+    pub portions: Vec<Portion>,
     /// Why the two differ.
     pub holds: Vec<Hold>,
     /// The drained clusters that it leaves in its turn.
@@ -148,6 +151,7 @@ impl Inspector {
             has_unapplied_edit: specs.edit.is_some() && !next.applies_edit,
             result: outcome.map(|outcome| (outcome, Layout::clone(&layout))),
             account,
+            portions: next.portions,
             holds: next.holds,
             drain_waits: next.drain_waits,
             written,
@@ -168,14 +172,17 @@ impl Inspector {
             }
             let (readiness, model) = (self.engine.gaps(id).1, &mut self.engine.model);
             let situation = model.situation(id, Wait::default(), &Untimed);
-            let (wanted, findings) = proposal::schedule(model, id, Occasion::Evaluation(&readiness), &Untimed);
+            let (occasion, consulted) = (Occasion::Evaluation(&readiness), Default::default());
+            let (wanted, findings) = proposal::schedule(model, id, occasion, &consulted, &Untimed);
             let next = moves::transition(&situation, &wanted);
             let mut proposal = proposal::lay_out(model, &situation, wanted, findings, next);
             let verdicts =
                 proposal.next.gathered.iter().map(|it| ((it.cluster, it.is_withdrawal), moves::Verdict::Pass));
             model.placements[id].memory.verdicts.extend(verdicts);
             let unanswered = std::mem::take(&mut proposal.account.unanswered);
-            if !model.ask(id, proposal.next.applies_edit, unanswered) && proposal.next.gathered.is_empty() {
+            if !model.ask(id, proposal.next.applies_edit, unanswered, &consulted.map(RefCell::into_inner))
+                && proposal.next.gathered.is_empty()
+            {
                 return Some(proposal);
             }
         }

@@ -152,7 +152,7 @@ impl Engine {
         self.keeping_silent.remove(&id);
         self.awaiting_standby.remove(&id);
         self.reservations.remove(&mut self.model, &mut self.queue, id);
-        self.model.cache.placements[id].replacing = 0;
+        self.model.cache.placements[id].forget_losses();
         self.waiting.remove(&mut self.model, &mut self.queue, id);
         self.model.placements[id].deactivate();
         self.model.placements.mark_stale(id);

@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::specs::Compiled;
 use super::timers::{Timer, Timers};
 use super::update::Trigger;
-use crate::cache::{Cache, ClusterId, PlacementId, PlacementInfo};
+use crate::cache::{Bits, Cache, ClusterId, PlacementId, PlacementInfo, Requests};
 use crate::clock::Now;
 use crate::moves::{self, Brake, Freeze, Situation, Wait};
 use crate::schedule::{Context, Stopwatch};
@@ -93,6 +93,7 @@ impl Model {
     pub fn context_of<'a>(&'a self, id: PlacementId, Compiled { policy, scope, .. }: &'a Compiled) -> Context<'a> {
         let PlacementState { published, memory, pins, .. } = &self.placements[id];
         let (requests, granted) = (policy.requests.as_ref(), published.state().requests());
+        let (each, granted_each) = (policy.outputs.each.as_ref(), published.state().each());
         Context {
             cache: &self.cache,
             id,
@@ -104,8 +105,12 @@ impl Model {
             number: policy.number,
             requests,
             granted,
+            each,
+            granted_each,
+            sheets: &self.outputs,
+            consulted: None,
             just_lost: !memory.just_lost.is_empty(),
-            regrant: requests.is_some_and(|wanted| granted.is_none_or(|had| !had.covers(wanted))),
+            regrant: Requests::grow(granted, requests) || Requests::grow(granted_each, each),
             rebalance: false,
             minds_recovery: !self.cache.placements[id].published.is_empty(),
         }
@@ -129,10 +134,25 @@ impl Model {
         (self.placements[id].pins, self.placements[id].edit_pins) = (pins, edit_pins.unwrap_or_default());
     }
 
-    /// Replaces the answers that the placement waits for. Returns whether there are any.
-    pub fn ask(&mut self, id: PlacementId, is_for_edit: bool, unanswered: Vec<(ClusterId, Group)>) -> bool {
+    /// Replaces the answers that the placement waits for: those that the layout lacks, and those that were `consulted`
+    /// for the applied spec and for the edit. Returns whether there are any.
+    pub fn ask(
+        &mut self,
+        id: PlacementId,
+        applies_edit: bool,
+        unanswered: Vec<(ClusterId, Group)>,
+        consulted: &[Bits; 2],
+    ) -> bool {
         let specs = &self.placements[id].specs;
-        self.outputs.ask(id, &if is_for_edit { specs.latest() } else { &specs.applied }.policy.outputs, unanswered)
+        let outputs = [&specs.applied, specs.latest()].map(|compiled| &compiled.policy.outputs);
+        let (in_force, other) = (usize::from(applies_edit), usize::from(!applies_edit));
+        if outputs[0].expressions == outputs[1].expressions {
+            let mut both = consulted[0].clone();
+            both.add(&consulted[1]);
+            return self.outputs.ask(id, outputs[0], unanswered, both);
+        }
+        self.outputs.ask(id, outputs[in_force], unanswered, consulted[in_force].clone())
+            | self.outputs.ask(id, outputs[other], Vec::new(), consulted[other].clone())
     }
 
     pub fn set_thaw_timer(&mut self) {

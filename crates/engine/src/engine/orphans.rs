@@ -1,7 +1,7 @@
 //! A cluster is held until no decision object lists it, so objects whose placement is gone still hold their room.
 //! They do so by the first object's state, and hold nothing once that object has gone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -59,19 +59,22 @@ impl Orphans {
         while let Some(key) = self.stale.pop_first() {
             let mut stand_in = self.stand_ins.remove(&key).unwrap_or_default();
             let stored = decisions.stored_state(&key, None).decode();
-            let listed = decisions.orphaned_clusters(&key).into_iter().zip(stored.requests().into_iter().cycle());
-            let in_flight = stand_in.in_flight.iter().filter_map(|(name, it)| Some((model.cache.id(name)?, it)));
-            let allocation =
-                |it: &Arc<Requests>| Allocation { requests: it.clone(), tenure: Tenure::Published, shrinks_to: None };
-            let held: Vec<_> =
-                listed.chain(in_flight).map(|(cluster, requests)| (cluster, allocation(requests))).collect();
+            let listed = decisions.orphaned_clusters(&key).into_iter();
+            let listed = listed.filter_map(|(cluster, share)| Some((cluster, stored.holding(share)?)));
+            let in_flight =
+                stand_in.in_flight.iter().filter_map(|(name, it)| Some((model.cache.id(name)?, it.clone())));
+            let mut held: BTreeMap<_, Allocation> = BTreeMap::new();
+            for (cluster, requests) in listed.chain(in_flight) {
+                let requests = held.get(&cluster).map_or(requests.clone(), |it| requests.merged(&it.requests).into());
+                held.insert(cluster, Allocation { requests, tenure: Tenure::Published, shrinks_to: None });
+            }
             if stand_in.id.is_none() && !held.is_empty() {
                 let id = *stand_in.id.insert(model.add_stand_in(&key));
                 queue.reset(model, id);
             }
             let Some(id) = stand_in.id else { continue };
             let is_over = held.is_empty();
-            set_allocations(model, queue, id, held.into_iter().collect());
+            set_allocations(model, queue, id, held);
             match is_over {
                 true => model.free_placement(id),
                 false => _ = self.stand_ins.insert(key, stand_in),

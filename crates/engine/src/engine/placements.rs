@@ -18,7 +18,6 @@ use crate::moves::{Hold, Memory};
 use crate::policy::Policy;
 use crate::publish::Report;
 use crate::schedule::Pins;
-use crate::schedule::filters::{self, Input};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -288,12 +287,12 @@ impl PlacementStore {
 
     /// Returns the old ones.
     pub fn set_specs(&mut self, id: PlacementId, specs: Specs) -> Specs {
-        match specs.iter().any(|compiled| filters::read(&compiled.policy, Input::Allocations)) {
+        match specs.iter().any(|compiled| compiled.policy.needs_room()) {
             true => self.needing_room.insert(id),
             false => self.needing_room.remove(&id),
         };
         let namespace = &self.states[id].key.namespace;
-        if specs.iter().any(|compiled| compiled.policy.quota.is_some() && compiled.policy.requests.is_some()) {
+        if specs.iter().any(|compiled| compiled.policy.quota.is_some() && compiled.policy.needs_room()) {
             self.under_quota.entry(namespace.clone()).or_default().insert(id);
         } else if self.under_quota.get_mut(namespace).is_some_and(|ids| ids.remove(&id) && ids.is_empty()) {
             self.under_quota.remove(namespace);

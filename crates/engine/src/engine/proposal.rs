@@ -1,5 +1,6 @@
 //! The steps of a turn that change nothing: what is wanted, its layout, and which kind of update that is.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use api::FieldError;
@@ -10,8 +11,8 @@ use super::specs::Compiled;
 use super::update::{Trigger, UpdateKind};
 use crate::cache::{Bits, ClusterId, Effect, Name, PlacementId};
 use crate::invalidate::LastEvaluation;
-use crate::layout::{self, Account, Keep, Layout, Shares};
-use crate::moves::{Cause, HoldReason, Schedule, Situation, Spec, Transition, Wanted};
+use crate::layout::{self, Account, Layout, Shares};
+use crate::moves::{Cause, HoldReason, Schedule, Situation, Spec, State, Transition, Wanted};
 use crate::policy::Prioritizer;
 use crate::schedule::filters::scores;
 use crate::schedule::{self, Context, Outcome, Stopwatch, prioritizers};
@@ -58,21 +59,24 @@ pub fn schedule<'a>(
     model: &'a Model,
     id: PlacementId,
     occasion: Occasion<'a>,
+    consulted: &'a [RefCell<Bits>; 2],
     stopwatch: &dyn Stopwatch,
 ) -> (Wanted<'a>, Findings) {
     let placement = &model.placements[id];
     let by = |compiled: &'a Compiled, is_usable: bool| {
-        let cx = model.turn_context(id, compiled);
+        let is_edit = !std::ptr::eq(compiled, &placement.specs.applied);
+        let cx = Context { consulted: Some(&consulted[usize::from(is_edit)]), ..model.turn_context(id, compiled) };
         let candidates = cx.candidates();
         let evaluation = is_usable.then(|| {
             let (outcome, ranking) = schedule::evaluate(&cx, &candidates, stopwatch);
             let last = LastEvaluation::new(&cx, &candidates, &outcome, ranking);
             (outcome, last)
         });
-        let ((outcome, last), capacity) = (evaluation.unzip(), model.outputs.sheet(id, &cx.policy.outputs));
-        (Schedule { cx, spec: compiled.spec.as_ref(), candidates, outcome, capacity }, last)
+        let (outcome, last) = evaluation.unzip();
+        (Schedule { cx, spec: compiled.spec.as_ref(), candidates, outcome }, last)
     };
     let (applied, edit) = (&placement.specs.applied, placement.specs.edit.as_deref());
+    let lacks_total = placement.specs.lacks_total;
     let readiness = match occasion {
         Occasion::Evaluation(readiness) => readiness,
         Occasion::Losses(preempted) => {
@@ -81,6 +85,7 @@ pub fn schedule<'a>(
                 applied,
                 edit: None,
                 has_unjudged_edit: edit.is_some(),
+                lacks_total,
                 is_evaluated: false,
                 is_sound,
                 preempted,
@@ -96,7 +101,7 @@ pub fn schedule<'a>(
     let (edit, last_edit) = edit.filter(|_| problem.is_none()).map(|edit| by(edit, true)).unzip();
     let findings =
         Findings { problem: problem.or_else(|| placement.cycle()), evaluations: [last_applied, last_edit.flatten()] };
-    (Wanted { applied, edit, has_unjudged_edit, is_evaluated: true, is_sound, preempted: &[] }, findings)
+    (Wanted { applied, edit, has_unjudged_edit, lacks_total, is_evaluated: true, is_sound, preempted: &[] }, findings)
 }
 
 /// Whether the applied spec is known to be well configured, without an evaluation.
@@ -138,21 +143,25 @@ pub fn lay_out(
         }
     };
 
+    if let Some(last) = last_evaluation.as_mut().filter(|_| cx.each.is_some()) {
+        last.note_shares(&cx, &next.portions, next.replicas());
+    }
     let has_edit = !next.applies_edit && placement.specs.edit.as_ref().is_some_and(|it| it.policy.problem.is_none());
     // The short cuts know only the applied spec, and nothing of a rebalance that a freeze holds.
     match &mut last_evaluation {
         Some(last) if has_edit || (cx.rebalance && situation.freeze.is_some()) => last.watch_edit(),
-        Some(last) if !next.is_plain => last.hold(),
+        Some(last) if !next.is_plain || next.holds_shares => last.hold(),
         _ => {}
     }
     let required = placement.active().and_then(|active| active.required).filter(|_| wanted.is_evaluated);
+    let ends_shift = situation.state.shift.is_some() && next.state.shift.is_none();
     let paced = if situation.wait.membership { UpdateKind::Membership } else { UpdateKind::Score };
     Proposal {
         is_evaluated: wanted.is_evaluated,
         problem,
         trigger: classify(&cx, situation, required, &next, previous, &layout),
         rest: next.is_paced.then_some(paced),
-        is_partial: outcome.is_some() && is_partial(&cx, &next),
+        is_partial: outcome.as_ref().is_some_and(|outcome| is_partial(&cx, outcome, &next) || ends_shift),
         candidates,
         outcome,
         next,
@@ -185,17 +194,15 @@ fn arrange(
     let recut = policy.stable_groups && !stands_still && input.cuts_anew();
 
     let answers = model.outputs.sheet(cx.id, &policy.outputs);
-    let shares = Shares { outputs: &policy.outputs, cache, answers, previous, leaving, unfit, keep: Keep::Nothing };
-    let keep = match next.keeps_entries {
-        // A restore drops the status of the placement, and with that of its objects, their shares and values.
-        _ if placement.object.status.is_none() && previous.entries().all(|it| it.reason.is_none()) => Keep::Nothing,
-        _ if is_frozen => Keep::Everything,
-        true => Keep::WhatCanWait,
-        false => Keep::Nothing,
-    };
-    let (layout, account) = Shares { keep, ..shares }.apply(layout);
+    let (outputs, portions) = (&policy.outputs, &next.portions[..]);
+    let shares = Shares { outputs, cache, answers, previous, leaving, unfit, portions, keeps_values: false };
+    // A restore drops the status of the placement, and with that of its objects, any values that were not recorded.
+    let is_restored = placement.object.status.is_none()
+        && previous.entries().any(|it| it.reason.as_ref().is_none_or(|it| it.values().is_empty()));
+    let (layout, account) = Shares { keeps_values: next.keeps_entries && !is_restored, ..shares }.apply(layout);
+
     let is_explained = next.is_paced || next.holds.iter().any(|hold| hold.reason == HoldReason::Frozen);
-    if next.keeps_entries && !is_explained && shares.apply(whole.layout()).0 != layout {
+    if next.keeps_entries && !is_explained && (next.holds_shares || shares.apply(whole.layout()).0 != layout) {
         next.is_plain = false;
         match situation.freeze {
             Some(freeze) => {
@@ -215,7 +222,7 @@ pub fn objects_for(cx: &Context, previous: &Layout, clusters: &Bits) -> Layout {
         .layout()
 }
 
-fn is_partial(cx: &Context, next: &Transition) -> bool {
+fn is_partial(cx: &Context, outcome: &Outcome, next: &Transition) -> bool {
     let given_up = || next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
     // A negative Steady wants other clusters at every evaluation, so its moves must start none.
     let moves =
@@ -223,7 +230,7 @@ fn is_partial(cx: &Context, next: &Transition) -> bool {
     let is_changed = next.applies_edit || next.must_be_stored || moves;
     // A short placement's status counts a cordoned cluster as rejected once it is given up.
     let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
-    (is_changed && !next.is_plain)
+    (is_changed && (!next.is_plain || outcome.is_fitted))
         || ((cx.policy.is_short(next.selected.len()) || next.selected.is_empty()) && given_up().any(is_cordoned))
         // An expired score counts only for a published cluster.
         || (is_changed && next.gained.iter().copied().chain(given_up()).collect::<Bits>().meets(&scores::expired(cx)))
@@ -240,6 +247,8 @@ fn classify(
     let (state, had, gains) = (situation.state, cx.placement().selected(), !next.gained.is_empty());
     let causes = || next.removed.iter().map(|it| &it.cause).chain(next.departed.iter().filter_map(|it| it.1.as_ref()));
     let is_stamped = |(name, time): (&Name, &Option<_>)| time.is_some() && state.leaving.get(name) != Some(time);
+    let until = |state: &State| state.shift.and_then(|shift| shift.until);
+    let is_shift_stamped = until(&next.state).is_some() && until(state).is_none();
     Some(if causes().any(|cause| *cause == Cause::Preempted) {
         Trigger::Preempted
     } else if causes().any(Cause::is_lost) {
@@ -252,13 +261,16 @@ fn classify(
         trigger
     } else if next.state.rebalanced != state.rebalanced {
         Trigger::Rebalance
-    } else if !next.departed.is_empty() {
+    } else if !next.departed.is_empty() || (state.shift.is_some() && next.state.shift.is_none()) {
         Trigger::OverlapEnded
     } else if gains && had.is_empty() {
         Trigger::WasEmpty
     } else if gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
         Trigger::RoomFreed
-    } else if next.must_be_stored || next.state.leaving.iter().any(is_stamped) {
+    } else if cx.each.is_some() && next.replicas() > cx.placement().replicas {
+        // Otherwise a placement behind this one would get the room.
+        Trigger::RoomFreed
+    } else if next.must_be_stored || next.state.leaving.iter().any(is_stamped) || is_shift_stamped {
         Trigger::Recorded
     } else if next.selected != had || (new != old && !new.same_membership(old)) {
         Trigger::Membership

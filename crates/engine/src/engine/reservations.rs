@@ -26,6 +26,9 @@ pub struct Waiting {
     pub requests: Arc<Requests>,
     /// How many clusters it lacks.
     pub missing: usize,
+    /// What each replica needs, and how many it lacks.
+    pub each: Option<Arc<Requests>>,
+    pub missing_replicas: u32,
     pub since: Timestamp,
     /// The resource whose quota holds it back.
     pub quota: Option<Name>,
@@ -178,13 +181,20 @@ impl Reservations {
         let describe = |(&id, waiter): (&PlacementId, &Waiter)| {
             let (cx, reservation) = (model.context(id), model.cache.reservation.as_ref());
             let selected = cx.placement().selected().len();
+            let replicas = cx.placement().replicas;
+            let missing_replicas =
+                cx.each.and(cx.policy.outputs.replicas).map_or(0, |it| it.total.saturating_sub(replicas));
+            let (most, resource) = quota::most_replicas(&cx, selected);
+            let for_replicas = resource.filter(|_| missing_replicas > 0 && most <= replicas);
             Some(Waiting {
                 key: model.placements[id].key.clone(),
                 priority: cx.placement().priority,
-                requests: cx.requests?.clone(),
+                requests: cx.requests.cloned().unwrap_or_default(),
+                each: cx.each.cloned(),
+                missing_replicas,
                 missing: cx.number.unwrap_or(1).saturating_sub(selected),
                 since: waiter.began.wall.checked_sub(waiter.head_start).ok()?,
-                quota: quota::exhausted(&cx, selected).cloned(),
+                quota: quota::exhausted(&cx, selected).or(for_replicas).cloned(),
                 is_too_large: queue.invalidator().is_too_large(id),
                 reserved: reservation.filter(|it| it.placement == id).map(|it| model.cache.name(it.cluster).clone()),
             })

@@ -26,6 +26,8 @@ pub struct Specs {
     pub edit: Option<Box<Compiled>>,
     /// The placement's own `moves.guard` or `moves.maxRemovals` differs from the stored one.
     pub has_new_limits: bool,
+    /// The present spec has no `replicas.total` for the applied one to follow.
+    pub lacks_total: bool,
 }
 
 impl Compiled {
@@ -85,28 +87,34 @@ impl Specs {
             let mut applied = Compiled { spec: state.spec.clone(), ..unknown };
             let granted_priority = state.spec.as_ref().and_then(|spec| spec.parse().priority);
             applied.policy.priority = defaults.limits.cap(granted_priority.unwrap_or(0));
-            return Self { applied, edit: Some(Box::new(latest)), has_new_limits: false };
+            return Self { applied, edit: Some(Box::new(latest)), ..Self::default() };
         };
-        let total = layout.replicas().unwrap_or(0);
+        let total = state.total.or(state.shift.map(|shift| shift.total)).or(layout.replicas()).unwrap_or(0);
+        let lacks_total = present.as_deref().ok().and_then(total_of).is_none();
         let in_force = with_what_never_waits(stored.clone(), present.as_deref().ok(), total);
         let limits = |spec: &PlacementSpec| (spec.moves.guard, spec.moves.max_removals.clone());
         let has_new_limits = limits(&in_force) != limits(&stored);
         match state.origin == Origin::Applied && latest.spec == Some(Spec::new(&in_force)) {
-            true => Self { applied: latest, edit: None, has_new_limits },
-            false => Self { applied: compile(Ok(&in_force)), edit: Some(Box::new(latest)), has_new_limits },
+            true => Self { applied: latest, edit: None, has_new_limits, lacks_total },
+            false => {
+                Self { applied: compile(Ok(&in_force)), edit: Some(Box::new(latest)), has_new_limits, lacks_total }
+            }
         }
     }
 }
 
-/// `published_total` stands in for `replicas.total`, which is not stored, if the present spec has none.
+fn total_of(spec: &PlacementSpec) -> Option<i32> {
+    spec.replicas.as_ref().map(|replicas| replicas.total).filter(|&total| total >= 0)
+}
+
+/// `published_total` stands in for `replicas.total` if the present spec has none.
 fn with_what_never_waits(
     mut spec: PlacementSpec,
     present: Option<&PlacementSpec>,
     published_total: u32,
 ) -> PlacementSpec {
     if let Some(replicas) = &mut spec.replicas {
-        let total = present.and_then(|present| present.replicas.as_ref()).map(|it| it.total).filter(|&it| it >= 0);
-        replicas.total = total.unwrap_or(published_total.try_into().unwrap_or(i32::MAX));
+        replicas.total = present.and_then(total_of).unwrap_or(published_total.try_into().unwrap_or(i32::MAX));
     }
     let Some(present) = present else { return spec };
     if Moves::compile(present, Moves::default()).is_ok() {

@@ -25,6 +25,7 @@ pub struct PlacementSummary {
     pub objects: Vec<Name>,
     /// Its `numberOfClusters`.
     pub wanted: Option<usize>,
+    pub wanted_replicas: u32,
     /// None until it has been evaluated.
     pub report: Option<Report>,
     /// The clusters of `layout` that are only there for an overlap, and when each goes, if that is settled.
@@ -51,6 +52,7 @@ impl PlacementSummary {
             layout: placement.published.layout().clone(),
             objects: objects.iter().map(|object| object.name.clone()).collect(),
             wanted: placement.specs.latest().policy.number,
+            wanted_replicas: placement.specs.latest().policy.outputs.replicas.map_or(0, |replicas| replicas.total),
             report: placement.report().cloned(),
             leaving: state.leaving.clone(),
             awaiting_readiness: state.leaving.keys().filter(|name| state.awaits_readiness_for(name)).cloned().collect(),

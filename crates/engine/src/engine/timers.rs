@@ -36,6 +36,8 @@ pub enum Timer {
     /// It is still waiting to be evaluated, and its lost clusters can't wait.
     Lost(PlacementId),
     Retry(PlacementId),
+    /// Its status may say again where it is.
+    Place(PlacementId),
     /// A placement whose writes kept failing may be preempted again.
     Unstick(PlacementId),
 }
@@ -73,9 +75,18 @@ pub struct Timers {
 
 impl Timers {
     pub fn clear_placement(&mut self, id: PlacementId) {
-        [Timer::Expiry, Timer::Hold, Timer::Pace, Timer::Patience, Timer::Lost, Timer::Retry, Timer::Unstick]
-            .into_iter()
-            .for_each(|timer| self.clear(timer(id)));
+        [
+            Timer::Expiry,
+            Timer::Hold,
+            Timer::Pace,
+            Timer::Patience,
+            Timer::Lost,
+            Timer::Retry,
+            Timer::Place,
+            Timer::Unstick,
+        ]
+        .into_iter()
+        .for_each(|timer| self.clear(timer(id)));
     }
 
     fn clear(&mut self, timer: Timer) {

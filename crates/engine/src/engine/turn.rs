@@ -1,5 +1,6 @@
 //! A placement's turn, from top to bottom.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::cel::{self, Gaps};
@@ -24,12 +25,13 @@ impl Engine {
         let situation = model.situation(id, self.limits.wait(model, id), stopwatch);
 
         // 1. Schedule: where it should be.
-        let (wanted, findings) = proposal::schedule(model, id, occasion, stopwatch);
+        let consulted = Default::default();
+        let (wanted, findings) = proposal::schedule(model, id, occasion, &consulted, stopwatch);
         // 2. Transition: how far to go now, and what holds the rest.
         let next = moves::transition(&situation, &wanted);
         // 3. Layout: in which groups and objects, and with what shares and values.
         let mut proposal = proposal::lay_out(model, &situation, wanted, findings, next);
-        if self.ask_for_answers(id, &mut proposal) {
+        if self.ask_for_answers(id, &mut proposal, &consulted.map(RefCell::into_inner)) {
             return false;
         }
         // 4. Pace: an update that is not Required waits for the rate limits.
@@ -97,10 +99,10 @@ impl Engine {
         (all, Readiness { applied_problem, edit_problem, is_provisional: false })
     }
 
-    /// Returns whether the layout lacks any answer of the expressions in `replicas` and `values`.
-    fn ask_for_answers(&mut self, id: PlacementId, proposal: &mut Proposal) -> bool {
+    /// Returns whether the selection or the layout lacks any answer of the expressions in `replicas` and `values`.
+    fn ask_for_answers(&mut self, id: PlacementId, proposal: &mut Proposal, consulted: &[Bits; 2]) -> bool {
         let unanswered = std::mem::take(&mut proposal.account.unanswered);
-        let waits = proposal.is_evaluated && self.model.ask(id, proposal.next.applies_edit, unanswered);
+        let waits = proposal.is_evaluated && self.model.ask(id, proposal.next.applies_edit, unanswered, consulted);
         if waits {
             self.queue.keep_work(id);
             self.readiness(id);

@@ -75,11 +75,20 @@ fn rank_inputs<'a>(cx: &'a Context, cluster: ClusterId) -> impl Iterator<Item = 
         (!is_new && taints::is_drained(cx, cluster)).into(),
         (is_new && taints::is_shunned(cx, cluster)).into(),
         cx.is_unwell(cluster).into(),
+        // Shares mind these too.
+        digest(
+            policy
+                .outputs
+                .replicas
+                .iter()
+                .map(|_| (taints::is_cordoned(cx, cluster), cache.unhealthy.contains(cluster))),
+        ),
         digest(recovery.into_iter()),
         cx.tier(cluster) as u64,
         policy.group(cache, cluster) as u64,
     ];
-    let domains = policy.spread.iter().map(move |constraint| (0, cache.value(cluster, &constraint.property)));
+    let properties = policy.spread.iter().map(|it| &it.property).chain(policy.outputs.by.iter().map(|by| &by.property));
+    let domains = properties.map(move |property| (0, cache.value(cluster, property)));
     classes.into_iter().chain(prioritizers::inputs(cx, cluster)).map(|number| (number, None)).chain(domains)
 }
 

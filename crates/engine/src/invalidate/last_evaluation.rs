@@ -3,8 +3,10 @@
 use super::boundary::SelectionBoundary;
 use super::threshold::ScoreThreshold;
 use crate::cache::{Bits, ClusterId};
+use crate::schedule::capacity::Limit;
 use crate::schedule::prioritizers::{self, Ranges};
 use crate::schedule::ranking::{Choice, Ranking};
+use crate::schedule::shares::Portion;
 use crate::schedule::{Context, Outcome, Rejected, Rejection, filters, preemption, quota};
 
 /// What changed about a cluster, as one placement sees it.
@@ -28,6 +30,13 @@ pub struct LastEvaluation {
     /// The quota allows it no more clusters than it selected.
     at_quota: bool,
     passed_over_any: bool,
+    /// Caps had a say in the selection, so any candidate's room may.
+    is_fitted: bool,
+    /// Room or the quota bounds some share.
+    is_capped: bool,
+    /// And the shares fall short of the total.
+    lacks_replicas: bool,
+    withheld: usize,
     /// Whether totals decide which clusters are selected.
     totals_matter: bool,
     /// Whether a selected cluster's new score calls for an update.
@@ -45,8 +54,8 @@ pub struct LastEvaluation {
 impl LastEvaluation {
     /// It holds once the outcome's selection is the published decision.
     pub fn new(cx: &Context, candidates: &Bits, outcome: &Outcome, ranked: Option<(Ranking, Choice)>) -> Self {
-        let Outcome { ref eligible, ref rejected, ranges, totals_matter, .. } = *outcome;
-        let ranked = ranked.filter(|_| totals_matter);
+        let Outcome { ref eligible, ref rejected, ranges, totals_matter, is_fitted, withheld, .. } = *outcome;
+        let ranked = ranked.filter(|_| totals_matter && !is_fitted);
         let boundary = ranked.and_then(|(ranking, choice)| SelectionBoundary::find(cx, &ranking, choice, eligible));
         let selected = outcome.selected.len();
         let short = cx.policy.is_short(selected);
@@ -59,10 +68,14 @@ impl LastEvaluation {
             .any(|expression| expression.mistyped.meets(candidates) || expression.over_cost.meets(candidates));
         let full = rejected.iter().filter(|(rejection, _)| rejection.is_resolvable());
         Self {
-            explains: short || selected == 0 || grave_errors,
+            explains: short || selected == 0 || grave_errors || is_fitted,
+            is_fitted,
+            is_capped: false,
+            lacks_replicas: false,
+            withheld,
             short,
             passed_over_any: eligible.len() > selected,
-            at_quota: quota::exhausted(cx, selected).is_some(),
+            at_quota: quota::exhausted(cx, selected + withheld).is_some(),
             totals_matter,
             shows_scores: cx.policy.publishes_scores,
             is_held: false,
@@ -75,6 +88,15 @@ impl LastEvaluation {
 
     pub fn hold(&mut self) {
         (self.is_held, self.explains, self.boundary) = (true, true, None);
+    }
+
+    /// For a placement whose replicas have requests.
+    pub fn note_shares(&mut self, cx: &Context, portions: &[Portion], given_out: u32) {
+        let is_full = |it: &Portion| matches!(it.offer.limit, Some(Limit::Room(_))) && it.replicas >= it.offer.cap;
+        let (by_room, by_quota) =
+            (portions.iter().any(is_full), quota::most_replicas(cx, portions.len()).0 <= given_out);
+        self.is_capped = by_room || by_quota;
+        self.lacks_replicas = self.is_capped && cx.policy.outputs.replicas.is_some_and(|it| given_out < it.total);
     }
 
     pub fn watch_edit(&mut self) {
@@ -108,7 +130,7 @@ impl LastEvaluation {
     }
 
     pub fn waits_for_room(&self) -> bool {
-        self.short && (self.at_quota || !self.full.is_empty())
+        self.lacks_replicas || (self.short && (self.at_quota || !self.full.is_empty()))
     }
 
     /// Whether a cluster would do, if others gave up resources there.
@@ -118,17 +140,20 @@ impl LastEvaluation {
 
     /// Whether all the clusters that it has not selected are too small.
     pub fn is_too_large(&self) -> bool {
-        !self.passed_over_any && !self.full.is_empty() && !self.full.keys().any(Rejection::is_others_doing)
+        self.short
+            && !self.passed_over_any
+            && !self.full.is_empty()
+            && !self.full.keys().any(Rejection::is_others_doing)
     }
 
     /// Whether what the namespace holds now calls for an evaluation.
     pub(super) fn is_upset_by_quota(&self, cx: &Context) -> bool {
-        self.at_quota != quota::exhausted(cx, cx.placement().selected().len()).is_some()
+        self.at_quota != quota::exhausted(cx, cx.placement().selected().len() + self.withheld).is_some()
     }
 
     /// Whether any change of what the namespace holds does.
     pub(super) fn hinges_on_quota(&self, cx: &Context) -> bool {
-        self.is_held || (self.short && preemption::may_preempt(cx))
+        self.is_held || self.is_capped || self.is_fitted || (self.short && preemption::may_preempt(cx))
     }
 
     pub(super) fn lacks_room_on(&self, cluster: ClusterId) -> bool {
@@ -175,7 +200,7 @@ impl LastEvaluation {
             return false;
         }
         // A silent cluster may wait for room elsewhere, or for someone to preempt.
-        if self.is_held {
+        if self.is_held || self.is_fitted || (self.is_capped && cx.is_published(cluster)) {
             return true;
         }
         let lack = filters::check(cx, cluster).filter(Rejection::is_resolvable);

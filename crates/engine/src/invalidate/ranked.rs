@@ -50,7 +50,7 @@ pub struct RankedBoundary {
 
 impl RankedBoundary {
     pub fn find(cx: &Context, ranking: &Ranking, choice: Choice) -> Option<Self> {
-        let Choice { picks, kept, levels, balanced, .. } = if choice.selected == cx.incumbents() {
+        let Choice { picks, kept, levels, balanced, .. } = if choice.selected == *cx.incumbents() {
             choice
         } else {
             Some(ranking.select(&choice.selected)).filter(|again| again.selected == choice.selected)?

@@ -7,9 +7,8 @@ mod slices;
 mod stable;
 #[cfg(test)]
 mod tests;
-pub mod webster;
 
 pub use cut::Input;
 pub use reason::Reason;
-pub use shares::{Account, Answers, Failure, Keep, Shares, capacity};
+pub use shares::{Account, Answers, Failure, Shares};
 pub use slices::{Entry, Layout, Slice, object_name, split_object_name};

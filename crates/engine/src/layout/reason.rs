@@ -33,6 +33,20 @@ impl Reason {
         Self { text, replicas, leaving: fields.contains_key(LEAVING_KEY) }
     }
 
+    /// The same, with at most this share.
+    pub fn lowered_to(&self, most: u32) -> Self {
+        let mut fields: Fields = serde_json::from_str(&self.text).unwrap_or_default();
+        let share = self.replicas.and_then(|share| serde_json::value::to_raw_value(&share.min(most)).ok());
+        fields.extend(share.map(|share| (REPLICAS_KEY.to_owned(), share)));
+        Self::new(&fields)
+    }
+
+    pub fn without_values(&self) -> Self {
+        let mut fields: Fields = serde_json::from_str(&self.text).unwrap_or_default();
+        fields.retain(|name, _| name == REPLICAS_KEY || name == LEAVING_KEY);
+        Self::new(&fields)
+    }
+
     /// What the placement's `values` gave.
     pub fn values(&self) -> Fields {
         let mut fields: Fields = serde_json::from_str(&self.text).unwrap_or_default();

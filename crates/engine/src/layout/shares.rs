@@ -1,4 +1,4 @@
-//! Gives each entry of a layout its share of the replicas, and its values.
+//! Writes into each entry of a layout its share of the replicas, and its values.
 
 use std::sync::Arc;
 
@@ -9,20 +9,10 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::reason::{Fields, LONGEST_REASON, Reason};
 use super::slices::{Entry, Layout};
-use super::webster::{Claim, divide};
 use crate::cache::{Bits, Cache, ClusterId, Name};
-use crate::policy::{Outputs, Replicas, Role};
+use crate::policy::{Outputs, Role};
+use crate::schedule::shares::Portion;
 use crate::select::cel::{Group, Scalar};
-
-/// What the clusters that stay keep of their entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Keep {
-    Nothing,
-    /// Their values, and their shares unless there is something to divide anew. A rate limit holds the rest.
-    WhatCanWait,
-    /// Their values and their shares, which can only grow. A freeze holds the rest.
-    Everything,
-}
 
 /// What a placement's expressions gave for a cluster in a group, in their order.
 pub trait Answers {
@@ -38,26 +28,18 @@ pub struct Shares<'a> {
     pub leaving: &'a [ClusterId],
     /// Selected clusters that keep their values, and on which no expression is run.
     pub unfit: &'a Bits,
-    pub keep: Keep,
+    /// The share of each selected cluster, by name, if there are replicas.
+    pub portions: &'a [Portion],
+    /// The clusters that stay keep their values.
+    pub keeps_values: bool,
 }
 
 /// How the entries came about.
 #[derive(Clone, Debug, Default)]
 pub struct Account {
-    /// By name, if there are replicas.
-    pub portions: Vec<Portion>,
     pub failures: Vec<Failure>,
     /// Until these have their answers, the layout is not fit to be published.
     pub unanswered: Vec<(ClusterId, Group)>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Portion {
-    pub cluster: ClusterId,
-    /// In thousandths, or None on an error.
-    pub weight: Option<u64>,
-    pub max: Option<u32>,
-    pub replicas: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -107,10 +89,10 @@ impl Shares<'_> {
             }
         }
         rows.sort_unstable_by_key(|row| self.cache.name_ranks()[row.cluster]);
-        self.divide(&rows, &mut account);
         for (index, row) in rows.iter().enumerate() {
-            let share = account.portions.get(index).map(|portion| portion.replicas);
-            let fields = match (self.keep != Keep::Nothing || self.unfit.contains(row.cluster)) && !row.is_new {
+            self.note_share_failures(row, &mut account);
+            let share = self.portions.get(index).map(|portion| portion.replicas);
+            let fields = match (self.keeps_values || self.unfit.contains(row.cluster)) && !row.is_new {
                 true => row.old.map(kept).or(share.map(|_| Fields::new())).map(|old| with(old, REPLICAS_KEY, share)),
                 false => (share.is_some() || !self.outputs.is_empty()).then(|| self.fields(row, share, &mut account)),
             };
@@ -120,63 +102,15 @@ impl Shares<'_> {
         (layout.with_reasons(reason), account)
     }
 
-    /// The replicas to divide, and whether each cluster has at least its published share of them.
-    fn terms(&self, rows: &[Row]) -> Option<(Replicas, bool)> {
-        // After a crash, the entry of a leaving cluster may not say so yet.
-        let leaving: HashSet<&Name> = self.leaving.iter().map(|&cluster| self.cache.name(cluster)).collect();
-        let counted = self.previous.entries().filter(|entry| !entry.is_leaving() && !leaving.contains(&entry.cluster));
-        let had = counted.filter_map(Entry::replicas).reduce(u32::saturating_add);
-        let staying = || rows.iter().filter(|row| !row.is_new);
-        let all_have_shares = staying().all(|row| row.published().is_some());
-        match self.keep {
-            Keep::Nothing => self.outputs.replicas.map(|replicas| (replicas, false)),
-            Keep::WhatCanWait => {
-                let selected = self.previous.entries().filter(|entry| !entry.is_leaving()).count();
-                let is_same = rows.len() == selected && rows.iter().all(|row| row.old.is_some_and(|old| !old.leaving));
-                self.outputs.replicas.map(|replicas| (replicas, is_same && had == Some(replicas.total)))
-            }
-            // An edit that adds `replicas`, lowers them or takes them out is held too.
-            Keep::Everything if !all_have_shares => None,
-            Keep::Everything => {
-                let replicas = self.outputs.replicas.or(had.map(|total| Replicas { total, min: 1 }))?;
-                Some((Replicas { total: replicas.total.max(had.unwrap_or(0)), ..replicas }, true))
-            }
-        }
-    }
-
-    fn divide(&self, rows: &[Row], account: &mut Account) {
-        let Some((Replicas { total, min }, keeps_shares)) = self.terms(rows) else { return };
-        let mut claims = Vec::with_capacity(rows.len());
-        for row in rows {
-            let mut number = |role, default, convert: fn(&serde_json::Number) -> u64| {
-                let Some(expression) = self.outputs.position(role) else { return Some(default) };
-                let message = match row.answers.get(expression)? {
-                    Ok(serde_json::Value::Number(number)) => return Some(convert(number)),
-                    Ok(_) => "the result is not a number".into(),
-                    Err(error) => error.message.clone(),
-                };
-                account.failures.push(Failure { expression, cluster: row.cluster, message });
-                None
+    fn note_share_failures(&self, row: &Row, account: &mut Account) {
+        for expression in [Role::Weight, Role::Max].iter().filter_map(|role| self.outputs.position(role)) {
+            let message = match row.answers.get(expression) {
+                None | Some(Ok(serde_json::Value::Number(_))) => continue,
+                Some(Ok(_)) => "the result is not a number".into(),
+                Some(Err(error)) => error.message.clone(),
             };
-            let (weight, max) = (number(&Role::Weight, 1000, thousandths), number(&Role::Max, u64::MAX, truncated));
-            let (cap, published) = (max.and_then(|max| u32::try_from(max).ok()), row.published());
-            let mut claim =
-                Claim { weight: 0, keeps: 0, max: cap.unwrap_or(u32::MAX), published: published.unwrap_or(0) };
-            match weight.filter(|_| max.is_some()) {
-                Some(weight) => claim.weight = weight,
-                None => (claim.keeps, claim.max) = (u32::MAX, claim.max.min(published.unwrap_or(min))),
-            }
-            if let Some(published) = published.filter(|_| keeps_shares && row.old.is_some_and(|old| !old.leaving)) {
-                (claim.keeps, claim.max) = (published, claim.max.max(published));
-            } else if keeps_shares {
-                // The shares that are kept come first.
-                claim.keeps = 0;
-            }
-            claims.push(claim);
-            account.portions.push(Portion { cluster: row.cluster, weight, max: cap, replicas: 0 });
+            account.failures.push(Failure { expression, cluster: row.cluster, message });
         }
-        let shares = divide(total, min, &claims);
-        account.portions.iter_mut().zip(shares).for_each(|(portion, share)| portion.replicas = share);
     }
 
     /// A value that fails, or that there is no room for, is what it was.
@@ -198,31 +132,6 @@ impl Shares<'_> {
         }
         fields
     }
-}
-
-impl Row<'_> {
-    fn published(&self) -> Option<u32> {
-        self.old?.replicas
-    }
-}
-
-/// The most replicas that a cluster can be counted on to take.
-pub fn capacity(outputs: &Outputs, answers: Option<&[Scalar]>) -> u64 {
-    let number = |role| outputs.position(role).map(|position| answers?.get(position)?.as_ref().ok()?.as_number());
-    match (number(&Role::Weight), number(&Role::Max)) {
-        (Some(None), _) | (_, Some(None)) => 0,
-        (_, max) => max.flatten().map_or(u64::MAX, truncated).min(u32::MAX.into()),
-    }
-}
-
-/// Casts saturate, and make 0 of what is negative.
-fn thousandths(number: &serde_json::Number) -> u64 {
-    let rounded = || (number.as_f64().unwrap_or(0.0) * 1000.0).round() as u64;
-    number.as_u64().map_or_else(rounded, |whole| whole.saturating_mul(1000))
-}
-
-fn truncated(number: &serde_json::Number) -> u64 {
-    number.as_f64().unwrap_or(0.0) as u64
 }
 
 fn kept(old: &Reason) -> Fields {

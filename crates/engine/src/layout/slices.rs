@@ -149,6 +149,11 @@ impl Layout {
         self.entries().filter(|entry| !entry.is_leaving()).filter_map(Entry::replicas).reduce(u32::saturating_add)
     }
 
+    /// Each cluster that has a share, be it leaving.
+    pub fn shares(&self) -> impl Iterator<Item = (&Name, u32)> {
+        self.entries().filter_map(|entry| Some((&entry.cluster, entry.replicas()?)))
+    }
+
     pub(super) fn with_reasons(mut self, reason: impl Fn(&Name) -> Option<Arc<Reason>>) -> Self {
         for slice in &mut self.slices {
             slice.entries =

@@ -67,7 +67,7 @@ impl Search<'_> {
     }
 
     pub(super) fn resources(&mut self) {
-        for resource in self.cx.policy.requests.iter().flat_map(|requests| requests.resources().keys()) {
+        for resource in self.cx.policy.requested().map(|(resource, _)| resource).collect::<BTreeSet<_>>() {
             if !self.clusters().any(|cluster| cluster.allocatable.contains_key(&**resource)) {
                 let known = self.metered(self.clusters().flat_map(|cluster| cluster.allocatable.keys()));
                 let end = self.likely(resource, known.map(String::as_str).collect::<BTreeSet<_>>());

@@ -65,14 +65,15 @@ impl Search<'_> {
             self.say(format!("Its priority of {asked} counts as {}, the most for this namespace.", policy.priority));
         }
         let is_bounded = policy.number.is_some() || policy.affinity.iter().any(|term| term.together);
-        for (resource, amount) in policy.requests.iter().flat_map(|requests| requests.resources()) {
+        for (resource, amount) in policy.requested() {
             if ["memory", "ephemeral-storage"].contains(&&**resource) && *amount < LEAST_BYTES {
                 self.say(match amount.to_string().strip_suffix('m') {
                     Some(n) => format!("It requests {n} thousandths of a byte of {resource}; did you mean {n}Mi?"),
                     None => format!("It requests only {amount} bytes of {resource}; a mebibyte is written Mi."),
                 });
             }
-            if resource.contains("gpu") && !is_bounded {
+            let is_for_each_cluster = policy.requests.as_ref().is_some_and(|it| it.amount(resource) == *amount);
+            if resource.contains("gpu") && !is_bounded && is_for_each_cluster {
                 let asks = format!("It requests {resource} without numberOfClusters");
                 self.say(format!("{asks}, so it takes {amount} on every cluster that has them free."));
             }

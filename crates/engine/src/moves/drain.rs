@@ -7,6 +7,7 @@ use super::hold::{Hold, HoldReason, names};
 use super::removal::{Keep, Removal};
 use super::situation::{Memory, Schedule, Situation, Turn};
 use crate::cache::{Bits, Cache, ClusterId};
+use crate::schedule::capacity::Capacity;
 use crate::schedule::filters::taints;
 use crate::schedule::{Context, Pins};
 
@@ -81,6 +82,9 @@ impl Drain {
     pub fn hold(&self, turn: &Turn) -> Option<Hold> {
         let way_out = match turn.cx.policy.sticky {
             true => "the placement is sticky, and moves only in a rebalance, to an eligible cluster",
+            false if turn.cx.policy.outputs.replicas.is_some() => {
+                "it moves as soon as other eligible clusters can take its replicas"
+            }
             false => "it moves as soon as another cluster is eligible",
         };
         let words = |list: &str| format!("Staying on {list} in spite of the drain: {way_out}");
@@ -91,15 +95,18 @@ impl Drain {
 
 /// The drained clusters that a placement without `numberOfClusters` can do without, as the others take its replicas.
 fn spare(schedule: &Schedule, selected: &[ClusterId], drained: &Bits) -> Bits {
-    let (cx, outputs) = (&schedule.cx, &schedule.cx.policy.outputs);
+    let cx = &schedule.cx;
     let has_others = selected.iter().any(|&cluster| !drained.contains(cluster));
-    let Some(replicas) = outputs.replicas.filter(|_| cx.number.is_none() && has_others) else { return Bits::default() };
-    let capacity = |cluster| schedule.capacity.of(outputs, cluster);
+    if cx.policy.outputs.replicas.is_none() || cx.number.is_some() || !has_others {
+        return Bits::default();
+    }
+    let offers = Capacity::new(cx);
+    let (capacity, total) = (|cluster| offers.dependable(cluster), offers.total(selected.len()));
     let mut left: u64 = selected.iter().copied().map(capacity).sum();
     let mut line: Vec<_> = selected.iter().copied().filter(|&cluster| drained.contains(cluster)).collect();
     line.sort_by_key(|&it| (!cx.placement().is_leaving(it), cx.cache.name(it)));
     let can_go = |&cluster: &ClusterId| {
-        let fits = left - capacity(cluster) >= replicas.total.into();
+        let fits = left - capacity(cluster) >= total.into();
         left -= if fits { capacity(cluster) } else { 0 };
         fits
     };

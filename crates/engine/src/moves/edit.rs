@@ -141,6 +141,8 @@ impl Judgement {
         if !wanted.is_evaluated {
             return;
         }
+        let replicas = wanted.applied.cx.policy.outputs.replicas.filter(|_| wanted.lacks_total && !self.is_applied);
+        state.total = replicas.map(|replicas| replicas.total);
         if !wanted.has_unjudged_edit {
             state.held_edit.clone_from(&self.held);
         }

@@ -28,6 +28,7 @@ pub(super) fn hold(
     let edited = edit.frozen.iter().flat_map(Bits::iter);
     let clusters: Bits = frozen.map(|it| it.cluster).chain(drained).chain(leaving).chain(edited).collect();
     let what = match (edit.frozen.is_some(), clusters.is_empty()) {
+        (false, true) if state.shift.is_some() => "the shrinking of shares",
         (false, true) => return None,
         (false, false) => "the removal of ",
         (true, true) => "the edit",

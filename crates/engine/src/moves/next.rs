@@ -10,6 +10,7 @@ use super::sweep::Entry;
 use crate::cache::{Bits, ClusterId};
 use crate::clock::Monotonic;
 use crate::schedule::Nomination;
+use crate::schedule::shares::Portion;
 
 #[derive(Clone, Debug, Default)]
 pub struct Transition {
@@ -22,6 +23,10 @@ pub struct Transition {
     pub selected: Vec<ClusterId>,
     /// As in an [`Outcome`].
     pub scores: Vec<i64>,
+    /// The share of each of them, by name, if there are replicas.
+    pub portions: Vec<Portion>,
+    /// A rate limit, a freeze or a shift under way holds a change of those.
+    pub holds_shares: bool,
     /// Those of `selected` that were not selected before, in ascending order.
     pub gained: Vec<ClusterId>,
     /// What was selected and no longer is. Those that the state has as leaving stay published.
@@ -57,6 +62,16 @@ pub struct Transition {
 }
 
 impl Transition {
+    /// The clusters whose shares rise, new ones included.
+    pub fn growing(&self) -> impl Iterator<Item = ClusterId> {
+        self.portions.iter().filter(|it| it.replicas > it.offer.published).map(|it| it.cluster)
+    }
+
+    /// How many replicas are given out, without those on top of the total.
+    pub fn replicas(&self) -> u32 {
+        self.portions.iter().map(|it| it.replicas - it.on_top).fold(0, u32::saturating_add)
+    }
+
     /// For an update that a rate limit holds: the status shows the moves that are published, and not the next one.
     pub fn show_published_moves(&mut self) {
         self.holds.retain(|hold| !matches!(hold.reason, HoldReason::NotReady | HoldReason::Overlapping));

@@ -8,13 +8,14 @@ use super::next::Transition;
 use super::readiness::{self, Waits};
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::{Turn, Wanted};
-use super::state::{ClusterList, State, fitting};
-use super::{binding_grace, cause, give_up, room};
+use super::state::{ClusterList, Shift, State, fitting};
+use super::{binding_grace, cause, give_up, room, shift};
 use crate::cache::{ClusterId, Name};
 use crate::clock::later;
 use crate::policy::Toleration;
 use crate::schedule::filters::taints;
 use crate::schedule::quota;
+use crate::schedule::shares::Portion;
 
 /// What the leaving clusters and the spec may take together, beside the rest of the state and the record.
 const MOST_BYTES: usize = 140 * 1024;
@@ -35,10 +36,11 @@ fn can_await_readiness(turn: &Turn) -> bool {
     !turn.cx.policy.never_runs_twice() && readiness::is_reported(turn.cx)
 }
 
-/// Whether a leaving cluster may have to go now, or be given its time.
+/// Whether a leaving cluster, or what is on top of the total, may have to go now, or be given its time.
 pub(super) fn is_due(turn: &Turn) -> bool {
     let (cx, situation) = (turn.cx, turn.situation);
-    situation.state.leaving.values().any(|time| time.map_or(situation.is_written, |time| time <= cx.now))
+    let mut times = situation.state.leaving.values().copied().chain(situation.state.shift.map(|shift| shift.until));
+    times.any(|time| time.map_or(situation.is_written, |time| time <= cx.now))
         || cx.placement().leaving.iter().any(|&cluster| cause::is_lost(cx, cluster))
 }
 
@@ -58,7 +60,8 @@ pub(super) fn keep_what_has_no_room(turn: &Turn, removals: &mut [Removal]) {
 
 pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     let (cx, situation, old) = (turn.cx, turn.situation, turn.situation.state);
-    if old.leaving.is_empty() && next.removed.is_empty() {
+    let shift_awaits = begin_shift(turn, wanted, next);
+    if old.leaving.is_empty() && next.removed.is_empty() && next.state.shift.is_none() {
         (next.state.replacements, next.state.former_tolerations) = Default::default();
         return readiness::tidy(&mut next.state, &[]);
     }
@@ -73,16 +76,38 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     let may_end =
         is_evaluated && situation.freeze.is_none() && !replacements.iter().any(|&cluster| cause::is_lost(cx, cluster));
     let is_whole = is_evaluated && situation.is_written && next.selected.iter().all(|&it| cx.is_published(it));
+    let is_whole = is_whole && next.growing().next().is_none();
     let spare = quota::most_published(cx).map_or(usize::MAX, |most| most.saturating_sub(next.selected.len()));
-    let fits = |state: &State, cluster| state.leaving.len() < spare && !room::misfits(cx, cluster);
-
     let (beginning, waiting) = beginning(turn, wanted, next);
-    readiness::note_selection(turn, next, &waiting, is_whole);
-    let waits = Waits::of(turn, &next.state, &next.selected);
-    let published_waits = Waits::of(turn, old, cx.placement().selected());
+    readiness::note_selection(turn, next, &waiting, shift_awaits, is_whole);
+    let waits = Waits::of(turn, &next.state, &next.selected, &next.portions);
+    let published_waits = Waits::of(turn, old, cx.placement().selected(), &[]);
     let is_approved = published_waits.token(old).is_some_and(|token| situation.approves(&token));
     let approved = if is_approved { &published_waits.leaving[..] } else { &[] };
 
+    if let Some(Shift { until, .. }) = &mut next.state.shift {
+        *until = until.or(is_whole.then(|| round_up(later(cx.now, cx.policy.moves.overlap.unwrap_or_default()))));
+        let until = *until;
+        let is_taken_over = !waits.keeps_shares(&next.portions) || (is_approved && published_waits.shifts);
+        match may_end && is_taken_over && until.is_some_and(|it| situation.has_ended(it)) {
+            true => shift::end(next),
+            false => next.expires = until.into_iter().chain(next.expires).filter(|&end| end > cx.now).min(),
+        }
+    }
+    if is_approved && published_waits.shifts {
+        next.state.awaiting.iter_mut().for_each(|awaited| awaited.shifts = false);
+    }
+
+    // Each call that passes takes that cluster's part of the quota.
+    let mut replicas: u64 = next.portions.iter().map(|portion| u64::from(portion.replicas)).sum();
+    let selected = next.selected.len();
+    let mut fits = |state: &State, cluster| {
+        let share = u64::from(cx.placement().share(cluster).unwrap_or(0));
+        let most = || quota::most_published_replicas(cx, selected + state.leaving.len() + 1);
+        let fits = state.leaving.len() < spare && !room::misfits(cx, cluster) && replicas + share <= most();
+        replicas += if fits { share } else { 0 };
+        fits
+    };
     next.state.leaving.clear();
     let mut leaving: Vec<_> =
         cx.placement().leaving.iter().filter(|it| next.selected.binary_search(it).is_err()).collect();
@@ -96,7 +121,7 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
         let loss = loss.filter(|_| keep == Some(None));
         let is_replaced = !waits.keeps(name) || approved.binary_search(name).is_ok();
         let is_over = may_end && is_replaced && time.is_some_and(|it| situation.has_ended(it));
-        if loss.is_some() || !fits(&next.state, cluster) || is_over {
+        if loss.is_some() || is_over || !fits(&next.state, cluster) {
             next.departed.push((cluster, loss));
             continue;
         }
@@ -115,6 +140,37 @@ pub(super) fn decide(turn: &Turn, wanted: &Wanted, next: &mut Transition) {
     store_what_the_leaving_need(turn, next, &replacements, excuses);
 }
 
+/// Has the clusters that shrink keep their shares, if a leaving cluster would stay. Returns whether they begin to wait
+/// for readiness.
+fn begin_shift(turn: &Turn, wanted: &Wanted, next: &mut Transition) -> bool {
+    let (cx, old) = (turn.cx, turn.situation.state);
+    if turn.schedule.outcome.is_none() || (turn.situation.freeze.is_some() && !cx.placement().published.is_empty()) {
+        return false;
+    }
+    let is_single =
+        cx.policy.never_runs_twice() || (wanted.applied.cx.policy.sticky && cx.policy.own_overlap.is_none());
+    let can_wait = || cx.policy.moves.overlap.is_some_and(|it| !it.is_zero()) || readiness::follows_shares(turn);
+    let shrinks = next.portions.iter().any(|portion| portion.replicas < portion.offer.published);
+    if !(shrinks && !is_single && (old.shift.is_some() || can_wait()) && shift::keep_on_top(turn, next)) {
+        shift::end(next);
+        // After a crash between two objects' writes, the sum of the shares would pass for what the quota had allowed.
+        let begins = (shrinks || !next.removed.is_empty()) && next.growing().next().is_some();
+        if (begins || (old.shift.is_some() && !turn.situation.is_written)) && is_cut_by_quota(turn, next) {
+            next.state.shift = Some(Shift { total: next.replicas(), until: None });
+        }
+        return false;
+    }
+    let is_new = old.shift.is_none() || next.growing().next().is_some();
+    next.state.shift =
+        Some(Shift { total: next.replicas(), until: old.shift.filter(|_| !is_new).and_then(|it| it.until) });
+    is_new && readiness::follows_shares(turn)
+}
+
+fn is_cut_by_quota(turn: &Turn, next: &Transition) -> bool {
+    let total = turn.cx.policy.outputs.replicas.map_or(0, |replicas| replicas.total);
+    quota::most_replicas(turn.cx, next.selected.len()).0 < total
+}
+
 /// The removed clusters that are to stay as leaving, and those of them that are to wait for readiness.
 fn beginning<'a>(turn: &'a Turn, wanted: &Wanted, next: &Transition) -> (Vec<ClusterId>, Vec<&'a Name>) {
     let (cx, old) = (turn.cx, turn.situation.state);
@@ -126,7 +182,9 @@ fn beginning<'a>(turn: &'a Turn, wanted: &Wanted, next: &Transition) -> (Vec<Clu
     let has_own_time = cx.policy.moves.overlap.is_some_and(|overlap| !overlap.is_zero());
     // A move under way goes on waiting, although its reports have vanished.
     let is_reported = can_await_readiness(turn) || (old.awaits_readiness() && !cx.policy.never_runs_twice());
-    let waits = is_reported && (!next.gained.is_empty() || has_own_time);
+    let has_successor = !next.gained.is_empty() || (next.growing().next().is_some() && readiness::follows_shares(turn));
+    // Its replicas may be among those that a shift under way has yet to hand over.
+    let waits = is_reported && (has_successor || has_own_time || old.awaiting.iter().any(|awaited| awaited.shifts));
     let staying = next.removed.iter().filter(|it| has_overlap(turn, it) || (waits && it.cause.is_move()));
     let staying: Vec<_> = staying.map(|removal| removal.cluster).collect();
     let waiting = staying.iter().filter(|_| waits).map(|&cluster| cx.cache.name(cluster)).collect();
@@ -167,14 +225,20 @@ fn loss(turn: &Turn, wanted: &Wanted, cluster: ClusterId, excuses: &[Toleration]
     Some((cause, keep))
 }
 
-/// Why the leaving clusters of this state are still there.
-pub(super) fn holds(turn: &Turn, state: &State, selected: &[ClusterId]) -> impl Iterator<Item = Hold> + use<> {
-    let waits = Waits::of(turn, state, selected);
+/// Why the leaving clusters of this state are still there, and its replicas on top of the total.
+pub(super) fn holds(
+    turn: &Turn,
+    state: &State,
+    selected: &[ClusterId],
+    portions: &[Portion],
+) -> impl Iterator<Item = Hold> + use<> {
+    let waits = Waits::of(turn, state, selected, portions);
     let by_time = || state.leaving.iter().filter(|(name, _)| !waits.keeps(name));
-    let words = |list: &str| format!("Keeping {list} for the overlap");
-    let overlap = by_time().next().map(|_| {
+    let shift = state.shift.filter(|_| !waits.shifts);
+    let words = |list: &str| format!("Keeping {} for the overlap", readiness::what_is_kept(list, shift.is_some()));
+    let overlap = (by_time().next().is_some() || shift.is_some()).then(|| {
         Hold::new(HoldReason::Overlapping, by_time().map(|(name, _)| name.clone()).collect(), words)
-            .until(by_time().filter_map(|(_, time)| *time).min())
+            .until(by_time().filter_map(|(_, time)| *time).chain(shift.and_then(|shift| shift.until)).min())
     });
     [waits.hold(turn, state), give_up::hold(turn.cx, state), overlap].into_iter().flatten()
 }

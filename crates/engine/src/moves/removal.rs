@@ -30,6 +30,8 @@ pub enum Cause {
     Failing,
     Drained,
     Rebalanced,
+    /// It was overflow, and the others can hold the replicas now.
+    Unneeded,
     Outranked,
 }
 
@@ -104,7 +106,7 @@ impl Cause {
 
     /// Whether the cluster is still eligible, and merely gives way.
     pub fn is_by_ranking(&self) -> bool {
-        matches!(self, Self::Failing | Self::Drained | Self::Rebalanced | Self::Outranked)
+        matches!(self, Self::Failing | Self::Drained | Self::Rebalanced | Self::Unneeded | Self::Outranked)
     }
 }
 

@@ -4,6 +4,7 @@ use super::cause::{self, is_lost};
 use super::hold::{Hold, HoldReason, names};
 use super::situation::{Schedule, Situation, Wanted};
 use crate::cache::{Bits, ClusterId, Tenure};
+use crate::schedule::capacity::Capacity;
 use crate::schedule::filters::room;
 use crate::schedule::{self, Context, Nomination, Outcome, preemption, quota};
 
@@ -14,9 +15,10 @@ pub(super) struct Shortage {
     pub hold: Hold,
 }
 
-/// Whether the cluster can't take requests and keys that are about to be granted.
+/// Whether the cluster can't take requests and keys that are about to be granted, with its published share.
 pub(super) fn misfits(cx: &Context, cluster: ClusterId) -> bool {
-    cx.regrant && room::lack(cx, cluster, &cx.cache.info(cluster).room).is_some()
+    let is_crowded = || room::replicas(cx, cluster).is_some_and(|(most, _)| Some(most) < cx.placement().share(cluster));
+    cx.regrant && (room::lack(cx, cluster, &cx.cache.info(cluster).room).is_some() || is_crowded())
 }
 
 /// None if the edit's requests and keys can be granted.
@@ -26,13 +28,17 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
         return None;
     }
     let evaluate = |cx: &Context, among: &Bits| schedule::evaluate(cx, among, situation.stopwatch).0;
-    let old = evaluate(&Context { requests: cx.granted, regrant: false, ..*cx }, &edit.candidates);
+    let granted = Context { requests: cx.granted, each: cx.granted_each, regrant: false, ..*cx };
+    let old = evaluate(&granted, &edit.candidates);
     let kept: Bits = has.iter().copied().filter(|&cluster| old.selects(cluster)).collect();
-    let needed = has.len().min(old.selected.len());
+    let needed = has.len().min(old.selected.len() - old.overflow.len());
     // Going back to a drained cluster for the new terms would undo the drain, and then the terms, for ever.
     let may_use = |&cluster: &ClusterId| !(cx.placement().is_leaving(cluster) && cx.pins.drained.contains(cluster));
     let usable: Vec<_> = new.selected.iter().copied().filter(may_use).collect();
-    let has_enough = if cx.policy.sticky { kept.iter().all(|it| new.selects(it)) } else { usable.len() >= needed };
+    let has_clusters = if cx.policy.sticky { kept.iter().all(|it| new.selects(it)) } else { usable.len() >= needed };
+    let given_out = |cx: &Context, outcome: &Outcome| Capacity::new(cx).given_out(&outcome.selected);
+    let had_replicas = given_out(&granted, &old).min(cx.placement().replicas);
+    let has_enough = has_clusters && given_out(cx, new) >= had_replicas;
 
     // A hold may keep a cluster that neither spec wants, and the new terms would count there too.
     let applied = &wanted.applied.cx;
@@ -48,24 +54,27 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
 
     // The new terms would count for the leaving clusters too, and no reservation keeps that quota from the victims.
     let awaits_overlap = cx.policy.quota.is_some() && !cx.placement().leaving.is_empty();
-    let nominations = if has_enough || held.iter().any(|&cluster| misfits(cx, cluster)) {
+    let nominations = if has_clusters || held.iter().any(|&cluster| misfits(cx, cluster)) {
         already_cleared(cx)
     } else if awaits_overlap || !preemption::may_preempt(cx) {
         Vec::new()
     } else if cx.policy.sticky || cx.number.is_none() {
         let in_place = evaluate(&Context { number: Some(kept.len()), ..*cx }, &kept);
-        nominate(in_place.selected, in_place.nominations, kept.len())
+        Nomination::all_or_none(in_place.selected, in_place.nominations, kept.len())
     } else {
-        nominate(usable, new.nominations.iter().filter(|it| may_use(&it.cluster)).cloned().collect(), needed)
+        Nomination::all_or_none(
+            usable,
+            new.nominations.iter().filter(|it| may_use(&it.cluster)).cloned().collect(),
+            needed,
+        )
     };
     let words = |list: &str| {
-        if !quota::allows(cx, needed.max(staying)) {
-            return "The new resourceRequests don't fit the namespace's quota. The earlier ones apply until they do"
-                .into();
+        if !quota::allows(cx, needed.max(staying)) || quota::most_replicas(cx, needed).0 < had_replicas {
+            return "The new requests don't fit the namespace's quota. The earlier ones apply until they do".into();
         }
         let place = if list.is_empty() { "enough clusters" } else { list };
         format!(
-            "The new resourceRequests or exclusiveKeys don't fit on {place}. The earlier ones apply until there is \
+            "The new requests or exclusiveKeys don't fit on {place}. The earlier ones apply until there is \
              room, or until a rebalance"
         )
     };
@@ -81,13 +90,4 @@ pub(super) fn already_cleared(cx: &Context) -> Vec<Nomination> {
         matches!(allocation.tenure, Tenure::Reserved | Tenure::Growing) && cx.is_eligible(*cluster)
     });
     reserved.map(|(cluster, _)| Nomination::without_victims(cluster)).collect()
-}
-
-/// No one is evicted unless that is enough. The clusters that already fit are reserved too, from the victims above all.
-fn nominate(fitting: Vec<ClusterId>, mut nominations: Vec<Nomination>, needed: usize) -> Vec<Nomination> {
-    if nominations.is_empty() || fitting.len() + nominations.len() < needed {
-        return Vec::new();
-    }
-    nominations.extend(fitting.into_iter().map(Nomination::without_victims));
-    nominations
 }

@@ -3,6 +3,7 @@
 use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::Turn;
 use crate::cache::{Bits, ClusterId, View};
+use crate::schedule::capacity::Capacity;
 use crate::schedule::{Context, Nomination};
 
 impl Silence {
@@ -57,16 +58,17 @@ fn is_staying(removal: &Removal) -> bool {
 fn replaceable(turn: &Turn, removals: &[Removal]) -> usize {
     let (cx, has) = (turn.cx, turn.cx.placement().selected());
     let successors = turn.coming.iter().filter(|&&cluster| may_succeed(cx, cluster)).count();
-    if let Some(replicas) = cx.policy.outputs.replicas {
+    if cx.policy.outputs.replicas.is_some() {
+        let offers = Capacity::new(cx);
         let well = || has.iter().copied().filter(|&cluster| turn.schedule.selects(cluster) && !cx.is_unwell(cluster));
-        let capacity: u64 = well().map(|cluster| turn.schedule.capacity.of(&cx.policy.outputs, cluster)).sum();
-        if well().next().is_some() && capacity >= replicas.total.into() {
+        let capacity: u64 = well().map(|cluster| offers.dependable(cluster)).sum();
+        if well().next().is_some() && capacity >= offers.total(has.len()).into() {
             return usize::MAX;
         }
     }
     if let Some(limit) = cx.number.and(cx.limit()) {
         let going = removals.iter().filter(|removal| !is_staying(removal)).count();
-        return (has.len() - going + successors).saturating_sub(limit);
+        return (has.len() - going + successors).saturating_sub(limit + cx.pins.overflow.len());
     }
     let is_free =
         |it: &Removal| !is_staying(it) || it.silence.as_ref().is_some_and(|by| by.wait(turn, it.cluster).is_none());

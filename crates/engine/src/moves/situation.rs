@@ -11,7 +11,6 @@ use super::state::{Spec, State};
 use super::sweep::Verdict;
 use crate::cache::{Bits, ClusterId, Name};
 use crate::clock::Now;
-use crate::policy::Outputs;
 use crate::schedule::{self, Context, Outcome, Pins, Stopwatch};
 
 /// What is being asked of this evaluation, whatever it finds.
@@ -30,11 +29,6 @@ pub enum Demand {
 pub struct Wait {
     pub membership: bool,
     pub scores: bool,
-}
-
-/// How many of a placement's replicas a cluster can be counted on to take.
-pub trait Capacity {
-    fn of(&self, outputs: &Outputs, cluster: ClusterId) -> u64;
 }
 
 /// The waits of one placement that are not stored. A process that has lost them only waits longer.
@@ -82,7 +76,6 @@ pub struct Schedule<'a> {
     pub candidates: Bits,
     /// None if the spec is misconfigured, or can't be evaluated yet.
     pub outcome: Option<Outcome>,
-    pub capacity: &'a dyn Capacity,
 }
 
 pub struct Wanted<'a> {
@@ -91,6 +84,8 @@ pub struct Wanted<'a> {
     pub edit: Option<Schedule<'a>>,
     /// There is an edit that can't be judged now, as it is misconfigured or not evaluated.
     pub has_unjudged_edit: bool,
+    /// The present spec has no `replicas.total` for the applied one to follow.
+    pub lacks_total: bool,
     /// False if the placement is not evaluated, and only its lost clusters are to be taken out.
     pub is_evaluated: bool,
     /// False if the applied spec may be misconfigured. It then loses only what is withdrawn or preempted.

@@ -66,6 +66,15 @@ pub struct State {
     /// How many clusters those moves are to end with. It stays when a replacement goes, until another has come.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) places: usize,
+    /// Some clusters keep replicas on top of the total, while others take them over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shift: Option<Shift>,
+    /// The clusters that were taken for replicas that the others can't hold, in that order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) overflow: Vec<Name>,
+    /// The applied spec's `replicas.total`, while the present spec has none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub total: Option<u32>,
     /// When each cluster was given up.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) given_up: BTreeMap<Name, Timestamp>,
@@ -107,6 +116,16 @@ pub enum Origin {
 pub struct Spec {
     json: Arc<RawValue>,
     pub requests: Option<Arc<Requests>>,
+    /// Those of each replica.
+    pub each: Option<Arc<Requests>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shift {
+    /// How many replicas are given out, without those on top.
+    pub total: u32,
+    /// When those go. None until the shares that grew are written.
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,8 +141,14 @@ pub(super) struct HeldEdit {
 pub(super) struct AwaitedMove {
     #[serde(skip_serializing_if = "is_default")]
     pub leaving: ClusterList,
+    /// The replicas on top of the total wait too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shifts: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub added: ClusterList,
+    /// The clusters whose shares it raised, where reports tell of shares.
+    #[serde(skip_serializing_if = "is_default")]
+    pub grown: ClusterList,
     /// Those of `added` that have been ready. They are awaited again if they falter, but not given up.
     #[serde(skip_serializing_if = "is_default")]
     pub started: ClusterList,
@@ -156,6 +181,20 @@ impl State {
         self.spec.as_ref()?.requests.as_ref()
     }
 
+    /// What it holds for each replica.
+    pub fn each(&self) -> Option<&Arc<Requests>> {
+        self.spec.as_ref()?.each.as_ref()
+    }
+
+    /// What it holds on a cluster that has this share.
+    pub fn holding(&self, share: Option<u32>) -> Option<Arc<Requests>> {
+        Requests::with_share(self.requests(), self.each(), share.unwrap_or(0))
+    }
+
+    pub fn is_overflow(&self, cluster: &Name) -> bool {
+        self.overflow.contains(cluster)
+    }
+
     pub fn awaits_readiness(&self) -> bool {
         !self.awaiting.is_empty()
     }
@@ -172,7 +211,9 @@ impl State {
 
     /// Whether a wait is to begin when the update is written whole.
     pub fn lacks_a_time(&self) -> bool {
-        self.leaving.values().any(Option::is_none) || self.awaiting.iter().any(|awaited| awaited.written.is_none())
+        self.leaving.values().any(Option::is_none)
+            || self.shift.is_some_and(|shift| shift.until.is_none())
+            || self.awaiting.iter().any(|awaited| awaited.written.is_none())
     }
 
     pub(super) fn has_sweep(&self) -> bool {
@@ -185,6 +226,8 @@ impl State {
         ahead.rebalanced.clone_from(&old.rebalanced);
         let old_leaving = old.leaving.iter().filter(|(name, _)| going.contains(name));
         ahead.leaving.extend(old_leaving.map(|(name, time)| (name.clone(), *time)));
+        let going_overflow = old.overflow.iter().filter(|name| going.contains(name) && !self.overflow.contains(name));
+        ahead.overflow.extend(going_overflow.cloned());
         ahead.followed.extend(old.followed.clone());
         if self.leaving.is_empty() && !ahead.leaving.is_empty() {
             (ahead.replacements, ahead.former_tolerations) = (old.replacements.clone(), old.former_tolerations.clone());
@@ -205,7 +248,8 @@ impl Spec {
         let mut spec = spec.clone();
         spec.replicas.iter_mut().for_each(|replicas| replicas.total = 0);
         let requests = policy::requests_of(&spec).ok().flatten().map(Arc::new);
-        Self { json: to_raw_value(&spec).unwrap_or_default().into(), requests }
+        let each = policy::replica_requests_of(&spec).ok().flatten().map(Arc::new);
+        Self { json: to_raw_value(&spec).unwrap_or_default().into(), requests, each }
     }
 
     pub fn parse(&self) -> api::PlacementSpec {

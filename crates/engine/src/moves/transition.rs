@@ -10,7 +10,7 @@ use super::situation::{Memory, Schedule, Situation, Turn, Wanted};
 use super::state::{Origin, State};
 use super::{
     binding_grace, cause, doubt, edit, explain, following, freeze, gathering, give_up, guard, overlap, pace, readiness,
-    settling, silence,
+    settling, shift, silence,
 };
 use crate::cache::{Bits, ClusterId, Name};
 use crate::schedule::filters::taints;
@@ -31,6 +31,8 @@ pub fn pins(state: &State, memory: &Memory, cx: &Context, is_frozen: bool) -> Pi
 pub fn pins_for_edit(state: &State, memory: &Memory, cx: &Context) -> Pins {
     let selected = || cx.placement().selected().iter().copied();
     let mut pins = Pins { drained: drain::with_turn(memory, cx), ..Pins::default() };
+    let overflow = state.overflow.iter().filter_map(|name| cx.cache.id(name));
+    pins.overflow = overflow.filter(|it| cx.placement().selected().binary_search(it).is_ok()).collect();
     let is_short = cx.policy.is_short(selected().len()) && state.leaving.values().any(Option::is_some);
     if !state.leaving.is_empty() && (is_short || selected().any(|cluster| cause::is_lost(cx, cluster))) {
         // Prefer all published clusters, so that one loss brings back one leaving cluster.
@@ -73,7 +75,7 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
     let state = next_state(turn, wanted, &edit, &removals);
     let must_be_stored = state != *situation.state;
 
-    // 5. Select, with what is kept pinned.
+    // 5. Select, with what is kept pinned, and divide the replicas.
     let pace = pace::decide(turn, &mut removals, must_be_stored);
     let pinned = select_around_kept(turn, &removals, &drain.shed, pace.bars_gains);
     let outcome = pinned.as_ref().or(schedule.outcome.as_ref());
@@ -111,11 +113,12 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
         removed,
         ..Transition::default()
     };
+    shift::divide(turn, outcome, &kept, &mut next);
     guard::store_removals(turn, &next.removed, &mut next.state);
     give_up::store(turn, &mut next);
     next.expires = next.expires.into_iter().chain(give_up::next_change(cx, &next.state)).min();
 
-    // 6. What stays as leaving, and whose overlap and wait for readiness are over?
+    // 6. What stays as leaving or keeps its share, and whose overlap and wait for readiness are over?
     overlap::decide(turn, wanted, &mut next);
 
     // 7. Say why it is not where it should be.
@@ -123,11 +126,14 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
     let frozen = freeze::hold(turn, &edit, &kept, frozen_drains, &next.state);
     let unknown = readiness::hold_for_unknown_reports(turn, &kept, edit.awaits_reports);
     let others = [frozen, drain.hold(turn), settling::for_recovery(turn, &next), unknown].into_iter().flatten();
-    let of_moves = overlap::holds(turn, &next.state, &next.selected);
+    let of_moves = overlap::holds(turn, &next.state, &next.selected, &next.portions);
     next.holds = edit.holds.into_iter().chain(explain::holds(turn, &kept)).chain(of_moves).chain(others).collect();
-    next.holds_of_published = overlap::holds(turn, situation.state, had).collect();
+    next.holds_of_published = overlap::holds(turn, situation.state, had, &[]).collect();
     next.holds.sort_by_key(|hold| hold.reason);
-    let watches = !drain_waits.is_empty() || !situation.state.leaving.is_empty() || settling::awaits_recovery(turn);
+    let watches = !drain_waits.is_empty()
+        || !situation.state.leaving.is_empty()
+        || situation.state.shift.is_some()
+        || settling::awaits_recovery(turn);
     next.is_plain = pinned.is_none() && next.holds.is_empty() && *cx.pins == Pins::default() && !watches;
     next.drain_waits = drain_waits;
     next
@@ -169,6 +175,7 @@ fn next_expiry(turn: &Turn, wanted: &Wanted, kept: &[Removal]) -> Option<Timesta
 /// the ones that a drain takes although they are wanted.
 fn find_removals(state: &State, wanted: &Wanted, schedule: &Schedule, edited: &Bits, shed: &Bits) -> Vec<Removal> {
     let (cx, is_sound) = (&schedule.cx, wanted.is_sound || schedule.outcome.is_some());
+    let needs_less_overflow = schedule.outcome.as_ref().is_some_and(|it| it.overflow.len() < cx.pins.overflow.len());
     let removal = |&cluster: &ClusterId| {
         // A deleted cluster takes its scores along, and that must not get it past a sweep.
         let silence = Silence::of(cx, cluster).filter(|_| is_sound && cx.cache.live.contains(cluster));
@@ -194,6 +201,8 @@ fn find_removals(state: &State, wanted: &Wanted, schedule: &Schedule, edited: &B
             Cause::Drained
         } else if cx.rebalance {
             Cause::Rebalanced
+        } else if cx.pins.overflow.contains(&cluster) && needs_less_overflow {
+            Cause::Unneeded
         } else {
             Cause::Outranked
         };
@@ -225,8 +234,13 @@ fn select_around_kept(turn: &Turn, removals: &[Removal], shed: &Bits, bars_gains
         let may_come = |&&cluster: &&ClusterId| !holds_tier && (!bars_gains || cx.is_published(cluster));
         turn.coming.iter().filter(may_come).for_each(|&cluster| barred.set(cluster, false));
     }
-    let number = cx.number.map(|number| number.max(pinned.len()));
-    let pins = Pins { pinned, barred, ..cx.pins.clone() };
+    let kept: Bits = removals.iter().filter(|it| it.is_kept()).map(|it| it.cluster).collect();
+    // While anything is kept, each cluster that stays keeps its part, and the overflow its order.
+    let staying_overflow = cx.pins.overflow.iter().copied().filter(|&cluster| pinned.contains(cluster));
+    let new_overflow = wanted.overflow.iter().copied().filter(|&cluster| !pinned.contains(cluster));
+    let overflow: Vec<_> = staying_overflow.chain(new_overflow).collect();
+    let pins = Pins { pinned, barred, kept, stays_overflow: !overflow.is_empty(), overflow, ..cx.pins.clone() };
+    let number = cx.number.map(|number| number.max(pins.pinned_for_places()));
     let cx = Context { pins: &pins, number, ..*cx };
     Some(schedule::evaluate(&cx, &turn.schedule.candidates, turn.situation.stopwatch).0)
 }

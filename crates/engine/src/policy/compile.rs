@@ -1,6 +1,7 @@
 //! Turns a Placement into a policy, and finds every misconfiguration that lies within it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -110,16 +111,27 @@ fn check_scheduler(wire: &api::Placement, defaults: Defaults) -> Result<(), Fiel
 
 /// None if the spec asks for no resource and no key.
 pub fn requests_of(spec: &api::PlacementSpec) -> Result<Option<Requests>, FieldError> {
-    let mut requests = Vec::new();
-    for (resource, quantity) in &spec.resource_requests {
-        let fault = |problem: String| FieldError::new(format!("spec.resourceRequests[{}]", quote(resource)), problem);
+    let keys = spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect();
+    Ok(Requests::new(amounts(&spec.resource_requests, "spec.resourceRequests")?, keys))
+}
+
+/// What each replica asks for, if anything.
+pub fn replica_requests_of(spec: &api::PlacementSpec) -> Result<Option<Requests>, FieldError> {
+    let Some(replicas) = &spec.replicas else { return Ok(None) };
+    Ok(Requests::new(amounts(&replicas.requests, "spec.replicas.requests")?, Default::default()))
+}
+
+fn amounts(wire: &BTreeMap<String, api::Quantity>, path: &str) -> Result<Vec<(Name, Amount)>, FieldError> {
+    let mut amounts = Vec::new();
+    for (resource, quantity) in wire {
+        let fault = |problem: String| FieldError::new(format!("{path}[{}]", quote(resource)), problem);
         let amount = quantity.amount().map_err(|error| fault(error.to_string()))?;
         if amount < Amount::ZERO {
             return Err(fault("must not be negative".into()));
         }
-        requests.push((Name::from(resource.as_str()), amount));
+        amounts.push((Name::from(resource.as_str()), amount));
     }
-    Ok(Requests::new(requests, spec.exclusive_keys.iter().map(|key| key.as_str().into()).collect()))
+    Ok(amounts)
 }
 
 fn check_annotation(wire: &api::Placement, defaults: Defaults) -> Result<(), FieldError> {
@@ -132,8 +144,14 @@ fn check_annotation(wire: &api::Placement, defaults: Defaults) -> Result<(), Fie
 
 /// Each scheduler sees the others' grants only through its watch, so two could give away the same room at once.
 fn check_granting(policy: &Policy, defaults: Defaults) -> Result<(), FieldError> {
-    let Some(requests) = policy.requests.as_ref().filter(|_| !defaults.grant_requests) else { return Ok(()) };
-    let path = if requests.keys.is_empty() { "spec.resourceRequests" } else { "spec.exclusiveKeys" };
+    if defaults.grant_requests || !policy.needs_room() {
+        return Ok(());
+    }
+    let path = match &policy.requests {
+        None => "spec.replicas.requests",
+        Some(requests) if requests.keys.is_empty() => "spec.resourceRequests",
+        Some(_) => "spec.exclusiveKeys",
+    };
     let problem = "can't be granted by this scheduler, which runs with --grant-requests=false; \
                    name the hub's other one in the annotation placewright/scheduler";
     Err(FieldError::new(path, problem))
@@ -161,6 +179,7 @@ impl Compiler<'_> {
         let negative = |_| FieldError::new("spec.numberOfClusters", "must not be negative");
         self.policy.number = spec.number_of_clusters.map(usize::try_from).transpose().map_err(negative)?;
         self.filters(spec)?;
+        self.policy.outputs = Outputs::compile(spec)?;
         self.neighbours(spec, defaults)?;
         check_granting(&self.policy, defaults)?;
         self.policy.moves = Moves::compile(spec, defaults.moves)?;
@@ -168,7 +187,6 @@ impl Compiler<'_> {
         self.policy.moves_only_to_healthy = defaults.healthy_first;
         self.ranking(spec, defaults)?;
         self.groups(&spec.decision_strategy.group_strategy)?;
-        self.policy.outputs = Outputs::compile(spec)?;
         self.publishing(spec, defaults)
     }
 
@@ -191,10 +209,11 @@ impl Compiler<'_> {
         self.policy.refused_priority = spec.priority.filter(|&asked| asked != self.policy.priority);
         self.policy.quota = limits.quota.clone();
         self.policy.requests = requests_of(spec)?.map(Arc::new);
-        if let Some(requests) = self.policy.requests.as_ref().filter(|_| defaults.only_replacements) {
-            self.policy.quota =
-                Some(Arc::new(requests.resources().keys().map(|it| (it.clone(), Amount::ZERO)).collect()));
+        if defaults.only_replacements && self.policy.needs_room() {
+            let nothing = self.policy.requested().map(|(resource, _)| (resource.clone(), Amount::ZERO)).collect();
+            self.policy.quota = Some(Arc::new(nothing));
         }
+        self.policy.all_or_nothing = spec.all_or_nothing.unwrap_or(false);
         self.policy.preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
         self.policy.affinity = affinity_terms(&spec.affinity);
         Ok(())
@@ -307,7 +326,7 @@ fn affinity_terms(wire: &api::Affinity) -> Vec<AffinityTerm> {
     terms.collect()
 }
 
-fn property(key: &str, key_type: &str) -> Property {
+pub(super) fn property(key: &str, key_type: &str) -> Property {
     Property { source: if key_type == "Claim" { Source::Claim } else { Source::Label }, key: key.into() }
 }
 
@@ -320,6 +339,7 @@ fn check_size(spec: &api::PlacementSpec) -> Result<(), FieldError> {
         + spec.score_expressions.len()
         + spec.decision_strategy.group_strategy.decision_groups.len()
         + spec.resource_requests.len()
+        + spec.replicas.as_ref().map_or(0, |replicas| replicas.requests.len())
         + spec.exclusive_keys.len()
         + spec.affinity.with.len()
         + spec.affinity.away_from.len();

@@ -11,10 +11,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use api::FieldError;
-pub use compile::{Defaults, requests_of};
+use api::{Amount, FieldError};
+pub use compile::{Defaults, replica_requests_of, requests_of};
 pub use moves::{MaxRemovals, Moves};
-pub use outputs::{OutputExpression, Outputs, Replicas, Role};
+pub use outputs::{Division, OutputExpression, Outputs, Replicas, Role};
 pub use prioritizers::{Prioritizer, Weighted};
 pub use tenants::{Limits, Tenants};
 pub use toleration::Toleration;
@@ -118,6 +118,7 @@ pub struct Policy {
     /// Its namespace's.
     pub quota: Option<Arc<Amounts>>,
     pub preempts: bool,
+    pub all_or_nothing: bool,
 
     pub sticky: bool,
     /// Whether unwell clusters rank last.
@@ -162,6 +163,16 @@ impl Policy {
     /// Whether an old cluster goes in the update that adds the new one, whatever is reported.
     pub fn never_runs_twice(&self) -> bool {
         self.own_overlap.map_or(self.sticky, |overlap| overlap.is_zero())
+    }
+
+    /// Whether what others hold can limit its clusters or its replicas.
+    pub fn needs_room(&self) -> bool {
+        self.requests.is_some() || self.outputs.each.is_some()
+    }
+
+    /// What it requests on each cluster, and then for each replica.
+    pub fn requested(&self) -> impl Iterator<Item = (&Name, &Amount)> {
+        self.requests.iter().chain(&self.outputs.each).flat_map(|requests| requests.resources())
     }
 
     pub fn writes_scores(&self) -> bool {

@@ -1,12 +1,14 @@
 //! `replicas` and `values`, and the CEL expressions that they need for each selected cluster.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use api::FieldError;
 use api::text::quote;
 
-use crate::cache::Name;
+use super::compile::{property, replica_requests_of};
+use crate::cache::{Name, Requests};
+use crate::select::Property;
 
 /// One cluster's expressions run as one piece of work, which this bounds.
 const MOST_VALUES: usize = 64;
@@ -15,6 +17,14 @@ const MOST_VALUES: usize = 64;
 pub struct Replicas {
     pub total: u32,
     pub min: u32,
+    pub overflow: usize,
+}
+
+/// `replicas.by`
+#[derive(Debug)]
+pub struct Division {
+    pub property: Property,
+    pub weights: BTreeMap<String, u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,7 +44,24 @@ pub struct OutputExpression {
 #[derive(Clone, Debug, Default)]
 pub struct Outputs {
     pub replicas: Option<Replicas>,
+    /// What each replica needs.
+    pub each: Option<Arc<Requests>>,
+    pub by: Option<Arc<Division>>,
     pub expressions: Arc<[OutputExpression]>,
+}
+
+impl Division {
+    fn compile(wire: &api::ReplicaDomains) -> Result<Self, FieldError> {
+        if wire.topology_key.is_empty() {
+            return Err(FieldError::new("spec.replicas.by.topologyKey", "is required"));
+        }
+        let weight = |(value, &weight): (&String, &i32)| {
+            let path = || format!("spec.replicas.by.weights[{}]", quote(value));
+            Ok((value.clone(), weight.try_into().map_err(|_| FieldError::new(path(), "must not be negative"))?))
+        };
+        let weights = wire.weights.iter().map(weight).collect::<Result<_, _>>()?;
+        Ok(Self { property: property(&wire.topology_key, &wire.topology_key_type), weights })
+    }
 }
 
 impl Outputs {
@@ -44,7 +71,11 @@ impl Outputs {
             let path = |field: &str| format!("spec.replicas.{field}");
             let count =
                 |number, field| u32::try_from(number).map_err(|_| FieldError::new(path(field), "must not be negative"));
-            replicas = Some(Replicas { total: count(wire.total, "total")?, min: count(wire.min.unwrap_or(1), "min")? });
+            replicas = Some(Replicas {
+                total: count(wire.total, "total")?,
+                min: count(wire.min.unwrap_or(1), "min")?,
+                overflow: count(wire.overflow.unwrap_or(0), "overflow")? as usize,
+            });
             for (role, text, field) in [(Role::Weight, &wire.weight, "weight"), (Role::Max, &wire.max, "max")] {
                 expressions.extend((!text.is_empty()).then(|| OutputExpression {
                     role,
@@ -67,7 +98,13 @@ impl Outputs {
             let (role, path) = (Role::Value(name.as_str().into()), format!("spec.values[{index}].expression"));
             expressions.push(OutputExpression { role, text: expression.clone(), path });
         }
-        Ok(Self { replicas, expressions: expressions.into() })
+        let by = spec.replicas.as_ref().and_then(|wire| wire.by.as_ref()).map(Division::compile).transpose()?;
+        Ok(Self {
+            replicas,
+            each: replica_requests_of(spec)?.map(Arc::new),
+            by: by.map(Arc::new),
+            expressions: expressions.into(),
+        })
     }
 
     /// Whether the entries' `reason` stays empty.
@@ -75,7 +112,17 @@ impl Outputs {
         self.replicas.is_none() && self.expressions.is_empty()
     }
 
+    /// Whether an expression has a say in the shares.
+    pub fn has_share_expression(&self) -> bool {
+        self.expressions.first().is_some_and(|first| !matches!(first.role, Role::Value(_)))
+    }
+
+    pub fn has_values(&self) -> bool {
+        self.expressions.last().is_some_and(|last| matches!(last.role, Role::Value(_)))
+    }
+
     pub fn position(&self, role: &Role) -> Option<usize> {
-        self.expressions.iter().position(|expression| expression.role == *role)
+        // The values come last.
+        self.expressions.iter().take(2).position(|expression| expression.role == *role)
     }
 }

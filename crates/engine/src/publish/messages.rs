@@ -1,12 +1,15 @@
 //! The words of status messages and Events. They name nothing in another namespace.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use api::text::{counted, cut, printable};
 
 use crate::cache::{Bits, list_names};
-use crate::layout::Failure;
+use crate::layout::{Failure, Layout};
 use crate::policy::Role;
+use crate::schedule::capacity::Limit;
+use crate::schedule::shares::Portion;
 use crate::schedule::{Context, Outcome, Rejection, quota};
 
 const LONGEST_MESSAGE: usize = 1024;
@@ -32,14 +35,14 @@ pub fn describe_failures<'a>(cx: &Context, failures: impl Iterator<Item = &'a Fa
 /// Such as `1 of 3 selected from 9 candidates: 6 match no predicate, 2 have the taint upgrade`.
 pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outcome) -> String {
     let policy = cx.policy;
-    let over_quota = describe_quota(cx, outcome.selected.len());
+    let over_quota = describe_quota(cx, outcome.selected.len() + outcome.withheld);
     // Behind a quota, it makes no difference what others hold.
     let rejected = outcome.rejected.iter().filter(|(why, _)| over_quota.is_none() || !why.is_others_doing());
     let mut rejections: Vec<_> = rejected.map(|(rejection, clusters)| (clusters.len(), rejection)).collect();
     rejections.sort_by_key(|&(count, rejection)| (Reverse(count), rejection));
     let mut reasons: Vec<_> =
         rejections.into_iter().map(|(count, why)| format!("{count} {}", describe_rejection(cx, why, count))).collect();
-    let passed_over = outcome.eligible.len() - outcome.selected.len();
+    let passed_over = outcome.eligible.len() - outcome.selected.len() - outcome.withheld;
     if policy.number == Some(0) {
         reasons.insert(0, "numberOfClusters is 0".into());
     } else if let Some(words) = over_quota {
@@ -48,6 +51,9 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
         reasons.push(format!("{passed_over} would exceed maxSkew"));
     }
 
+    if outcome.withheld > 0 {
+        reasons.insert(0, format!("allOrNothing, and it can have only {}", outcome.withheld));
+    }
     let selected = cx.placement().selected().len();
     let wanted = policy.number.map(|number| format!(" of {number}")).unwrap_or_default();
     let mut message = format!("{selected}{wanted} selected from {}", counted(candidates.len(), "candidate"));
@@ -70,6 +76,36 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
         }
     }
     message
+}
+
+/// What keeps the selected clusters from taking more replicas, such as `no more cpu is free on a, b`.
+pub(super) fn describe_caps(cx: &Context, portions: &[Portion]) -> String {
+    let (most, resource) = quota::most_replicas(cx, portions.len());
+    let quota = resource.filter(|_| most <= cx.placement().replicas);
+    if let Some((resource, limit)) = quota.and_then(|it| Some((it, cx.policy.quota.as_ref()?.get(it)?))) {
+        let each = cx.each.map(|each| each.amount(resource)).unwrap_or_default();
+        return format!("the namespace's quota of {limit} {resource} has no room for {each} more");
+    }
+    let mut by_limit: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for portion in portions.iter().filter(|portion| portion.replicas >= portion.offer.cap) {
+        let words = match &portion.offer.limit {
+            Some(Limit::Max) => "replicas.max allows no more on".into(),
+            Some(Limit::Room(resource)) => format!("no more {resource} is free on"),
+            Some(Limit::Unfit) | None => "only a hold keeps".into(),
+        };
+        by_limit.entry(words).or_default().push(cx.cache.name(portion.cluster));
+    }
+    let parts = by_limit.iter().map(|(words, names)| format!("{words} {}", list_names(names, LONGEST_MESSAGE / 4)));
+    parts.reduce(|all, part| format!("{all}; {part}")).unwrap_or_else(|| "the others come with its next update".into())
+}
+
+/// The first clusters by name, such as `a,b,c,+4`.
+pub(super) fn describe_place(layout: &Layout) -> String {
+    const SHOWN: usize = 3;
+    let mut names: Vec<&str> = layout.clusters().map(|name| &**name).collect();
+    names.sort_unstable();
+    let rest = format!("+{}", names.len().saturating_sub(SHOWN));
+    names.iter().take(SHOWN).copied().chain((names.len() > SHOWN).then_some(&*rest)).collect::<Vec<_>>().join(",")
 }
 
 /// What is in use is left out, or each grant in a namespace would rewrite the status of all that wait there.

@@ -4,13 +4,14 @@
 //! new one, the labelled objects' group indexes have no gap, and each index has one name. So a plan may stop anywhere,
 //! and the next starts from what it finds.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::draft::{Draft, Step, Target};
 use super::handover::hand_over;
 use super::object::{Marks, Observed};
 use super::relabel;
-use crate::cache::Name;
+use crate::cache::{Name, Requests};
+use crate::layout::Entry;
 use crate::moves::StoredState;
 use crate::policy::Policy;
 
@@ -78,8 +79,8 @@ fn store_ahead(draft: &mut Draft) {
     // Groups that are half cut, or still cut by the old strategy, must not pass for stable ones.
     ahead.is_recutting |= target.recut && (ahead.spec != old.spec || (draft.objects.len() > 1 && steps.len() > 1));
     draft.first_state = StoredState::encode(&ahead);
-    // Larger requests must not count on the clusters that failed under them.
-    if ahead.requests().is_some_and(|new| old.requests().is_none_or(|old| !old.covers(new))) {
+    // Larger requests must not count on the clusters that failed under them, or on shares that they cut.
+    if Requests::grow(old.requests(), ahead.requests()) || Requests::grow(old.each(), ahead.each()) {
         trim(draft);
     }
     if draft.content(0).is_some() {
@@ -87,13 +88,18 @@ fn store_ahead(draft: &mut Draft) {
     }
 }
 
-/// Takes out the clusters that don't stay.
+/// Takes out the clusters and the replicas that don't stay.
 fn trim(draft: &mut Draft) {
-    let staying: HashSet<&Name> = draft.target.layout.clusters().collect();
+    let staying: HashMap<&Name, _> = draft.target.layout.entries().map(|it| (&it.cluster, it.replicas())).collect();
+    let trimmed = |entry: &Entry| {
+        let lower = staying.get(&entry.cluster)?.filter(|&most| Some(most) < entry.replicas());
+        let lowered = lower.zip(entry.reason.as_ref()).map(|(most, reason)| reason.lowered_to(most).into());
+        Some(Entry { reason: lowered.or_else(|| entry.reason.clone()), ..entry.clone() })
+    };
     for position in 0..draft.objects.len() {
-        let entries = draft.entries(position);
-        if entries.iter().any(|entry| !staying.contains(&entry.cluster)) {
-            draft.fill(position, entries.iter().filter(|entry| staying.contains(&entry.cluster)).cloned().collect());
+        let entries: Vec<_> = draft.entries(position).iter().filter_map(trimmed).collect();
+        if entries != draft.entries(position) {
+            draft.fill(position, entries.into());
         }
     }
 }

@@ -3,11 +3,12 @@
 use api::{Condition, DecisionGroupStatus, FieldError, PlacementStatus};
 use jiff::Timestamp;
 
-use super::messages::{bounded, describe_quota, explain_shortfall};
+use super::messages::{bounded, describe_caps, describe_place, describe_quota, explain_shortfall};
 use crate::cache::Bits;
 use crate::layout::{Layout, object_name};
 use crate::moves::Hold;
 use crate::policy::{Policy, Replicas};
+use crate::schedule::shares::Portion;
 use crate::schedule::{Context, Outcome};
 
 const SATISFIED: &str = "AllDecisionsScheduled";
@@ -20,6 +21,8 @@ pub struct Report {
     pub problem: Option<String>,
     pub reason: &'static str,
     pub message: String,
+    /// How many are given out.
+    pub replicas: u32,
     /// The condition `PlacementHeld` shows the first.
     pub holds: Vec<Hold>,
 }
@@ -59,17 +62,15 @@ impl Report {
         } else {
             (SATISFIED, "The placement has every cluster that it asks for".into())
         };
-        Self { generation, problem, reason, message: bounded(message), holds }
+        Self { generation, problem, reason, message: bounded(message), replicas: cx.placement().replicas, holds }
     }
 
     /// The last reason to be unsatisfied: the published decision has fewer replicas than the placement asks for.
-    pub fn with_replicas(self, replicas: Option<Replicas>, layout: &Layout) -> Self {
-        let scheduled = layout.replicas().unwrap_or(0);
-        let Some(Replicas { total, .. }) = replicas.filter(|it| self.is_satisfied() && scheduled < it.total) else {
-            return self;
-        };
-        let message = format!("{scheduled} of {total} replicas scheduled: no selected cluster can take more");
-        Self { reason: "NotAllReplicasScheduled", message, ..self }
+    pub fn with_replicas(self, cx: &Context, portions: &[Portion]) -> Self {
+        let wanted = cx.policy.outputs.replicas.filter(|it| self.is_satisfied() && self.replicas < it.total);
+        let Some(Replicas { total, .. }) = wanted else { return self };
+        let message = format!("{} of {total} replicas scheduled: {}", self.replicas, describe_caps(cx, portions));
+        Self { reason: "NotAllReplicasScheduled", message: bounded(message), ..self }
     }
 
     pub fn is_satisfied(&self) -> bool {
@@ -92,7 +93,13 @@ impl Report {
         let mut status = placement.status.clone().unwrap_or_default();
         status.number_of_selected_clusters = Some(count(layout.cluster_count()));
         // Only a CRD that keeps the one field keeps the other.
-        status.replicas = placement.spec.replicas.as_ref().map(|_| count(layout.replicas().unwrap_or(0) as usize));
+        status.replicas = placement.spec.replicas.as_ref().map(|_| count(self.replicas as usize));
+        // Only our own CRD has a default for `clusters`, and only that keeps these two. A first status can't tell yet.
+        if placement.status.as_ref().is_none_or(|old| old.clusters.is_some()) {
+            status.clusters = Some(describe_place(layout));
+            let is_scalable = status.replicas.is_some() && Policy::can_label(name);
+            status.selector = is_scalable.then(|| format!("{}={name}", api::PLACEMENT_LABEL)).or(status.selector);
+        }
         status.decision_groups = if Policy::can_label(name) { groups(name, layout) } else { Vec::new() };
         let (reason, message) = match &self.problem {
             Some(problem) => ("Misconfigured", problem.as_str()),

@@ -15,6 +15,14 @@ pub enum Rule {
     /// `numberOfClusters` is 0, or the quota allows none.
     Count,
     Skew,
+    /// It can take too few replicas.
+    Capacity,
+    /// It takes the replicas that the others can't.
+    Overflow,
+    /// The placement waits until it can have all its clusters.
+    AllOrNothing,
+    /// A value fails on it.
+    Value,
     /// The default Balance removes no cluster that the other prioritizers would keep.
     Kept,
     Drain,
@@ -53,7 +61,7 @@ pub struct Verdict {
 pub fn ranked_clusters(cx: &Context, eligible: &Bits) -> Vec<RankedCluster> {
     let ranges = Ranges::among(cx, eligible);
     let ranking = Ranking::new(cx, eligible, &ranges, &Untimed);
-    let choice = ranking.select(cx.incumbents());
+    let choice = ranking.choose();
     let all = score(cx, &ranges, &ranking, &choice, 0..ranking.clusters.len());
     let place =
         |ranked: &RankedCluster| (Reverse((class(ranked.level), ranked.total)), cx.cache.name_ranks()[ranked.cluster]);
@@ -65,20 +73,29 @@ pub fn ranked_clusters(cx: &Context, eligible: &Bits) -> Vec<RankedCluster> {
     }
     for other in others.iter_mut().filter(|other| other.rule.is_none()) {
         // It lost to the last of those that Balance had a say in, if there is one.
-        let rival = selected.iter().rfind(|ranked| !ranked.kept).or(selected.last());
-        other.rule = Some(rival.map_or(Rule::Count, |rival| decider(cx, rival, other)));
+        let rival = selected.iter().rfind(|ranked| !ranked.kept && ranked.rule.is_none()).or(selected.last());
+        other.rule = Some(match rival.map_or(Rule::Count, |rival| decider(cx, rival, other)) {
+            // Only an exchange for a larger cap puts a new cluster before one that ranks higher.
+            Rule::Kept if cx.policy.outputs.replicas.is_some() && rival.is_some_and(|it| !it.kept) => Rule::Capacity,
+            rule => rule,
+        });
     }
     others.sort_by_key(place);
 
     let merit = |ranked: &RankedCluster| (ranked.total, Reverse(cx.cache.name_ranks()[ranked.cluster]));
     // What keeps out a cluster for its skew, taint or health says nothing about those that are selected.
     let is_sound = |other: &RankedCluster| other.level & (HEALTHY | WELCOME) == HEALTHY | WELCOME;
-    let contenders = others.iter().filter(|other| other.rule != Some(Rule::Skew) && is_sound(other));
+    let contenders = others
+        .iter()
+        .filter(|other| !matches!(other.rule, Some(Rule::Skew | Rule::Capacity | Rule::Value)) && is_sound(other));
     if let Some(best) = contenders.max_by_key(|other| merit(other)) {
-        for ranked in selected.iter_mut().filter(|ranked| merit(ranked) < merit(best)) {
+        for ranked in selected.iter_mut().filter(|ranked| ranked.rule.is_none() && merit(ranked) < merit(best)) {
             // With Spread, the two totals may be of different rounds, and then no rule stands between them.
             ranked.rule = Some(decider(cx, ranked, best)).filter(|&rule| rule != Rule::Kept || ranked.kept);
         }
+    }
+    if cx.goes_without(eligible, selected.len()) {
+        selected.iter_mut().for_each(|it| (it.selected, it.rule) = (false, Some(Rule::AllOrNothing)));
     }
     selected.extend(others);
     selected
@@ -93,7 +110,7 @@ pub fn verdicts(cx: &Context, eligible: &Bits, contests: &[(ClusterId, Option<Cl
     let ranking = Ranking::new(cx, eligible, &ranges, &Untimed);
     let involved = contests.iter().flat_map(|&(loser, rival)| rival.into_iter().chain([loser]));
     let positions = ranking.positions(&involved.collect::<Bits>().to_vec());
-    let all = score(cx, &ranges, &ranking, &ranking.select(cx.incumbents()), positions.into_iter());
+    let all = score(cx, &ranges, &ranking, &ranking.choose(), positions.into_iter());
     let find = |cluster| all.binary_search_by_key(&cluster, |ranked| ranked.cluster).ok().map(|index| &all[index]);
     let verdict = |&(loser, rival): &(ClusterId, Option<ClusterId>)| {
         let (loser, rival) = (find(loser), rival.and_then(find));
@@ -112,7 +129,7 @@ fn score(
     choice: &Choice,
     positions: impl Iterator<Item = usize>,
 ) -> Vec<RankedCluster> {
-    let published = ranking.positions(cx.incumbents());
+    let published = ranking.positions(&cx.incumbents());
     let levels = ranking.levels(&published);
     let has_default_balance = prioritizers::in_use(cx, Prioritizer::Balance).is_some_and(|balance| !balance.listed);
     let kept = |position: usize| has_default_balance && choice.kept.binary_search(&position).is_ok();
@@ -134,6 +151,10 @@ fn score(
             total: weighted.sum(),
             scores,
             rule: match choice.levels[position] {
+                _ if choice.fit.overflow.contains(&cluster) => Some(Rule::Overflow),
+                _ if choice.selected.binary_search(&cluster).is_ok() => None,
+                _ if choice.fit.too_small.contains(cluster) => Some(Rule::Capacity),
+                _ if ranking.failing_values.contains(cluster) => Some(Rule::Value),
                 BARRED if levels[position] & (HEALTHY | ENOUGH) == HEALTHY => Some(Rule::MinClusters),
                 BARRED => Some(Rule::Tier),
                 _ => (!allowed).then_some(Rule::Skew),

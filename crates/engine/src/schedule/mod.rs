@@ -1,7 +1,9 @@
 //! Policy and cache in, a selection with its reasons out. Nothing here changes the model.
 
 pub mod account;
+pub mod capacity;
 pub mod filters;
+mod fit;
 pub mod level;
 mod nomination;
 
@@ -10,10 +12,17 @@ pub mod prioritizers;
 pub mod quota;
 pub mod ranking;
 pub mod reservation;
+pub mod shares;
 pub mod spread;
 mod stopwatch;
+pub mod webster;
 
+use std::borrow::Cow;
+use std::cell::RefCell;
 use std::sync::Arc;
+
+use capacity::Sheets;
+pub use fit::Fit;
 
 pub use filters::{Rejected, Rejection};
 use jiff::Timestamp;
@@ -38,6 +47,12 @@ pub struct Pins {
     /// They count for scores and skew, but are not picked.
     pub barred: Bits,
     pub given_up: GivenUp,
+    /// A hold keeps them, so they count as cordoned.
+    pub kept: Bits,
+    /// Those that were taken for the replicas that the others can't hold, in that order.
+    pub overflow: Vec<ClusterId>,
+    /// They may only be taken as that again.
+    pub stays_overflow: bool,
 }
 
 /// What is to be made of the clusters on which the workload didn't start, or has failed.
@@ -53,6 +68,11 @@ pub struct GivenUp {
 }
 
 impl Pins {
+    /// How many of the pinned clusters count towards `numberOfClusters`.
+    pub fn pinned_for_places(&self) -> usize {
+        self.pinned.len() - self.overflow.iter().filter(|&&it| self.stays_overflow && self.pinned.contains(it)).count()
+    }
+
     /// The clusters that rank behind all others.
     pub fn ranked_last(&self) -> Bits {
         let mut last = self.drained.clone();
@@ -79,9 +99,15 @@ pub struct Context<'a> {
     pub requests: Option<&'a Arc<Requests>>,
     /// The terms on which it holds its clusters.
     pub granted: Option<&'a Arc<Requests>>,
+    /// The same two for each replica.
+    pub each: Option<&'a Arc<Requests>>,
+    pub granted_each: Option<&'a Arc<Requests>>,
+    pub sheets: &'a dyn Sheets,
+    /// Collects the clusters whose answers to `replicas` and `values` bear on the selection, known or not.
+    pub consulted: Option<&'a RefCell<Bits>>,
     /// A lost cluster was taken out since its last evaluation.
     pub just_lost: bool,
-    /// `requests` are more than its clusters were granted with, so they must pass again.
+    /// `requests` or `each` are more than its clusters were granted with, so they must pass again.
     pub regrant: bool,
     /// Ranking treats no cluster as published.
     pub rebalance: bool,
@@ -99,14 +125,26 @@ impl<'a> Context<'a> {
     }
 
     /// The clusters that ranking treats as published.
-    pub fn incumbents(&self) -> &'a [ClusterId] {
-        if self.rebalance { &[] } else { self.placement().selected() }
+    pub fn incumbents(&self) -> Cow<'a, [ClusterId]> {
+        let selected = if self.rebalance { &[] } else { self.placement().selected() };
+        if self.pins.overflow.is_empty() {
+            return selected.into();
+        }
+        let overflow: Bits = self.pins.overflow.iter().copied().collect();
+        selected.iter().copied().filter(|&cluster| !overflow.contains(cluster)).collect()
     }
 
     /// How many clusters to select at most: its number, or fewer for the quota.
     pub fn limit(&self) -> Option<usize> {
-        let most = quota::most_selected(self).map(|most| most.max(self.pins.pinned.len()));
+        let most = quota::most_selected(self).map(|most| most.max(self.pins.pinned_for_places()));
         self.number.into_iter().chain(most).min()
+    }
+
+    /// Whether `allOrNothing` keeps it from taking just so many.
+    pub fn goes_without(&self, eligible: &Bits, selected: usize) -> bool {
+        self.policy.all_or_nothing
+            && self.policy.is_short(selected)
+            && !self.placement().published.iter().any(|&cluster| eligible.contains(cluster))
     }
 
     /// The priority with which it preempts.
@@ -177,6 +215,12 @@ pub struct Outcome {
     pub rejected: Rejected,
     /// In ascending order.
     pub selected: Vec<ClusterId>,
+    /// Those of them that are taken for replicas that the others can't hold, in that order.
+    pub overflow: Vec<ClusterId>,
+    /// Whether caps, or values that fail, had a say in the selection.
+    pub is_fitted: bool,
+    /// How many clusters it could have, and goes without because of `allOrNothing`.
+    pub withheld: usize,
     /// The published score of each selected cluster. Empty unless the placement publishes scores.
     pub scores: Vec<i64>,
     /// Where it would preempt to make up its number.
@@ -211,24 +255,48 @@ pub fn evaluate<'a>(
     rejected.values_mut().for_each(|clusters| clusters.subtract(&cx.pins.pinned));
     let ranges = Ranges::among(cx, &eligible);
     let (count, limit) = (eligible.len(), cx.limit());
-    let totals_matter = policy.limits_skew() || limit.is_some_and(|limit| limit > 0 && limit < count);
+    let mut totals_matter = policy.limits_skew() || limit.is_some_and(|limit| limit > 0 && limit < count);
 
     let ranked = (totals_matter || !policy.preferences.is_empty()).then(|| {
         let ranking = Ranking::new(cx, &eligible, &ranges, stopwatch);
-        let choice = ranking.select(cx.incumbents());
+        let choice = ranking.choose();
         (ranking, choice)
     });
-    let selected: Vec<_> = match &ranked {
+    let mut selected: Vec<_> = match &ranked {
         Some((_, choice)) => choice.selected.clone(),
         None => {
             eligible.iter().filter(|&cluster| !cx.pins.barred.contains(cluster)).take(limit.unwrap_or(count)).collect()
         }
     };
 
-    let nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);
+    let Fit { mut overflow, is_fitted, .. } = ranked.as_ref().map(|(_, choice)| choice.fit.clone()).unwrap_or_default();
+    totals_matter |= is_fitted;
+    let mut nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);
+
+    let mut withheld = 0;
+    if cx.goes_without(&eligible, selected.len()) {
+        (withheld, overflow) = (selected.len(), Vec::new());
+        nominations = Nomination::all_or_none(std::mem::take(&mut selected), nominations, policy.number.unwrap_or(1));
+    }
     let scores =
         if policy.publishes_scores { prioritizers::published_scores(cx, &ranges, &selected) } else { Vec::new() };
     let tainted = candidates.and(&cx.cache.tainted);
     let expires = tainted.iter().filter_map(|cluster| filters::taints::next_change(cx, cluster)).min();
-    (Outcome { eligible, rejected, selected, scores, nominations, expires, ranges, totals_matter }, ranked)
+    let ranked = ranked.filter(|_| withheld == 0);
+    (
+        Outcome {
+            eligible,
+            rejected,
+            selected,
+            overflow,
+            is_fitted,
+            withheld,
+            scores,
+            nominations,
+            expires,
+            ranges,
+            totals_matter,
+        },
+        ranked,
+    )
 }

@@ -1,5 +1,6 @@
 //! Finds where a placement that is short of clusters can make room, and at whose cost.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::filters::room::lack;
@@ -27,13 +28,17 @@ enum Cost {
     /// With the victims already leaving, the priority is None.
     Evicts {
         highest_priority: Option<i32>,
+        /// Those of the victims that have no other cluster.
+        emptied: usize,
         victims: usize,
         unreserved: bool,
     },
 }
 
 pub fn may_preempt(cx: &Context) -> bool {
-    cx.policy.preempts && cx.preemption != PreemptionScope::Off
+    cx.policy.preempts
+        && cx.preemption != PreemptionScope::Off
+        && cx.policy.outputs.replicas.is_none_or(|it| it.total > 0)
 }
 
 pub fn is_reserved(cx: &Context, cluster: ClusterId) -> bool {
@@ -68,6 +73,7 @@ pub fn nominations(
     let cost = |cluster: ClusterId| match options.get(&cluster) {
         Some(victims) => Some(Cost::Evicts {
             highest_priority: victims.iter().map(|&victim| cx.cache.placements[victim].priority).max(),
+            emptied: victims.iter().filter(|&&victim| cx.cache.placements[victim].has_only(cluster)).count(),
             victims: victims.len(),
             unreserved: !is_reserved(cx, cluster),
         }),
@@ -76,7 +82,7 @@ pub fn nominations(
     };
     let costs: Vec<Cost> = pool.iter().filter_map(cost).collect::<BTreeSet<_>>().into_iter().collect();
     let ranking = Ranking::new(cx, &pool, &Ranges::among(cx, &pool), stopwatch);
-    let mut levels = ranking.with_balance(&ranking.levels(&ranking.positions(cx.incumbents())));
+    let mut levels = ranking.with_balance(&ranking.levels(&ranking.positions(&cx.incumbents())));
     for (level, &cluster) in levels.iter_mut().zip(&ranking.clusters) {
         let dearer = cost(cluster).map(|cost| costs.len() - costs.partition_point(|&other| other < cost));
         *level = dearer.map_or(BARRED, |steps| *level + steps as Level * COST_STEP);
@@ -122,7 +128,10 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     if lack(cx, cluster, &trial).is_some() {
         return None;
     }
-    aside.sort_by_key(|&holder| placements[holder].order());
+    aside.sort_by_key(|&holder| {
+        let other = &placements[holder];
+        (Reverse(other.priority), !other.has_only(cluster), other.order())
+    });
     put_back(cx, cluster, trial, &mut aside, |_, _| true);
     Some(aside)
 }

@@ -1,5 +1,6 @@
-//! How many clusters the namespace's quota lets a placement have, and whom it can preempt to have more.
+//! How many clusters and replicas the namespace's quota lets a placement have, and whom it can preempt to have more.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use api::Amount;
@@ -44,16 +45,66 @@ fn affordable<'a>(cx: &Context<'a>, others: impl Fn(&str) -> Amount) -> impl Ite
     let limited = terms.flat_map(|(quota, requests)| {
         requests.resources().iter().filter_map(|(resource, request)| Some((resource, request, quota.get(resource)?)))
     });
+    let cx = *cx;
     limited.map(move |(resource, request, quota)| {
-        let left = quota.saturating_sub(others(resource)).max(Amount::ZERO);
+        let for_replicas = amount(cx.each, resource).times(cx.placement().all_replicas());
+        let left = quota.saturating_sub(others(resource)).saturating_sub(for_replicas).max(Amount::ZERO);
         (resource, usize::try_from(left.nanos() / request.nanos()).unwrap_or(usize::MAX))
     })
 }
 
 /// Whatever the quota is now, a placement may keep or replace its clusters unless it asks for more of the resource.
 fn entitlement(cx: &Context, resource: &str, clusters: usize) -> usize {
-    let amount = |terms: Option<&Arc<Requests>>| terms.map(|terms| terms.amount(resource));
-    if amount(cx.requests) <= amount(cx.granted) { clusters + cx.placement().replacing } else { 0 }
+    if is_raised(cx, resource) { 0 } else { clusters + cx.placement().replacing }
+}
+
+fn amount(terms: Option<&Arc<Requests>>, resource: &str) -> Amount {
+    terms.map(|terms| terms.amount(resource)).unwrap_or_default()
+}
+
+fn is_raised(cx: &Context, resource: &str) -> bool {
+    [(cx.requests, cx.granted), (cx.each, cx.granted_each)]
+        .into_iter()
+        .any(|(new, old)| amount(new, resource) > amount(old, resource))
+}
+
+/// How many replicas it may give to this many clusters, and the resource whose quota sets that. What it keeps for a
+/// move counts against growth, but it may always have as many as it has.
+pub fn most_replicas<'a>(cx: &Context<'a>, selected: usize) -> (u32, Option<&'a Name>) {
+    let placement = cx.placement();
+    let on_top = placement.all_replicas() - u64::from(placement.replicas);
+    let most = limited_for_replicas(cx).map(|(resource, each, left)| {
+        let for_clusters = amount(cx.requests, resource).times((selected + placement.leaving.len()) as u64);
+        let fitting = left.saturating_sub(for_clusters).holds(each);
+        let most = match is_raised(cx, resource) {
+            true => fitting,
+            false => fitting
+                .saturating_sub(on_top)
+                .max(u64::from(placement.replicas) + u64::from(placement.replacing_replicas)),
+        };
+        (u32::try_from(most).unwrap_or(u32::MAX), Some(resource))
+    });
+    most.min().unwrap_or((u32::MAX, None))
+}
+
+/// How many replicas this many clusters may have, leaving ones and what is on top of the total included.
+pub fn most_published_replicas(cx: &Context, published: usize) -> u64 {
+    let placement = cx.placement();
+    let most = limited_for_replicas(cx).map(|(resource, each, left)| {
+        let for_clusters = |count: usize| amount(cx.requests, resource).times(count as u64);
+        let own = for_clusters(placement.published.len() + placement.replacing)
+            .saturating_add(each.times(placement.all_replicas() + u64::from(placement.replacing_replicas)));
+        let budget = if is_raised(cx, resource) { left } else { left.max(own) };
+        budget.saturating_sub(for_clusters(published)).holds(each)
+    });
+    most.min().unwrap_or(u64::MAX)
+}
+
+/// Each resource that a replica needs and that has a quota: how much it needs, and what the others leave.
+fn limited_for_replicas<'a>(cx: &Context<'a>) -> impl Iterator<Item = (&'a Name, Amount, Amount)> {
+    cx.each.into_iter().flat_map(|each| each.resources()).filter_map(|(resource, &each)| {
+        Some((resource, each, cx.policy.quota.as_ref()?.get(resource)?.saturating_sub(held_by_others(cx, resource))))
+    })
 }
 
 fn held_by_others(cx: &Context, resource: &str) -> Amount {
@@ -127,9 +178,11 @@ fn lasting_holdings(cx: &Context) -> (Charge, Vec<Holding>) {
             }
         }
     }
-    evictable.sort_by_key(|&((holder, cluster), _)| {
+    evictable.sort_by_cached_key(|&((holder, cluster), _)| {
         let other = &cache.placements[holder];
-        (other.order(), other.is_leaving(cluster), cache.name(cluster))
+        // Among equals, each keeps one cluster before any keeps a second.
+        let is_further = other.selected().iter().min_by_key(|&&it| cache.name(it)) != Some(&cluster);
+        (Reverse(other.priority), is_further, other.order(), other.is_leaving(cluster), cache.name(cluster))
     });
     (held, evictable)
 }

@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::capacity::Capacity;
 use super::filters::taints;
+use super::fit::{self, Fit};
 use super::level::{
     BARRED, ENOUGH, FAULTLESS, HEALTHY, KEPT, Level, PINNED, Pick, STANDBY, STUCK, TOTAL_BITS, UNDRAINED, WELCOME,
     class,
@@ -52,15 +54,18 @@ pub struct Choice {
     pub levels: Vec<Level>,
     /// The levels that decided, if Balance had a say.
     pub balanced: Option<Vec<Level>>,
+    pub fit: Fit,
 }
 
 pub struct Ranking<'a> {
-    cx: &'a Context<'a>,
+    pub(super) cx: &'a Context<'a>,
     stopwatch: &'a dyn Stopwatch,
     /// In ascending order. Every other list here is by position in this one.
     pub clusters: Vec<ClusterId>,
     /// Levels without Balance and Spread, were none of the clusters published.
     base: Vec<Level>,
+    /// The unpublished clusters on which a value is known to fail.
+    pub(super) failing_values: Bits,
     balance: OnceCell<Vec<i32>>,
     topology: OnceCell<Topology>,
 }
@@ -87,11 +92,24 @@ impl<'a> Ranking<'a> {
                 base[position] -= faults(cx, cluster);
             }
         }
-        let pins = cx.pins;
-        for (pinned, step) in [(&pins.pinned, PINNED), (&pins.ranked_last(), -UNDRAINED), (&pins.standby, STANDBY)] {
+        let (pins, failing_values) = (cx.pins, Capacity::new(cx).failing_values(eligible));
+        let mut last = pins.ranked_last();
+        last.add(&failing_values);
+        for (pinned, step) in [(&pins.pinned, PINNED), (&last, -UNDRAINED), (&pins.standby, STANDBY)] {
             pinned.iter().filter_map(|it| clusters.binary_search(&it).ok()).for_each(|position| base[position] += step);
         }
-        Self { cx, stopwatch, clusters, base, balance: OnceCell::new(), topology: OnceCell::new() }
+        Self { cx, stopwatch, clusters, base, failing_values, balance: OnceCell::new(), topology: OnceCell::new() }
+    }
+
+    /// The selection, made to hold the placement's replicas.
+    pub fn choose(&self) -> Choice {
+        let mut choice = self.select(&self.cx.incumbents());
+        if !self.cx.policy.outputs.is_empty() {
+            choice.fit = fit::apply(self, &mut choice.picks);
+            choice.selected = choice.picks.iter().map(|pick| self.clusters[pick.position]).collect();
+            choice.selected.sort_unstable();
+        }
+        choice
     }
 
     /// Selects, with these clusters as the published ones.
@@ -100,6 +118,9 @@ impl<'a> Ranking<'a> {
         let mut levels = self.levels(&published);
         for position in self.positions(&self.cx.pins.barred.to_vec()) {
             levels[position] = BARRED;
+        }
+        if self.cx.pins.stays_overflow {
+            self.positions(&self.cx.pins.overflow).into_iter().for_each(|position| levels[position] = BARRED);
         }
         if self.cx.number.is_none() {
             bar_all_tiers_but_one(&mut levels);
@@ -129,7 +150,7 @@ impl<'a> Ranking<'a> {
     fn choice(&self, picks: Vec<Pick>, kept: Vec<usize>, levels: Vec<Level>, balanced: Option<Vec<Level>>) -> Choice {
         let mut selected: Vec<_> = picks.iter().map(|pick| self.clusters[pick.position]).collect();
         selected.sort_unstable();
-        Choice { selected, picks, kept, levels, balanced }
+        Choice { selected, picks, kept, levels, balanced, fit: Fit::default() }
     }
 
     /// The positions of those of these clusters that are ranked.
@@ -167,7 +188,7 @@ impl<'a> Ranking<'a> {
         self.topology.get_or_init(|| Topology::new(self.cx, &self.clusters))
     }
 
-    /// Takes up to `limit` clusters. Skew never rules out those at the positions `exempt`.
+    /// Takes up to `limit` clusters. Those at the positions `exempt` may exceed the skew, once none of them is within it.
     pub(super) fn pick(&self, levels: &[Level], exempt: &[usize], limit: usize) -> Vec<Pick> {
         let policy = self.cx.policy;
         let name_rank = |position: usize| self.cx.cache.name_ranks()[self.clusters[position]];

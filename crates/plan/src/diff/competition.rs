@@ -52,7 +52,7 @@ impl Competition {
         let (mut seekers, mut contested, mut contested_quotas) = (Vec::new(), Bits::default(), BTreeSet::new());
         for (key, after) in &forecast.after {
             let cx = if after.problem().is_some() { engine.context(key) } else { engine.latest_context(key) };
-            let Some(cx) = cx.filter(|cx| cx.requests.is_some()) else { continue };
+            let Some(cx) = cx.filter(|cx| cx.policy.needs_room()) else { continue };
             if !takers.contains(&cx.id) && !wants_more(after) {
                 continue;
             }
@@ -118,12 +118,14 @@ fn holds(room: &Room, placement: PlacementId, requests: &Requests) -> bool {
 fn wants_more(after: &PlacementSummary) -> bool {
     let awaits_room = |hold: &Hold| matches!(hold.reason, HoldReason::RequestsNotGranted | HoldReason::DrainBlocked);
     after.ours
-        && (after.wanted.is_none_or(|wanted| after.staying().count() < wanted) || after.holds.iter().any(awaits_room))
+        && (after.layout.replicas().unwrap_or(0) < after.wanted_replicas
+            || after.wanted.is_none_or(|wanted| after.staying().count() < wanted)
+            || after.holds.iter().any(awaits_room))
 }
 
 /// Whether the placement needs room on the cluster that it didn't have, and only other placements could keep it out.
 fn could_take(cx: &Context, cluster: ClusterId, before: &Room) -> bool {
-    cx.requests.is_some_and(|requests| !holds(before, cx.id, requests))
+    (cx.each.is_some() || cx.requests.is_some_and(|requests| !holds(before, cx.id, requests)))
         && filters::check(cx, cluster).as_ref().is_none_or(Rejection::is_others_doing)
 }
 

@@ -40,6 +40,7 @@ pub fn by_ocm(placement: &Placement, engine: &Engine) -> Vec<&'static str> {
         ("exclusiveKeys", !spec.exclusive_keys.is_empty()),
         ("priority", spec.priority.is_some_and(|priority| priority != 0)),
         ("preemptionPolicy", spec.preemption_policy.as_ref().is_some_and(|policy| policy != "Never")),
+        ("allOrNothing", spec.all_or_nothing == Some(true)),
         ("affinity", !spec.affinity.with.is_empty() || !spec.affinity.away_from.is_empty()),
         ("moves", spec.moves != api::Moves::default()),
         ("replicas", spec.replicas.is_some()),

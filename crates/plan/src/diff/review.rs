@@ -117,6 +117,12 @@ impl Review {
             let message = if after.is_some() { "it loses every cluster" } else { "it is deleted, with its decisions" };
             add(ProblemKind::Emptied, message.to_owned(), would_have.as_ref().is_none_or(|other| !other.is_empty()));
         }
+        let replicas = |it: Option<&PlacementSummary>| it.and_then(|it| it.layout.replicas());
+        let did_run = before.is_some_and(|it| it.layout.cluster_count() > 0) && replicas(before) != Some(0);
+        if did_run && !has.is_empty() && replicas(forecast.end_state().get(key)) == Some(0) {
+            let anyway = baseline.is_some_and(|it| replicas(it.end_state().get(key)) == Some(0));
+            add(ProblemKind::Emptied, "it loses every replica".to_owned(), !anyway);
+        }
         if let Some(problem) = after.and_then(PlacementSummary::problem) {
             add(
                 ProblemKind::Misconfigured,
@@ -196,9 +202,10 @@ impl Move {
     }
 }
 
-/// If it is unsatisfied, now or in the end: how many clusters it lacks in the end, and why.
-fn shortfall(forecast: &Forecast, key: &Key) -> Option<(usize, String)> {
+/// If it is unsatisfied, now or in the end: how many clusters and replicas it lacks in the end, and why.
+fn shortfall(forecast: &Forecast, key: &Key) -> Option<((usize, u32), String)> {
     let (after, end) = (forecast.after.get(key)?.report.as_ref()?, forecast.end_state().get(key)?);
     let message = if after.is_satisfied() { forecast.shortfall(key)? } else { after.message.clone() };
-    Some((end.wanted.unwrap_or(1).saturating_sub(end.staying().count()), message))
+    let replicas = end.wanted_replicas.saturating_sub(end.layout.replicas().unwrap_or(0));
+    Some(((end.wanted.unwrap_or(1).saturating_sub(end.staying().count()), replicas), message))
 }

@@ -97,6 +97,10 @@ fn by_rule(cx: &Context, id: ClusterId, rule: Rule, selected: bool) -> Option<Re
     let (code, won, lost) = match rule {
         Rule::Count if cx.number != Some(0) => ("Quota", "", "is beyond the quota"),
         Rule::Count => ("Count", "", "numberOfClusters is 0"),
+        Rule::Capacity => ("Capacity", "", "can take too few replicas"),
+        Rule::Overflow => ("Overflow", "takes replicas that the others can't hold", ""),
+        Rule::AllOrNothing => ("AllOrNothing", "", "with allOrNothing, it waits for all its clusters"),
+        Rule::Value => ("Value", "", "a value fails on it"),
         Rule::Skew => ("Skew", "", "would exceed maxSkew"),
         Rule::Kept => ("Balance", "stays: the default Balance never moves", "ahead only by the default Balance"),
         Rule::Drain if cx.pins.drained.is_empty() || !(selected || cx.pins.drained.contains(id)) => {

@@ -8,9 +8,9 @@ use foldhash::HashMap;
 
 use crate::cache::{Bits, Cache, ClusterId};
 use crate::engine::worker::{Done, Lane, MOST_OVER_COST, Question, Source, Task, over_cost};
-use crate::layout::{self, Answers, Failure};
-use crate::moves::Capacity;
-use crate::policy::{OutputExpression, Outputs, Role};
+use crate::layout::{Answers, Failure};
+use crate::policy::{OutputExpression, Role};
+use crate::schedule::capacity::Answered;
 use crate::select::cel::{Answer, Changed, ErrorKind, Group, Program, Scalar};
 
 #[derive(Clone, Default)]
@@ -20,6 +20,8 @@ pub struct Sheet {
     reads_group: bool,
     costly: bool,
     rows: HashMap<ClusterId, (Group, Vec<Scalar>)>,
+    /// The clusters whose answers bore on the last selection.
+    consulted: Bits,
     /// What an evaluation waits for.
     missing: BTreeMap<ClusterId, Group>,
     /// Rows whose cluster has changed. They serve until their new answers come.
@@ -43,9 +45,16 @@ impl Answers for Sheet {
     }
 }
 
-impl Capacity for Sheet {
-    fn of(&self, outputs: &Outputs, cluster: ClusterId) -> u64 {
-        layout::capacity(outputs, self.answers(cluster))
+impl Answered for Sheet {
+    fn of(&self, cluster: ClusterId) -> Option<&[Scalar]> {
+        self.answers(cluster)
+    }
+
+    fn failing_values(&self) -> Bits {
+        let programs = self.programs.iter().flatten().flatten().zip(self.expressions.iter()).enumerate();
+        let values = programs.filter(|(_, (program, it))| matches!(it.role, Role::Value(_)) && !program.reads_group());
+        let fails = |answers: &[Scalar]| values.clone().any(|(position, _)| answers[position].is_err());
+        self.rows.iter().filter(|(_, (_, answers))| fails(answers)).map(|(&cluster, _)| cluster).collect()
     }
 }
 
@@ -92,13 +101,18 @@ impl Sheet {
         (0..self.expressions.len()).find(is_fatal).map(|at| FieldError::new(&self.expressions[at].path, over_cost()))
     }
 
-    pub(super) fn ask(&mut self, unanswered: Vec<(ClusterId, Group)>) {
-        self.missing = unanswered.into_iter().collect();
+    /// Returns whether anything is missing.
+    pub(super) fn ask(&mut self, unanswered: Vec<(ClusterId, Group)>, consulted: Bits) -> bool {
+        let unknown = consulted.iter().filter(|cluster| !self.rows.contains_key(cluster));
+        self.missing =
+            unknown.map(|cluster| (cluster, Group { index: 0, name: "".into() })).chain(unanswered).collect();
+        self.consulted = consulted;
+        !self.missing.is_empty()
     }
 
-    /// Forgets the clusters that are not selected. Returns the failures that are news.
+    /// Forgets the clusters that are neither selected nor consulted. Returns the failures that are news.
     pub(super) fn conclude<'a>(&mut self, selected: &[ClusterId], failures: &'a [Failure]) -> Vec<&'a Failure> {
-        self.rows.retain(|cluster, _| selected.binary_search(cluster).is_ok());
+        self.rows.retain(|cluster, _| selected.binary_search(cluster).is_ok() || self.consulted.contains(*cluster));
         self.stale.retain(|cluster| self.rows.contains_key(cluster));
         let key = |failure: &Failure| (failure.expression, failure.cluster);
         let warned = std::mem::replace(&mut self.warned, failures.iter().map(key).collect());

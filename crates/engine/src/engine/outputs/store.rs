@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::sheet::{Learned, Sheet};
-use crate::cache::{Cache, ClusterId, PlacementId};
+use crate::cache::{Bits, Cache, ClusterId, PlacementId};
 use crate::engine::worker::{Done, Lane, Owner, Task};
 use crate::layout::Failure;
 use crate::policy::{OutputExpression, Outputs};
+use crate::schedule::capacity::{Answered, Sheets};
 use crate::select::cel::{Changed, Group};
 
 const EVALUATIONS_PER_JOB: usize = 1024;
@@ -27,6 +28,12 @@ pub struct OutputCache {
     lines: [VecDeque<SheetKey>; 2],
     /// Those that are in line, or have a task out.
     busy: BTreeSet<SheetKey>,
+}
+
+impl Sheets for OutputCache {
+    fn answered(&self, id: PlacementId, outputs: &Outputs) -> &dyn Answered {
+        self.sheet(id, outputs)
+    }
 }
 
 impl OutputCache {
@@ -49,9 +56,15 @@ impl OutputCache {
     }
 
     /// Replaces what the sheet waits for. Returns whether that is anything.
-    pub fn ask(&mut self, id: PlacementId, outputs: &Outputs, unanswered: Vec<(ClusterId, Group)>) -> bool {
-        let waits = !unanswered.is_empty();
-        self.sheets.entry(key(id, outputs)).and_modify(|sheet| sheet.ask(unanswered));
+    pub fn ask(
+        &mut self,
+        id: PlacementId,
+        outputs: &Outputs,
+        unanswered: Vec<(ClusterId, Group)>,
+        consulted: Bits,
+    ) -> bool {
+        let Some(sheet) = self.sheets.get_mut(&key(id, outputs)) else { return false };
+        let waits = sheet.ask(unanswered, consulted);
         self.line_up(key(id, outputs));
         waits
     }

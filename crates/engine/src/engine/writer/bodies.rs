@@ -107,6 +107,8 @@ pub fn for_journal(current: &Observed, wanted: &Journal) -> Verb {
     let clusters = wanted.lists_clusters.map(|_| Journal::encode_clusters(current.content.entries()));
     let mut annotations = changes(&[(api::HISTORY_ANNOTATION, &current.journal.history, &wanted.history)]);
     annotations.insert(api::CLUSTERS_ANNOTATION, clusters.as_deref());
+    let reasons = wanted.lists_clusters.and_then(|_| Journal::encode_reasons(current.content.entries()));
+    annotations.insert(api::REASONS_ANNOTATION, reasons.as_deref());
     let metadata = Metadata { resource_version: Some(&current.version), annotations, ..Metadata::default() };
     Verb::Patch(json(&Patch { metadata, status: None::<()> }))
 }

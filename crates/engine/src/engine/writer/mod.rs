@@ -4,6 +4,7 @@ mod backoff;
 mod bodies;
 mod journal;
 mod outbox;
+mod place;
 mod queue;
 mod requests;
 

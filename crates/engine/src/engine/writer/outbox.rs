@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::backoff::{Backoff, Repairs};
 use super::bodies;
 use super::journal::JournalDue;
+use super::place::{Place, has_only_moved};
 use super::queue::Class;
 use crate::cache::{Name, PlacementId};
 use crate::clock::{Monotonic, Now};
@@ -35,6 +36,7 @@ pub struct Outbox {
     pub has_stale_journal: bool,
     /// How many objects consumers may have read.
     pub established: usize,
+    pub place: Place,
     pub scores_updated: Option<Timestamp>,
     /// Apart, so that a status that can't be written delays no removal.
     pub decision_backoff: Backoff,
@@ -116,7 +118,17 @@ impl Outbox {
     }
 
     /// The status is written after the decisions that it describes, and only if it differs.
-    pub fn status_to_write(&self, placement: &PlacementState, now: Timestamp) -> Option<PlacementStatus> {
+    pub fn status_to_write(&self, placement: &PlacementState, now: Now) -> Option<PlacementStatus> {
+        let status = self.new_status(placement, now.wall);
+        status.filter(|status| self.place.is_due(now.monotonic) || !has_only_moved(placement, status))
+    }
+
+    /// Whether all that the status lacks is where the placement is.
+    pub fn has_only_moved(&self, placement: &PlacementState, now: Now) -> bool {
+        self.new_status(placement, now.wall).is_some_and(|status| has_only_moved(placement, &status))
+    }
+
+    fn new_status(&self, placement: &PlacementState, now: Timestamp) -> Option<PlacementStatus> {
         let (active, layout) = (placement.active().filter(|_| self.status_stale)?, placement.published.layout());
         let mut status;
         if let Some(update) = &active.update {
@@ -156,7 +168,8 @@ impl Outbox {
             return Some((Some(object.name.clone()), bodies::for_journal(object, &wanted)));
         }
         let Some(update) = placement.update_mut().filter(|_| !tells_of_refusal) else {
-            return Some((None, bodies::for_status(&placement.object, &self.status_to_write(placement, now.wall)?)));
+            let status = self.status_to_write(placement, now)?;
+            return Some((None, bodies::for_status(&placement.object, &status)));
         };
         let step = self.sent.insert(self.steps.pop_front()?);
         update.wrote = true;

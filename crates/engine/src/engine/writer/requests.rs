@@ -179,7 +179,7 @@ impl Writer {
         let was_at_rest = !self.busy.iter().any(|busy| busy.contains(&placement.key)) && !self.is_writing(model, id);
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         outbox.status_stale = true;
-        if was_at_rest && outbox.status_to_write(placement, model.now.wall).is_some() {
+        if was_at_rest && outbox.status_to_write(placement, model.now).is_some() {
             self.note_interference(model, id);
         }
     }
@@ -240,11 +240,15 @@ impl Writer {
     pub fn enqueue(&mut self, model: &mut Model, decisions: &DecisionCache, id: PlacementId) {
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         if outbox.status_stale {
-            hints::refresh(model, id, outbox.status_to_write(&model.placements[id], model.now.wall).is_some());
+            hints::refresh(model, id, outbox.status_to_write(&model.placements[id], model.now).is_some());
         }
         let placement = &model.placements[id];
         let is_asking = self.busy[1].contains(&placement.key);
-        outbox.status_stale = !is_asking && outbox.status_to_write(placement, model.now.wall).is_some();
+        if !is_asking && outbox.has_only_moved(placement, model.now) {
+            let due = outbox.place.note_change(model.now.monotonic);
+            model.timers.waits.set(Timer::Place(id), Some(due).filter(|&due| due > model.now.monotonic));
+        }
+        outbox.status_stale = !is_asking && outbox.status_to_write(placement, model.now).is_some();
         let is_done = outbox.is_done(placement);
         if is_done {
             (outbox.urgency, outbox.serial) = (Urgency::Paced, None);
@@ -340,6 +344,9 @@ impl Writer {
             let (journal, failure) = outbox.journal.as_mut().zip(failure)?;
             journal.backoff.note_failure(failure, &flight.placement, now);
             return None;
+        }
+        if flight.object.is_none() && flight.writes && failure.is_none() {
+            outbox.place.note_written(now);
         }
         let backoff = if flight.object.is_some() { &mut outbox.decision_backoff } else { &mut outbox.status_backoff };
         match failure {

@@ -62,9 +62,6 @@ pub type Rejected = BTreeMap<Rejection, Bits>;
 pub enum Input {
     /// Whether the cluster has each add-on score in use.
     ScorePresence,
-
-    /// What other placements hold on the cluster.
-    Allocations,
 }
 
 pub trait Filter: Sync {

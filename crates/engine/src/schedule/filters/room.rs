@@ -2,8 +2,8 @@
 
 use api::Amount;
 
-use super::{Filter, Input, Rejection, scores, taints};
-use crate::cache::{self, ClusterId, Name};
+use super::{Filter, Rejection, scores, taints};
+use crate::cache::{self, ClusterId, Name, Reservation, Tenure};
 use crate::policy::Policy;
 use crate::schedule::Context;
 
@@ -16,10 +16,6 @@ impl Filter for Room {
 
     fn applies(&self, policy: &Policy) -> bool {
         policy.requests.is_some()
-    }
-
-    fn reads(&self) -> &'static [Input] {
-        &[Input::Allocations]
     }
 
     fn favours_published(&self, _: &Context, _: ClusterId) -> bool {
@@ -54,6 +50,37 @@ pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Reje
     lacking.map(|resource| Rejection::Lacks { resource: resource.clone() }).or_else(reserved)
 }
 
+/// How many replicas the cluster has room for beside the placement's own requests, and the resource that sets that.
+pub fn replicas<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<(u32, &'a Name)> {
+    let (each, room) = (cx.each?, &cx.cache.info(cluster).room);
+    let has = cx.placement().share(cluster).unwrap_or(0);
+    let reserved = reservation_ahead(cx, cluster).filter(|_| !replaces_a_lost_cluster(cx));
+    let most = each.resources().iter().map(|(resource, &amount)| {
+        let own = cx.requests.map(|requests| requests.amount(resource)).unwrap_or_default();
+        let fitting = free(cx, cluster, room, resource).saturating_sub(own).holds(amount);
+        let fitting = u32::try_from(fitting).unwrap_or(u32::MAX);
+        let is_reserved = reserved.is_some_and(|it| it.requests.resources().contains_key(resource))
+            || (fitting > has && awaits_a_preemptor(cx, room, resource));
+        let fitting = if is_reserved { fitting.min(has) } else { fitting };
+        (if cx.regrant { fitting } else { fitting.max(has) }, resource)
+    });
+    most.min()
+}
+
+/// A preemptor reserves only its own requests, and its replicas come before this placement's.
+fn awaits_a_preemptor(cx: &Context, room: &cache::Room, resource: &str) -> bool {
+    room.allocations().any(|(holder, allocation)| {
+        allocation.tenure == Tenure::Reserved
+            && allocation.requests.resources().contains_key(resource)
+            && cx.cache.placements[holder].order() < cx.placement().order()
+    })
+}
+
+fn reservation_ahead<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Reservation> {
+    let is_ahead = |it: &&Reservation| cx.cache.placements[it.placement].order() < cx.placement().order();
+    cx.cache.reservation.as_ref().filter(|reservation| reservation.cluster == cluster).filter(is_ahead)
+}
+
 /// The cluster's `allocatable`, less what other placements hold.
 pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str) -> Amount {
     cx.cache.allocatable(cluster, resource).saturating_sub(room.used_by_others(cx.id, resource))
@@ -61,14 +88,13 @@ pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str
 
 /// A resource that the placement would be granted on the cluster, and that is reserved for one ahead of it.
 fn reserved_for_another<'a>(cx: &Context<'a>, cluster: ClusterId, room: &cache::Room) -> Option<&'a Name> {
-    let reservation = cx.cache.reservation.as_ref().filter(|reservation| reservation.cluster == cluster)?;
+    let reservation = reservation_ahead(cx, cluster)?;
     let (requests, own) = (cx.requests?, room.allocation(cx.id));
     let is_new = |resource: &&Name| {
         requests.amount(resource) > own.map(|allocation| allocation.requests.amount(resource)).unwrap_or_default()
     };
     let resource = reservation.requests.resources().keys().find(is_new)?;
-    let is_behind = cx.cache.placements[reservation.placement].order() < cx.placement().order();
-    (is_behind && (own.is_some() || !replaces_a_lost_cluster(cx))).then_some(resource)
+    (own.is_some() || !replaces_a_lost_cluster(cx)).then_some(resource)
 }
 
 fn replaces_a_lost_cluster(cx: &Context) -> bool {

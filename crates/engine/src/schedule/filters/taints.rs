@@ -75,3 +75,7 @@ pub fn untolerated<'a>(cx: &Context<'a>, cluster: ClusterId) -> impl Iterator<It
 pub fn tolerated_until(cx: &Context, taint: &Taint) -> Option<Timestamp> {
     cx.policy.tolerations.iter().filter_map(|toleration| toleration.end(taint)).max()
 }
+
+pub fn is_cordoned(cx: &Context, cluster: ClusterId) -> bool {
+    untolerated(cx, cluster).any(|taint| taint.effect == Effect::NoSelectIfNew)
+}

@@ -4,6 +4,8 @@ mod tally;
 mod topology;
 mod tournament;
 
+use std::collections::BTreeSet;
+
 pub use tally::Tally;
 pub use topology::{ROOT, Topology};
 pub(super) use tournament::pick;
@@ -20,9 +22,10 @@ pub(super) fn round(
     rivals: impl Fn(usize) -> bool,
 ) -> Vec<(i32, bool)> {
     let (leaves, tally) = (&topology.leaf_at, Tally::of(topology, picks.iter().map(|pick| pick.position)));
-    let allowed = |position: usize| {
-        exempt.binary_search(&position).is_ok() || topology.path(leaves[position]).iter().all(|&it| tally.allows(it))
-    };
+    let is_within = |position: usize| topology.path(leaves[position]).iter().all(|&it| tally.allows(it));
+    let picked: BTreeSet<usize> = picks.iter().map(|pick| pick.position).collect();
+    let may_exceed = !exempt.iter().any(|position| !picked.contains(position) && is_within(*position));
+    let allowed = |position: usize| is_within(position) || (may_exceed && exempt.binary_search(&position).is_ok());
     let contenders = (0..leaves.len()).filter(|&position| rivals(position) && allowed(position));
     let lightest = contenders.map(|position| leaves[position]).min_by(|&a, &b| tally.compare_loads(a, b));
     let precedence = |position: usize| {

@@ -50,6 +50,14 @@ impl<'a> Tally<'a> {
         domain.max_skew.is_none_or(|skew| picked - self.counts[domain.parent].fewest < skew)
     }
 
+    /// How many picks are beyond `maxSkew`.
+    pub fn excess(&self) -> u32 {
+        let domains = self.topology.domains.iter().zip(&self.counts).skip(1);
+        let skews =
+            domains.filter_map(|(it, count)| Some((count.picked - self.counts[it.parent].fewest, it.max_skew?)));
+        skews.map(|(skew, most)| skew.saturating_sub(most)).sum()
+    }
+
     /// Were this many of its picks taken back.
     pub fn load_without(&self, domain: usize, picks: u32) -> u32 {
         if self.topology.domains[domain].keyless { u32::MAX } else { self.counts[domain].picked - picks }

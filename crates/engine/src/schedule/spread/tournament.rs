@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use super::tally::Tally;
 use super::topology::{ROOT, Topology};
-use crate::schedule::level::{BARRED, Level, Pick, class};
+use crate::schedule::level::{BARRED, Level, PINNED, Pick, class};
 use crate::schedule::prioritizers::TOP_SCORE;
 
 /// Of two with the same Spread score, the greater is taken first.
@@ -29,10 +29,12 @@ struct Finalists {
 
 #[derive(Clone, Copy, Default)]
 struct Match {
-    /// Among the clusters that skew never rules out.
+    /// Among the clusters that may exceed the skew.
     exempt: Option<Finalists>,
-    /// Among those, and the others that it allows.
-    allowed: Option<Finalists>,
+    /// Among the clusters that are within it.
+    within: Option<Finalists>,
+    /// Whether any is both.
+    has_both: bool,
 }
 
 /// A leaf's clusters that are not yet picked.
@@ -76,7 +78,10 @@ pub fn pick(
 
 impl Tournament<'_> {
     fn next_pick(&mut self, weight: Level) -> Option<Pick> {
-        let Finalists { light, heavy } = self.brackets[ROOT].get(1)?.allowed?;
+        let Match { exempt, within, has_both } = *self.brackets[ROOT].get(1)?;
+        let is_pinned = |finalists: Option<Finalists>| finalists.is_some_and(|it| it.light.level & PINNED != 0);
+        let may_exceed = !has_both || (is_pinned(exempt) && !is_pinned(within));
+        let Finalists { light, heavy } = if may_exceed { self.meet(exempt, within) } else { within }?;
         let total = |it: Entrant, spread: i32| Entrant { level: it.level + weight * Level::from(spread), ..it };
         let upset = heavy.filter(|&heavy| total(heavy, -TOP_SCORE) > total(light, TOP_SCORE));
         let (winner, spread) = upset.map_or((light, TOP_SCORE), |heavy| (heavy, -TOP_SCORE));
@@ -124,14 +129,22 @@ impl Tournament<'_> {
         let result = self.brackets[domain].get(1).copied().unwrap_or_else(|| {
             let Waiting { exempt, others } = &self.waiting[self.topology.domains[domain].leaf];
             let alone = |best: Option<&Entrant>| best.map(|&light| Finalists { light, heavy: None });
-            Match { exempt: alone(exempt.peek()), allowed: alone(exempt.peek().max(others.peek())) }
+            Match {
+                exempt: alone(exempt.peek()),
+                within: alone(exempt.peek().max(others.peek())),
+                has_both: !exempt.is_empty(),
+            }
         });
-        if self.tally.allows(domain) { result } else { Match { allowed: result.exempt, ..result } }
+        if self.tally.allows(domain) { result } else { Match { within: None, has_both: false, ..result } }
     }
 
     fn play(&mut self, domain: usize, index: usize) {
         let [a, b] = [2 * index, 2 * index + 1].map(|index| &self.brackets[domain][index]);
-        let result = Match { exempt: self.meet(a.exempt, b.exempt), allowed: self.meet(a.allowed, b.allowed) };
+        let result = Match {
+            exempt: self.meet(a.exempt, b.exempt),
+            within: self.meet(a.within, b.within),
+            has_both: a.has_both || b.has_both,
+        };
         self.brackets[domain][index] = result;
     }
 

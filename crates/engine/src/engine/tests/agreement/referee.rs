@@ -198,6 +198,8 @@ impl Referee {
         if !self.dry_run.engine.model.leading {
             return;
         }
+        // A timer may lead to a write without a turn.
+        self.dry_run.engine.catch_up(self.hub.now.into());
         assert!(self.work(MOST_STEPS) && self.work(1), "the engine does not come to rest");
         while self.dry_run.engine.next_notice().is_some() {}
         match self.oracle {

@@ -208,7 +208,9 @@ impl<'a> Question<'a> {
             // An eligible cluster that skew ruled out may be allowed after a claim, and costs nothing.
             let price = |name: &String| match offers.get(name) {
                 Some(victims) => {
-                    Some(Some((victims.iter().map(|key| self.priority(key)).max(), victims.len(), !is_reserved(name))))
+                    let emptied = victims.iter().filter(|key| self.has_only(key, name)).count();
+                    let highest = victims.iter().map(|key| self.priority(key)).max();
+                    Some(Some((highest, emptied, victims.len(), !is_reserved(name))))
                 }
                 None => eligible.contains(name).then_some(None),
             };
@@ -239,7 +241,7 @@ impl<'a> Question<'a> {
             return None;
         }
         let created = |key: &Key| self.hub.placements[key].metadata.creation_timestamp;
-        aside.sort_by_key(|key| (Reverse(self.priority(key)), created(key), &key.name));
+        aside.sort_by_key(|key| (Reverse(self.priority(key)), !self.has_only(key, name), created(key), &key.name));
         let mut victims = BTreeSet::new();
         for key in aside {
             kept.push(key);
@@ -248,5 +250,9 @@ impl<'a> Question<'a> {
             }
         }
         Some(victims)
+    }
+
+    fn has_only(&self, key: &Key, name: &str) -> bool {
+        self.holdings[key].published.iter().eq([name])
     }
 }

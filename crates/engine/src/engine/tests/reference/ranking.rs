@@ -285,13 +285,18 @@ impl Contest<'_> {
     }
 
     fn allows(&self, entrant: &Entrant) -> bool {
+        let is_left = |other: &&Entrant| (other.published || other.pinned) && !self.picked.contains(&other.name);
+        self.is_within_skew(entrant)
+            || entrant.pinned && !self.entrants.iter().filter(is_left).any(|it| it.pinned && self.is_within_skew(it))
+            || entrant.published && !self.entrants.iter().filter(is_left).any(|other| self.is_within_skew(other))
+    }
+
+    fn is_within_skew(&self, entrant: &Entrant) -> bool {
         let within = |level: usize, skew: usize| {
             let siblings = self.entrants.iter().filter(|other| other.path[..level] == entrant.path[..level]);
             let least = siblings.map(|other| self.picked_in(&other.path[..=level])).min().unwrap();
             self.picked_in(&entrant.path[..=level]) + 1 - least <= skew
         };
-        entrant.published
-            || entrant.pinned
-            || self.skews.iter().enumerate().all(|(level, skew)| skew.is_none_or(|k| within(level, k)))
+        self.skews.iter().enumerate().all(|(level, skew)| skew.is_none_or(|k| within(level, k)))
     }
 }

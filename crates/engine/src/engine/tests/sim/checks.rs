@@ -147,7 +147,8 @@ impl Sim {
         let preempted: BTreeMap<_, _> = before.keys().map(|&id| (id, preempted(id))).collect();
         self.notices.extend(notices);
         if !self.consumers.deploying.is_empty() {
-            before.iter().for_each(|(&id, old)| self.check_readiness(id, &old.published, &preempted[&id]));
+            let check = if self.consumers.tell_shares { Self::check_ready_replicas } else { Self::check_readiness };
+            before.iter().for_each(|(&id, old)| check(self, id, &old.published, &preempted[&id]));
         }
         let checks_selection = self.checks_selection;
         before
@@ -221,13 +222,15 @@ impl Sim {
             let staying = room.allocations().filter(|&(holder, _)| holder != by).filter_map(|(holder, hold)| {
                 let other = &model.placements[holder];
                 match hold.tenure {
-                    _ if !cache.placements[holder].evictable => Some(&hold.requests),
-                    Tenure::Published => other.published.state().requests(),
-                    Tenure::Reserved | Tenure::Growing => Some(hold.shrinks_to.as_ref().unwrap_or(&hold.requests)),
+                    _ if !cache.placements[holder].evictable => Some(hold.requests.clone()),
+                    Tenure::Published => {
+                        other.published.state().holding(cache.placements[holder].share(cache.id(cluster)?))
+                    }
+                    Tenure::Reserved | Tenure::Growing => Some(hold.lasting().requests),
                     Tenure::Releasing => None,
                 }
             });
-            let mut others: Vec<_> = staying.map(|grant| needs(grant)).collect();
+            let mut others: Vec<_> = staying.map(|grant| needs(&grant)).collect();
             let fits = |others: &[Needs]| terms.fits(self.seen.allocatable(cluster), others);
             let is_usable = self.seen.passes(&preemptor.key.namespace, &spec, cluster);
             assert!(is_usable, "{what} from {cluster}, which it can't use");
@@ -267,8 +270,9 @@ impl Sim {
     pub(super) fn serve_and_check(&mut self, request: &Request, intent: &Intent) -> Reply {
         let (key, placement) = (&request.key, placement_of(&request.key));
         let (view, version) = (&self.hub.view, self.hub.version);
-        let (union, written, record) = (view.union(&placement), view.written(&placement), view.record(&placement));
+        let (union, written) = (view.union(&placement), view.written(&placement));
         let shown = view.shown(&placement);
+        let held: BTreeMap<_, _> = written.iter().map(|it| (it.clone(), view.holding(&placement, it))).collect();
         let was_sound = view.indexes_are_sound(&placement);
         let was_anothers = view.decision(key).is_some_and(view::is_anothers);
 
@@ -315,10 +319,12 @@ impl Sim {
             assert!(!known_lost || object.status.is_some(), "the replacement {key} is labelled while empty");
         }
         let holds = !self.excuses.forged.contains(&placement);
-        if let Some(new) = view.record(&placement).filter(|_| informed && holds) {
-            let grew = record.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|key| !old.keys.contains(key)));
-            let granted = if grew { view.written(&placement) } else { added };
-            granted.iter().for_each(|cluster| self.check_grant(&placement, &new, cluster));
+        for cluster in view.written(&placement).iter().filter(|_| informed && holds) {
+            let (old, new) = (held.get(cluster).cloned().flatten(), view.holding(&placement, cluster));
+            let grew = |new: &Needs| {
+                old.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|it| !old.keys.contains(it)))
+            };
+            new.filter(grew).inspect(|new| self.check_grant(&placement, new, cluster));
         }
         reply
     }

@@ -11,7 +11,7 @@ use crate::engine::Event;
 const KIND: ReportKind = ReportKind::Application;
 
 /// By placement, cluster and consumer.
-pub type Reports = BTreeMap<(Key, String, &'static str), Health>;
+pub type Reports = BTreeMap<(Key, String, &'static str), (Health, Option<u32>)>;
 
 #[derive(Clone, Default)]
 pub struct Consumers {
@@ -21,6 +21,8 @@ pub struct Consumers {
     pub broken: Names,
     /// Whether they keep up while the simulation settles.
     pub are_prompt: bool,
+    /// Whether their reports say which share they deploy.
+    pub tell_shares: bool,
     pub is_watch_stalled: bool,
     pub(super) on_hub: Reports,
     /// What the watch has delivered.
@@ -29,10 +31,13 @@ pub struct Consumers {
     needs_list: bool,
 }
 
-fn report((placement, cluster, consumer): &(Key, String, &'static str), health: Health) -> Report {
+fn report(
+    (placement, cluster, consumer): &(Key, String, &'static str),
+    (health, replicas): (Health, Option<u32>),
+) -> Report {
     let id = ReportId::new(KIND, &placement.namespace, &format!("{} {cluster} {consumer}", placement.name));
     let (placement, cluster, consumer) = (placement.clone(), cluster.as_str().into(), (*consumer).into());
-    Report { kind: KIND, id, placement, cluster, consumer, health }
+    Report { kind: KIND, id, placement, cluster, consumer, health, replicas }
 }
 
 impl Consumers {
@@ -41,9 +46,21 @@ impl Consumers {
         self.seen.keys().any(|it| it.0 == *placement && it.1 == cluster)
     }
 
+    /// The share that it is ready with.
+    pub(super) fn running(&self, placement: &Key, cluster: &str) -> Option<u32> {
+        let told = self.seen.iter().filter(|(it, _)| it.0 == *placement && it.1 == cluster).map(|(_, it)| it.1);
+        told.min()?.filter(|_| self.is_ready(placement, cluster))
+    }
+
+    pub(super) fn tell_shares_of(&self, placement: &Key) -> bool {
+        self.seen.iter().any(|(it, (_, share))| it.0 == *placement && share.is_some())
+    }
+
     pub(super) fn is_ready(&self, placement: &Key, cluster: &str) -> bool {
         let mut consumers = self.seen.keys().filter(|it| it.0 == *placement).map(|it| it.2);
-        let is_ready = |consumer| self.seen.get(&(placement.clone(), cluster.into(), consumer)) == Some(&Health::Ready);
+        let is_ready = |consumer| {
+            self.seen.get(&(placement.clone(), cluster.into(), consumer)).is_some_and(|it| it.0 == Health::Ready)
+        };
         self.has_report(placement, cluster) && consumers.all(is_ready)
     }
 }
@@ -62,12 +79,17 @@ impl Sim {
 
     pub fn report_as(&mut self, consumer: &'static str, name: &str, cluster: &str, health: Option<Health>) {
         self.trace(format_args!("{consumer} reports {name} on {cluster} as {health:?}"));
+        let share = self.share_to_tell(&key(name), cluster);
         let (consumers, subject) = (&mut self.consumers, (key(name), cluster.to_owned(), consumer));
         match health {
-            Some(health) => consumers.on_hub.insert(subject, health),
+            Some(health) => consumers.on_hub.insert(subject, (health, share)),
             None => consumers.on_hub.remove(&subject),
         };
         consumers.undelivered.push_back(consumers.on_hub.clone());
+    }
+
+    fn share_to_tell(&self, placement: &Key, cluster: &str) -> Option<u32> {
+        self.consumers.tell_shares.then(|| Some(*self.hub.view.shares(placement).get(cluster)? as u32))?
     }
 
     /// What the consumers have yet to do: make a report, see its copy start, or delete it.
@@ -79,13 +101,15 @@ impl Sim {
             let own = self.consumers.on_hub.iter().filter(|(it, _)| it.0 == *placement && it.2 == *consumer);
             let own: BTreeMap<_, _> = own.map(|(it, health)| (it.1.clone(), *health)).collect();
             for cluster in own.keys().chain(&wanted).collect::<BTreeSet<_>>() {
+                let share = self.share_to_tell(placement, cluster);
                 let health = match own.get(cluster) {
                     _ if !wanted.contains(cluster) => None,
                     None => Some(Health::NotReady),
-                    Some(&health) if self.consumers.broken.contains(cluster) => Some(health),
+                    Some(&(_, told)) if told != share => Some(Health::NotReady),
+                    Some(&(health, _)) if self.consumers.broken.contains(cluster) => Some(health),
                     Some(_) => Some(Health::Ready),
                 };
-                if health.as_ref() != own.get(cluster) {
+                if health.map(|health| (health, share)).as_ref() != own.get(cluster) {
                     work.push((*consumer, placement.clone(), cluster.clone(), health));
                 }
             }

@@ -7,6 +7,7 @@ mod moving;
 mod quotas;
 mod random;
 mod readiness;
+mod ready_replicas;
 mod rest;
 mod restart;
 mod run;
@@ -74,6 +75,8 @@ pub struct Sim {
     pub stalled_lanes: Vec<Lane>,
     /// Off in a scenario that uses what [`View`] can't work out, and so judges each selection itself.
     pub checks_selection: bool,
+    /// In its place, the shares are checked.
+    checks_replicas: bool,
     pub consumers: consumer::Consumers,
     settings: Settings,
     role: Role,
@@ -85,6 +88,7 @@ pub struct Sim {
     excuses: checks::Excuses,
     moves: moving::MoveLog,
     floors: readiness::Floors,
+    replica_floors: ready_replicas::Floors,
     traces: bool,
 }
 
@@ -104,6 +108,7 @@ impl Sim {
             stalled_kinds: Vec::new(),
             stalled_lanes: Vec::new(),
             checks_selection: true,
+            checks_replicas: false,
             consumers: consumer::Consumers::default(),
             settings,
             role: Role::Standby,
@@ -114,6 +119,7 @@ impl Sim {
             excuses: checks::Excuses::default(),
             moves: moving::MoveLog::default(),
             floors: readiness::Floors::default(),
+            replica_floors: ready_replicas::Floors::default(),
             traces: std::env::var_os("PLACEWRIGHT_TRACE").is_some(),
         };
         sim.elect();

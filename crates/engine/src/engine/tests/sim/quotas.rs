@@ -24,16 +24,25 @@ impl Sim {
         for (id, placement) in model.placements.iter() {
             let clusters = placement.published.layout().cluster_count() + model.cache.placements[id].replacing;
             let each = placement.published.state().requests().map_or(0, |granted| cpus(granted.amount("cpu")));
-            *sums.entry(placement.key.namespace.clone()).or_default() += each * clusters as i64;
+            *sums.entry(placement.key.namespace.clone()).or_default() += each * clusters as i64 + self.for_replicas(id);
         }
         sums
+    }
+
+    fn for_replicas(&self, id: PlacementId) -> i64 {
+        let (published, info) = (&self.engine.model.placements[id].published, &self.engine.model.cache.placements[id]);
+        let replicas = published.layout().shares().map(|it| it.1).sum::<u32>() + info.replacing_replicas;
+        published.state().each().map_or(0, |each| cpus(each.amount("cpu"))) * i64::from(replicas)
     }
 
     /// After every evaluation.
     pub(super) fn check_quotas(&self, before: &BTreeMap<Name, i64>) {
         for (namespace, granted) in self.granted() {
             let most = self.quota(&namespace).unwrap_or(i64::MAX).max(before[&namespace]);
-            assert!(granted <= most, "{namespace} is granted {granted}, and may have {most}");
+            let published =
+                self.engine.model.placements.iter().map(|(_, it)| (&it.key, it.published.layout().shares()));
+            let shares = || Vec::from_iter(published.map(|(key, shares)| (key, Vec::from_iter(shares))));
+            assert!(granted <= most, "{namespace} is granted {granted}, and may have {most}: {:?}", shares());
         }
     }
 
@@ -64,6 +73,12 @@ impl Sim {
         let granted = |id| model.placements[id].published.state().requests().map_or(0, |it| cpu(it));
         let others: Vec<_> = others.collect();
         let for_replacements: i64 = others.iter().map(|&id| granted(id) * cache.placements[id].replacing as i64).sum();
+        let lost = |id: PlacementId| {
+            let each = model.placements[id].published.state().each().map_or(0, |it| cpu(it));
+            each * i64::from(cache.placements[id].replacing_replicas)
+        };
+        let own = policy.outputs.each.as_deref().map_or(0, cpu) * cache.placements[preemptor].all_replicas() as i64;
+        let for_replicas = own + others.iter().map(|&id| lost(id)).sum::<i64>();
         let held = others.into_iter().flat_map(|id| {
             let all = cache.allocations_of(id).into_values();
             all.filter(move |it| id == victim || it.tenure != Tenure::Releasing || !cache.placements[id].evictable)
@@ -72,7 +87,7 @@ impl Sim {
         let needed =
             held.map(|it| cpu(&it.requests)).sum::<i64>() + policy.requests.as_deref().map_or(0, cpu) * wanted as i64;
         cache.placements[victim].namespace == *namespace
-            && self.quota(namespace).is_some_and(|quota| needed + for_replacements > quota)
+            && self.quota(namespace).is_some_and(|quota| needed + for_replacements + for_replicas > quota)
     }
 
     /// For a hub at rest.

@@ -41,6 +41,9 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
     if varied {
         bag.extend([(|run| run.change_sets()) as Move; 15]);
     }
+    if aim.replicas {
+        bag.extend([(|run| run.scale()) as Move; 10]);
+    }
     if reported {
         // Most runs are to begin with copies that run, or no move would have anything to lose.
         run.sim.consumers.are_prompt = true;
@@ -69,17 +72,52 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
         run.sim.configure(|it| (it.freeze, it.moves.max_removals) = Default::default());
         run.sim.assert_right_at_rest();
     }
+    if aim.replicas && reported {
+        shift_replicas(&mut run);
+    }
     if quotas {
         run.sim.assert_quotas_hold_and_a_lower_one_removes_nothing();
     }
 
     // An echo that a relist swallowed is expected until the next one.
-    if run.has_relisted || moves[12].1 > 0 {
+    if run.has_relisted || moves[12].1 > 0 || aim.replicas {
         run.sim.end_watch(Kind::PlacementDecision);
         run.sim.settle();
     }
     run.sim.assert_nothing_is_left();
     run.sim.moves.tally
+}
+
+/// Among edits and lost clusters a placement seldom has running replicas to lose. From rest, it has.
+fn shift_replicas(run: &mut Run) {
+    let moves: [(Move, usize); 10] = [
+        (|run| run.work(), 40),
+        (|run| run.transmit(), 60),
+        (|run| run.deliver(), 50),
+        (|run| run.compute(), 20),
+        (|run| run.pass_time(), 10),
+        (|run| run.consume(), 15),
+        (|run| _ = run.sim.deliver_report(), 30),
+        (|run| run.reweigh(), 5),
+        (|run| run.scale(), 1),
+        (|run| run.sim.restart(), 2),
+    ];
+    let (name, total, min) = (run.pick(run.placements), run.pick(&[5, 8, 12]), run.pick(&[0, 1]));
+    let more = json!({"numberOfClusters": run.pick(&[2, 3]), "replicas": {"overflow": run.pick(&[0, 2])}});
+    run.sim.delete(name);
+    run.sim.rest();
+    run.sim.place(name, with(shares::outputs(total, min), more));
+    run.sim.deploy(name);
+    run.sim.rest();
+    run.sim.consumers.are_prompt = false;
+
+    let bag = Vec::from_iter(moves.into_iter().flat_map(|(action, weight)| std::iter::repeat_n(action, weight)));
+    (0..MOVES / 4).for_each(|_| run.pick(&bag)(run));
+    run.sim.consumers.are_prompt = true;
+    if run.sim.role == Role::Standby {
+        run.sim.elect();
+    }
+    run.sim.assert_right_at_rest();
 }
 
 #[test]
@@ -161,6 +199,28 @@ fn no_move_costs_a_ready_copy_under_any_faults_and_writes_stop() {
     assert_met(&seen.into_inner().unwrap(), &["NotReady", "waits for readiness", "given up"]);
 }
 
+#[test]
+fn shares_keep_to_room_and_quota_add_up_and_cost_no_running_replica_under_any_faults() {
+    let seen = Mutex::new(BTreeMap::<_, usize>::new());
+    for_each_seed(60, |rng| {
+        let (neighbourly, varied, reported) =
+            (*[0.0, 0.1, 0.6].choose(rng).unwrap(), rng.random(), rng.random_bool(0.6));
+        let aim = Aim {
+            neighbourly,
+            moving: true,
+            quotas: rng.random_bool(0.3),
+            varied,
+            reported,
+            replicas: true,
+            ..Aim::default()
+        };
+        for (what, times) in run(rng, aim) {
+            *seen.lock().unwrap().entry(what).or_default() += times;
+        }
+    });
+    assert_met(&seen.into_inner().unwrap(), &["shifts", "RequestsNotGranted"]);
+}
+
 /// Events that touch the whole fleet, and scores that expire.
 fn upheaval(run: &mut Run) {
     let (choice, clusters) = (run.rng.random_range(0..8), (0..run.clusters).map(|index| format!("c{index}")));
@@ -185,8 +245,8 @@ fn upheaval(run: &mut Run) {
 fn a_restart_after_any_event_is_invisible() {
     for_each_seed(40, |rng| {
         let (neighbourly, quotas) = (*[0.0, 0.3, 0.9].choose(rng).unwrap(), rng.random_bool(0.2));
-        let reported = rng.random();
-        let aim = Aim { neighbourly, moving: true, quotas, varied: true, without_balance: true, reported };
+        let (reported, replicas) = (rng.random(), rng.random_bool(0.4));
+        let aim = Aim { neighbourly, moving: true, quotas, varied: true, without_balance: true, reported, replicas };
         let mut run = begin(rng, aim);
         let events: [Move; 9] = [
             |run| run.change_placement(),

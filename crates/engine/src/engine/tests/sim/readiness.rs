@@ -31,7 +31,7 @@ fn published(it: &Published) -> Names {
     it.layout().clusters().map(|name| name.to_string()).collect()
 }
 
-fn never_runs_twice(spec: &PlacementSpec) -> bool {
+pub(super) fn never_runs_twice(spec: &PlacementSpec) -> bool {
     spec.moves.overlap.as_deref().map_or(spec.sticky.is_some(), |overlap| overlap == "0s")
 }
 

@@ -13,6 +13,11 @@ use crate::moves::HoldReason::{DrainBlocked, Frozen, NotReady, RequestsNotGrante
 use crate::moves::{Hold, HoldReason};
 use crate::schedule::PreemptionScope;
 
+fn preempts(spec: &PlacementSpec) -> bool {
+    spec.preemption_policy.as_deref() == Some("PreemptLowerPriority")
+        && spec.replicas.as_ref().is_none_or(|it| it.total > 0)
+}
+
 impl Sim {
     /// Rests, checks the state of the hub, and then that a new process finds nothing to write.
     pub fn assert_right_at_rest(&mut self) {
@@ -84,6 +89,8 @@ impl Sim {
                 self.assert_objects(&key, &spec);
                 if self.checks_selection {
                     self.assert_selection(&key, &spec, &priorities);
+                } else if self.checks_replicas && !self.reserves_for_an_edit() && self.excuses.forged.is_empty() {
+                    self.assert_replicas_add_up(&key, &spec);
                 }
             }
         }
@@ -100,7 +107,11 @@ impl Sim {
                 }
                 Unreachable => clusters.iter().all(|cluster| view.silent_since(cluster).is_some()),
                 TooManyRemovals => clusters.iter().all(|cluster| view.written(key).contains(&**cluster)),
-                RequestsNotGranted => view.record(key) != Needs::of(&spec) || self.has_unwritten_decisions(),
+                RequestsNotGranted => {
+                    view.record(key) != Needs::of(&spec)
+                        || view.applied(key).is_some_and(|it| view::cpu_for_each(&it) < view::cpu_for_each(&spec))
+                        || self.has_unwritten_decisions()
+                }
                 DrainBlocked => clusters.iter().all(|cluster| view.is_drained(cluster)),
                 NotReady => {
                     let selected = super::moving::selected(
@@ -195,7 +206,8 @@ impl Sim {
             let asks_more = |needs: Needs| needs.cpu > held.cpu || needs.keys.iter().any(|it| !held.keys.contains(it));
             let present = placement.and_then(|it| api::effective_spec(it).ok());
             let preempting = present.filter(|it| {
-                it.preemption_policy.as_deref() == Some("PreemptLowerPriority") && Needs::of(it).is_some_and(asks_more)
+                let had = view.applied(key).map_or(0, |it| view::cpu_for_each(&it));
+                preempts(it) && (Needs::of(it).is_some_and(asks_more) || view::cpu_for_each(it) > had)
             });
             preempting.and_then(|spec| spec.priority).map_or(applied, |priority| priority.max(applied))
         };
@@ -285,8 +297,7 @@ impl Sim {
                 PreemptionScope::Namespace => holder.namespace == key.namespace,
                 PreemptionScope::Hub => true,
             };
-            let preempts = spec.preemption_policy.as_deref() == Some("PreemptLowerPriority");
-            (preempts && in_reach && selected.len() < number.unwrap_or(1))
+            (preempts(spec) && in_reach && selected.len() < number.unwrap_or(1))
                 && view.placement(holder).is_some_and(|it| !view::is_left_alone(it))
                 && priorities[holder] < priority
                 && self.settings.freeze.of(&holder.namespace, self.hub.now).is_none()
@@ -303,6 +314,11 @@ impl Sim {
                 });
             let fits = fits && is_affordable;
             assert!(!fits || number == Some(selected.len()), "{key} has {selected:?}, and could have {cluster}");
+            // A cluster that can take fewer replicas than a selected one may be passed over for that.
+            let is_small = |total: i32| {
+                selected.iter().any(|it| self.cap(key, spec, cluster) < self.cap(key, spec, it).min(total.into()))
+            };
+            let fits = fits && !spec.replicas.as_ref().is_some_and(|it| is_small(it.total));
             assert!(
                 !fits
                     || selected.iter().all(|it| !view.is_drained(it))

@@ -16,6 +16,7 @@ impl Sim {
         let ours = summaries.into_iter().filter(|(key, _)| !view::is_left_alone(view.placement(key).unwrap()));
         let outlook = ours.map(|(key, summary)| {
             let holds = summary.holds.iter().map(|it| format!("{:?} {:?} {:?}", it.reason, it.clusters, it.token));
+            let holds = holds.chain(summary.layout.replicas().map(|count| format!("{count} replicas")));
             let outlook = (view.union(&key), view.leaving(&key).cloned(), holds.collect());
             (key, outlook)
         });
@@ -59,6 +60,7 @@ impl Sim {
             moves: self.moves.clone(),
             consumers: self.consumers.clone(),
             floors: self.floors.clone(),
+            replica_floors: self.replica_floors.clone(),
             ..Self::new(self.settings.clone())
         }
     }

@@ -31,6 +31,8 @@ pub struct Aim {
     pub without_balance: bool,
     /// Consumers deploy most placements and report on them, and some clusters are broken.
     pub reported: bool,
+    /// Most specs have replicas, many with requests, domains or overflow, and reports tell of shares.
+    pub replicas: bool,
 }
 
 /// Each run has its own mix of troubles, since a run with all of them seldom gets far with any.
@@ -82,6 +84,14 @@ impl Run<'_> {
         let draw = self.sim.hub.version as usize;
         if draw.is_multiple_of(3) {
             spec = with(spec, shares::outputs([0, 3, 7, 20][draw % 4], [0, 1, 1, 1, 2][draw % 5]));
+        }
+        if self.aim.replicas && self.rng.random_bool(0.8) {
+            let (total, min) = (self.pick(&[0, 2, 5, 8, 12, 20]), self.pick(&[0, 1, 1, 2]));
+            let by = json!({"topologyKey": "zone", "weights": {"a": 2, "c": self.pick(&[0, 5])}});
+            let requests = self.pick(&[None, Some("1"), Some("1"), Some("2")]).map(|cpu| json!({"cpu": cpu}));
+            let more = json!({"requests": requests, "by": self.rng.random_bool(0.3).then_some(by), "overflow": self.pick(&[0, 1, 3])});
+            spec = with(with(spec, shares::outputs(total, min)), json!({"replicas": more}));
+            spec["allOrNothing"] = json!(self.rng.random_bool(0.2));
         }
         let by_label = json!({"requiredClusterSelector": {"labelSelector": {"matchLabels": {"tier": "gold"}}}});
         spec = match self.rng.random_range(0..20) {
@@ -163,6 +173,23 @@ impl Run<'_> {
             }
             _ => self.place(name),
         }
+    }
+
+    /// As an autoscaler does.
+    pub fn scale(&mut self) {
+        let (name, total) = (self.pick(self.placements), self.rng.random_range(0..25));
+        self.sim.trace(format_args!("{name} gets change of total to {total}"));
+        self.sim.hub.edit(Kind::Placement, &key(name), |object| {
+            object.pointer_mut("/spec/replicas/total").into_iter().for_each(|it| *it = json!(total));
+        });
+    }
+
+    /// Changes a cluster's weight or cap, so that replicas shift.
+    pub fn reweigh(&mut self) {
+        let cluster = self.cluster();
+        let (label, value) = self.pick(&[("tier", "gold"), ("tier", "tin"), ("zone", "a"), ("zone", "b")]);
+        self.sim.trace(format_args!("{cluster} gets change of {label} to {value}"));
+        self.sim.label(&cluster, label, value);
     }
 
     pub fn change_fleet(&mut self) {
@@ -370,6 +397,8 @@ pub fn begin(rng: &mut StdRng, aim: Aim) -> Run<'_> {
     let clusters = if neighbourly > 0.5 { rng.random_range(1..=4) } else { rng.random_range(3..=7) };
     let placements = &PLACEMENTS[if neighbourly > 0.5 { 0..6 } else { 2..5 }];
     let mut sim = Sim::with_clusters(clusters, settings);
+    (sim.checks_selection, sim.checks_replicas, sim.consumers.tell_shares) =
+        (!aim.replicas, aim.replicas, aim.replicas);
     sim.hub.old_crds = rng.random_bool(0.25);
     sim.hub.apply(Kind::ManagedClusterSet, &Key::new("", "locked"), json!({"spec": {}}));
     sim.join("vault", "locked", 100);

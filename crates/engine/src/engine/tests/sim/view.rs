@@ -50,6 +50,10 @@ impl Needs {
     }
 }
 
+pub fn cpu_for_each(spec: &PlacementSpec) -> i64 {
+    spec.replicas.as_ref().and_then(|it| it.requests.get("cpu")).map_or(0, |cpu| cpu.0.parse().unwrap())
+}
+
 /// In these tests, the name of each object that is or could be a placement's starts with the placement's.
 pub fn placement_of(object: &Key) -> Key {
     Key::new(&object.namespace, object.name.split("-decision-").next().unwrap())
@@ -171,21 +175,14 @@ impl View {
         self.first_object(placement)?.metadata.annotations.get(api::LEAVING_ANNOTATION)
     }
 
-    /// The applied spec that the first object has. Its `replicas.total` is the present spec's, or else the published one.
+    /// The applied spec that the first object has. Its `replicas.total` is the present spec's, or else the stored one.
     pub fn applied(&self, placement: &Key) -> Option<PlacementSpec> {
         let text = self.first_object(placement)?.metadata.annotations.get(api::STATE_ANNOTATION)?;
         let mut spec: PlacementSpec =
             serde_json::from_value(serde_json::from_str::<Value>(text).ok()?.get("spec")?.clone()).ok()?;
         let present = self.placement(placement).and_then(|it| api::effective_spec(it).ok()?.replicas.clone());
-        let reasons = self.objects_of(placement).into_iter().flat_map(|it| &it.status).flat_map(|it| &it.decisions);
-        let reasons = reasons.filter_map(|entry| serde_json::from_str::<Value>(&entry.reason).ok());
-        let published = reasons
-            .filter(|it| it.get(api::LEAVING_KEY).is_none())
-            .filter_map(|it| it["replicas"].as_i64())
-            .sum::<i64>();
-        spec.replicas
-            .iter_mut()
-            .for_each(|it| it.total = present.as_ref().map_or(published as i32, |present| present.total));
+        let stored = self.state(placement)["total"].as_i64().unwrap_or(0) as i32;
+        spec.replicas.iter_mut().for_each(|it| it.total = present.as_ref().map_or(stored, |present| present.total));
         Some(spec)
     }
 
@@ -203,7 +200,28 @@ impl View {
     pub fn holders(&self, cluster: &str) -> BTreeMap<Key, Needs> {
         let present = self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key));
         let present = present.filter(|key| self.written(key).contains(cluster));
-        present.filter_map(|key| self.record(&key).map(|needs| (key, needs))).collect()
+        present.filter_map(|key| self.holding(&key, cluster).map(|needs| (key, needs))).collect()
+    }
+
+    /// What the placement's objects take on a cluster that they have.
+    pub fn holding(&self, placement: &Key, cluster: &str) -> Option<Needs> {
+        let spec = self.applied(placement)?;
+        let for_replicas = cpu_for_each(&spec) * self.shares(placement).get(cluster).unwrap_or(&0);
+        let needs = Needs::of(&spec).or((for_replicas > 0).then(Needs::default))?;
+        Some(Needs { cpu: needs.cpu + for_replicas, ..needs })
+    }
+
+    /// A cluster that is in two objects has the share of the first.
+    pub fn shares(&self, placement: &Key) -> BTreeMap<String, i64> {
+        let entries =
+            self.objects_of(placement).into_iter().rev().flat_map(|it| &it.status).flat_map(|it| &it.decisions);
+        let share = |reason: &str| serde_json::from_str::<Value>(reason).ok()?["replicas"].as_i64();
+        entries.filter_map(|entry| Some((entry.cluster_name.clone(), share(&entry.reason)?))).collect()
+    }
+
+    pub fn state(&self, placement: &Key) -> Value {
+        let text = self.first_object(placement).and_then(|it| it.metadata.annotations.get(api::STATE_ANNOTATION));
+        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
     }
 
     fn cluster(&self, name: &str) -> &Value {

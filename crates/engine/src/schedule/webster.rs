@@ -1,16 +1,20 @@
 //! Divides replicas by Webster's method, in time that doesn't grow with their number.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 /// What one cluster asks for. Claims are given in the order of their clusters' names.
-#[derive(Clone, Copy, Debug)]
-pub struct Claim {
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Claim<'a> {
     pub weight: u64,
     /// What it gets before `min` and weights count.
     pub keeps: u32,
     pub max: u32,
     pub published: u32,
+    /// Its domain for each constraint of a spread, as numbers from 0.
+    pub domains: &'a [usize],
+    /// The replicas that other placements have there.
+    pub others: u64,
 }
 
 /// The share of each claim. They add up to `total`, unless all are at their `max`.
@@ -49,11 +53,13 @@ fn give_minimum(total: u64, min: u32, claims: &[Claim], shares: &mut [u32]) {
     let rounds = highest(min.into(), |rounds| all_after(rounds as u32) <= total) as u32;
     claims.iter().zip(&mut *shares).for_each(|(claim, share)| *share = after(rounds, claim, *share));
     if rounds < min {
-        let left = total - sum(shares.iter().copied());
         let mut line: Vec<usize> =
             (0..claims.len()).filter(|&i| shares[i] == rounds && rounds < claims[i].max).collect();
         line.sort_by_key(|&index| Reverse(claims[index].weight));
-        line.into_iter().take(left as usize).for_each(|index| shares[index] += 1);
+        let mut left = total - sum(shares.iter().copied());
+        for tied in line.chunk_by(|&a, &b| claims[a].weight == claims[b].weight) {
+            give_one_each(&mut left, tied, claims, shares);
+        }
     }
 }
 
@@ -71,34 +77,79 @@ fn give_by_weight(total: u64, claims: &[Claim], shares: &mut [u32], weight: fn(&
     claims.iter().zip(&mut *shares).for_each(|(claim, share)| *share = at(factor, claim).saturating_sub(1).max(*share));
 
     let bid = |index: usize, share: u32| {
-        let (claim, is_new) = (&claims[index], share >= claims[index].published);
-        takes_more(claim, share).then(|| Bid { weight: weight(claim), share, is_new, index })
+        takes_more(&claims[index], share).then(|| (Bid { weight: weight(&claims[index]), share }, index))
     };
-    let mut bids: BinaryHeap<Bid> = shares.iter().enumerate().filter_map(|(index, &share)| bid(index, share)).collect();
-    for _ in sum(shares.iter().copied())..total {
-        let Some(Bid { index, .. }) = bids.pop() else { return };
-        shares[index] += 1;
-        bids.extend(bid(index, shares[index]));
+    let mut bids: BinaryHeap<_> = shares.iter().enumerate().filter_map(|(index, &share)| bid(index, share)).collect();
+    let mut left = total - sum(shares.iter().copied());
+    while left > 0
+        && let Some((best, first)) = bids.pop()
+    {
+        let mut tied = vec![first];
+        while bids.peek().is_some_and(|(next, _)| *next == best) {
+            tied.extend(bids.pop().map(|(_, index)| index));
+        }
+        give_one_each(&mut left, &tied, claims, shares);
+        bids.extend(tied.into_iter().filter_map(|index| bid(index, shares[index])));
+    }
+}
+
+/// Gives each of the tied claims a replica, or if too few are `left`, those that win the tie.
+fn give_one_each(left: &mut u64, tied: &[usize], claims: &[Claim], shares: &mut [u32]) {
+    if *left >= tied.len() as u64 {
+        *left -= tied.len() as u64;
+        return tied.iter().for_each(|&index| shares[index] += 1);
+    }
+    if *left == 0 {
+        return;
+    }
+    let mut loads = vec![0; claims.iter().flat_map(|claim| claim.domains).max().map_or(0, |last| last + 1)];
+    claims.iter().zip(&*shares).for_each(|(claim, &share)| claim.domains.iter().for_each(|&it| loads[it] += share));
+
+    // Claims with the same domains keep their order, so only the first of each line need compete.
+    let mut lines: BTreeMap<_, BinaryHeap<_>> = BTreeMap::new();
+    for &index in tied {
+        let (claim, share) = (&claims[index], shares[index]);
+        lines.entry(claim.domains).or_default().push(Reverse((share >= claim.published, share, claim.others, index)));
+    }
+    let standing = |loads: &[u32], Reverse((is_new, share, others, index)): Reverse<(bool, u32, u64, usize)>| {
+        Reverse((is_new, Vec::from_iter(claims[index].domains.iter().map(|&it| loads[it])), share, others, index))
+    };
+    let mut firsts: BinaryHeap<_> = lines.values_mut().filter_map(|line| Some(standing(&loads, line.pop()?))).collect();
+    while *left > 0
+        && let Some(first) = firsts.pop()
+    {
+        let Reverse((is_new, _, share, others, index)) = first;
+        let current = standing(&loads, Reverse((is_new, share, others, index)));
+        if current != first {
+            firsts.push(current);
+            continue;
+        }
+        (shares[index], *left) = (share + 1, *left - 1);
+        claims[index].domains.iter().for_each(|&domain| loads[domain] += 1);
+        firsts.extend(lines.get_mut(claims[index].domains).and_then(BinaryHeap::pop).map(|it| standing(&loads, it)));
     }
 }
 
 /// A cluster's bid for one more replica. The greatest wins.
-#[derive(PartialEq, Eq)]
 struct Bid {
     weight: u64,
     share: u32,
-    /// Whether that would be more than its published share.
-    is_new: bool,
-    index: usize,
 }
 
 impl Ord for Bid {
     fn cmp(&self, other: &Self) -> Ordering {
         let scaled = |bid: &Self, by: &Self| u128::from(bid.weight) * (2 * u128::from(by.share) + 1);
-        let tie = |bid: &Self| Reverse((bid.is_new, bid.share, bid.index));
-        scaled(self, other).cmp(&scaled(other, self)).then_with(|| tie(self).cmp(&tie(other)))
+        scaled(self, other).cmp(&scaled(other, self))
     }
 }
+
+impl PartialEq for Bid {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Bid {}
 
 impl PartialOrd for Bid {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
@@ -115,15 +166,18 @@ mod tests {
 
     use super::*;
 
-    fn claim(weight: u64) -> Claim {
-        Claim { weight, keeps: 0, max: u32::MAX, published: 0 }
+    fn claim(weight: u64) -> Claim<'static> {
+        Claim { weight, max: u32::MAX, ..Claim::default() }
     }
 
-    fn random_claims(rng: &mut StdRng) -> Vec<Claim> {
+    fn random_claims(rng: &mut StdRng) -> Vec<Claim<'static>> {
         let weights =
             *[&[0, 1, 1, 3, 5][..], &[1000, 2000, 3001, 7], &[u64::MAX, u64::MAX - 1, 1, 0]].choose(rng).unwrap();
         let count = rng.random_range(0..7);
+        let paths: &[&[usize]] = if rng.random() { &[&[]] } else { &[&[0, 1], &[0, 2], &[3, 4], &[3, 5]] };
         let one = |_| Claim {
+            domains: paths.choose(rng).unwrap(),
+            others: rng.random_range(0..3),
             max: *[0, 1, 4, 20, u32::MAX, u32::MAX].choose(rng).unwrap(),
             published: rng.random_range(0..12),
             ..claim(*weights.choose(rng).unwrap())
@@ -134,12 +188,18 @@ mod tests {
     /// Who gets the next replica, as the manual says it.
     fn next(min: u32, claims: &[Claim], shares: &[u32]) -> Option<usize> {
         let open: Vec<usize> = (0..claims.len()).filter(|&i| shares[i] < claims[i].max).collect();
-        let short =
-            open.iter().filter(|&&i| shares[i] < min).min_by_key(|&&i| (shares[i], Reverse(claims[i].weight), i));
+        let load = |domain: &usize| -> u32 {
+            (0..claims.len()).filter(|&i| claims[i].domains.contains(domain)).map(|i| shares[i]).sum()
+        };
+        let tie = |i: usize| {
+            let loads = Vec::from_iter(claims[i].domains.iter().map(load));
+            (shares[i] >= claims[i].published, loads, shares[i], claims[i].others, i)
+        };
+        let short = open.iter().filter(|&&i| shares[i] < min);
+        let short = short.min_by_key(|&&i| (shares[i], Reverse(claims[i].weight), tie(i)));
         let all_zero = open.iter().all(|&i| claims[i].weight == 0);
         let times =
             |i: usize, j: usize| u128::from(claims[i].weight + u64::from(all_zero)) * (2 * u128::from(shares[j]) + 1);
-        let tie = |i: usize| (shares[i] >= claims[i].published, shares[i], i);
         short.or(open.iter().min_by(|&&i, &&j| times(j, i).cmp(&times(i, j)).then(tie(i).cmp(&tie(j))))).copied()
     }
 
