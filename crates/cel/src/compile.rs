@@ -40,7 +40,8 @@ pub fn callable_names() -> impl Iterator<Item = &'static str> {
     functions.chain(MACROS.iter().map(|(name, _)| *name)).chain(SPECIAL_FORMS.iter().map(|(name, _)| *name))
 }
 
-pub fn compile(source: &str, environment: &Environment) -> Result<Node, CompileError> {
+/// Also gives about how many bytes the tree keeps.
+pub fn compile(source: &str, environment: &Environment) -> Result<(Node, usize), CompileError> {
     let (root, positions) = parse::parse(source)?;
     let mut compiler = Compiler {
         source,
@@ -49,8 +50,11 @@ pub fn compile(source: &str, environment: &Environment) -> Result<Node, CompileE
         environment,
         folding: Meter::new(FOLDING_STEPS),
         patterns: Meter::new(STEP_LIMIT),
+        bytes: 0,
     };
-    compiler.lower(&root)
+    let root = compiler.lower(&root)?;
+    let constants = (FOLDING_STEPS - compiler.folding.left()) as usize * size_of::<Value>();
+    Ok((root, compiler.bytes + constants + source.len()))
 }
 
 type Lowered<T = Node> = Result<T, CompileError>;
@@ -62,10 +66,12 @@ struct Compiler<'a> {
     environment: &'a Environment<'a>,
     folding: Meter,
     patterns: Meter,
+    bytes: usize,
 }
 
 impl<'a> Compiler<'a> {
     fn lower(&mut self, expr: &'a IdedExpr) -> Lowered {
+        self.bytes += size_of::<Node>();
         let node = match &expr.expr {
             Expr::Literal(literal) => return Ok(Node::Constant(constant(literal))),
             Expr::Ident(name) => return self.identifier(expr, name),
@@ -222,6 +228,7 @@ impl<'a> Compiler<'a> {
             }
             _ => None,
         };
+        self.bytes += pattern.as_ref().map_or(0, |pattern| pattern.bytes());
         Ok(Node::Search { search, pattern, args })
     }
 

@@ -37,13 +37,14 @@ pub const STACK_BYTES: usize = 64 << 20;
 #[derive(Debug)]
 pub struct Program {
     root: tree::Node,
+    bytes: usize,
 }
 
 impl Program {
     /// Safe on any thread: the parser recurses, so it gets a stack of its own.
     pub fn compile(text: &str, environment: &Environment) -> Result<Program, CompileError> {
         parse::check_limits(text)?;
-        let root = thread::scope(|scope| {
+        let (root, bytes) = thread::scope(|scope| {
             let compiler = thread::Builder::new().name("cel-compile".into()).stack_size(STACK_BYTES);
             compiler
                 .spawn_scoped(scope, || compile::compile(text, environment))
@@ -51,7 +52,12 @@ impl Program {
                 .join()
                 .map_err(|_| CompileError::whole("the expression could not be parsed".into()))?
         })?;
-        Ok(Program { root })
+        Ok(Program { root, bytes })
+    }
+
+    /// About how much memory it keeps.
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub fn eval(&self, activation: &dyn Activation) -> Result<Value, EvalError> {

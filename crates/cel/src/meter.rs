@@ -17,6 +17,10 @@ impl Meter {
         Meter { left: steps }
     }
 
+    pub fn left(&self) -> u64 {
+        self.left
+    }
+
     #[inline]
     pub fn spend(&mut self, steps: usize) -> Result<(), Fault> {
         match self.left.checked_sub(steps as u64) {

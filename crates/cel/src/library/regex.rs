@@ -10,8 +10,10 @@ use crate::text::quote;
 const BUILD_STEPS: usize = 1_000;
 const BYTE_STEPS: usize = 20;
 const STATE_STEPS: usize = 10;
-/// The most that a matcher keeps for each thread that uses it.
-const CACHE_BYTES: usize = 64 << 10;
+/// A matcher keeps a cache for each thread that uses it.
+const THREADS: usize = 2;
+/// What a matcher takes beyond the memory that it reports.
+const FIXED_BYTES: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Search {
@@ -50,9 +52,15 @@ impl Pattern {
         })?;
         meter.spend(states(&hir, class_states).saturating_mul(STATE_STEPS))?;
         // These engines would take time or memory that the number of states doesn't show.
-        let config = Config::new().onepass(false).dfa(false).backtrack(false).auto_prefilter(false);
-        let regex = Regex::builder().configure(config.hybrid_cache_capacity(CACHE_BYTES)).build_from_hir(&hir);
+        let config = Config::new().onepass(false).dfa(false).hybrid(false).backtrack(false).auto_prefilter(false);
+        let regex = Regex::builder().configure(config).build_from_hir(&hir);
         Ok(Pattern { regex: regex.map_err(|_| invalid("it is too large"))?, width: states(&hir, |_| 1) })
+    }
+
+    pub fn bytes(&self) -> usize {
+        let mut cache = self.regex.create_cache();
+        cache.reset(&self.regex);
+        FIXED_BYTES + self.regex.memory_usage() + THREADS * cache.memory_usage()
     }
 
     /// A negative `limit` is none.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Bits, Cache, ClusterId, Column, ExpressionId, PlacementId};
+use super::{Bits, Cache, ClusterId, Column, ExpressionId, Name, PlacementId};
 use crate::select::cel::{Answer, Changed, CompileError, ErrorKind, EvalError, Program};
 
 /// An expression's result, reduced to what placements can tell apart.
@@ -40,6 +40,12 @@ impl Verdict {
 pub struct Expression {
     /// Tells this expression from others that had its id.
     pub serial: u64,
+    /// The namespace in whose turn it is worked on. Empty once several have used it.
+    pub owner: Name,
+    /// What its program keeps in memory, once that has been compiled.
+    pub bytes: usize,
+    /// Only specs that are past their namespace's memory use it, so it has no program.
+    pub is_shelved: bool,
     /// None until a worker has compiled it.
     pub program: Option<Result<Arc<Program>, CompileError>>,
     /// Whether it runs apart from the others, and only where a placement asks for it.
@@ -60,6 +66,11 @@ pub struct Expression {
 impl Expression {
     pub fn runnable(&self) -> Option<&Arc<Program>> {
         self.program.as_ref()?.as_ref().ok()
+    }
+
+    pub fn set_program(&mut self, program: Result<Arc<Program>, CompileError>) {
+        self.bytes = program.as_ref().map_or(0, |program| program.bytes());
+        self.program = Some(program);
     }
 
     pub fn verdict(&self, cluster: ClusterId) -> Verdict {
@@ -95,8 +106,8 @@ pub struct Progress {
     pub uncompiled: bool,
     /// Clusters that changed. They go before the backlog.
     pub changed: Bits,
-    /// Clusters that a new expression has yet to be run on.
-    pub backlog: Bits,
+    /// Whether some new expression may have clusters yet to be run on.
+    pub has_backlog: bool,
     /// Costly expressions with a verdict that went out of date.
     pub stale_costly: Vec<ExpressionId>,
 }
@@ -115,12 +126,30 @@ impl Cache {
     }
 
     pub fn acquire_expression(&mut self, text: &str, user: PlacementId) -> ExpressionId {
-        self.expressions.acquire(text.to_owned(), user, |_| {
+        let owner = self.placements[user].namespace.clone();
+        let id = self.expressions.acquire(text.to_owned(), user, |_| Expression {
+            owner: owner.clone(),
+            is_shelved: true,
+            ..Expression::default()
+        });
+        if self.expressions[id].owner != owner {
+            self.expressions[id].owner = Name::default();
+        }
+        self.set_shelved(id, false);
+        id
+    }
+
+    /// Either way it starts anew, and keeps only its size.
+    pub fn set_shelved(&mut self, id: ExpressionId, is_shelved: bool) {
+        let old = &self.expressions[id];
+        if old.is_shelved != is_shelved {
+            let (owner, bytes) = (old.owner.clone(), old.bytes);
             self.revision += 1;
             self.progress.uncompiled = true;
-            let everyone = || self.present.clone();
-            Expression { serial: self.revision, pending: everyone(), unknown: everyone(), ..Expression::default() }
-        })
+            let (serial, pending, unknown) = (self.revision, self.present.clone(), self.present.clone());
+            self.expressions[id] =
+                Expression { serial, owner, bytes, is_shelved, pending, unknown, ..Expression::default() };
+        }
     }
 
     /// Marks as out of date those of a cluster's verdicts that read what has changed.

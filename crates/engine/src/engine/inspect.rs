@@ -162,13 +162,8 @@ impl Inspector {
     /// Finds the answers that shares and values need, a cluster at a time. What is being gathered counts as no sweep.
     fn propose(&mut self, id: PlacementId, go_on: &dyn Fn() -> bool) -> Option<Proposal> {
         loop {
-            let Model { outputs, cache, placements, .. } = &mut self.engine.model;
-            for Compiled { policy, scope, .. } in placements[id].specs.iter() {
-                while outputs.sheet(id, &policy.outputs).problem(|| cache.sets.candidates(scope)).is_none()
-                    && outputs.run_now(cache, id, &policy.outputs)
-                {
-                    go_on().then_some(())?;
-                }
+            while self.run_outputs(id) {
+                go_on().then_some(())?;
             }
             let (readiness, model) = (self.engine.gaps(id).1, &mut self.engine.model);
             let situation = model.situation(id, Wait::default(), &Untimed);
@@ -188,6 +183,19 @@ impl Inspector {
         }
     }
 
+    /// Does one piece of the work on `replicas` and `values`. Returns whether there was any.
+    fn run_outputs(&mut self, id: PlacementId) -> bool {
+        let Engine { model, cel, queue, .. } = &mut self.engine;
+        let Model { outputs, cache, placements, .. } = model;
+        let has_run = placements[id].specs.iter().any(|Compiled { policy, scope, .. }| {
+            outputs.sheet(id, &policy.outputs).problem(|| cache.sets.candidates(scope)).is_none()
+                && outputs.run_now(cache, id, &policy.outputs)
+        });
+        cel.memory.note(model, id);
+        cel.memory.settle(model, queue);
+        has_run
+    }
+
     /// Makes the placement's verdicts current. The jobs that were out when the copy was taken never come back to it,
     /// but what they were to compute is still marked as pending.
     fn run_expressions(&mut self, id: PlacementId, is_edit: bool, go_on: &dyn Fn() -> bool) -> Option<()> {
@@ -195,11 +203,16 @@ impl Inspector {
         let cx = self.engine.model.context_of(id, if is_edit { specs.latest() } else { &specs.applied });
         let (candidates, used) = (cx.candidates(), cx.policy.expressions.iter().map(|used| used.id));
         let used: Vec<_> = used.collect();
-        for &id in &used {
-            let expressions = &mut self.engine.model.cache.expressions;
-            if expressions[id].program.is_none() {
+        for &expression in &used {
+            let Engine { model, cel, queue, .. } = &mut self.engine;
+            cel.memory.settle(model, queue);
+            let expressions = &mut model.cache.expressions;
+            let is_due = expressions[expression].program.is_none() && !expressions[expression].is_shelved;
+            if let Some(text) = expressions.key(expression).filter(|_| is_due) {
                 go_on().then_some(())?;
-                expressions[id].program = expressions.key(id).map(|text| Program::compile(text).map(Arc::new));
+                let program = Program::compile(text).map(Arc::new);
+                expressions[expression].set_program(program);
+                cel.memory.note(model, id);
             }
         }
         for cluster in candidates.iter() {

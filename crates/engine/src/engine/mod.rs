@@ -37,6 +37,7 @@ mod summary;
 mod tests;
 mod timers;
 mod turn;
+mod turns;
 mod update;
 mod worker;
 mod writer;

@@ -151,6 +151,7 @@ impl Engine {
 
     /// A lane has one job out at a time.
     pub fn next_job(&mut self, lane: Lane) -> Option<Job> {
+        self.cel.memory.settle(&mut self.model, &mut self.queue);
         self.cel.next(&mut self.model, lane)
     }
 
@@ -226,6 +227,7 @@ impl Engine {
 
     pub(super) fn next_turn(&mut self) -> Option<PlacementId> {
         self.affinities.relink(&mut self.model, &mut self.queue);
+        self.cel.memory.settle(&mut self.model, &mut self.queue);
         self.reservations.refresh(&mut self.model, &mut self.queue);
         self.queue.sweep_to_next_turn(&self.model);
         if self.queue.is_empty() {

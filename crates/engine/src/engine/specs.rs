@@ -16,6 +16,8 @@ pub struct Compiled {
     /// None if it is unknown, or can't be read.
     pub spec: Option<Spec>,
     pub is_in_cycle: bool,
+    /// Its expressions are past what the namespace may keep in memory.
+    pub is_over_memory: bool,
 }
 
 #[derive(Clone, Default)]
@@ -71,7 +73,7 @@ impl Specs {
                 Err(problem) => Policy::misconfigured(problem.clone(), &PlacementSpec::default(), defaults),
             };
             let scope = cache.sets.scope(&placement.metadata.namespace, &policy.cluster_sets);
-            Compiled { policy, scope, spec: wire.ok().map(Spec::new), is_in_cycle: false }
+            Compiled { policy, scope, spec: wire.ok().map(Spec::new), is_in_cycle: false, is_over_memory: false }
         };
         let present = Policy::read(placement, defaults);
         let latest = compile(present.as_deref().map_err(Clone::clone));

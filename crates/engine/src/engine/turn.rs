@@ -90,8 +90,12 @@ impl Engine {
 
     /// Which CEL verdicts the placement lacks, and the misconfigurations that the others show.
     pub(super) fn gaps(&mut self, id: PlacementId) -> (Gaps, Readiness) {
+        self.cel.memory.settle(&mut self.model, &mut self.queue);
         let (model, specs, mut all) = (&self.model, &self.model.placements[id].specs, Gaps::default());
         let mut problem_of = |compiled: &Compiled| {
+            if compiled.is_over_memory {
+                return Some(cel::over_memory());
+            }
             let sheet = model.outputs.sheet(id, &compiled.policy.outputs);
             cel::gaps(&model.context_of(id, compiled), sheet, &mut self.cel).map(|gaps| all.add(&gaps)).err()
         };

@@ -8,6 +8,8 @@ use crate::select::cel::{Answer, CompileError, EvalError, Group, Program, STEP_L
 
 const QUICK_STEPS: u64 = 10_000;
 const QUICK_TEXT_BYTES: usize = 1024;
+/// A task compiles no more once its programs keep this much, as they may be past their namespace's memory.
+const BYTES_PER_TASK: usize = 4 << 20;
 /// On this many candidates, exceeding the cost limit is a misconfiguration.
 pub const MOST_OVER_COST: usize = 10;
 
@@ -89,6 +91,7 @@ pub type Row = Vec<Option<Result<Answer, EvalError>>>;
 
 #[derive(Debug)]
 pub enum Done {
+    /// For the first sources, or for all.
     Compiled(Vec<Result<Arc<Program>, CompileError>>),
     Answered(Vec<(Question, Row)>),
 }
@@ -120,7 +123,15 @@ impl Task {
     /// A program that turns out too costly for the lane is added to `costly`, and not run again.
     pub fn run(self, lane: Lane, costly: &mut Vec<Arc<Program>>) -> Done {
         match self {
-            Self::Compile(sources) => Done::Compiled(sources.iter().map(compile).collect()),
+            Self::Compile(sources) => {
+                let mut bytes = 0;
+                let next = |source| {
+                    let program = (bytes < BYTES_PER_TASK).then(|| compile(source))?;
+                    bytes += program.as_ref().map_or(0, |program| program.bytes());
+                    Some(program)
+                };
+                Done::Compiled(sources.iter().map_while(next).collect())
+            }
             Self::Run(programs, questions) => {
                 let rows: Vec<_> = questions.iter().map(|question| answer(&programs, question, lane, costly)).collect();
                 Done::Answered(questions.into_iter().zip(rows).collect())

@@ -1,19 +1,23 @@
 //! Hands out CEL jobs, and takes their results into the model.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::cache::{Bits, Cache, ClusterId, Expression, ExpressionId, Id, PlacementId, Verdict};
+use super::memory::Memory;
+use crate::cache::{Bits, Cache, ClusterId, Expression, ExpressionId, Id, Name, PlacementId, Verdict};
 use crate::engine::model::Model;
 use crate::engine::queue::SchedulingQueue;
+use crate::engine::turns::{Turns, next_after};
 use crate::engine::worker::{Computed, Done, Handle, Job, Lane, Owner, Question, Source, Task};
 use crate::invalidate::ClusterChange;
 use crate::select::cel::Program;
 
 const COMPILES_PER_JOB: usize = 64;
 const VERDICTS_PER_JOB: usize = 1024;
+/// Namespaces with so few expressions due share their turns, so that a cluster is decoded once for all of them.
+const FEW: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct CelJobs {
@@ -21,7 +25,12 @@ pub struct CelJobs {
     busy: [bool; 2],
     /// By lane: where the last job ended.
     cursors: [ClusterId; 2],
-    asks: VecDeque<(Handle, ClusterId)>,
+    /// By lane: whose turn it was.
+    last_served: [Name; 2],
+    /// In the slow lane, compiling and running alternate.
+    has_just_compiled: bool,
+    pub memory: Memory,
+    asks: Turns<(Handle, ClusterId)>,
     asked: HashSet<(Handle, ClusterId)>,
 }
 
@@ -32,7 +41,7 @@ impl CelJobs {
         let Some(cluster) = first_of(&expression.unknown).or_else(|| first_of(&expression.pending)) else { return };
         let ask = (Handle { id, serial: expression.serial }, cluster);
         if self.asked.insert(ask) {
-            self.asks.push_back(ask);
+            self.asks.push(&expression.owner, ask);
         }
     }
 
@@ -41,48 +50,89 @@ impl CelJobs {
         if self.busy[lane as usize] {
             return None;
         }
-        let mut tasks = match (compile_task(cache, lane), lane) {
-            (Some(task), _) => vec![task],
-            (None, Lane::Quick) => self.quick_tasks(cache),
-            (None, Lane::Slow) => self.slow_task(cache).into_iter().collect(),
+        let mut tasks = match lane {
+            Lane::Quick => self.quick_tasks(cache),
+            Lane::Slow => self.slow_task(cache).into_iter().collect(),
         };
         tasks.extend(outputs.tasks(cache, lane));
         self.busy[lane as usize] = !tasks.is_empty();
         (!tasks.is_empty()).then(|| Job { lane, revision: cache.revision(), tasks })
     }
 
+    /// Those of the namespace whose turn it is, among the expressions that are due.
+    fn take_turn(
+        &mut self,
+        cache: &Cache,
+        lane: Lane,
+        is_due: impl Fn(&str, &Expression) -> bool,
+    ) -> Vec<ExpressionId> {
+        let mut due: BTreeMap<Name, Vec<ExpressionId>> = BTreeMap::new();
+        for (id, _, expression) in cache.expressions.iter().filter(|(_, text, it)| !it.is_shelved && is_due(text, it)) {
+            due.entry(expression.owner.clone()).or_default().push(id);
+        }
+        let Some(namespace) = next_after(&due, &self.last_served[lane as usize]).cloned() else { return Vec::new() };
+        let own = due.remove(&namespace).unwrap_or_default();
+        self.last_served[lane as usize] = namespace;
+        let shares_its_turn = own.len() <= FEW;
+        own.into_iter().chain(due.into_values().filter(|ids| shares_its_turn && ids.len() <= FEW).flatten()).collect()
+    }
+
     fn quick_tasks(&mut self, cache: &mut Cache) -> Vec<(Owner, Task)> {
-        let (changed, backlog) = (&cache.progress.changed, &cache.progress.backlog);
-        if changed.is_empty() && backlog.is_empty() {
+        let progress = &cache.progress;
+        if !progress.uncompiled && !progress.has_backlog && progress.changed.is_empty() {
             return Vec::new();
         }
-        let cursor = self.cursors[Lane::Quick as usize];
-        let (mut visited, mut tasks, mut verdicts) = (Vec::new(), Vec::new(), 0);
-        for cluster in changed.iter_from(cursor).chain(backlog.iter_from(cursor).filter(|&id| !changed.contains(id))) {
-            let due = cache.expressions.iter().filter(|(.., it)| !it.costly && it.pending.contains(cluster));
-            let programs: Vec<_> = due
-                .filter_map(|(id, _, it)| Some((Handle { id, serial: it.serial }, it.runnable()?.clone())))
-                .collect();
-            visited.push(cluster);
-            verdicts += programs.len();
-            if !programs.is_empty() {
-                tasks.push(task(cache, cluster, programs));
-            }
-            if verdicts >= VERDICTS_PER_JOB {
+        let is_due = |text: &str, it: &Expression| match &it.program {
+            None => Lane::to_compile(text) == Lane::Quick,
+            Some(program) => program.is_ok() && !it.costly && !it.pending.is_empty(),
+        };
+        let due = self.take_turn(cache, Lane::Quick, is_due);
+        if due.is_empty() {
+            let uncompiled = cache.expressions.iter().any(|(.., it)| it.program.is_none() && !it.is_shelved);
+            let progress = &mut cache.progress;
+            (progress.uncompiled, progress.has_backlog, progress.changed) = (uncompiled, false, Bits::default());
+            return Vec::new();
+        }
+        let (uncompiled, runnable): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|&id| cache.expressions[id].program.is_none());
+        let compiling = compile_task(cache, &uncompiled[..uncompiled.len().min(COMPILES_PER_JOB)]);
+        compiling.into_iter().chain(self.run_tasks(cache, &runnable)).collect()
+    }
+
+    fn run_tasks(&mut self, cache: &Cache, ids: &[ExpressionId]) -> Vec<(Owner, Task)> {
+        let mut pending = Bits::default();
+        ids.iter().for_each(|&id| pending.add(&cache.expressions[id].pending));
+        let (changed, cursor) = (pending.and(&cache.progress.changed), self.cursors[Lane::Quick as usize]);
+        let (mut tasks, mut left) = (Vec::new(), VERDICTS_PER_JOB);
+        for cluster in changed.iter_from(cursor).chain(pending.iter_from(cursor).filter(|&id| !changed.contains(id))) {
+            let due = ids.iter().map(|&id| (id, &cache.expressions[id])).filter(|(_, it)| it.pending.contains(cluster));
+            let programs = due.filter_map(|(id, it)| Some((Handle { id, serial: it.serial }, it.runnable()?.clone())));
+            let programs: Vec<_> = programs.take(left).collect();
+            left -= programs.len();
+            tasks.push(task(cache, cluster, programs));
+            self.cursors[Lane::Quick as usize] = ClusterId::new(cluster.index() + 1);
+            if left == 0 {
                 break;
             }
-        }
-        for cluster in visited {
-            cache.progress.changed.set(cluster, false);
-            cache.progress.backlog.set(cluster, false);
-            self.cursors[Lane::Quick as usize] = ClusterId::new(cluster.index() + 1);
         }
         tasks
     }
 
     fn slow_task(&mut self, cache: &Cache) -> Option<(Owner, Task)> {
+        if std::mem::take(&mut self.has_just_compiled)
+            && let Some(task) = self.asked_task(cache)
+        {
+            return Some(task);
+        }
+        let is_due = |text: &str, it: &Expression| it.program.is_none() && Lane::to_compile(text) == Lane::Slow;
+        let due = if cache.progress.uncompiled { self.take_turn(cache, Lane::Slow, is_due) } else { Vec::new() };
+        self.has_just_compiled = !due.is_empty();
+        compile_task(cache, &due[..due.len().min(1)]).or_else(|| self.asked_task(cache))
+    }
+
+    fn asked_task(&mut self, cache: &Cache) -> Option<(Owner, Task)> {
         loop {
-            let (handle, cluster) = self.asks.pop_front()?;
+            let (handle, cluster) = self.asks.pop()?;
             self.asked.remove(&(handle, cluster));
             let expression = &cache.expressions[handle.id];
             if is_current(cache, handle) && expression.pending.contains(cluster) {
@@ -101,7 +151,7 @@ impl CelJobs {
         is_waiting: impl Fn(PlacementId) -> bool,
     ) {
         self.busy[computed.lane as usize] = false;
-        let (mut compiled, mut answers) = (Vec::new(), Vec::new());
+        let (mut compiled, mut answers, mut grown) = (Vec::new(), Vec::new(), BTreeSet::new());
         for result in computed.results {
             match result {
                 (Owner::Shared(handles), Done::Compiled(programs)) => {
@@ -115,6 +165,7 @@ impl CelJobs {
                     }
                 }
                 (Owner::Outputs(id, expressions), done) => {
+                    grown.extend(matches!(done, Done::Compiled(_)).then_some(id));
                     let learned = model.outputs.finish(&model.cache, id, &expressions, done);
                     learned
                         .changed
@@ -130,8 +181,9 @@ impl CelJobs {
         compiled.retain(|&(handle, _)| is_current(cache, handle));
         answers.retain(|&(handle, ..)| is_current(cache, handle));
         for (Handle { id, .. }, program) in compiled {
-            cache.expressions[id].program = Some(program);
-            cache.progress.backlog.add(&cache.expressions[id].pending);
+            cache.expressions[id].set_program(program);
+            cache.progress.has_backlog = true;
+            grown.extend(cache.expressions.users(id));
             prompt_users(cache, queue, id);
         }
         for (Handle { id, .. }, ..) in answers.iter().filter(|(.., answer)| answer.is_none()) {
@@ -146,6 +198,7 @@ impl CelJobs {
             *progressed.entry(id).or_default() |= model.cache.expressions[id].unknown.contains(cluster);
             record(model, queue, id, cluster, answer.into(), computed.revision);
         }
+        grown.into_iter().for_each(|id| self.memory.note(model, id));
         for (id, learned) in progressed {
             let expression = &model.cache.expressions[id];
             if expression.costly {
@@ -165,17 +218,12 @@ impl CelJobs {
     }
 }
 
-fn compile_task(cache: &mut Cache, lane: Lane) -> Option<(Owner, Task)> {
-    if !cache.progress.uncompiled {
-        return None;
-    }
-    let mut all = cache.expressions.iter().filter(|(.., expression)| expression.program.is_none()).peekable();
-    cache.progress.uncompiled = all.peek().is_some();
-    let mine = all.filter(|(_, text, _)| Lane::to_compile(text) == lane);
-    let (handles, sources): (Vec<_>, Vec<_>) = mine
-        .take(if lane == Lane::Quick { COMPILES_PER_JOB } else { 1 })
-        .map(|(id, text, it)| (Handle { id, serial: it.serial }, Source { text: text.clone(), may_read_group: false }))
-        .unzip();
+fn compile_task(cache: &Cache, ids: &[ExpressionId]) -> Option<(Owner, Task)> {
+    let source = |&id: &ExpressionId| {
+        let source = Source { text: cache.expressions.key(id)?.clone(), may_read_group: false };
+        Some((Handle { id, serial: cache.expressions[id].serial }, source))
+    };
+    let (handles, sources): (Vec<_>, Vec<_>) = ids.iter().filter_map(source).unzip();
     (!handles.is_empty()).then_some((Owner::Shared(handles), Task::Compile(sources)))
 }
 

@@ -6,17 +6,24 @@ use std::sync::Arc;
 use api::FieldError;
 use foldhash::HashMap;
 
-use crate::cache::{Bits, Cache, ClusterId};
+use crate::cache::{Bits, Cache, ClusterId, Name};
 use crate::engine::worker::{Done, Lane, MOST_OVER_COST, Question, Source, Task, over_cost};
 use crate::layout::{Answers, Failure};
 use crate::policy::{OutputExpression, Role};
 use crate::schedule::capacity::Answered;
-use crate::select::cel::{Answer, Changed, ErrorKind, Group, Program, Scalar};
+use crate::select::cel::{Answer, Changed, CompileError, ErrorKind, Group, Program, Scalar};
 
 #[derive(Clone, Default)]
 pub struct Sheet {
     expressions: Arc<[OutputExpression]>,
     programs: Option<Result<Vec<Arc<Program>>, FieldError>>,
+    /// The first programs, until all are compiled.
+    compiled: Vec<Arc<Program>>,
+    /// What the programs keep in memory, as far as that is known.
+    pub bytes: usize,
+    /// Its spec is past the namespace's memory, so it has no programs.
+    is_shelved: bool,
+    pub(super) namespace: Name,
     reads_group: bool,
     costly: bool,
     rows: HashMap<ClusterId, (Group, Vec<Scalar>)>,
@@ -59,8 +66,17 @@ impl Answered for Sheet {
 }
 
 impl Sheet {
-    pub(super) fn new(expressions: Arc<[OutputExpression]>) -> Self {
-        Self { expressions, ..Self::default() }
+    pub(super) fn new(expressions: Arc<[OutputExpression]>, namespace: &Name) -> Self {
+        Self { expressions, namespace: namespace.clone(), ..Self::default() }
+    }
+
+    /// Either way it starts anew, and keeps only its size.
+    pub(super) fn set_shelved(&mut self, is_shelved: bool) {
+        if self.is_shelved != is_shelved {
+            // A copy of the list, so that a task that is out no longer counts as this sheet's.
+            let expressions = self.expressions.iter().cloned().collect();
+            *self = Self { is_shelved, bytes: self.bytes, ..Self::new(expressions, &self.namespace) };
+        }
     }
 
     pub(super) fn expressions(&self) -> &Arc<[OutputExpression]> {
@@ -132,7 +148,7 @@ impl Sheet {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        self.is_awaited() || !self.stale.is_empty()
+        !self.is_shelved && (self.is_awaited() || !self.stale.is_empty())
     }
 
     /// Up to this many evaluations, or one cluster's. What it asks stays wanted until its answer comes.
@@ -140,7 +156,7 @@ impl Sheet {
         let source =
             |it: &OutputExpression| Source { text: it.text.clone(), may_read_group: matches!(it.role, Role::Value(_)) };
         let Some(programs) = &self.programs else {
-            return Task::Compile(self.expressions.iter().map(source).collect());
+            return Task::Compile(self.expressions.iter().skip(self.compiled.len()).take(most).map(source).collect());
         };
         let stale = self.stale.iter().filter(|cluster| !self.missing.contains_key(cluster));
         let wanted = self.missing.iter().chain(stale.filter_map(|cluster| Some((cluster, &self.rows.get(cluster)?.0))));
@@ -149,16 +165,30 @@ impl Sheet {
         Task::Run(programs.clone().unwrap_or_default(), questions.take(clusters).collect())
     }
 
+    fn take_programs(&mut self, programs: Vec<Result<Arc<Program>, CompileError>>) {
+        for (program, expression) in programs.into_iter().zip(self.expressions.iter().skip(self.compiled.len())) {
+            match program {
+                Ok(program) => self.compiled.push(program),
+                Err(error) => {
+                    self.programs = Some(Err(FieldError::new(&expression.path, error.to_string())));
+                    (self.compiled, self.bytes) = (Vec::new(), 0);
+                    return;
+                }
+            }
+        }
+        self.bytes = self.bytes.max(self.compiled.iter().map(|program| program.bytes()).sum());
+        if self.compiled.len() == self.expressions.len() {
+            self.reads_group = self.compiled.iter().any(|program| program.reads_group());
+            self.programs = Some(Ok(std::mem::take(&mut self.compiled)));
+        }
+    }
+
     pub(super) fn take_in(&mut self, cache: &Cache, done: Done) -> Learned {
         let (was_awaited, mut learned) = (self.is_awaited(), Learned::default());
         let rows = match done {
             Done::Answered(rows) => rows,
             Done::Compiled(programs) => {
-                self.reads_group = programs.iter().flatten().any(|program| program.reads_group());
-                let programs = programs.into_iter().zip(self.expressions.iter());
-                let programs =
-                    programs.map(|(program, it)| program.map_err(|error| FieldError::new(&it.path, error.to_string())));
-                self.programs = Some(programs.collect());
+                self.take_programs(programs);
                 Vec::new()
             }
         };

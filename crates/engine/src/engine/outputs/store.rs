@@ -1,10 +1,11 @@
 //! Every placement's answers, and the order in which they get their work done.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::sheet::{Learned, Sheet};
-use crate::cache::{Bits, Cache, ClusterId, PlacementId};
+use crate::cache::{Bits, Cache, ClusterId, Name, PlacementId};
+use crate::engine::turns::Turns;
 use crate::engine::worker::{Done, Lane, Owner, Task};
 use crate::layout::Failure;
 use crate::policy::{OutputExpression, Outputs};
@@ -24,8 +25,8 @@ pub struct OutputCache {
     sheets: BTreeMap<SheetKey, Sheet>,
     /// For all others.
     blank: Sheet,
-    /// By lane. Placements take turns, a task each.
-    lines: [VecDeque<SheetKey>; 2],
+    /// By lane. Namespaces take turns, and their placements within those, a task each.
+    lines: [Turns<SheetKey>; 2],
     /// Those that are in line, or have a task out.
     busy: BTreeSet<SheetKey>,
 }
@@ -43,16 +44,21 @@ impl OutputCache {
     }
 
     /// Replaces the placement's sheets. Those that it has already keep their answers.
-    pub fn set<'a>(&mut self, id: PlacementId, all: impl Iterator<Item = &'a Outputs>) {
+    pub fn set<'a>(&mut self, id: PlacementId, namespace: &Name, all: impl Iterator<Item = &'a Outputs>) {
         let new: Vec<_> = all.filter(|it| !it.expressions.is_empty()).map(|outputs| key(id, outputs)).collect();
         let old = self.sheets.range((id, Arc::default())..).map(|(key, _)| key).take_while(|key| key.0 == id);
         for unused in old.filter(|key| !new.contains(key)).cloned().collect::<Vec<_>>() {
             self.sheets.remove(&unused);
         }
         for key in new {
-            self.sheets.entry(key.clone()).or_insert_with(|| Sheet::new(key.1.clone()));
+            self.sheets.entry(key.clone()).or_insert_with(|| Sheet::new(key.1.clone(), namespace)).set_shelved(false);
             self.line_up(key);
         }
+    }
+
+    pub fn set_shelved(&mut self, id: PlacementId, outputs: &Outputs, is_shelved: bool) {
+        self.sheets.get_mut(&key(id, outputs)).into_iter().for_each(|sheet| sheet.set_shelved(is_shelved));
+        self.line_up(key(id, outputs));
     }
 
     /// Replaces what the sheet waits for. Returns whether that is anything.
@@ -85,7 +91,7 @@ impl OutputCache {
         for (key, sheet) in &mut self.sheets {
             sheet.invalidate(cache, cluster, changed);
             if sheet.has_work() && self.busy.insert(key.clone()) {
-                self.lines[sheet.lane() as usize].push_back(key.clone());
+                self.lines[sheet.lane() as usize].push(&sheet.namespace, key.clone());
             }
         }
     }
@@ -94,7 +100,7 @@ impl OutputCache {
         if let Some(sheet) = self.sheets.get(&key).filter(|sheet| sheet.has_work())
             && self.busy.insert(key.clone())
         {
-            self.lines[sheet.lane() as usize].push_back(key);
+            self.lines[sheet.lane() as usize].push(&sheet.namespace, key);
         }
     }
 
@@ -102,7 +108,7 @@ impl OutputCache {
     pub fn tasks(&mut self, cache: &Cache, lane: Lane) -> Vec<(Owner, Task)> {
         let (mut tasks, mut budget) = (Vec::new(), if lane == Lane::Quick { EVALUATIONS_PER_JOB } else { 1 });
         while budget > 0
-            && let Some(key) = self.lines[lane as usize].pop_front()
+            && let Some(key) = self.lines[lane as usize].pop()
         {
             let Some(sheet) = self.sheets.get(&key).filter(|sheet| sheet.has_work() && sheet.lane() == lane) else {
                 self.busy.remove(&key);

@@ -127,3 +127,79 @@ fn a_new_placement_is_decided_though_some_verdict_is_always_out_of_date() {
     }
     assert_eq!(sim.decision("web"), "c0 c1");
 }
+
+fn all_of(expressions: impl Iterator<Item = String>) -> serde_json::Value {
+    let expressions = Vec::from_iter(expressions);
+    json!({"predicates": [{"requiredClusterSelector": {"celSelector": {"celExpressions": expressions}}}]})
+}
+
+/// Each takes megabytes once it is compiled.
+fn large_patterns(numbers: std::ops::Range<usize>) -> impl Iterator<Item = String> {
+    numbers.map(|number| format!("!managedCluster.metadata.name.matches('.{{999}}.{{999}}.{{999}}x{number}')"))
+}
+
+fn kept_mib(sim: &Sim) -> usize {
+    let programs = sim.engine.cache().expressions.iter().filter_map(|(.., it)| it.runnable());
+    programs.map(|program| program.bytes()).sum::<usize>() >> 20
+}
+
+#[test]
+fn a_namespace_s_newest_expressions_past_its_memory_are_a_misconfiguration() {
+    let mut sim = Sim::with_clusters(1, Settings::default());
+    let values =
+        large_patterns(0..30).enumerate().map(|(it, text)| json!({"name": format!("v{it}"), "expression": text}));
+    let specs = [
+        ("old", all_of(large_patterns(0..8))),
+        ("huge", all_of(large_patterns(0..150))),
+        ("values", json!({"values": Vec::from_iter(values)})),
+        ("newer", all_of(large_patterns(200..208))),
+        ("small", matching(IS_GOLD)),
+        ("blue-other", all_of(large_patterns(200..208))),
+    ];
+    for (name, spec) in specs.clone() {
+        sim.place(name, spec);
+        sim.wait(2.0);
+    }
+    let refused = |sim: &Sim| -> Vec<_> {
+        let is_refused = |name: &&str| sim.problem(name).is_some_and(|it| it.contains("over 32 MiB of memory"));
+        specs.iter().map(|it| it.0).filter(is_refused).collect()
+    };
+    for _ in 0..2 {
+        assert_eq!(refused(&sim), ["huge", "values", "newer"]);
+        assert_eq!(["old", "small", "blue-other"].map(|name| sim.decision(name)), ["c0"; 3]);
+        assert!((32..64).contains(&kept_mib(&sim)), "{}", kept_mib(&sim));
+        sim.restart();
+        sim.wait(10.0);
+    }
+
+    // An edit that is too large leaves the applied spec in force.
+    sim.place("old", all_of(large_patterns(0..150)));
+    sim.wait(10.0);
+    assert_eq!((refused(&sim), &*sim.decision("old")), (vec!["old", "huge", "values", "newer"], "c0"));
+    sim.place("old", json!({}));
+    sim.wait(10.0);
+    assert_eq!((refused(&sim), &*sim.decision("newer")), (vec!["huge", "values"], "c0"));
+}
+
+#[test]
+fn a_namespace_with_thousands_of_expressions_has_one_turn_for_each_of_another_s() {
+    let cheap: fn(usize) -> String = |number| format!("{IS_GOLD} || {number} < 0");
+    let costly: fn(usize) -> String = |number| format!("{} || {number} < 0", is_gold_at_a_cost());
+    for (lane, count, expression) in [(Lane::Quick, 1500, cheap), (Lane::Slow, 60, costly)] {
+        let mut sim = Sim::with_clusters(10, Settings::default());
+        sim.stalled_lanes.push(lane);
+        sim.place("many", all_of((1..count).map(expression)));
+        sim.settle();
+        let finish_jobs = |sim: &mut Sim, count| {
+            for _ in 0..count {
+                sim.finish_job(0);
+                sim.settle();
+            }
+        };
+        finish_jobs(&mut sim, 10);
+        sim.place("blue-one", matching(&expression(0)));
+        sim.settle();
+        finish_jobs(&mut sim, if lane == Lane::Quick { 5 } else { 22 });
+        assert_eq!((sim.decision("blue-one").split(' ').count(), &*sim.decision("many")), (10, ""), "{lane:?}");
+    }
+}

@@ -116,6 +116,11 @@ impl Program {
         Ok(Program { paths: Vec::from_iter(paths), compiled, score_names, impossible_field, reads_group })
     }
 
+    /// About how much memory it keeps.
+    pub fn bytes(&self) -> usize {
+        self.compiled.bytes()
+    }
+
     pub fn reads_group(&self) -> bool {
         self.reads_group
     }
