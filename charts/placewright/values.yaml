@@ -46,8 +46,8 @@ controller:
   # On by default only for the scheduler named placewright. Only one of a hub's schedulers may have it.
   grantRequests: null
   reserveAfter: null
-  # Notices dead clusters where OCM doesn't. auto: on in a new `helm install` on a hub without OCM, and then as it was.
-  # Also true or false.
+  # Notices any cluster's death, and not only that of one with the label placewright/monitored. auto: on in a new
+  # `helm install` on a hub without OCM, and then as it was. Also true or false.
   monitorClusters: auto
   # The namespace of the ClusterProfiles to import (docs/sig-multicluster.md).
   clusterProfiles: null
@@ -86,8 +86,15 @@ crds:
   install: auto
 
 admissionPolicy:
-  # Guards ManagedClusterSetBindings. auto installs it unless OCM's webhook does that job. Also true or false.
+  # Guards bindings and the disabling of placements, and limits what the controller may change in a cluster. auto
+  # installs it unless the hub is OCM's. Also true or false.
   install: auto
+
+priorityLevel:
+  # Gives the controller's requests seats of their own in the API server, apart from other ServiceAccounts'.
+  enabled: false
+  # Its nominalConcurrencyShares.
+  shares: 30
 
 tenantRoles:
   # Lets a namespace's admin, edit and view roles use placements. auto installs them unless the hub is OCM's. Also true

@@ -16,8 +16,6 @@ use crate::controller::{Cap, Controller, Election, Options, Role, Sources};
 use crate::server::{self, CipherSuite, Listener, MinVersion, Tls};
 use crate::settings::{self, AllSettings, Given, Switch};
 
-/// The Lease that OCM's controller takes.
-const SHARED_LEASE: &str = "placement-lock";
 const POD_NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
 /// Run the controller, which keeps every Placement's decisions current
@@ -177,8 +175,7 @@ impl Args {
              --leader-election-lease-duration ({lease_duration:?})"
         );
         let (namespace, settings) = (self.namespace()?, settings::of_flags(&self.flags.values).engine);
-        let name =
-            if settings.claimed_only { format!("{}-lock", settings.scheduler_name) } else { SHARED_LEASE.into() };
+        let name = Election::lease_name(&settings.scheduler_name, settings.claimed_only);
         let host = env::var("POD_NAME").ok().or_else(|| read_word("/proc/sys/kernel/hostname"));
         let identity =
             format!("{}_{:016x}", host.as_deref().unwrap_or("placewright"), crate::random::rng().random::<u64>());

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use api::Kind;
 use engine::cache::list_names;
 use engine::causes::Change;
-use engine::{Admit, Engine, Event, News, Notice};
+use engine::{Admit, Engine, Event, News, Notice, Settings};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -21,6 +21,7 @@ use super::lanes::Lanes;
 use super::message::{INBOX, Message};
 use super::metrics::Metrics;
 use super::outbox::Outbox;
+use super::rivals::Writers;
 use super::tenure::{Fence, Term, sleep_until_some};
 use crate::clock;
 use crate::settings::{Effective, Values};
@@ -40,6 +41,8 @@ pub struct Driver {
     outbox: Outbox,
     lanes: Lanes,
     jobs: Link,
+    /// None without an election.
+    writers: Option<Writers>,
     fence: Fence,
     ready: watch::Sender<bool>,
     metrics: Arc<Metrics>,
@@ -63,6 +66,7 @@ impl Driver {
         outbox: Outbox,
         lanes: Lanes,
         jobs: Link,
+        writers: Option<Writers>,
         fence: Fence,
         ready: watch::Sender<bool>,
         metrics: Arc<Metrics>,
@@ -74,6 +78,7 @@ impl Driver {
             outbox,
             lanes,
             jobs,
+            writers,
             fence,
             ready,
             metrics,
@@ -141,6 +146,10 @@ impl Driver {
                 None
             }
             Message::Settings(settings, term) => self.apply(*settings, term),
+            Message::RivalsChecked(checked) => {
+                self.writers.iter_mut().for_each(|writers| writers.checked = checked);
+                None
+            }
             Message::Inspect(look) => {
                 look(&self.engine);
                 None
@@ -148,6 +157,7 @@ impl Driver {
         };
         if let Some(mut event) = event {
             self.jobs.date_taints(&mut event);
+            self.writers.iter().for_each(|writers| writers.note(&event));
             self.engine.handle(event, clock::now());
         }
         Ok(())
@@ -160,7 +170,7 @@ impl Driver {
         let old = std::mem::replace(&mut self.settings, (settings.values, settings.fails_closed));
         (old != self.settings).then(|| {
             tracing::info!(settings = %serde_json::json!(self.settings.0), "in force");
-            Event::Settings(Box::new(settings.engine))
+            Event::Settings(Box::new(Settings { lease: self.writers.as_ref().map(Writers::own), ..settings.engine }))
         })
     }
 
@@ -175,7 +185,8 @@ impl Driver {
         }
         let is_current = |term| Kind::ALL.iter().all(|kind| self.current.get(kind) == Some(&Some(term)));
         let is_current = term.is_some_and(is_current) && self.settings_term == term;
-        if self.leading.is_none() && self.stopping_since.is_none() && is_current {
+        let is_checked = |term: Term| self.writers.iter().all(|writers| writers.are_checked_in(term.tenure));
+        if self.leading.is_none() && self.stopping_since.is_none() && is_current && term.is_some_and(is_checked) {
             tracing::info!("leading");
             self.leading = term;
             self.outbox.begin_term();

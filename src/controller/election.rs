@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use api::text::printable;
+use engine::Key;
 use futures::stream::{BoxStream, StreamExt};
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta};
@@ -34,6 +35,23 @@ pub struct Election {
     pub lease_duration: Duration,
     pub renew_deadline: Duration,
     pub retry_period: Duration,
+}
+
+impl Election {
+    /// Without `claimed_only` it is the Lease that OCM's controller takes, so that the two never write at once.
+    pub fn lease_name(scheduler: &str, claimed_only: bool) -> String {
+        format!("{}-lock", if claimed_only { scheduler } else { "placement" })
+    }
+
+    pub fn lease(&self) -> Key {
+        Key::new(&self.namespace, &self.name)
+    }
+
+    /// How long a holder's claim lasts.
+    pub fn duration_of(&self, claim: &LeaseSpec) -> Duration {
+        let seconds = claim.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
+        seconds.map_or(self.lease_duration, Duration::from_secs)
+    }
 }
 
 pub struct Elector {
@@ -139,8 +157,7 @@ impl Elector {
                     tracing::info!(lease = self.election.name, holder = &*printable(other), "standing by");
                 }
                 if spec(self.lease.as_ref()) != Some(seen) {
-                    let seconds = seen.lease_duration_seconds.and_then(|seconds| u64::try_from(seconds).ok());
-                    self.free_at = now + seconds.map_or(self.election.lease_duration, Duration::from_secs);
+                    self.free_at = now + self.election.duration_of(seen);
                 }
             }
             (Some(_), _) => self.free_at = now,

@@ -6,7 +6,7 @@ use api::Kind;
 use engine::{Engine, Event, Reply, Request};
 
 use super::events::Record;
-use super::slots::Ticket;
+use super::rivals::Checked;
 use super::tenure::Term;
 use super::trail::Departure;
 use crate::hub::Failure;
@@ -21,6 +21,8 @@ pub enum Message {
     Current(Kind, Option<Term>),
     /// The settings, as read no earlier than the start of this term.
     Settings(Box<Effective>, Option<Term>),
+    /// The other writers' Leases have been looked at.
+    RivalsChecked(Checked),
     Sent(Box<Sent>),
     /// A CEL job's result and the time that it took. There is none if it panicked.
     Computed(Option<(Event, Duration)>),
@@ -29,6 +31,6 @@ pub enum Message {
 
 /// How a request ended. The result is absent if the term ended first.
 pub enum Sent {
-    Request(Ticket, Departure, Request, Duration, Option<Result<Reply, Failure>>),
+    Request(Departure, Request, Duration, Option<Result<Reply, Failure>>),
     Event(Record, Option<Result<(), Failure>>),
 }

@@ -161,6 +161,7 @@ fn register_engine(registry: &mut Registry, gauges: &Gauges) {
         ("leaving_clusters", "Clusters that stay in a decision only until a move ends", gauges.leaving),
         ("given_up_clusters", "Clusters that are given up, once for each placement", gauges.given_up),
         ("reports", "Applications and ManifestWorks that report on a placement", gauges.reports),
+        ("unmonitored_clusters", "Clusters in decisions that have no availability condition", gauges.unmonitored),
         ("freeze", "1 while the settings freeze a namespace", gauges.freeze.is_on(jiff::Timestamp::now()).into()),
         ("outage_brake", "1 while the outage brake is on", gauges.outage_brake.into()),
     ] {

@@ -14,6 +14,7 @@ mod metrics;
 mod outbox;
 mod reports;
 mod request;
+mod rivals;
 mod series;
 mod settings_watch;
 mod slots;
@@ -31,7 +32,7 @@ use driver::Driver;
 pub use election::Election;
 use election::Elector;
 use engine::cache::{ReportEvent, View};
-use engine::{Engine, Event};
+use engine::{Engine, Event, Settings};
 pub use jobs::SideJobs;
 pub use kinds::{Decoded, collection, list};
 use message::{INBOX, Message};
@@ -39,6 +40,7 @@ use metrics::Metrics;
 use outbox::Outbox;
 pub use reports::ReportSource;
 use request::Caller;
+use rivals::{Rivals, Writers};
 use settings_watch::Follower;
 pub use settings_watch::Sources;
 use tenure::{Fence, Tenure};
@@ -62,6 +64,12 @@ pub enum Role {
     Alone,
     /// Follows the hub and never writes.
     Observer,
+}
+
+impl Role {
+    fn election(&self) -> Option<&Election> {
+        if let Self::Candidate(election) = self { Some(election) } else { None }
+    }
 }
 
 /// A view of a running controller.
@@ -116,7 +124,12 @@ impl Controller {
         let from_flags = crate::settings::of_flags(&options.settings.flags).engine;
         let jobs = options.jobs.start(&from_flags, &hub, &fence, &mut watches);
         let argocd_namespace = from_flags.argocd_namespace.clone();
-        let mut engine = Engine::new(from_flags);
+        let writers = options.role.election().map(|election| {
+            let writers = Writers::new(election, &from_flags.scheduler_name);
+            watches.spawn(Rivals::new(election.clone(), &writers, &hub).run(fence.clone(), inbox.clone()));
+            writers
+        });
+        let mut engine = Engine::new(Settings { lease: writers.as_ref().map(Writers::own), ..from_flags });
         let settings = Follower::new(options.settings, hub.clone(), fence.clone(), inbox.clone());
         let announcement = settings.announcement();
         watches.spawn(settings.run());
@@ -126,14 +139,13 @@ impl Controller {
             let follower = reports::Follower::new(source, hub.clone(), inbox.clone(), announcement.clone());
             watches.spawn(follower.run(fence.clone()));
         }
-        let elector = match options.role {
-            Role::Candidate(election) => Some(Elector::new(election, &hub, grant, ready.clone(), announcement)),
-            Role::Alone | Role::Observer => None,
-        };
+        let elector =
+            options.role.election().map(|it| Elector::new(it.clone(), &hub, grant, ready.clone(), announcement));
         let caller = Caller { hub, fence: fence.clone(), histories };
         let outbox = Outbox::new(caller, options.cap, inbox.clone(), Arc::clone(&metrics));
         let lanes = lanes::Lanes::new(inbox.clone());
-        let driver = Driver::new(engine, messages, outbox, lanes, jobs, fence, set_ready, Arc::clone(&metrics));
+        let driver =
+            Driver::new(engine, messages, outbox, lanes, jobs, writers, fence, set_ready, Arc::clone(&metrics));
         (
             Self { driver, elector, watches },
             Handle { inbox, ready, metrics, detailed_metrics: options.detailed_metrics },

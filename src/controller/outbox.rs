@@ -106,14 +106,14 @@ impl Outbox {
             self.cap.take()?;
             let Some(request) = engine.next_request_of(admit) else { break };
             self.requests_since_event += usize::from(!self.events.is_empty());
-            let ticket = self.slots.occupy();
+            self.slots.occupy();
             let watched = self.caller.histories.get(&request.kind).map_or(0, History::newest);
             let departure =
                 self.trails.entry(request.kind).or_default().begin(!matches!(request.verb, Verb::Get), watched);
             self.spawn(|caller| async move {
                 let start = Instant::now();
                 let result = caller.fence.within(term, caller.perform(&request)).await;
-                Sent::Request(ticket, departure, request, start.elapsed(), result)
+                Sent::Request(departure, request, start.elapsed(), result)
             });
         }
         Ok(())
@@ -165,9 +165,9 @@ impl Outbox {
     pub fn finish(&mut self, sent: Sent) -> Option<Event> {
         let rest = |failure: &Failure| failure.retry_after.filter(|_| failure.code() == Some(429));
         match sent {
-            Sent::Request(ticket, departure, request, took, result) => {
+            Sent::Request(departure, request, took, result) => {
                 self.trails.entry(request.kind).or_default().end(departure, result.as_ref());
-                self.slots.vacate(ticket, result.as_ref().and_then(|end| rest(end.as_ref().err()?)));
+                self.slots.vacate(result.as_ref().and_then(|end| rest(end.as_ref().err()?)));
                 let reply = result.map_or(Reply::Failed { retry_after: None }, |end| self.reply(&request, took, end));
                 Some(Event::Replied(request.id, reply))
             }

@@ -49,13 +49,20 @@ impl Tenure {
 pub struct Fence {
     granted: watch::Receiver<Option<Tenure>>,
     restores: watch::Sender<u64>,
-    paused: watch::Sender<bool>,
+    stops: watch::Sender<Stops>,
+}
+
+/// Why a process that holds its Lease writes nothing.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Stops {
+    is_paused: bool,
+    gives_way: bool,
 }
 
 impl Fence {
     pub fn new(tenure: Option<Tenure>) -> (watch::Sender<Option<Tenure>>, Self) {
         let (grant, granted) = watch::channel(tenure);
-        (grant, Self { granted, restores: watch::Sender::new(0), paused: watch::Sender::new(false) })
+        (grant, Self { granted, restores: watch::Sender::new(0), stops: watch::Sender::default() })
     }
 
     fn tenure(&self) -> Option<Tenure> {
@@ -64,10 +71,10 @@ impl Fence {
 
     /// The term, if this process may write now.
     pub fn term(&self) -> Option<Term> {
-        self.held().filter(|_| !*self.paused.borrow())
+        self.held().filter(|_| *self.stops.borrow() == Stops::default())
     }
 
-    /// [`Fence::term`], were there no pause.
+    /// [`Fence::term`], were it neither paused nor giving way.
     pub fn held(&self) -> Option<Term> {
         self.tenure().map(|tenure| Term { tenure: tenure.number, restores: *self.restores.borrow() })
     }
@@ -77,17 +84,25 @@ impl Fence {
         self.tenure().filter(|tenure| tenure.number == term.tenure).map_or(Versions::NONE, |tenure| tenure.inherited)
     }
 
-    /// A pause ends the term. The next one lists everything again, as the hub may have been restored meanwhile.
     pub fn set_paused(&self, paused: bool) {
-        if !self.paused.send_if_modified(|current| std::mem::replace(current, paused) != paused) {
-            return;
-        }
-        if paused {
+        if self.set_stop(|stops| &mut stops.is_paused, paused) && paused {
             tracing::warn!("paused: no decision and no status is written");
-        } else {
+        }
+    }
+
+    /// To another controller of the same scheduler.
+    pub fn set_giving_way(&self, gives_way: bool) {
+        self.set_stop(|stops| &mut stops.gives_way, gives_way);
+    }
+
+    /// A stop ends the term. The next one lists everything again, as the hub may have been restored meanwhile.
+    fn set_stop(&self, stop: fn(&mut Stops) -> &mut bool, is_on: bool) -> bool {
+        let is_change = self.stops.send_if_modified(|stops| std::mem::replace(stop(stops), is_on) != is_on);
+        if is_change && *self.stops.borrow() == Stops::default() {
             tracing::info!("resuming");
             self.restores.send_modify(|restores| *restores += 1);
         }
+        is_change
     }
 
     /// Ends the term, as the hub has lost changes that this process has seen.
@@ -118,7 +133,7 @@ impl Fence {
     }
 
     async fn changes(&mut self, current: fn(&Self) -> Option<Term>, term: Option<Term>) {
-        let (mut restores, mut paused) = (self.restores(), self.paused.subscribe());
+        let (mut restores, mut stops) = (self.restores(), self.stops.subscribe());
         while current(self) == term {
             let stop = self.tenure().and_then(|tenure| tenure.limits).map(|limits| limits.stop);
             if stop.is_none() && current(self) != term {
@@ -127,7 +142,7 @@ impl Fence {
             tokio::select! {
                 Ok(()) = self.granted.changed() => {}
                 Ok(()) = restores.changed() => {}
-                Ok(()) = paused.changed() => {}
+                Ok(()) = stops.changed() => {}
                 () = sleep_until_some(stop) => {}
             }
         }

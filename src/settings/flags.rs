@@ -187,6 +187,7 @@ impl Decisions {
         Settings {
             scheduler_name: self.scheduler_name.clone(),
             claimed_only: self.claimed_only,
+            lease: None,
             argocd_namespace: self.argocd_namespace.clone(),
             max_updates_per_minute: self.max_updates_per_minute,
             hub_updates_per_minute: NonZeroU32::new(self.hub_updates_per_minute),

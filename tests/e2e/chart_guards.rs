@@ -62,6 +62,78 @@ fn binding_a_set_takes_the_bind_right_and_the_set_s_name() {
     }
 }
 
+#[test]
+fn taking_a_placement_from_its_scheduler_takes_a_right() {
+    let hub = hub();
+    let annotated = |annotations: Value| json!({"metadata": {"annotations": annotations}});
+    let claimed = annotated(json!({DISABLE: "true", "placewright/scheduler": "placewright"}));
+    hub.create_all([placement("team/web", json!({})), placement("team/claimed", json!({})).with(claimed)]);
+    install(&hub, "placewright", &[]).success();
+    let [owner, tenant] = ["owner", "tenant"].map(|user| {
+        grant(
+            &hub,
+            user,
+            "edit-placements",
+            json!({"apiGroups": [GROUP], "resources": ["placements"], "verbs": ["*"]}),
+        );
+        hub.https().with_token(&hub.service_account_token(&format!("team/{user}")))
+    });
+    grant(
+        &hub,
+        "owner",
+        "disable",
+        json!({"apiGroups": [GROUP], "resources": ["placements/disable"], "verbs": ["create"]}),
+    );
+    let annotate = |user: &Https, name: &str, annotations: Value| {
+        try_patch(user, &PLACEMENT.path(&format!("team/{name}")), annotated(annotations))
+    };
+    let right = "placements/disable";
+
+    eventually("the policy is enforced", || annotate(&tenant, "web", json!({DISABLE: "true"})).text.contains(right));
+    assert_refused(annotate(&tenant, "claimed", json!({"placewright/scheduler": "nobody"})), 403, right);
+    assert_refused(annotate(&tenant, "claimed", json!({"placewright/scheduler": null})), 403, right);
+    let born_disabled = placement("team/new", json!({})).with(annotated(json!({DISABLE: "true"})));
+    assert_refused(tenant.post(&PLACEMENT.collection("team"), born_disabled.0.to_string()).unwrap(), 403, right);
+    for allowed in [json!({"note": "x"}), json!({DISABLE: null})] {
+        annotate(&tenant, "claimed", allowed).success().unwrap();
+    }
+    eventually("the owner may", || annotate(&owner, "web", json!({DISABLE: "true"})).status == 200);
+}
+
+#[test]
+fn the_controller_may_change_only_a_cluster_s_taints_and_conditions() {
+    let hub = hub();
+    let joining = json!({"spec": {"hubAcceptsClient": false, "taints": [taint("placewright/joining", "NoSelect")]}});
+    hub.create_all([cluster("east").label("env", "prod").allocatable("cpu", "4"), cluster("new").with(joining)]);
+    install(&hub, "placewright", &["priorityLevel.enabled=true"]).success();
+    let controller = hub.https().with_token(&hub.service_account_token("placewright/placewright"));
+    let patch = |path: &str, patch: Value| try_patch(&controller, &CLUSTER.path(path), patch);
+    let why = "only a cluster's taints and conditions";
+
+    let labels = |labels: Value| json!({"metadata": {"labels": labels}});
+    eventually("the policy is enforced", || patch("east", labels(json!({"env": "dev"}))).text.contains(why));
+    assert_refused(patch("east", labels(Value::Null)), 403, why);
+    assert_refused(patch("east", json!({"metadata": {"finalizers": ["example.com/x"]}})), 403, why);
+    assert_refused(patch("east", json!({"spec": {"hubAcceptsClient": false}})), 403, why);
+    let status = |status: Value| try_patch(&controller, &(CLUSTER.path("east") + "/status"), json!({"status": status}));
+    assert_refused(status(json!({"allocatable": {"cpu": "400"}})), 403, why);
+    status(json!({"conditions": []})).success().unwrap();
+    patch("east", json!({"spec": {"taints": [taint("repair", "NoSelect")]}})).success().unwrap();
+    patch("new", json!({"spec": {"hubAcceptsClient": true, "taints": null}})).success().unwrap();
+
+    let is_served_apart = r#"flow_schema="placewright",priority_level="placewright""#;
+    eventually("its requests have their own priority level", || {
+        controller.get(&CLUSTER.collection("")).unwrap();
+        hub.https().with_token(hub.admin_token()).get("/metrics").unwrap().text.contains(is_served_apart)
+    });
+}
+
+/// As a dry run, so that an attempt before the policy is in force changes nothing.
+fn try_patch(user: &Https, path: &str, patch: Value) -> Reply {
+    user.request("PATCH", &format!("{path}?dryRun=All"), "application/merge-patch+json", patch.to_string().into())
+        .unwrap()
+}
+
 /// The three things that the chart looks for: CRDs that are not its own, a ClusterManager, and the bindings' webhook.
 fn hub_like_ocm_s() -> PooledHub<'static> {
     let hub = hub();

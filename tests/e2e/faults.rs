@@ -219,3 +219,19 @@ fn the_rate_cap_covers_decisions_and_events() {
         assert!(write.at - start >= Duration::from_millis(250) * (earlier as u32 - 1), "write {earlier} came early");
     }
 }
+
+#[test]
+fn a_namespace_whose_writes_hang_has_few_under_way_and_delays_no_other() {
+    let hub = hub();
+    bind_all(&hub, &["stuck", "app"]);
+    hub.create_all([cluster("a"), cluster("b"), placement("app/web", json!({}))]);
+    hub.create_all((0..100).map(|number| placement(&format!("stuck/p{number}"), json!({}))));
+    let proxy = hub.proxy();
+    let of_stuck = || Rule::writes().path("/namespaces/stuck/placementdecisions");
+    proxy.inject(of_stuck(), Fault::Hang);
+    let _controller = behind(&hub, &proxy).start();
+    hub.expect_selected("app/web", &["a", "b"]);
+    hub.taint("a", "maintenance");
+    hub.expect_selected("app/web", &["b"]);
+    consistently("16 hang, and no more", Duration::from_secs(2), || proxy.requests(of_stuck()).len() == 16);
+}

@@ -263,3 +263,34 @@ fn a_standby_that_is_ready_before_it_has_seen_the_lease_writes_nothing() {
     second.wait_for_log("standing by");
     assert_eq!(proxy.requests(Rule::writes()).len(), 0);
 }
+
+#[test]
+fn a_second_controller_with_a_lease_of_its_own_gives_way_until_the_first_stops() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    hub.create_all([cluster("a"), cluster("b"), placement("app/web", json!({})), binding("second", "all")]);
+    let first = Replica::start(&hub, "first", &SHORT_LEASE);
+    hub.expect_selected("app/web", &["a", "b"]);
+
+    let second =
+        Replica::start(&hub, "second", &[&SHORT_LEASE[..], &["--namespace=second", "--publish-scores"]].concat());
+    second.process.wait_for_log("holds the Lease default/placement-lock, which is older than second/placement-lock");
+    hub.taint("a", "maintenance");
+    hub.expect_selected("app/web", &["b"]);
+    assert_eq!(second.writes(), 0);
+
+    first.hand_over_to(&second);
+    hub.untaint("a");
+    hub.expect_selected("app/web", &["a", "b"]);
+
+    // The first one's Lease is still the older one.
+    let back = Replica::start(&hub, "back", &SHORT_LEASE);
+    back.process.wait_for_log("leading");
+    let looks = || second.proxy.requests(Rule::reads().path("/namespaces/default/leases/")).len();
+    let before = looks();
+    eventually("the second has seen that", || looks() >= before + 3);
+    let writes = second.writes();
+    hub.taint("b", "maintenance");
+    hub.expect_selected("app/web", &["a"]);
+    assert_eq!(second.writes(), writes);
+}

@@ -31,6 +31,13 @@ groups:
           severity: critical
         annotations:
           summary: The controller is paused, so not even a lost cluster is replaced.
+      - alert: PlacewrightClustersNotMonitored
+        expr: max by (namespace, job) (placewright_unmonitored_clusters{job="placewright"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Nothing monitors {{ $value }} clusters in decisions, so they never fail over. See `placewright status`.
       - alert: PlacewrightBadSettings
         expr: max by (namespace, job) (placewright_bad_settings{job="placewright"}) > 0
         for: 1m

@@ -117,3 +117,9 @@ yes
 yes
 {{- end -}}
 {{- end -}}
+
+{{/* The clusters with the label placewright/monitored need no flag, so the rights come wherever OCM's hub doesn't run. */}}
+{{- define "placewright.mayMonitor" -}}
+{{- $ocm := or (include "placewright.ocmGuardsHub" .) (include "placewright.ocmApi" .) -}}
+{{- if or (include "placewright.monitorsClusters" .) (not $ocm) }}yes{{ end -}}
+{{- end -}}

@@ -1,8 +1,8 @@
-{{- /* Each of these rights comes only with the flag that needs it. */ -}}
+{{- /* Each of these rights comes only with the job that needs it. */ -}}
 {{- $name := include "placewright.name" . -}}
 {{- $profiles := .Values.controller.clusterProfiles -}}
 {{- $twins := has "SIGPlacementDecision=true" (.Values.controller.featureGates | default list) -}}
-{{- $monitors := include "placewright.monitorsClusters" . -}}
+{{- $monitors := include "placewright.mayMonitor" . -}}
 {{- $argocd := .Values.controller.argocdNamespace -}}
 {{- $refreshesEverywhere := and .Values.controller.refreshArgocd (not $argocd) -}}
 {{- if or $profiles $twins $monitors $refreshesEverywhere -}}

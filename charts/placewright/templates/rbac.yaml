@@ -41,6 +41,11 @@ rules:
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
     verbs: [list, watch]
+  # To give way to a controller of the same scheduler that has its Lease elsewhere.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [placement-lock, {{ printf "%s-lock" .Values.controller.schedulerName | quote }}]
+    verbs: [get]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

@@ -10,6 +10,8 @@ use super::{Condition, ManagedCluster, Taint, UNAVAILABLE_TAINT, UNREACHABLE_TAI
 pub const AVAILABLE_CONDITION: &str = "ManagedClusterConditionAvailable";
 /// The Lease that a cluster's agent renews, in the hub's namespace that is named like the cluster.
 pub const CLUSTER_LEASE: &str = "managed-cluster-lease";
+/// On a cluster: `"true"` has the controller watch its Lease without `--monitor-clusters`.
+pub const MONITORED_LABEL: &str = "placewright/monitored";
 /// On a cluster that `join` has registered, until its agent first renews the Lease. Only then is it accepted, too.
 pub const JOINING_TAINT: &str = "placewright/joining";
 
@@ -24,6 +26,10 @@ impl ManagedCluster {
     pub fn lease_period(&self) -> Duration {
         let seconds = self.spec.lease_duration_seconds.filter(|seconds| *seconds > 0).unwrap_or(60);
         Duration::from_secs(seconds.unsigned_abs().into())
+    }
+
+    pub fn asks_to_be_monitored(&self) -> bool {
+        self.metadata.labels.get(MONITORED_LABEL).is_some_and(|value| value == "true")
     }
 
     pub fn condition(&self, type_: &str) -> Option<&Condition> {

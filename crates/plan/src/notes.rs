@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use api::text::{counted, some_of};
 use api::{CLUSTERS_ANNOTATION, Kind, effective_spec};
+use engine::cache::Name;
 use engine::schedule::Context;
 use engine::schedule::filters::taints;
-use engine::{Key, Object};
+use engine::{Engine, Key, Object};
 
 use crate::forecast::{Forecast, matching_candidates};
 use crate::world::World;
@@ -37,6 +38,17 @@ pub fn restored(world: &World) -> Vec<String> {
     found
         .map(|(names, what, noun, so)| format!("{what} {} ({}): {so}", counted(names.len(), noun), some_of(names, 3)))
         .collect()
+}
+
+/// The clusters in decisions that have no availability condition, by name.
+pub fn unmonitored_clusters(engine: &Engine) -> Vec<Name> {
+    BTreeSet::from_iter(engine.cache().unmonitored().cloned()).into_iter().collect()
+}
+
+pub fn unmonitored(engine: &Engine) -> Option<String> {
+    let names = unmonitored_clusters(engine);
+    let (count, some) = (counted(names.len(), "cluster"), some_of(&names, 3));
+    (!names.is_empty()).then(|| format!("nothing monitors {count} in use ({some}), so no failover would follow a loss"))
 }
 
 /// Clusters in a repository have no status, and so no room for anything.

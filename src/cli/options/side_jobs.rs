@@ -7,7 +7,7 @@ use crate::settings::dns_name;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Other systems")]
 pub struct OtherSystems {
-    /// Taint clusters whose agents fall silent, on a hub without OCM
+    /// Taint any cluster whose agent falls silent, and not only those with the label placewright/monitored
     #[arg(long)]
     monitor_clusters: bool,
 

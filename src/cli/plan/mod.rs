@@ -91,9 +91,10 @@ fn plan(args: &Args) -> Result<ExitCode> {
     if has_files && !has_base && (reads_hub || needs_verdict) {
         notes.push("without --base, deleted objects and fields can't be seen".into());
     }
-    if !reads_hub {
-        notes.extend(notes::clusters_without_status(&world, &forecast));
-    }
+    notes.extend(match reads_hub {
+        true => notes::unmonitored(&forecast.dry_run.engine),
+        false => notes::clusters_without_status(&world, &forecast),
+    });
     if forecast.dry_run.engine.outage_brake() {
         notes.push("the outage brake is on, so silent clusters stay in their decisions for longer".into());
     }

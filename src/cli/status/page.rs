@@ -49,6 +49,10 @@ impl Page {
         if hub.outage_brake {
             self.line(out, Tone::Bad, "The outage brake is on: silent clusters keep their workloads for longer.")?;
         }
+        if !hub.unmonitored.is_empty() {
+            let names = some_of(&hub.unmonitored, if self.all { usize::MAX } else { 3 });
+            writeln!(out, "{}", self.palette.paint(Tone::Bad, &format!("Not monitored, so no failover: {names}.")))?;
+        }
         self.approvals(out, &hub.awaiting_approval)?;
         for sentence in hub.freeze.sentences() {
             self.line(out, Tone::Warning, &format!("{sentence}."))?;

@@ -1,6 +1,7 @@
 //! What concerns the whole hub.
 
 use engine::Engine;
+use engine::cache::Name;
 use plan::status::{Approvals, Drain, Frozen, Readiness};
 use serde::Serialize;
 
@@ -16,6 +17,8 @@ pub struct Whole {
     pub settings: Values,
     pub paused: bool,
     pub outage_brake: bool,
+    /// The clusters in decisions whose death nobody would notice. Files have no status to tell by.
+    pub unmonitored: Vec<Name>,
     pub freeze: Frozen,
     pub awaiting_approval: Approvals,
     pub drains: Vec<Drain>,
@@ -55,6 +58,7 @@ impl Whole {
             settings: settings.values.clone(),
             paused: settings.paused,
             outage_brake: engine.outage_brake(),
+            unmonitored: if reads_hub { plan::notes::unmonitored_clusters(engine) } else { Vec::new() },
             freeze: Frozen::of(&settings.engine.freeze, *now),
             awaiting_approval,
             drains: Drain::all(engine.cache()),

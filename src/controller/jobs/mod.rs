@@ -10,7 +10,7 @@ mod twins;
 mod untimed_taints;
 mod write_order;
 
-use std::future::{pending, ready};
+use std::future::ready;
 
 use engine::{Event, Key, Settings};
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
@@ -32,6 +32,7 @@ pub struct SideJobs {
     /// The namespace to import them from.
     pub cluster_profiles: Option<String>,
     pub refresh_argocd: bool,
+    /// All clusters, and not only those that have the label.
     pub monitor_clusters: bool,
 }
 
@@ -40,13 +41,13 @@ pub struct Link {
     leading: watch::Sender<Option<Term>>,
     /// The placements whose consumers are yet to be told of an update.
     updated: Option<UnboundedSender<Key>>,
-    untimed: Option<UntimedTaints>,
+    untimed: UntimedTaints,
 }
 
 impl SideJobs {
     pub(super) fn start(self, settings: &Settings, hub: &Client, fence: &Fence, tasks: &mut JoinSet<()>) -> Link {
         let ((leading, mut terms), (updated, mut updates)) = (watch::channel(None), unbounded());
-        let (updated, untimed) = (self.refresh_argocd.then_some(updated), self.monitor_clusters.then(Default::default));
+        let (updated, untimed) = (self.refresh_argocd.then_some(updated), UntimedTaints::new(self.monitor_clusters));
         let (settings, hub, mut fence) = (settings.clone(), hub.clone(), fence.clone());
         // The jobs start anew in each term, so that they act on nothing that they saw before.
         tasks.spawn(async move {
@@ -81,8 +82,7 @@ impl SideJobs {
             OptionFuture::from(profiles.map(|namespace| importer::run(hub, apis, namespace))),
             OptionFuture::from(self.refresh_argocd.then(|| argo_cd::run(hub, apis, argocd, updates))),
             OptionFuture::from(argocd.map(|namespace| copies::run(hub, apis, settings.clone(), namespace, copied))),
-            OptionFuture::from(self.monitor_clusters.then(|| monitor::run(hub, apis))),
-            pending::<()>(),
+            monitor::run(hub, apis, self.monitor_clusters),
         );
     }
 }
@@ -102,8 +102,6 @@ impl Link {
 
     /// Gives taints the time that the monitor is about to write, so that the engine never takes them for old ones.
     pub fn date_taints(&mut self, event: &mut Event) {
-        if let Some(untimed) = &mut self.untimed {
-            untimed.date(event, Timestamp::now());
-        }
+        self.untimed.date(event, Timestamp::now());
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::convert::identity;
+use std::future::ready;
 use std::time::Duration;
 
 use api::{AVAILABLE_CONDITION, CLUSTER_LEASE, JOINED_CONDITION, Kind, ManagedCluster};
 use engine::Key;
-use futures::stream::{StreamExt, poll_fn, select_all};
+use futures::stream::{StreamExt, iter, poll_fn, select_all};
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -54,10 +55,16 @@ struct Monitor {
     watched_seconds: u64,
 }
 
-pub async fn run(hub: &Client, apis: &kube::Client) {
+/// Without `all`, only for the clusters that have the label.
+pub async fn run(hub: &Client, apis: &kube::Client, all: bool) {
     let leases = Collection::of::<Lease>(None, Some(format!("metadata.name={CLUSTER_LEASE}")));
     let (leases, lease_changes) = Mirror::new::<Lease>(hub, leases, Renewal::from);
-    let (clusters, cluster_changes) = Mirror::new(hub, collection(Kind::ManagedCluster), identity);
+    let label_selector = (!all).then(|| format!("{}=true", api::MONITORED_LABEL));
+    let (clusters, mut cluster_changes) =
+        Mirror::new(hub, Collection { label_selector, ..collection(Kind::ManagedCluster) }, identity);
+    // A hub with no cluster to monitor needs no right to read the Leases.
+    let first = cluster_changes.by_ref().skip_while(|changed| ready(changed.is_empty())).next().await;
+    let cluster_changes = iter(first).chain(cluster_changes);
     let (were_leases_listed, heartbeats, watched_seconds) = Default::default();
     let monitor =
         &Mutex::new(Monitor { clusters: clusters.clone(), leases, were_leases_listed, heartbeats, watched_seconds });
@@ -128,10 +135,9 @@ impl Monitor {
             self.heartbeats.remove(name);
             return false;
         }
-        // It has had the Lease, even if that is gone.
-        if cluster.condition(AVAILABLE_CONDITION).is_some_and(|it| it.reason == RENEWED)
-            && !self.heartbeats.contains_key(name)
-        {
+        // It has had the Lease or should have it, even if that is missing, as after a restore.
+        let has_renewed = cluster.condition(AVAILABLE_CONDITION).is_some_and(|it| it.reason == RENEWED);
+        if (has_renewed || cluster.asks_to_be_monitored()) && !self.heartbeats.contains_key(name) {
             self.start_time_of(name, false);
         }
         if self.is_silent(cluster) {
@@ -146,7 +152,10 @@ impl Monitor {
             let taints = cluster.spec.taints.extract_if(.., |taint| taint.key == api::JOINING_TAINT);
             cluster.spec.hub_accepts_client |= taints.count() > 0;
             cluster.set_condition(JOINED_CONDITION, "True", RENEWED, "The agent has reached the hub", now);
-            cluster.set_condition(AVAILABLE_CONDITION, "True", RENEWED, "The agent renews its Lease", now);
+            // Only others set False, and they know something that a Lease doesn't tell.
+            if cluster.condition(AVAILABLE_CONDITION).is_none_or(|it| it.status != "False") {
+                cluster.set_condition(AVAILABLE_CONDITION, "True", RENEWED, "The agent renews its Lease", now);
+            }
         }
         false
     }

@@ -15,7 +15,8 @@ use tokio::time::{Instant, sleep_until};
 use super::mirror::{Entry, Mirror, key_of, reference};
 use crate::hub::{Backoff, Complaints, Failure};
 
-const AT_ONCE: u16 = 8;
+/// Few, as these take seats of the API server beside the engine's requests.
+const AT_ONCE: u16 = 4;
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(20));
 /// No key starts this soon after a failure, so that a missing right can't cause a flood of requests.
 const REST: Duration = Duration::from_millis(100);

@@ -41,7 +41,16 @@ fn expect_taints(hub: &Hub, cluster: &str, expected: &[&str]) {
 }
 
 #[test]
-fn the_chart_grants_their_rights_only_on_request() {
-    let rendered = json!(crate::chart::render(&[])).to_string();
-    assert!(!rendered.contains("other-systems") && !rendered.contains("--monitor-clusters"));
+fn the_chart_grants_their_rights_only_on_request_and_the_monitor_s_only_without_ocm() {
+    let rendered = |flags: &[&str]| json!(crate::chart::render(flags)).to_string();
+    let (alone, beside_ocm) = (
+        rendered(&[]),
+        rendered(&[
+            "--set=controller.claimedOnly=true",
+            "--api-versions=work.open-cluster-management.io/v1/ManifestWork",
+        ]),
+    );
+    assert!(alone.contains("managed-cluster-lease") && !alone.contains("--monitor-clusters"));
+    assert!(!alone.contains("clusterprofiles") && !alone.contains("applicationsets"));
+    assert!(!beside_ocm.contains("other-systems"));
 }

@@ -124,3 +124,51 @@ fn a_taint_without_a_time_is_tolerated_from_when_it_is_seen_and_given_one() {
     eventually("it has a time", || hub.get(CLUSTER, "a")["spec"]["taints"][0]["timeAdded"].is_string());
     watcher.assert_safe(&["a"]);
 }
+
+#[test]
+fn a_labelled_cluster_is_monitored_without_the_flag_and_the_others_are_named() {
+    let hub = hub();
+    let labelled = |name| quick_cluster(name).with(json!({"metadata": {"labels": {"placewright/monitored": "true"}}}));
+    hub.create_all([
+        labelled("alive"),
+        labelled("locked-out"),
+        quick_cluster("other"),
+        placement("app/web", json!({})),
+    ]);
+    bind_all(&hub, &["app"]);
+    renew(&hub, "other");
+    let other = hub.get(CLUSTER, "other");
+    let pod = installed(
+        &hub,
+        &["controller.monitorClusters=false,controller.unreachableGrace=0s,controller.outageRecovery=0s"],
+    );
+    while_renewing(&hub, "alive", || {
+        expect_taints(&hub, "locked-out", &["unreachable"]);
+        hub.expect_selected("app/web", &["alive", "other"]);
+        assert_eq!((status(&hub, "alive", AVAILABLE), hub.get(CLUSTER, "other")), (json!("True"), other));
+
+        let printed = |command: &[&str]| {
+            let output = hub.run(BINARY, command, "");
+            output.stderr.clone() + &output.success()
+        };
+        assert!(printed(&["status"]).contains("Not monitored, so no failover: other."));
+        assert!(printed(&["plan", "--live"]).contains("nothing monitors 1 cluster in use (other)"));
+        assert_eq!(crate::trial::metric(&hub, &pod, "placewright_unmonitored_clusters"), 1.0);
+    });
+}
+
+#[test]
+fn a_renewal_leaves_another_s_verdict_that_a_cluster_is_unavailable() {
+    let hub = hub();
+    hub.create(quick_cluster("east").with(json!({"spec": {"leaseDurationSeconds": 60}})));
+    let _controller = controller(&hub, &["--monitor-clusters"]);
+    let condition = json!({
+        "type": AVAILABLE, "status": "False", "reason": "Probed", "message": "", "lastTransitionTime": seconds_from_now(0),
+    });
+    hub.patch_status(CLUSTER, "east", json!({"conditions": [condition]}));
+    while_renewing(&hub, "east", || {
+        eventually_eq("east has joined", || status(&hub, "east", "ManagedClusterJoined"), "True");
+        assert_eq!(status(&hub, "east", AVAILABLE), "False");
+        expect_taints(&hub, "east", &["unavailable"]);
+    });
+}

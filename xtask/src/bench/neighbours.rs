@@ -1,21 +1,21 @@
 //! A small tenant's evictions, at rest and while another tenant keeps the controller busy.
 
 use std::net::TcpListener;
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread::sleep;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
-use serde_json::json;
-use testhub::Kind;
-use testhub::kind::GROUP;
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Value, json};
+use testhub::kind::{GROUP, LEASE};
 use testhub::objects::{object, placement};
+use testhub::{Hub, Kind};
 
 use super::churn::{Churn, Pattern};
 use super::figures::Figure;
 use super::rows::Row;
 use super::scenarios::{BUSY_TENANT, split_fleet};
-use super::trial::{Phase, Trial};
+use super::trial::{LEASE_KEY, Phase, Trial};
 
 const WEBHOOKS: Kind = Kind::new("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
 
@@ -61,14 +61,39 @@ pub fn beside_webhook(trial: &mut Trial) -> Result<()> {
     // Nothing tells when the server has taken up a webhook, but the check below shows that it had.
     sleep(Duration::from_secs(1));
     let stuck = |number| placement(&format!("{BUSY_TENANT}/stuck-{number}"), json!({"numberOfClusters": 1}));
-    hub.try_create_all((0..split_fleet(&session.load).0.len() * 6 / 10).map(stuck))?;
-    beside(trial)?;
+    // The controller is frozen meanwhile, so that its writes start together.
+    trial.controller.freeze();
+    let count = split_fleet(&session.load).0.len() * 6 / 10;
+    hub.try_create_all((0..count).map(stuck))?;
+    trial.controller.resume();
+    let (stop, stopped) = channel();
+    let longest_gap = std::thread::scope(|scope| {
+        let timer = scope.spawn(move || longest_time_between_renewals(hub, &stopped));
+        let measured = beside(trial);
+        drop(stop);
+        measured.map(|()| timer.join())
+    })?;
+    trial
+        .column
+        .record_value(Row::LongestRenewal, longest_gap.map_err(|_| anyhow!("can't read the Lease"))?.as_secs_f64());
     let passed = session.mirror.state().decisions.keys().any(|key| key.starts_with(BUSY_TENANT));
     trial.stop();
     hub.call("DELETE", &WEBHOOKS.path("silent"), None)?;
     session.empty(BUSY_TENANT)?;
     ensure!(!passed, "a write got past the webhook");
     Ok(())
+}
+
+fn longest_time_between_renewals(hub: &Hub, stopped: &Receiver<()>) -> Duration {
+    let (mut last, mut since, mut longest) = (Value::Null, Instant::now(), Duration::ZERO);
+    while stopped.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+        let renewed = hub.get(LEASE, LEASE_KEY)["spec"]["renewTime"].take();
+        longest = longest.max(since.elapsed());
+        if renewed != last {
+            (last, since) = (renewed, Instant::now());
+        }
+    }
+    longest
 }
 
 fn at_rest(trial: &mut Trial) -> Result<()> {

@@ -127,6 +127,7 @@ pub const ALL: &[Scenario] = &[
         about: "A small tenant's evictions, while another's new placements hang in an admission webhook",
         placements: 0,
         small_tenant: true,
+        election: Election::On,
         measure: neighbours::beside_webhook,
         ..USUAL
     },

@@ -79,6 +79,8 @@ pub struct Cluster {
     pub accepted: bool,
     /// It has asked to join, and has not joined yet.
     pub pending: bool,
+    /// Something has said whether it is available.
+    pub is_monitored: bool,
     /// When it last became available, if it is.
     pub available_since: Option<Timestamp>,
 }
@@ -104,6 +106,7 @@ impl From<api::ManagedCluster> for Cluster {
         let pending = !joined && (!accepted || condition(api::HUB_ACCEPTED_CONDITION).is_some());
         let available = condition(api::AVAILABLE_CONDITION).filter(|condition| condition.status == "True");
         let available_since = available.map(|condition| condition.last_transition_time);
+        let is_monitored = condition(api::AVAILABLE_CONDITION).is_some();
         let taints = wire.spec.taints.into_iter().map(|taint| Taint {
             key: taint.key.into(),
             value: taint.value,
@@ -123,6 +126,7 @@ impl From<api::ManagedCluster> for Cluster {
             deleting: wire.metadata.deletion_timestamp.is_some(),
             accepted,
             pending,
+            is_monitored,
             available_since,
         }
     }

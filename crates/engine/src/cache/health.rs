@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Cache, Cluster, ClusterId, Taint};
+use super::{Cache, Cluster, ClusterId, Name, Taint};
 use crate::clock::later;
 
 /// The waits that the cache's own indexes depend on.
@@ -18,6 +18,13 @@ pub struct Timing {
 }
 
 impl Cache {
+    /// The clusters in decisions whose death nobody would notice.
+    pub fn unmonitored(&self) -> impl Iterator<Item = &Name> {
+        let in_use = self.present.iter().map(|id| self.info(id)).filter(|info| !info.publishers.is_empty());
+        let is_unmonitored = |cluster: &Cluster| !cluster.is_monitored && cluster.health_taint().is_none();
+        in_use.filter(move |info| info.cluster.as_deref().is_some_and(is_unmonitored)).map(|info| &info.name)
+    }
+
     /// Comes after each change of the cluster, and when its recovery ends.
     pub fn refresh_health(&mut self, id: ClusterId, now: Timestamp) {
         let is_unhealthy = self.cluster(id).and_then(Cluster::health_taint).is_some();

@@ -22,6 +22,8 @@ pub struct Sets {
     ids: HashMap<Name, SetId>,
     sets: Slab<SetId, Set>,
     bindings: HashMap<Name, BTreeSet<Name>>,
+    /// Whether some namespace's candidates may have changed since this was last cleared.
+    pub have_changed: bool,
 }
 
 /// The sets that one placement draws on. It must be made anew when a set or binding comes or goes.
@@ -75,6 +77,7 @@ impl Sets {
         if names.is_empty() {
             self.bindings.remove(namespace);
         }
+        self.have_changed |= changed;
         changed
     }
 
@@ -120,6 +123,7 @@ impl Sets {
         for &id in self.ids.values() {
             let set = &mut self.sets[id];
             let member = set.selector.as_ref().zip(properties).is_some_and(|(selector, found)| selector.matches(found));
+            self.have_changed |= set.members.contains(cluster) != member;
             set.members.set(cluster, member);
         }
     }
@@ -128,6 +132,7 @@ impl Sets {
 impl Cache {
     /// Replaces or removes a set. Returns whether that bears on the placements that use it.
     pub fn set_cluster_set(&mut self, name: &Name, spec: Option<&api::ManagedClusterSetSpec>) -> bool {
+        self.sets.have_changed = true;
         let Some(spec) = spec else {
             return self.sets.ids.remove(name).map(|id| self.sets.sets.remove(id)).is_some();
         };

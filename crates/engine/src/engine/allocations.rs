@@ -21,6 +21,10 @@ pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId)
     if state.requests().or(state.each()).is_some() {
         let holding = |&cluster: &ClusterId| Some((cluster, (state.holding(info.share(cluster))?, Tenure::Published)));
         wanted.extend(info.published.iter().filter_map(holding));
+        // Nothing takes a withdrawn cluster out of an unmanaged decision, so it must not block others there.
+        if !placement.is_ours() {
+            wanted.retain(|&cluster, _| model.cache.sets.is_available(&info.namespace, cluster));
+        }
     }
     if let Some((reserved, terms)) = placement.active().and_then(|it| Some((&it.reserved, it.reserved_for.as_ref()?))) {
         for &cluster in reserved {
@@ -43,6 +47,15 @@ pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId)
         all.insert(cluster, Allocation { requests, tenure, shrinks_to });
     }
     set_allocations(model, queue, id, all);
+}
+
+/// For when some namespace's candidates have changed.
+pub fn allocate_unmanaged(model: &mut Model, queue: &mut SchedulingQueue) {
+    let unmanaged = model.placements.iter().filter(|(_, placement)| !placement.is_ours());
+    let holders = unmanaged.filter(|(_, it)| it.published.state().requests().or(it.published.state().each()).is_some());
+    for id in holders.map(|(id, _)| id).collect::<Vec<_>>() {
+        allocate(model, queue, id);
+    }
 }
 
 pub fn set_allocations(

@@ -94,10 +94,15 @@ impl Engine {
         let priorities = |specs: &Specs| (specs.latest().policy.refused_priority, specs.latest().policy.priority);
         let is_capped_anew = priorities(&specs) != priorities(&model.placements[id].specs);
         model.placements[id].active_mut().into_iter().for_each(|active| active.hints_due |= is_capped_anew);
-        model.outputs.set(id, specs.iter().map(|compiled| &compiled.policy.outputs));
+        model.outputs.set(
+            id,
+            &model.placements[id].key.namespace,
+            specs.iter().map(|compiled| &compiled.policy.outputs),
+        );
         // The old policies go last, so that what the new ones use too is not computed again.
         let Specs { applied, edit, .. } = model.placements.set_specs(id, specs);
         edit.into_iter().map(|edit| *edit).chain([applied]).for_each(|old| old.policy.release(&mut model.cache, id));
+        self.cel.memory.note(model, id);
         self.affinities.note(model, id);
         self.affinities.reprioritize(model, &mut self.queue, id);
     }
@@ -164,6 +169,10 @@ impl Engine {
     pub(super) fn mirror_stale(&mut self) {
         while let Some(id) = self.model.placements.pop_stale() {
             self.mirror(id);
+        }
+        if std::mem::take(&mut self.model.cache.sets.have_changed) {
+            allocations::allocate_unmanaged(&mut self.model, &mut self.queue);
+            self.orphans.note_all();
         }
         self.orphans.refresh(&mut self.model, &mut self.queue, &self.decisions);
     }

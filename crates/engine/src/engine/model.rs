@@ -171,6 +171,7 @@ impl Model {
         Situation {
             state: placement.published.state(),
             memory: &placement.memory,
+            writer: self.settings.lease.as_ref(),
             now: self.now,
             binding_grace: self.settings.binding_grace,
             is_guarded: self.settings.moves.guard,

@@ -1,5 +1,6 @@
 //! A cluster is held until no decision object lists it, so objects whose placement is gone still hold their room.
-//! They do so by the first object's state, and hold nothing once that object has gone.
+//! They do so by the first object's state and only on their namespace's candidates, and hold nothing once that object
+//! has gone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -38,6 +39,10 @@ impl Orphans {
         self.stale.insert(placement);
     }
 
+    pub fn note_all(&mut self) {
+        self.stale.extend(self.stand_ins.keys().cloned());
+    }
+
     /// The placement is deleted.
     pub fn inherit(&mut self, model: &Model, id: PlacementId, is_writing: bool) {
         let placement = &model.placements[id];
@@ -68,12 +73,13 @@ impl Orphans {
                 let requests = held.get(&cluster).map_or(requests.clone(), |it| requests.merged(&it.requests).into());
                 held.insert(cluster, Allocation { requests, tenure: Tenure::Published, shrinks_to: None });
             }
-            if stand_in.id.is_none() && !held.is_empty() {
+            let is_over = held.is_empty();
+            held.retain(|&cluster, _| model.cache.sets.is_available(&key.namespace, cluster));
+            if stand_in.id.is_none() && !is_over {
                 let id = *stand_in.id.insert(model.add_stand_in(&key));
                 queue.reset(model, id);
             }
             let Some(id) = stand_in.id else { continue };
-            let is_over = held.is_empty();
             set_allocations(model, queue, id, held);
             match is_over {
                 true => model.free_placement(id),

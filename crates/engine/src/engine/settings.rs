@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use crate::cache::Name;
 use crate::moves::FreezeSettings;
 use crate::policy::{Defaults, Moves, Tenants};
 use crate::schedule::PreemptionScope;
@@ -11,6 +12,8 @@ use crate::schedule::PreemptionScope;
 pub struct Settings {
     pub scheduler_name: String,
     pub claimed_only: bool,
+    /// The Lease that this controller takes, as `namespace/name`.
+    pub lease: Option<Name>,
     /// Where Applications may report on other namespaces' placements, and where their decisions are copied to.
     pub argocd_namespace: Option<String>,
     pub max_updates_per_minute: NonZeroU32,
@@ -42,6 +45,7 @@ impl Default for Settings {
         Self {
             scheduler_name: "placewright".into(),
             claimed_only: false,
+            lease: None,
             argocd_namespace: None,
             max_updates_per_minute: const { NonZeroU32::new(60).unwrap() },
             hub_updates_per_minute: None,

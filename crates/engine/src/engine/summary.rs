@@ -89,6 +89,7 @@ pub struct Gauges {
     /// Clusters, once for each placement that has given one up.
     pub given_up: usize,
     pub reports: usize,
+    pub unmonitored: usize,
     /// Placements that wait to be evaluated or to be written.
     pub queue_depth: usize,
     pub outage_brake: bool,
@@ -103,6 +104,7 @@ impl Gauges {
         let mut gauges =
             Self { outage_brake: model.brake.is_some(), preemptions: model.preemptions, ..Self::default() };
         gauges.reports = model.cache.reports.count();
+        gauges.unmonitored = model.cache.unmonitored().count();
         gauges.freeze.clone_from(&model.settings.freeze);
         for (id, placement) in model.placements.iter().filter(|(_, placement)| placement.is_ours()) {
             gauges.placements += 1;

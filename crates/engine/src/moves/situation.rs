@@ -48,6 +48,8 @@ pub struct Memory {
 pub struct Situation<'a> {
     pub state: &'a State,
     pub memory: &'a Memory,
+    /// The Lease that this controller takes, if any.
+    pub writer: Option<&'a Name>,
     pub now: Now,
     pub binding_grace: Duration,
     /// Whether withdrawals and mismatches are gathered, and silence waits for a replacement.

@@ -19,6 +19,9 @@ pub(super) const ALL_CLUSTERS: &str = "*";
 #[serde(default, rename_all = "camelCase")]
 pub struct State {
     pub(super) version: Version,
+    /// The Lease of the controller that wrote this, as `namespace/name`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) writer: Option<Name>,
     /// The applied spec. None until a spec has been applied.
     #[serde(skip_serializing_if = "is_default")]
     pub spec: Option<Spec>,

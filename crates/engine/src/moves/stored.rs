@@ -44,6 +44,15 @@ impl StoredState {
         Self { state, leaving, rebalanced, granted, held, strategy }
     }
 
+    /// The Lease that an object's state names, as `namespace/name`.
+    pub fn writer_of(metadata: &Metadata) -> Option<&str> {
+        #[derive(Deserialize)]
+        struct Writer<'a> {
+            writer: Option<&'a str>,
+        }
+        serde_json::from_str::<Writer>(metadata.annotations.get(api::STATE_ANNOTATION)?).ok()?.writer
+    }
+
     pub fn annotations(&self) -> [(&'static str, Option<&str>); 6] {
         [
             (api::STATE_ANNOTATION, self.state.as_deref()),

@@ -115,6 +115,7 @@ pub fn transition(situation: &Situation, wanted: &Wanted) -> Transition {
     };
     shift::divide(turn, outcome, &kept, &mut next);
     guard::store_removals(turn, &next.removed, &mut next.state);
+    next.state.writer = situation.writer.cloned().or(next.state.writer);
     give_up::store(turn, &mut next);
     next.expires = next.expires.into_iter().chain(give_up::next_change(cx, &next.state)).min();
 

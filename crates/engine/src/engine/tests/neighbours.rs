@@ -373,6 +373,24 @@ fn a_placement_that_is_left_alone_holds_and_is_never_a_victim() {
 }
 
 #[test]
+fn an_unmanaged_or_orphaned_decision_holds_only_on_its_namespace_s_candidates() {
+    let disable: fn(&mut Sim, &str) = |sim, name| sim.annotate(name, api::DISABLE_ANNOTATION, Some("true"));
+    for abandon in [disable, Sim::delete] {
+        let mut sim = hub_with(1, &[("squatter", keyed(holder(1, 0))), ("blue-next", keyed(holder(1, 0)))]);
+        let set = sim.engine.cache().sets.bound_to("red").next().unwrap().clone();
+        abandon(&mut sim, "squatter");
+        assert_decisions(&mut sim, &[("blue-next", "")]);
+        sim.unbind("red", &set);
+        assert_decisions(&mut sim, &[("blue-next", "c0")]);
+
+        sim.delete_whole("blue-next");
+        sim.bind("red", &set);
+        sim.place("blue-later", keyed(holder(1, 0)));
+        assert_decisions(&mut sim, &[("blue-later", "")]);
+    }
+}
+
+#[test]
 fn a_placement_that_is_left_alone_holds_what_a_write_under_way_adds() {
     let mut sim = hub_with(1, &[]);
     sim.settle();

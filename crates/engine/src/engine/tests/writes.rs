@@ -76,7 +76,7 @@ fn a_namespace_whose_writes_hang_ties_up_a_bounded_number() {
     }
     sim.place("blue-web", json!({}));
     sim.settle();
-    assert_eq!((&*sim.decision("blue-web"), sim.requests_under_way()), ("c0", 64));
+    assert_eq!((&*sim.decision("blue-web"), sim.requests_under_way()), ("c0", 16));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::engine::protocol::Admit;
 use crate::engine::update::Urgency;
 
 /// A namespace whose writes hang can tie up no more requests than this.
-const MOST_UNDER_WAY: usize = 64;
+const MOST_UNDER_WAY: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class {

@@ -24,7 +24,7 @@ impl<'a> Question<'a> {
         self.sets_in_use().into_iter().flat_map(members).filter(|name| self.is_live(name)).collect()
     }
 
-    fn is_live(&self, name: &str) -> bool {
+    pub(super) fn is_live(&self, name: &str) -> bool {
         self.hub.clusters.get(name).is_some_and(|(cluster, _)| cluster.metadata.deletion_timestamp.is_none())
     }
 

@@ -81,19 +81,33 @@ impl<'a> Question<'a> {
         self.terms().is_some_and(|wanted| granted.is_none_or(|granted| !granted.covers(&wanted)))
     }
 
+    fn may_hold(&self, holder: &Key, name: &str) -> bool {
+        let has_it = |set: &String| {
+            self.hub.bindings.contains(&holder.sibling(&set.as_str().into()))
+                && !self.hub.is_invalid_set(set)
+                && self.hub.members(set).contains(name)
+        };
+        !self.hub.is_left_alone(holder) || (self.is_live(name) && self.hub.sets.keys().any(has_it))
+    }
+
+    fn grants_of(&self, holder: &Key, name: &str) -> impl Iterator<Item = &Grant> {
+        let may_hold = self.may_hold(holder, name);
+        self.holdings[holder].grants_on(name).filter(move |_| may_hold)
+    }
+
     pub(super) fn resolvable(&self, name: &str) -> Option<String> {
         let wanted = self.terms()?;
         let granted = self.holdings[self.key].granted.as_ref();
         if self.published.contains(name) && granted.is_some_and(|granted| granted.covers(&wanted)) {
             return None;
         }
-        let grants = |holder: &Key| self.holdings[holder].grants_on(name).collect();
+        let grants = |holder: &Key| self.grants_of(holder, name).collect();
         self.conflict(name, self.others().map(grants).collect())
     }
 
     pub(super) fn most_allocated(&self, name: &str) -> i64 {
         let share = |resource: &String| {
-            let held = |holder| self.holdings[holder].grants_on(name).map(|had| had.request(resource)).max();
+            let held = |holder| self.grants_of(holder, name).map(|had| had.request(resource)).max();
             let held: i128 = self.others().filter_map(held).sum();
             let allocatable = self.allocatable(name, resource);
             if held < allocatable { held as f64 / allocatable as f64 } else { 1.0 }
@@ -113,12 +127,13 @@ impl<'a> Question<'a> {
     pub(super) fn quota(&self) -> Option<(Amount, usize)> {
         let quota = self.hub.settings.tenants.of(&self.key.namespace).quota.as_ref()?["cpu"];
         let request = *self.terms()?.requests.get("cpu")?;
-        let held = |holding: &Holdings| {
+        let held = |key: &Key| {
+            let holding = &self.holdings[key];
             let clusters: Names = holding.holds().chain(holding.unwritten.clone()).map(|(name, _)| name).collect();
-            clusters.iter().filter_map(|name| holding.grants_on(name).map(|it| it.request("cpu")).max()).sum::<i128>()
+            clusters.iter().filter_map(|name| self.grants_of(key, name).map(|it| it.request("cpu")).max()).sum::<i128>()
         };
         let near = self.others().filter(|key| key.namespace == self.key.namespace);
-        let left = quota.nanos() - near.map(|key| held(&self.holdings[key])).sum::<i128>();
+        let left = quota.nanos() - near.map(held).sum::<i128>();
         Some((quota, (left.max(0) / request) as usize))
     }
 
@@ -235,7 +250,7 @@ impl<'a> Question<'a> {
         };
         let lasting = |key: &Key| self.holdings[key].lasting_on(name).collect();
         let fits = |holders: &[&Key]| self.conflict(name, holders.iter().map(|key| lasting(key)).collect()).is_none();
-        let staying = self.others().filter(|key| self.holdings[*key].stays_on(name));
+        let staying = self.others().filter(|key| self.holdings[*key].stays_on(name) && self.may_hold(key, name));
         let (mut aside, mut kept): (Vec<_>, Vec<_>) = staying.partition(may_go);
         if !fits(&kept) {
             return None;

@@ -29,6 +29,8 @@ pub struct Excuses {
     pub forged: BTreeSet<Key>,
     /// Objects that someone else deleted and that are due to come back, with the version of that.
     pub lost: BTreeMap<Key, u64>,
+    /// The clusters that a placement lists, and did not hold for a while. Others may have been given its room there.
+    pub lapsed: BTreeSet<(Key, String)>,
 }
 
 /// What the engine knew and meant when it sent a request.
@@ -86,6 +88,7 @@ impl Sim {
         self.excuses
             .forged
             .extend(inactive.map(|(_, it)| it.key.clone()).filter(|key| self.seen.has_lost_its_state(key)));
+        self.note_lapsed_holds();
         let model = &self.engine.model;
         let snapshot = model.placements.iter().map(|(id, placement)| {
             let keeps_groups = !placement.published.state().is_recutting && placement.pending_rebalance().is_none();
@@ -329,10 +332,24 @@ impl Sim {
         reply
     }
 
+    fn note_lapsed_holds(&mut self) {
+        let (view, seen, lapsed) = (&self.hub.view, &self.seen, &mut self.excuses.lapsed);
+        lapsed.retain(|(placement, cluster)| view.written(placement).contains(cluster));
+        for placement in view.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key)) {
+            let unheld = view.written(&placement).into_iter().filter(|cluster| !seen.may_hold(&placement, cluster));
+            lapsed.extend(unheld.map(|cluster| (placement.clone(), cluster)));
+        }
+    }
+
+    pub(super) fn has_lapsed(&self, placement: &Key, cluster: &str) -> bool {
+        self.excuses.lapsed.contains(&(placement.clone(), cluster.into()))
+    }
+
     /// A grant may rest on an earlier `allocatable`, which is at most the one that the cluster was made with.
     fn check_grant(&self, placement: &Key, needs: &Needs, cluster: &str) {
         let mut others = self.hub.view.holders(cluster);
-        others.retain(|key, _| key != placement && !self.excuses.forged.contains(key));
+        others
+            .retain(|key, _| key != placement && !self.excuses.forged.contains(key) && !self.has_lapsed(key, cluster));
         let history = self.hub.logs[&Kind::ManagedCluster].iter().filter(|(_, key, _)| *key.name == *cluster);
         let sizes = history.filter_map(|(.., it)| it.as_ref()?.json["status"]["allocatable"]["cpu"].as_str());
         let most = sizes.map(|size| size.parse().unwrap()).max().unwrap_or(0);

@@ -22,7 +22,8 @@ impl Sim {
     pub(super) fn granted(&self) -> BTreeMap<Name, i64> {
         let (model, mut sums) = (&self.engine.model, BTreeMap::new());
         for (id, placement) in model.placements.iter() {
-            let clusters = placement.published.layout().cluster_count() + model.cache.placements[id].replacing;
+            let held = placement.published.layout().clusters().filter(|it| self.seen.may_hold(&placement.key, it));
+            let clusters = held.count() + model.cache.placements[id].replacing;
             let each = placement.published.state().requests().map_or(0, |granted| cpus(granted.amount("cpu")));
             *sums.entry(placement.key.namespace.clone()).or_default() += each * clusters as i64 + self.for_replicas(id);
         }
@@ -31,7 +32,9 @@ impl Sim {
 
     fn for_replicas(&self, id: PlacementId) -> i64 {
         let (published, info) = (&self.engine.model.placements[id].published, &self.engine.model.cache.placements[id]);
-        let replicas = published.layout().shares().map(|it| it.1).sum::<u32>() + info.replacing_replicas;
+        let key = &self.engine.model.placements[id].key;
+        let held = published.layout().shares().filter(|it| self.seen.may_hold(key, it.0));
+        let replicas = held.map(|it| it.1).sum::<u32>() + info.replacing_replicas;
         published.state().each().map_or(0, |each| cpus(each.amount("cpu"))) * i64::from(replicas)
     }
 
@@ -93,7 +96,9 @@ impl Sim {
     /// For a hub at rest.
     pub(super) fn assert_quotas_hold_and_a_lower_one_removes_nothing(&mut self) {
         for namespace in ["red", "blue"] {
-            let held = self.held_on_hub(namespace, |key| !self.excuses.forged.contains(key));
+            let held = self.held_on_hub(namespace, |key| {
+                !self.excuses.forged.contains(key) && self.excuses.lapsed.iter().all(|(lapsed, _)| lapsed != key)
+            });
             assert!(self.quota(namespace).is_none_or(|quota| held <= quota), "{namespace} holds {held}");
         }
         let sizes = |sim: &Self| -> Vec<_> {

@@ -199,8 +199,14 @@ impl View {
 
     pub fn holders(&self, cluster: &str) -> BTreeMap<Key, Needs> {
         let present = self.all(Kind::PlacementDecision).map(|(key, _)| placement_of(key));
-        let present = present.filter(|key| self.written(key).contains(cluster));
+        let present = present.filter(|key| self.written(key).contains(cluster) && self.may_hold(key, cluster));
         present.filter_map(|key| self.holding(&key, cluster).map(|needs| (key, needs))).collect()
+    }
+
+    /// A placement that is left alone or gone holds only on its namespace's candidates.
+    pub fn may_hold(&self, placement: &Key, cluster: &str) -> bool {
+        self.placement(placement).is_some_and(|it| !is_left_alone(it))
+            || self.is_candidate(&placement.namespace, cluster)
     }
 
     /// What the placement's objects take on a cluster that they have.
