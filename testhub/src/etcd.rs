@@ -1,4 +1,4 @@
-//! Takes a hub back to an earlier moment by deleting from etcd what was made since. No finalizer or policy has a say.
+//! Changes a hub behind its API server's back, in etcd. No finalizer or policy has a say.
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -19,6 +19,16 @@ const LINGERING: [&str; 4] =
 pub(crate) type Revisions = std::collections::BTreeMap<String, String>;
 
 impl Hub {
+    /// Makes a CRD or a custom object this old, so that a test need not wait. `path` is `GROUP/PLURAL/KEY`.
+    pub fn set_age(&self, path: &str, seconds: i64) -> Result<()> {
+        let key = encode(&format!("/registry/{path}"));
+        let stored = self.ask_etcd("range", &json!({"key": key}))?;
+        let stored = stored["kvs"][0]["value"].as_str().with_context(|| format!("etcd has no {path}"))?;
+        let mut object: Value = serde_json::from_slice(&BASE64_STANDARD.decode(stored)?)?;
+        object["metadata"]["creationTimestamp"] = crate::objects::seconds_from_now(-seconds).into();
+        self.ask_etcd("put", &json!({"key": key, "value": encode(&object.to_string())})).map(drop)
+    }
+
     pub(crate) fn revisions(&self) -> Result<Revisions> {
         let everything = json!({"key": encode("/registry/"), "range_end": encode("/registry0"), "keys_only": true});
         let mut revisions = Revisions::new();

@@ -23,8 +23,7 @@ pub struct ClusterProfile {
     pub metadata: Metadata,
     #[serde(deserialize_with = "wire::nullable")]
     spec: Spec,
-    #[serde(deserialize_with = "wire::nullable")]
-    status: Status,
+    status: Option<Status>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -56,6 +55,10 @@ impl ClusterProfile {
         self.spec.cluster_manager.name == OCM_MANAGER
     }
 
+    pub fn has_status(&self) -> bool {
+        self.status.is_some()
+    }
+
     /// What the cluster of this name is to become, or why it must stay as it is.
     pub fn import(&self, found: Option<&ManagedCluster>, now: Timestamp) -> Result<ManagedCluster, &'static str> {
         let Metadata { name, namespace, labels, .. } = &self.metadata;
@@ -76,9 +79,9 @@ impl ClusterProfile {
         metadata.labels.insert(IMPORTED_LABEL.into(), namespace.clone());
 
         cluster.spec.hub_accepts_client = true;
-        cluster.status.cluster_claims.clone_from(&self.status.properties);
-        cluster.status.version.clone_from(&self.status.version);
-        let health = self.status.conditions.iter().find(|condition| condition.type_ == "ControlPlaneHealthy");
+        let Status { conditions, properties, version } = self.status.clone().unwrap_or_default();
+        (cluster.status.cluster_claims, cluster.status.version) = (properties, version);
+        let health = conditions.iter().find(|condition| condition.type_ == "ControlPlaneHealthy");
         let (health, message) = match health {
             Some(condition) => (condition.status.as_str(), "This is the ClusterProfile's ControlPlaneHealthy"),
             None => ("True", "The ClusterProfile reports no trouble"),
