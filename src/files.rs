@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use api::input::{Loaded, Loader, Problems};
+use api::input::{KUSTOMIZATION_FILES, Loaded, Loader, Problems};
 use api::text::printable;
 use clap::ValueHint;
 
@@ -39,8 +39,7 @@ impl Files {
     /// Another version of these files, to be read in the same way. With `-k`, a kustomization among them is built.
     pub fn counterpart(&self, paths: &[PathBuf]) -> Self {
         let is_built = |path: &PathBuf| {
-            let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-            !self.kustomizations.is_empty() && names.iter().any(|name| path.join(name).is_file())
+            !self.kustomizations.is_empty() && KUSTOMIZATION_FILES.iter().any(|name| path.join(name).is_file())
         };
         let (kustomizations, paths) = paths.iter().cloned().partition(is_built);
         Self { paths, recursive: self.recursive, kustomizations }

@@ -33,6 +33,23 @@ fn subdirectories_are_read_on_request_and_links_to_them_never() {
 }
 
 #[test]
+fn a_kustomization_among_the_files_is_skipped_with_or_without_its_kind() {
+    let plan_beside = |file: &str, text: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        write(folder.path(), "web.yaml", stream([cluster("a"), placement("app/web", json!({}))]));
+        write(folder.path(), file, text.into());
+        Output::of(offline(BINARY).current_dir(&folder).args(["plan", "--assume-bound", "-f", "."]), "").unwrap()
+    };
+    for file in ["kustomization.yaml", "kustomization.yml"] {
+        let with_kind = plan_beside(file, "kind: Kustomization\nresources: [web.yaml]");
+        let without = plan_beside(file, "resources: [web.yaml]");
+        assert!(without.stderr.contains("give its directory to -k"), "{without:?}");
+        assert_eq!((without.code, without.stdout, without.stderr), (Some(0), with_kind.stdout, with_kind.stderr));
+    }
+    assert!(plan_beside("my-kustomization.yaml", "resources: [web.yaml]").failure().contains("this has no kind"));
+}
+
+#[test]
 fn a_kustomization_is_built_by_kubectl() {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path();

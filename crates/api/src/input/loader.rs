@@ -10,13 +10,15 @@ use serde_json::Value;
 use super::foreign::{self, Remark};
 use super::message::Report;
 use super::skipped::Skipped;
-use super::{Document, Loaded, Origin, Problems, pasted, profiles, template};
+use super::{Document, Loaded, Origin, Problems, kustomization, pasted, profiles, template};
 use crate::text::{printable, quote};
 use crate::yaml::{self, Lines, Node, Part, SyntaxError};
 use crate::{ClusterProfile, FieldPath, Kind, Object, Step, schema};
 
 /// What the aliases of any file may copy: 100 values for each of 10,000 clusters. A large file gets more.
 const ALIAS_COPIES: usize = 1_000_000;
+const MISSING_SEPARATOR: &str =
+    "is a `---` missing above? kubectl prints none between the objects that it changes, so give it `-o json`";
 
 pub struct Loader<'a> {
     default_namespace: &'a str,
@@ -80,9 +82,10 @@ impl<'a> Loader<'a> {
         // Items that lack a kind take it from their list, which may state it last.
         let mut waiting = Vec::new();
         let result = yaml::read(text, ALIAS_COPIES + text.len() / 8, &mut |part| match part {
-            Part::Item(item) if waiting.is_empty() && is_typed(&item.value) => self.node(item),
+            Part::Item(item) if item.is_typed() => self.node(item),
             Part::Item(item) => waiting.push(item),
-            Part::Document(document) => {
+            Part::Document(mut document) => {
+                kustomization::fill_in_kind(&self.file, &mut document.value);
                 for mut item in waiting.drain(..) {
                     inherit_type(&mut item.value, &document.value);
                     self.node(item);
@@ -102,7 +105,7 @@ impl<'a> Loader<'a> {
         let is_foreign = matches!(foreign::identify(&value), Ok(None)) && !is_list(&value);
         match outline.duplicates().iter().find(|duplicate| !is_foreign || is_top_level(&duplicate.path)) {
             Some(duplicate) => {
-                let fix = if is_top_level(&duplicate.path) { "is a `---` missing above?" } else { "keep one of them" };
+                let fix = if is_top_level(&duplicate.path) { MISSING_SEPARATOR } else { "keep one of them" };
                 self.problems.add(self.line(duplicate.line), format!("{} is given twice; {fix}", duplicate.path));
             }
             None => self.value(value, outline.lines()),
@@ -222,10 +225,6 @@ impl<'a> Loader<'a> {
     fn line(&self, line: usize) -> Origin {
         Origin { file: Arc::clone(&self.file), line }
     }
-}
-
-fn is_typed(value: &Value) -> bool {
-    value["kind"].is_string() && value["apiVersion"].is_string()
 }
 
 fn is_list(value: &Value) -> bool {

@@ -5,6 +5,7 @@
 
 mod built_in;
 mod foreign;
+mod kustomization;
 mod loader;
 mod message;
 mod pasted;
@@ -17,6 +18,7 @@ mod tests;
 
 use std::collections::{BTreeSet, HashSet};
 
+pub use kustomization::KUSTOMIZATION_FILES;
 pub use loader::Loader;
 pub use message::{Message, Origin, Problems, Report};
 

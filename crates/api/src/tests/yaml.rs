@@ -49,6 +49,33 @@ fn what_json_cannot_hold_or_a_stack_could_not_is_refused() {
     }
 }
 
+#[test]
+fn only_what_is_in_memory_at_once_counts_towards_the_limit_on_values() {
+    let count = |text: &str| {
+        let mut parts = 0;
+        read(text, usize::MAX, &mut |_| parts += 1).map(|()| parts)
+    };
+    let ones = |count: usize| format!("[{}1]", "1,".repeat(count - 1));
+    // As JSON, which is quicker to read. The object and its list are two values.
+    let object = |count| format!(r#"{{"a": {}}}"#, ones(count));
+    let typed = |list: &str| format!(r#"{{"apiVersion": "v1", "kind": "A", "a": {list}}}"#);
+    let list_of_three = |item: String| format!(r#"{{"items": [{item}, {item}, {item}]}}"#);
+    assert_eq!(count(&object(249_998).repeat(2)), Ok(2));
+    assert_eq!(count(&list_of_three(typed(&ones(100_000)))), Ok(4));
+
+    let long_text = "x".repeat(100_000 * size_of::<Value>());
+    for (text, problem) in [
+        (object(249_999), "limit of 250000 values"),
+        (list_of_three(typed(&ones(250_000))), "limit of 250000 values"),
+        (list_of_three(object(100_000)), "limit of 250000 values"),
+        (format!("[&a {}, {}]", ones(1000), "*a, ".repeat(250)), "expand to too much"),
+        (list_of_three(typed(&format!("&a '{long_text}'"))), "expand to too much"),
+    ] {
+        let error = count(&text).unwrap_err();
+        assert!(error.problem.contains(problem), "{problem}: {error:?}");
+    }
+}
+
 fn any_json() -> impl Strategy<Value = Value> {
     let text = || prop::collection::vec(any::<char>(), 0..6).prop_map(String::from_iter);
     let leaf = prop_oneof![

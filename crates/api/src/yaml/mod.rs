@@ -19,7 +19,7 @@ mod scalar;
 use std::collections::{HashMap, HashSet};
 
 pub use error::SyntaxError;
-use error::{MAX_DEPTH, too_deep};
+use error::{MAX_DEPTH, MAX_VALUES, too_deep, too_many_copies, too_many_values};
 use events::{Event, Events};
 pub use outline::{Lines, Outline};
 use serde_json::{Map, Value};
@@ -32,6 +32,13 @@ pub struct Node {
     pub outline: Outline,
 }
 
+impl Node {
+    /// Whether it states its own kind. An item that doesn't must be kept until its list, which may state it last.
+    pub fn is_typed(&self) -> bool {
+        self.value["kind"].is_string() && self.value["apiVersion"].is_string()
+    }
+}
+
 pub enum Part {
     /// An element of a document's top-level `items`. It comes before its document, in which that list is then empty.
     Item(Node),
@@ -41,11 +48,12 @@ pub enum Part {
 /// Hands over each document that is not empty. Aliases may copy about `max_copies` values in all.
 pub fn read(text: &str, max_copies: usize, each: &mut dyn FnMut(Part)) -> Result<(), SyntaxError> {
     let (events, anchors, outline) = (Events::new(text), HashMap::new(), Outline::default());
-    let mut reader = Reader { events, anchors, copies_left: max_copies, outline, each };
+    let mut reader = Reader { events, anchors, copies_left: max_copies, values: 0, anchored_values: 0, outline, each };
     while let Some((event, line)) = reader.events.next()? {
         reader.outline = Outline::starting_at(line);
         let value = reader.value(event, line, 0)?;
         reader.anchors.clear();
+        (reader.values, reader.anchored_values) = (0, 0);
         if !value.is_null() {
             (reader.each)(Part::Document(Node { value, outline: std::mem::take(&mut reader.outline) }));
         }
@@ -57,6 +65,10 @@ struct Reader<'a, 'f> {
     events: Events<'a>,
     anchors: HashMap<usize, (Value, Size)>,
     copies_left: usize,
+    /// How many values of this document are in memory. Those of a typed item go once it is handed over.
+    values: usize,
+    /// How many more are in `anchors`.
+    anchored_values: usize,
     outline: Outline,
     each: &'f mut dyn FnMut(Part),
 }
@@ -69,6 +81,10 @@ impl<'a> Reader<'a, '_> {
 
     fn value(&mut self, event: Event<'a>, line: usize, depth: usize) -> Result<Value, SyntaxError> {
         check_depth(depth, line)?;
+        self.values += 1;
+        if self.is_too_large() {
+            return Err(too_many_values(line));
+        }
         let (value, anchor) = match event {
             Event::Scalar { text, typed: true, anchor } => (scalar::resolve(&text, line)?, anchor),
             Event::Scalar { text, typed: false, anchor } => (text.into(), anchor),
@@ -79,7 +95,8 @@ impl<'a> Reader<'a, '_> {
         };
         if let Some(anchor) = anchor {
             let size = Size::of(&value);
-            self.copies_left = spend(self.copies_left, size, line)?;
+            self.anchored_values += size.weight;
+            self.spend(size, line)?;
             self.anchors.insert(anchor, (value.clone(), size));
         }
         Ok(value)
@@ -87,10 +104,21 @@ impl<'a> Reader<'a, '_> {
 
     fn copy(&mut self, anchor: usize, line: usize, depth: usize) -> Result<Value, SyntaxError> {
         let unfinished = || SyntaxError::new(line, "this alias refers to a value that contains it");
-        let (value, size) = self.anchors.get(&anchor).ok_or_else(unfinished)?;
+        let (value, size) = self.anchors.get(&anchor).ok_or_else(unfinished)?.clone();
         check_depth(depth + size.depth, line)?;
-        self.copies_left = spend(self.copies_left, *size, line)?;
-        Ok(value.clone())
+        self.values += size.weight;
+        self.spend(size, line)?;
+        Ok(value)
+    }
+
+    fn spend(&mut self, copy: Size, line: usize) -> Result<(), SyntaxError> {
+        let left = self.copies_left.checked_sub(copy.weight).filter(|_| !self.is_too_large());
+        self.copies_left = left.ok_or_else(|| too_many_copies(line))?;
+        Ok(())
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.values + self.anchored_values > MAX_VALUES
     }
 
     fn list(&mut self, depth: usize) -> Result<Value, SyntaxError> {
@@ -106,8 +134,12 @@ impl<'a> Reader<'a, '_> {
         let around = std::mem::take(&mut self.outline);
         while let Some((event, line)) = self.member()? {
             self.outline = Outline::starting_at(line);
-            let value = self.value(event, line, depth)?;
-            (self.each)(Part::Item(Node { value, outline: std::mem::take(&mut self.outline) }));
+            let values_before = self.values;
+            let item = Node { value: self.value(event, line, depth)?, outline: std::mem::take(&mut self.outline) };
+            if item.is_typed() {
+                self.values = values_before;
+            }
+            (self.each)(Part::Item(item));
         }
         self.outline = around;
         Ok(Value::Array(Vec::new()))
@@ -167,11 +199,6 @@ fn merge(
 
 fn check_depth(depth: usize, line: usize) -> Result<(), SyntaxError> {
     if depth > MAX_DEPTH { Err(too_deep(line)) } else { Ok(()) }
-}
-
-fn spend(left: usize, size: Size, line: usize) -> Result<usize, SyntaxError> {
-    let bomb = || SyntaxError::new(line, "aliases expand to too much; write the repeated values out");
-    left.checked_sub(size.weight).ok_or_else(bomb)
 }
 
 /// What a copy costs. Long text weighs as much as the small values that would fill its memory.
