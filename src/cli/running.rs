@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
@@ -29,6 +29,11 @@ pub struct Hub {
     #[arg(help_heading = "Finding the controller")]
     pub controller_namespace: Option<String>,
 }
+
+/// The hub was searched, and has no sign of a controller.
+#[derive(Debug, thiserror::Error)]
+#[error("no Lease or ConfigMap has them")]
+struct NoController;
 
 pub struct Running {
     pub namespace: String,
@@ -61,7 +66,7 @@ impl Running {
             namespaces.extend(config_maps.into_iter().filter_map(|config_map| config_map.metadata.namespace));
         }
         let namespace = match &Vec::from_iter(namespaces)[..] {
-            [] => bail!("no Lease or ConfigMap has them"),
+            [] => bail!(NoController),
             [only] => only.clone(),
             several => bail!("they are in several namespaces: {}", several.join(", ")),
         };
@@ -121,32 +126,49 @@ impl Hub {
 
     /// The controller's settings, with these flags on top. It warns of whatever it has to assume.
     pub fn settings(&self, session: &Session, what_if: &Values) -> (Effective, Option<Running>) {
-        let scheduler = what_if.get(SCHEDULER_NAME).map(String::as_str);
-        let mut running = Running::find(session, self.controller_namespace.as_deref(), scheduler);
-        let mut layers = match &mut running {
-            Ok(running) => {
-                if let Err(error) = running.read_config_map(session) {
-                    warn(format_args!("only the controller's flags are used: {error:#}"));
-                }
-                if running.announcement.is_none() {
-                    let namespace = &running.namespace;
-                    warn(format_args!(
-                        "no Lease in {namespace} has the controller's flags, so their defaults are used"
-                    ));
-                }
-                running.layers()
-            }
-            Err(error) => {
-                warn(format_args!("can't find the controller's settings, so the defaults are used: {error:#}"));
-                Layers::of(&Values::new(), &Values::new(), &Values::new())
-            }
-        };
-        layers.lay(what_if);
-        layers
-            .effective
-            .problems
-            .values()
-            .for_each(|problem| warn(format_args!("in the controller's settings, {problem}")));
-        (layers.effective, running.ok())
+        let mut running = self.find(session, what_if).inspect_err(warn_of_defaults).ok();
+        if let Some(Err(error)) = running.as_mut().map(|running| running.read_config_map(session)) {
+            warn(format_args!("only the controller's flags are used: {error:#}"));
+        }
+        (effective(running.as_ref(), what_if), running)
     }
+
+    /// Like [`Hub::settings`], but it assumes only those that are known not to be on the hub.
+    pub fn settings_or_error(&self, session: &Session, what_if: &Values) -> Result<(Effective, Option<Running>)> {
+        let mut running = match self.find(session, what_if) {
+            Err(error) if error.is::<NoController>() => {
+                warn_of_defaults(&error);
+                return Ok((effective(None, what_if), None));
+            }
+            found => found?,
+        };
+        running.read_config_map(session)?;
+        let is_there = running.announcement.is_some() || running.config_map.is_some();
+        ensure!(is_there, "{NoController} in the namespace {}", running.namespace);
+        Ok((effective(Some(&running), what_if), Some(running)))
+    }
+
+    fn find(&self, session: &Session, what_if: &Values) -> Result<Running> {
+        let scheduler = what_if.get(SCHEDULER_NAME).map(String::as_str);
+        Running::find(session, self.controller_namespace.as_deref(), scheduler)
+    }
+}
+
+fn warn_of_defaults(error: &anyhow::Error) {
+    warn(format_args!("can't find the controller's settings, so the defaults are used: {error:#}"));
+}
+
+fn effective(running: Option<&Running>, what_if: &Values) -> Effective {
+    if let Some(Running { namespace, announcement: None, .. }) = running {
+        warn(format_args!("no Lease in {namespace} has the controller's flags, so their defaults are used"));
+    }
+    let mut layers =
+        running.map_or_else(|| Layers::of(&Values::new(), &Values::new(), &Values::new()), Running::layers);
+    layers.lay(what_if);
+    layers
+        .effective
+        .problems
+        .values()
+        .for_each(|problem| warn(format_args!("in the controller's settings, {problem}")));
+    layers.effective
 }

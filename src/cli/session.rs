@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt::Debug;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use api::{Kind, Report, ReportKind};
 use engine::Settings;
 use futures::future::join_all;
+use http::Method;
 use indicatif::{ProgressBar, ProgressFinish};
 use kube::Api;
 use kube::api::{DynamicObject, Patch, PatchParams};
@@ -86,6 +87,16 @@ impl Session {
             })
         };
         self.runtime.block_on(join_all(kinds.map(list))).into_iter().flatten().collect()
+    }
+
+    /// The OpenAPI schema that the hub's CRD gives this kind. Unlike the CRD, every user may read it.
+    pub fn schema(&self, kind: Kind) -> Result<Value> {
+        let path = format!("/openapi/v3/apis/{}", kind.api_version());
+        let text = self.runtime.block_on(self.client.call(Method::GET, &path, None::<&Value>, REQUEST_LIMIT))?;
+        let document: Value = serde_json::from_str(&text)?;
+        let mut schemas = document["components"]["schemas"].as_object().into_iter().flat_map(|it| it.values());
+        let schema = schemas.find(|schema| schema["x-kubernetes-group-version-kind"][0]["kind"] == kind.name());
+        schema.cloned().with_context(|| format!("{path} doesn't have it"))
     }
 
     /// Every object of these kinds.

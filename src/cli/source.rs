@@ -74,11 +74,12 @@ impl Source {
 
     /// Warnings go to standard error.
     pub fn load(&self, flags: &Given) -> Result<Loaded> {
-        self.load_since(&[], flags)
+        self.load_since(&[], flags, false)
     }
 
-    /// The files count as a change of those in `base`, unless that is empty.
-    pub fn load_since(&self, base: &[PathBuf], flags: &Given) -> Result<Loaded> {
+    /// The files count as a change of those in `base`, unless that is empty. For a gate, settings that can't be read
+    /// are an error.
+    pub fn load_since(&self, base: &[PathBuf], flags: &Given, is_gate: bool) -> Result<Loaded> {
         let connection = self.connection();
         ensure!(
             self.reads_hub() || !connection.has_flags(),
@@ -91,6 +92,9 @@ impl Source {
         let mut base = base.transpose().context("can't read --base")?;
         let session = self.reads_hub().then(|| Session::open(connection)).transpose()?;
         let mut hub = session.as_ref().map(|session| session.world(&Kind::ALL)).transpose()?;
+        if let Some(session) = &session {
+            drop_unknown_fields(session, base.iter_mut().chain([&mut files]).collect())?;
+        }
         for files in base.iter_mut().chain([&mut files]) {
             files.import_profiles(|name| hub.as_ref()?.get(Kind::ManagedCluster, &Key::new("", name)))?;
             if !self.reads_hub() {
@@ -100,6 +104,11 @@ impl Source {
         files.warnings.iter().for_each(warn);
         files.skipped.iter().for_each(warn);
         let (settings, controller) = match &session {
+            Some(session) if is_gate => self.hub.settings_or_error(session, &flags.values).map_err(|error| {
+                let fix = "Get the rights of the ClusterRole placewright-reader, or name the controller's namespace \
+                           with --controller-namespace";
+                anyhow!("--fail-on can't judge without the controller's settings: {error:#}. {fix}")
+            })?,
             Some(session) => self.hub.settings(session, &flags.values),
             None => (settings::of_flags(&flags.values), None),
         };
@@ -147,6 +156,21 @@ impl Source {
         world.delete_namespaces(&deleted_namespaces);
         Ok(Loaded { world, base, new_warnings, deleted_namespaces, namespace, now, settings, controller })
     }
+}
+
+/// The files are checked by our own CRDs, but the hub may have OCM's, or older ones.
+fn drop_unknown_fields(session: &Session, mut versions: Vec<&mut input::Loaded>) -> Result<()> {
+    let documents = versions.iter().flat_map(|files| &files.documents);
+    let mut kinds: BTreeSet<_> = documents.map(|document| document.kind).collect();
+    // The hub's own decisions count, not those in files.
+    kinds.remove(&Kind::PlacementDecision);
+    for kind in kinds {
+        match session.schema(kind) {
+            Ok(schema) => versions.iter_mut().try_for_each(|files| files.drop_unknown_fields(kind, &schema))?,
+            Err(error) => warn(format_args!("can't read the hub's schema of {kind}, so every field counts: {error:#}")),
+        }
+    }
+    Ok(())
 }
 
 /// Runs work that drives a [`DryRun`](engine::offline::DryRun), on a stack that is deep enough for CEL.

@@ -209,3 +209,30 @@ fn a_gate_that_cannot_judge_is_an_error() {
         assert!(output.code == Some(2) && output.stderr.contains(cause), "{output:?}");
     }
 }
+
+#[test]
+fn settings_that_cannot_be_read_stop_a_gate_but_a_hub_without_any_does_not() {
+    let (hub, base) = (hub(), main_branch());
+    let proxy = hub.proxy();
+    let run =
+        |flags: &str| gate(Some(&hub), &base, &base, &format!("--kubeconfig {} {flags}", proxy.kubeconfig().display()));
+    let expect_error = |flags: &str, cause: &str| {
+        let Output { code, stderr, .. } = run(&format!("--fail-on emptied {flags}"));
+        assert!(code == Some(2) && stderr.contains("--fail-on can't judge") && stderr.contains(cause), "{stderr}");
+        assert_ne!(run(flags).code, Some(2), "without --fail-on, it is only a warning");
+    };
+    let expect_error_without = |path: &str, cause: &str| {
+        let refusal = proxy.inject(Rule::reads().path(path), Fault::Status(403));
+        expect_error("", cause);
+        refusal.lift();
+    };
+    let no_controller = run("--fail-on emptied");
+    assert!(no_controller.code == Some(0) && no_controller.stderr.contains("defaults are used"), "{no_controller:?}");
+    expect_error_without("/configmaps", "ConfigMaps can't be listed");
+
+    settle(&hub, &base.iter().map(|it| json!(it)).collect::<Vec<_>>());
+    run("--fail-on emptied").success();
+    expect_error_without("/leases", "can't list Leases");
+    expect_error_without("/configmaps", "can't read the ConfigMap default/placewright-settings");
+    expect_error("--controller-namespace typo", "no Lease or ConfigMap has them in the namespace typo");
+}

@@ -1,7 +1,8 @@
 //! What `placewright plan` foretells is what the controller then does.
 
-use crate::plan::stream;
+use crate::plan::{clusters, stream};
 use crate::support::*;
+use crate::trial::grant;
 
 /// Creates the placements last and by name, which is the order that `plan` assumes, and then lets a controller decide.
 pub fn settle(hub: &Hub, objects: &[Value]) {
@@ -124,6 +125,61 @@ fn an_edit_lands_as_foretold_and_plan_writes_nothing() {
     hub.run(&kubectl, ["apply", "-f", "-"], &edits).success();
     let _controller = controller(&hub, &[]);
     eventually_eq("the decisions", || essence(&hub.list(DECISION, "")), foretold);
+}
+
+#[test]
+fn kubectl_s_dry_run_of_several_clusters_is_read_as_the_error_advises() {
+    let hub = hub();
+    let east = placement("app/east", json!({"predicates": [label_predicate(json!({"zone": "east"}))]}));
+    bind_all(&hub, &["app"]);
+    hub.create_all([cluster("a"), cluster("b"), cluster("c"), east]);
+    let plan = |format| {
+        let dry_run = hub.kubectl(["label", "managedcluster", "a", "b", "zone=east", "--dry-run=client", "-o", format]);
+        hub.run(BINARY, ["plan", "--live", "-f", "-", "-o", "json"], &dry_run.success())
+    };
+    assert!(plan("yaml").failure().contains("give it `-o json`"));
+    assert_eq!(clusters(&plan("json").stdout), [["a", "b"]]);
+}
+
+#[test]
+fn a_field_that_the_hub_s_crd_lacks_counts_only_in_the_annotation() {
+    let hub = hub();
+    bind_all(&hub, &["app"]);
+    hub.create_all([cluster("a"), cluster("b").label("zone", "east")]);
+    hub.create(placement("app/old", json!({"numberOfClusters": 0})));
+    let east = json!({"preferences": [{"labelSelector": {"matchLabels": {"zone": "east"}}}]});
+    let one = |key| placement(key, json!({"numberOfClusters": 1, "prioritizerPolicy": {"mode": "Exact"}}));
+    let files = stream([
+        one("app/annotated").annotation("placewright/spec", &east.to_string()),
+        one("app/new").with(json!({"spec": east})),
+        one("app/old").with(json!({"spec": east})),
+    ]);
+    // A user with no right to read CRDs.
+    grant(
+        &hub,
+        "reader",
+        json!([{"apiGroups": [GROUP, "", "coordination.k8s.io"], "resources": ["*"], "verbs": ["list"]}]),
+    );
+    let reader = hub.kubeconfig_for_service_account("default/reader");
+    let plan = |flags: &[&str]| {
+        let args = ["plan", "--live", "-f", "-", "-o", "json", "--kubeconfig", reader.to_str().unwrap()];
+        hub.run(BINARY, [&args[..], flags].concat(), &files)
+    };
+    eventually("the rights", || plan(&["--fail-on=warnings"]).result());
+    assert_eq!(clusters(&plan(&[]).stdout), [["b"], ["b"], ["b"]]);
+
+    let field = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/preferences";
+    let removal = json!([{"op": "remove", "path": field}]).to_string();
+    hub.kubectl(["patch", "crd", &format!("placements.{GROUP}"), "--type=json", "-p", &removal]).success();
+    eventually_eq("the decisions", || clusters(&plan(&[]).stdout), [["b"], ["a"], ["a"]]);
+    let Output { code, stderr, .. } = plan(&["--fail-on=warnings"]);
+    let warnings = stderr.lines().filter(|line| line.starts_with("warning: <stdin>"));
+    assert_eq!(warnings.filter(|line| line.contains("left out: spec.preferences; use")).count(), 2, "{stderr}");
+    assert_eq!(code, Some(1));
+
+    let base = hub.unique_path("base");
+    std::fs::write(&base, &files).unwrap();
+    plan(&["--fail-on=warnings,removals=0", "--base", base.to_str().unwrap()]).success();
 }
 
 #[test]

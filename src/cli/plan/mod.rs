@@ -80,7 +80,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
         (args.source.reads_hub(), !args.source.files.is_empty(), !args.base.is_empty());
     ensure!(has_files || !has_base, "--base needs the files after the change too; add -f or -k");
     let Loaded { mut world, base, new_warnings, deleted_namespaces, now, settings, .. } =
-        args.source.load_since(&args.base, &args.flags)?;
+        args.source.load_since(&args.base, &args.flags, !args.fail_on.is_empty())?;
     let mut notes = if reads_hub { notes::restored(&world) } else { Vec::new() };
     let leaves_out = !args.without.is_empty() || !args.without_selector.is_empty();
     leave_out(&mut world, &args.without, &args.without_selector)?;

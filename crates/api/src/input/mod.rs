@@ -4,6 +4,7 @@
 //! given. What a server would refuse is a problem; what is passed over but may have been meant to count is a warning.
 
 mod built_in;
+mod dropped;
 mod foreign;
 mod kustomization;
 mod loader;

@@ -1,11 +1,13 @@
 //! Defaults and checks an object as the API server would under our CRDs, for objects that never met one.
 
 mod check;
+mod prune;
 mod wording;
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
+pub use prune::prune;
 use regex::Regex;
 use serde_json::{Value, json};
 
