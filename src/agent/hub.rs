@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use api::{Amount, CLUSTER_LEASE, Kind, ManagedCluster, ScoreItem, time};
+use http::Method;
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
@@ -96,6 +97,11 @@ impl Hub {
 pub async fn server_version(client: &Client) -> anyhow::Result<String> {
     let info = client.for_apis(|| REQUEST_LIMIT).apiserver_version().await.map_err(Failure::from)?;
     Some(info.git_version).filter(|version| !version.is_empty()).context("the answer has no gitVersion")
+}
+
+/// Unlike `/version`, this fails when the API server has lost its etcd.
+pub async fn check_liveness(client: &Client) -> Result<(), Failure> {
+    client.call(Method::GET, "/livez", None::<&()>, REQUEST_LIMIT).await.map(drop)
 }
 
 fn lease(period: Duration) -> Lease {

@@ -1,4 +1,4 @@
-//! Renews the cluster's Lease on the hub, for as long as the cluster's own API server answers.
+//! Renews the cluster's Lease on the hub, for as long as the cluster's own API server is live.
 
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::hub::{Hub, server_version};
+use super::hub::{Hub, check_liveness};
 use crate::hub::{Backoff, Client, Complaints, Failure};
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(40));
@@ -37,7 +37,7 @@ async fn renew(
     scored: &mut watch::Receiver<Option<Instant>>,
 ) -> Result<()> {
     *period = hub.lease_period().await?;
-    server_version(managed).await.context("the managed cluster doesn't answer")?;
+    check_liveness(managed).await.context("the managed cluster fails /livez")?;
     if !hub.renew_lease(*period).await? {
         scored.wait_for(Option::is_some).await?;
         hub.create_lease(*period).await?;

@@ -48,8 +48,8 @@ struct Account {
 struct NodeRecord {
     capacity: Resources,
     allocatable: Resources,
-    schedulable: bool,
-    ready: bool,
+    /// Whether it is ready and schedulable.
+    takes_pods: bool,
     list: u32,
 }
 
@@ -149,8 +149,12 @@ impl Ledger {
 
     /// The cluster's size, unless the list of nodes is incomplete or their watch is down.
     pub fn size(&self) -> Option<Size> {
-        let size = || Size { capacity: self.capacity.amounts(), allocatable: self.allocatable.amounts() };
-        self.node_feed.is_current().then(size)
+        self.node_feed.is_current().then(|| {
+            let capacity = self.capacity.amounts();
+            // A resource that no usable node has is zero. Left out, it would look as if it had yet to be reported.
+            let zeros = capacity.keys().map(|name| (name.clone(), Amount::ZERO));
+            Size { allocatable: zeros.chain(self.allocatable.amounts()).collect(), capacity }
+        })
     }
 
     pub fn change_nodes(&mut self, change: Change<Node>) {
@@ -166,9 +170,9 @@ impl Ledger {
                 self.node_feed.complete = true;
             }
             Change::Put(node) => {
-                let (schedulable, ready) = (!node.spec.unschedulable, node.is_ready());
+                let takes_pods = node.is_ready() && !node.spec.unschedulable;
                 let (capacity, allocatable) = (node.status.capacity, node.status.allocatable);
-                let record = NodeRecord { capacity, allocatable, schedulable, ready, list };
+                let record = NodeRecord { capacity, allocatable, takes_pods, list };
                 self.set_node(&node.metadata.name, Some(record));
             }
             Change::Deleted(node) => self.set_node(&node.metadata.name, None),
@@ -202,14 +206,14 @@ impl Ledger {
     fn set_node(&mut self, name: &str, mut node: Option<NodeRecord>) {
         if let Some(new) = &node {
             self.capacity.add(&new.capacity);
-            if new.schedulable {
+            if new.takes_pods {
                 self.allocatable.add(&new.allocatable);
             }
         }
         self.edit(name, |account| std::mem::swap(&mut account.node, &mut node));
         if let Some(old) = node {
             self.capacity.subtract(&old.capacity);
-            if old.schedulable {
+            if old.takes_pods {
                 self.allocatable.subtract(&old.allocatable);
             }
         }
@@ -263,7 +267,7 @@ impl Ledger {
 impl Account {
     /// What the node offers to each column. An overcommitted node offers nothing, and takes nothing from the others.
     fn free<'a>(&self, columns: &'a mut [Column]) -> impl Iterator<Item = (&'a mut Column, u128)> {
-        let node = self.node.as_ref().filter(|node| node.ready && node.schedulable);
+        let node = self.node.as_ref().filter(|node| node.takes_pods);
         columns.iter_mut().zip(&self.requested).filter_map(move |(column, requested)| {
             let allocatable = column.scale.units(node?.allocatable.of(&column.scale.resource));
             Some((column, u128::from(allocatable).saturating_sub(*requested)))

@@ -46,7 +46,7 @@ metadata: {name: "NAMESPACE:AGENT"}
 rules:
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
   # For --report-status. Without that, the chart drops the last rule.
-  - {nonResourceURLs: [/version], verbs: [get]}
+  - {nonResourceURLs: [/livez, /version], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -63,7 +63,7 @@ fn free_is_allocatable_less_requests_on_nodes_that_take_pods() {
     assert_eq!(scores(&ledger, "tpu"), [-100, -100]);
     assert_eq!(scores(&ledger, "slots"), [-52, -52]);
     let size = ledger.size().unwrap();
-    assert_eq!([size.capacity["cpu"], size.allocatable["cpu"]].map(|sum| sum.to_string()), ["320", "99"]);
+    assert_eq!([size.capacity["cpu"], size.allocatable["cpu"]].map(|sum| sum.to_string()), ["320", "59"]);
 }
 
 #[test]
@@ -149,14 +149,14 @@ fn check_against_a_recount(ledger: &Ledger, nodes: &BTreeMap<u8, Node>, pods: &B
         let used: i32 = here.map(|pod| cpus(&pod.spec.containers[0].resources.requests)).sum();
         (cpus(&node.status.allocatable) - used).max(0)
     };
-    let schedulable = || nodes.values().filter(|node| !node.spec.unschedulable);
-    let free: Vec<_> = schedulable().filter(|node| node.is_ready()).map(free).collect();
+    let usable = || nodes.values().filter(|node| node.is_ready() && !node.spec.unschedulable);
+    let free: Vec<_> = usable().map(free).collect();
     let expected = [free.iter().copied().max().unwrap_or(0), free.iter().sum()];
     assert_eq!(scores(ledger, "cpu"), expected.map(|free| (2 * free - 100).min(100)));
 
-    let allocatable = schedulable().map(|node| node.status.allocatable.of("cpu")).reduce(Amount::saturating_add);
+    let allocatable = usable().map(|node| node.status.allocatable.of("cpu")).fold(Amount::ZERO, Amount::saturating_add);
     let size = ledger.size().unwrap();
-    assert_eq!(size.allocatable.get("cpu").copied(), allocatable);
+    assert_eq!(size.allocatable.get("cpu").copied(), (!nodes.is_empty()).then_some(allocatable));
     assert_eq!(size.capacity.get("cpu").map_or(0, |sum| sum.nanos() / 64_000_000_000), nodes.len() as i128);
 
     let names = nodes.values().map(|node| &node.metadata.name).chain(live.iter().map(|pod| &pod.spec.node_name));
