@@ -12,10 +12,12 @@ pub mod objects;
 mod pacer;
 mod probes;
 mod requests;
+mod rotation;
 mod scale;
 pub mod token;
 
 use std::future::pending;
+use std::path::PathBuf;
 
 use anyhow::Context;
 use api::ScoreItem;
@@ -35,6 +37,7 @@ use crate::hub::Client;
 pub struct Agent {
     pub managed: Client,
     pub hub: Hub,
+    pub hub_kubeconfig: PathBuf,
     pub scales: Vec<Scale>,
     pub pace: Pace,
     pub report_status: bool,
@@ -45,7 +48,7 @@ pub struct Agent {
 impl Agent {
     /// Runs until it is dropped. Either cluster's failures are logged and retried.
     pub async fn run(self) -> anyhow::Result<()> {
-        let Self { managed, hub, scales, pace, report_status, renewal, probes } = self;
+        let Self { managed, hub, hub_kubeconfig, scales, pace, report_status, renewal, probes } = self;
         let ledger = watch::Sender::new(Ledger::new(scales));
         let keeper = |what| Keeper { what, pace, rng: crate::random::rng(), good_until: watch::Sender::new(None) };
         let (scores, status) = (keeper("the scores"), report_status.then(|| keeper("the cluster's status")));
@@ -67,6 +70,7 @@ impl Agent {
             never = follow(&managed, |change| ledger.send_modify(|ledger| ledger.change_pods(change))) => match never {},
             () = scores.keep(ledger.subscribe(), Ledger::scores, write_scores) => Ok(()),
             () = if_enabled(status) => Ok(()),
+            never = rotation::follow(&hub_kubeconfig, &hub.client) => match never {},
             never = if_enabled(lease) => match never {},
             never = if_enabled(renewal) => match never {},
             result = if_enabled(probes) => result.context("serving the probes"),

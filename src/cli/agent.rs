@@ -26,11 +26,12 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = cluster_name)]
     cluster_name: String,
 
-    /// The kubeconfig file for the hub, which is read again after any failed write
+    /// The kubeconfig file for the hub, which is read again when it changes
     #[arg(long, value_name = "FILE")]
     hub_kubeconfig: PathBuf,
 
-    /// Replace the token in --hub-kubeconfig before it expires, with one that lasts this long
+    /// Replace the token in --hub-kubeconfig before it expires, with one that lasts this long. A token that doesn't
+    /// expire stays
     #[arg(long, value_name = "DURATION", value_parser = token_lifetime)]
     renew_token: Option<Duration>,
 
@@ -86,9 +87,10 @@ async fn serve(args: Args) -> anyhow::Result<()> {
     );
     let stop = stop_signal().context("can't listen for signals")?;
     let store = args.hub_secret.map_or_else(|| Store::File(args.hub_kubeconfig.clone()), Store::Secret);
-    let hub = Kubeconfig { kubeconfig: Some(args.hub_kubeconfig), context: None };
+    let hub = Kubeconfig { kubeconfig: Some(args.hub_kubeconfig.clone()), context: None };
     let agent = Agent {
         hub: Hub { cluster: args.cluster_name.clone(), client: hub.client().context("--hub-kubeconfig")? },
+        hub_kubeconfig: args.hub_kubeconfig,
         managed: args.managed.client().context("the managed cluster")?,
         scales: Scale::all(&args.resource),
         pace,
