@@ -41,6 +41,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable && rustup default stable
+      - name: Name the image that `join` installs by default
+        run: echo "PLACEWRIGHT_IMAGE_REPOSITORY=ghcr.io/$(tr '[:upper:]' '[:lower:]' <<< "$GITHUB_REPOSITORY")" >> "$GITHUB_ENV"
       - name: Build the static binary and the image, and start that
         if: matrix.os == 'linux'
         run: |
@@ -54,6 +56,7 @@ jobs:
         run: |
           mkdir -p out
           cp target/release/placewright .
+          LC_ALL=C grep --quiet --fixed-strings "$PLACEWRIGHT_IMAGE_REPOSITORY" placewright
           tar czf "out/placewright-$PLATFORM.tar.gz" placewright LICENSE
       - uses: actions/upload-artifact@v4
         with:

@@ -5,6 +5,7 @@ image:
   tag: ""
   # sha256:..., used instead of the tag.
   digest: ""
+  # The bare repository `placewright` is never pulled, whatever this says.
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -27,7 +28,7 @@ agent:
   # A context of kubeconfigSecret.
   context: null
 
-# A Secret whose key `kubeconfig` reaches the hub (--hub-kubeconfig). `placewright join` or hub/credentials.sh makes one.
+# A Secret whose key `kubeconfig` reaches the hub (--hub-kubeconfig). `placewright join --register-only` prints one.
 hubKubeconfigSecret: placewright-hub
 # A Secret whose key `kubeconfig` names the cluster to watch, if not this one (--kubeconfig).
 kubeconfigSecret: ""

@@ -218,6 +218,12 @@ impl Hub {
         self.start_controller_manager(&["--controllers=garbagecollector,namespace,clusterrole-aggregation"])
     }
 
+    /// Fills Secrets of the type `kubernetes.io/service-account-token`.
+    pub fn start_token_controller(&self) -> Result<()> {
+        let key = self.file_flag("service-account-private-key-file", "sa.key");
+        self.start_controller_manager(&["--controllers=serviceaccount-token", &key])
+    }
+
     /// Runs kube-controller-manager with these flags, for as long as the hub lives.
     pub fn start_controller_manager(&self, flags: &[&str]) -> Result<()> {
         let manager = self
@@ -237,6 +243,11 @@ impl Hub {
     /// Kills the API server. etcd keeps the objects.
     pub fn stop_api_server(&self) {
         lock(&self.api_server).take();
+    }
+
+    /// Kills etcd, and leaves the API server running.
+    pub fn stop_etcd(&self) {
+        lock(&self.etcd).take();
     }
 
     /// Starts the API server on its old port, killing it first if it runs, and waits until it is ready.

@@ -1,7 +1,7 @@
 //! The score agent, its chart and its hub credentials.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -13,7 +13,6 @@ pub const NODE: Kind = Kind::new("v1", "Node");
 const POD: Kind = Kind::new("v1", "Pod");
 const EAST_SCORES: &str = "east/resource-usage-score";
 const RELEASE: &str = "placewright/placewright-agent";
-const CREDENTIALS: &str = "charts/placewright-agent/hub/credentials.sh";
 
 pub fn node(name: &str, cpus: &str) -> Object {
     let resources = json!({"cpu": cpus, "memory": "256Gi", "pods": "110"});
@@ -73,16 +72,23 @@ pub fn token_in(kubeconfig: &Path) -> String {
     read_manifests(kubeconfig).unwrap()[0]["users"][0]["user"]["token"].as_str().unwrap().to_owned()
 }
 
+/// Stands in for the kubelet: brings the file that the agent reads into line with its Secret, and gives its path.
+pub fn mount_secret(managed: &Hub) -> PathBuf {
+    let pod = &managed.get(DEPLOYMENT, RELEASE)["spec"]["template"]["spec"];
+    let secret = pod["volumes"][0]["secret"]["secretName"].as_str().unwrap();
+    let template = "go-template={{.data.kubeconfig | base64decode}}";
+    let kubeconfig = managed.kubectl(["-n", "placewright", "get", "secret", secret, "-o", template]).success();
+    let volume = managed.dir().join("volume");
+    fs::create_dir_all(&volume).unwrap();
+    crate::trial::replace_file(&volume.join("kubeconfig"), kubeconfig);
+    volume.join("kubeconfig")
+}
+
 /// Stands in for the kubelet: runs the installed Deployment's arguments, with its Secret and its ServiceAccount.
 pub fn start_deployment(managed: &Hub) -> Process {
     let pod = &managed.get(DEPLOYMENT, RELEASE)["spec"]["template"]["spec"];
-    let (container, volume) = (&pod["containers"][0], managed.unique_path("volume"));
+    let (container, volume) = (&pod["containers"][0], mount_secret(managed).with_file_name("."));
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    let secret = text(&pod["volumes"][0]["secret"]["secretName"]);
-    let template = "go-template={{.data.kubeconfig | base64decode}}";
-    let kubeconfig = managed.kubectl(["-n", "placewright", "get", "secret", &secret, "-o", template]).success();
-    fs::create_dir(&volume).unwrap();
-    fs::write(volume.join("kubeconfig"), kubeconfig).unwrap();
 
     let mount = text(&container["volumeMounts"][0]["mountPath"]);
     let listen = format!("0.0.0.0:{}", container["ports"][0]["containerPort"]);
@@ -126,7 +132,11 @@ pub fn assert_confined_to_east(hub: &Hub, kubeconfig: &Path) {
 #[test]
 fn installed_as_documented_its_scores_move_a_decision_and_expire() {
     let (hub, east) = (hub(), hub());
-    hub.create_all([cluster("east").claim("region", "north").allocatable("gone", "1"), cluster("west")]);
+    let condition = |kind| json!({"type": kind, "status": "True", "reason": "ByOcm", "message": "", "lastTransitionTime": seconds_from_now(0)});
+    let conditions = ["HubAcceptedManagedCluster", "ManagedClusterJoined"].map(condition);
+    let of_ocm = cluster("east").with(json!({"status": {"conditions": conditions}}));
+    let registered = hub.create(of_ocm.claim("region", "north").allocatable("gone", "1"));
+    hub.create(cluster("west"));
     hub.create(score("west", "resource-usage-score", &[("cpuClusterAvailable", -10)]));
     bind_all(&hub, &["apps"]);
     let by_cpu = addon_prioritizer("resource-usage-score", "cpuClusterAvailable", 1);
@@ -135,15 +145,23 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
     east.create_all([node("a", "40"), node("b", "30"), object(SERVICE_ACCOUNT, "default/default")]);
 
     let shell = Shell::new(&[("hub", &hub), ("east", &east)]);
+    for flags in ["--cluster-context east", "--register-only --set prod"] {
+        let said = shell.run(&format!("if placewright join east {flags}; then exit 1; fi"));
+        assert!(said.contains("registered with OCM"), "{said}");
+    }
     shell.run(&blocks("docs/agent.md", "sh")[0]);
+    assert_eq!(hub.get(CLUSTER, "east"), registered);
+    assert!(!east.get(DEPLOYMENT, RELEASE).to_string().contains("--report-status"));
+    let as_agent = hub.https().with_token(&token_in(&mount_secret(&east)));
+    assert_eq!(as_agent.get(&format!("{}/status", CLUSTER.path("east"))).unwrap().status, 403);
     east.kubectl(["label", "namespace", "placewright", "pod-security.kubernetes.io/enforce=restricted"]).success();
     assert_restricted(&east, RELEASE);
-    shell.run(&format!(
-        "{CREDENTIALS} --report-status east > /dev/null
+    shell.run(
+        "sed s/CLUSTER/east/ charts/placewright-agent/hub/status-rights.yaml | kubectl apply -f -
         helm --kube-context east -n placewright upgrade placewright-agent charts/placewright-agent --reuse-values \
           --set agent.reportStatus=true,agent.validFor=4s,agent.maxUpdatesPerMinute=600,agent.logFormat=json \
-          --set 'agent.verbosity=4,agent.resource={{mem=512Gi,slots=pods:220}}'"
-    ));
+          --set 'agent.verbosity=4,agent.resource={mem=512Gi,slots=pods:220}'",
+    );
     let agent = start_deployment(&east);
     expect_cpu_scores(&hub, [-20, 40]);
     assert_eq!(
@@ -176,7 +194,7 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
     hub.expect_selected("apps/new", &["east"]);
     assert_eq!(hub.selected("apps/p"), ["west"]);
 
-    let kubeconfig = shell.dir.join("east.kubeconfig");
+    let kubeconfig = mount_secret(&east);
     assert_confined_to_east(&hub, &kubeconfig);
     let before = hub.get(SCORE, "west/resource-usage-score");
     let launch = east.launch("agent", BINARY).args(["agent", "--cluster-name=west", "--max-updates-per-minute=600"]);
@@ -288,11 +306,6 @@ fn bad_flags_and_values_are_refused_with_the_reason() {
             refusal(Command::new(BINARY).args(["agent", "--hub-kubeconfig=/nonexistent"]).args(flags.split(' ')));
         assert!(said.contains(reason), "{flags}: {said}");
     }
-    for (args, reason) in [("East", "lower-case"), ("a/b", "lower-case"), ("a b", "only one"), ("--server", "a value")]
-    {
-        let said = refusal(Command::new(repository(CREDENTIALS)).args(args.split(' ')));
-        assert!(said.contains(reason), "{args}: {said}");
-    }
 
     let helm = |verb: &str, values: &str| {
         let mut command = Command::new(tools::Tool::Helm.require().unwrap());
@@ -300,6 +313,11 @@ fn bad_flags_and_values_are_refused_with_the_reason() {
         command
     };
     Output::of(&mut helm("lint --strict", "agent.clusterName=east"), "").unwrap().success();
+    for (repository, policy) in [("placewright", "Never"), ("example.com/placewright", "IfNotPresent")] {
+        let values = format!("agent.clusterName=east,image.repository={repository}");
+        let rendered = Output::of(&mut helm("template", &values), "").unwrap().success();
+        assert!(rendered.contains(&format!("imagePullPolicy: {policy}\n")), "{rendered}");
+    }
     for (values, reason) in [
         ("agent.reportStatus=true", "set agent.clusterName"),
         ("agent.clusterName=East", "clusterName"),

@@ -20,7 +20,8 @@
 
 {{- $container := first $pod.spec.containers -}}
 {{- $_ := set $container "image" (include "placewright-agent.image" .) -}}
-{{- $_ := set $container "imagePullPolicy" .Values.image.pullPolicy -}}
+{{- /* A node would look for the bare name on Docker Hub, where it isn't ours. */ -}}
+{{- $_ := set $container "imagePullPolicy" (eq .Values.image.repository "placewright" | ternary "Never" .Values.image.pullPolicy) -}}
 {{- $_ := set $container "args" (include "placewright-agent.args" . | fromYamlArray) -}}
 {{- $_ := set $container "resources" .Values.resources -}}
 {{- $_ := set $container "securityContext" .Values.securityContext -}}

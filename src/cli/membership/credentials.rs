@@ -1,45 +1,30 @@
 //! An agent's identity and rights on the hub, and the kubeconfig with which it gets there.
 
-use std::time::Duration;
-
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::Uri;
-use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec};
 use k8s_openapi::api::core::v1::ServiceAccount;
 use kube::Api;
-use kube::api::{DynamicObject, PostParams};
+use kube::api::DynamicObject;
 use serde_json::{Value, json};
 
 use crate::agent::token::Token;
 use crate::cli::session::Session;
 
-const ACCOUNT: &str = "placewright-agent";
-const RIGHTS: [&str; 3] = [
-    include_str!("../../../charts/placewright-agent/hub/score-rights.yaml"),
-    include_str!("../../../charts/placewright-agent/hub/status-rights.yaml"),
-    include_str!("../../../charts/placewright-agent/hub/token-rights.yaml"),
-];
+pub const ACCOUNT: &str = "placewright-agent";
+const SCORE_RIGHTS: &str = include_str!("../../../charts/placewright-agent/hub/score-rights.yaml");
+const STATUS_RIGHTS: &str = include_str!("../../../charts/placewright-agent/hub/status-rights.yaml");
+const TOKEN_RIGHTS: &str = include_str!("../../../charts/placewright-agent/hub/token-rights.yaml");
 
 /// The ServiceAccount comes first.
-pub fn rights(cluster: &str) -> Result<Vec<DynamicObject>> {
-    Ok(serde_saphyr::from_multiple(&RIGHTS.join("---\n").replace("CLUSTER", cluster))?)
+pub fn rights(cluster: &str, reports_status: bool) -> Result<Vec<DynamicObject>> {
+    let manifests =
+        Vec::from_iter([SCORE_RIGHTS, TOKEN_RIGHTS].into_iter().chain(reports_status.then_some(STATUS_RIGHTS)));
+    Ok(serde_saphyr::from_multiple(&manifests.join("---\n").replace("CLUSTER", cluster))?)
 }
 
-pub fn issue(hub: &Session, cluster: &str, lifetime: Duration) -> Result<Token> {
-    hub.runtime.block_on(Token::request(&hub.client, cluster, ACCOUNT, lifetime)).context("can't get a token")
-}
-
-/// Whether the hub takes the token, and will for more than a moment.
-pub fn is_valid(hub: &Session, token: &Token) -> Result<bool> {
-    let spec = TokenReviewSpec { token: Some(token.text.clone()), audiences: None };
-    let review = TokenReview { spec, ..TokenReview::default() };
-    let review = hub.wait(Api::all(hub.apis.clone()).create(&PostParams::default(), &review));
-    let status = review.context("can't check the token that the cluster has")?.status.unwrap_or_default();
-    // The hub remembers for some seconds that a token was good, also if its ServiceAccount is gone.
-    let account = hub.find(&Api::<ServiceAccount>::namespaced(hub.apis.clone(), &token.namespace), ACCOUNT)?;
-    let is_same_account = account.zip(status.user).is_some_and(|(account, user)| account.metadata.uid == user.uid);
-    Ok(status.authenticated == Some(true) && is_same_account)
+pub fn find_account(hub: &Session, cluster: &str) -> Result<Option<ServiceAccount>> {
+    Ok(hub.find(&Api::namespaced(hub.apis.clone(), cluster), ACCOUNT)?)
 }
 
 /// A kubeconfig's entry for the hub. It has no proxy, since ours may not be the cluster's.

@@ -1,35 +1,35 @@
 //! `placewright join`.
 
 use std::process::ExitCode;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use api::{AddOnPlacementScore, Kind, LabelSelector, ManagedCluster, ManagedClusterSet, Taint, parse_duration};
+use anyhow::{Context, Result, anyhow, ensure};
+use api::{Kind, LabelSelector, ManagedClusterSet, Taint, parse_duration};
 use engine::select::Selector;
 use http::Uri;
-use indicatif::{ProgressBar, ProgressFinish};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::api::{DynamicObject, PostParams};
 use serde_json::json;
 
 use super::agent::{Agent, Installed};
-use super::{Managed, credentials, find_cluster, objects};
-use crate::agent::{SCORE_NAME, Scale};
+use super::{Managed, arrival, check_is_ours, credentials, find_cluster, image, objects, token};
+use crate::agent::Scale;
+use crate::agent::token::Token;
 use crate::cli::agent::{cluster_name, token_lifetime};
 use crate::cli::options::{Connection, dns_name};
 use crate::cli::output::{Format, print, say, warn};
 use crate::cli::session::Session;
 use crate::hub::resource_of;
 
-const POLL: Duration = Duration::from_millis(500);
+const MONITORED_LABEL: &str = "placewright/monitored";
+const DEFAULT_TOKEN_LIFETIME: Duration = Duration::from_hours(720);
 
 /// Register a cluster with a hub without OCM, and install its agent
 ///
 /// Makes the ManagedCluster, its namespace and the agent's credentials on the hub, installs the agent, and waits until
-/// the cluster has reported. Until then it is tainted. Running it again changes nothing, and with other options it
-/// updates the cluster and the agent.
+/// the cluster has reported. Until then it is tainted. Running it again changes only what you name, and replaces
+/// credentials that the hub no longer takes.
 #[derive(clap::Args)]
 pub struct Args {
     /// The cluster's name on the hub
@@ -55,30 +55,41 @@ pub struct Args {
     #[arg(long, value_name = "IMAGE")]
     image: Option<String>,
 
-    /// As for `placewright agent`
+    /// As for `placewright agent` [default: those it has]
     #[arg(long, value_name = "NAME=[RESOURCE:]MAX", value_delimiter = ',', value_parser = resource)]
     resource: Vec<String>,
 
-    /// The hub's address as the cluster reaches it, which the hub's certificate must cover [default: that of --context]
+    /// The hub's address as the cluster reaches it, which the hub's certificate must cover [default: the one that
+    /// you gave before, else that of --context]
     #[arg(long, value_name = "URL")]
     hub_server: Option<Uri>,
 
     /// How long each of the agent's tokens lasts. It gets a new one after a third of that. A cluster that is away
-    /// for longer than its token lasts must join again
-    #[arg(long, value_name = "DURATION", default_value = "720h", value_parser = token_lifetime)]
-    token_duration: Duration,
+    /// for longer than its token lasts must join again [default: as before, else 720h]
+    #[arg(long, value_name = "DURATION", value_parser = token_lifetime)]
+    token_duration: Option<Duration>,
+
+    /// Give the agent a token that doesn't expire, for a hub that grants only short ones. It stays until you pass
+    /// --token-duration
+    #[arg(long, conflicts_with = "token_duration")]
+    permanent_token: bool,
 
     /// How long to wait for the cluster's first report; 0s for not at all
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_duration)]
     timeout: Duration,
 
-    /// Leave the cluster alone, and print what its agent needs. The hub is still changed, since a token takes that
-    #[arg(long, requires = "output")]
-    dry_run: bool,
+    /// Change only the hub, and print what the agent needs. A cluster that OCM registered, or that is imported, stays as
+    /// it is and gets credentials for scores alone
+    #[arg(long, conflicts_with_all = ["cluster_context", "cluster_kubeconfig"])]
+    register_only: bool,
 
-    /// With --dry-run: the agent's Secret, which has the chart's values too, or only its kubeconfig
-    #[arg(short, long, value_enum, value_name = "FORMAT", requires = "dry_run")]
+    /// With --register-only: the agent's Secret, which has the chart's values too, or only its kubeconfig [default: as YAML]
+    #[arg(short, long, value_enum, value_name = "FORMAT")]
     output: Option<Handout>,
+
+    /// Say what would be done, and write nothing
+    #[arg(long)]
+    dry_run: bool,
 
     #[command(flatten)]
     hub: Connection,
@@ -93,57 +104,121 @@ enum Handout {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let name = &args.name;
-    let managed = if args.dry_run { None } else { args.managed.open(&args.hub)? };
     ensure!(
-        args.dry_run || managed.is_some(),
-        "pass --cluster-context to install the agent, or --dry-run -o yaml to install it yourself"
+        args.output.is_none() || (args.register_only && !args.dry_run),
+        "--output prints credentials, which takes a change to the hub: pass --register-only, and not --dry-run"
     );
-    let address = credentials::address(&args.hub.config()?, args.hub_server.as_ref())?;
-    let hub = Session::open(&args.hub)?;
-    let found = find_cluster(&hub, name)?;
-    let installed = managed.as_ref().map(|managed| Installed::find(managed, name)).transpose()?.unwrap_or_default();
-    let token = match installed.token {
-        Some(token) if credentials::is_valid(&hub, &token)? => Some(token),
-        _ => None,
-    };
+    let managed = args.managed.open(&args.hub)?;
     ensure!(
-        args.dry_run || token.is_some() || !found.as_ref().is_some_and(is_available),
-        "{name} has a working agent, and it is not in the cluster of that context: choose another name, or let it leave"
+        args.register_only || managed.is_some(),
+        "pass --cluster-context to install the agent, or --register-only to install it yourself"
     );
 
-    args.register(&hub, found.is_some()).with_context(|| format!("can't register {name}"))?;
-    let token = token.map_or_else(|| credentials::issue(&hub, name, args.token_duration), Ok)?;
-    let kubeconfig = credentials::kubeconfig(&address, &token);
-    let (image, resources) = (args.image.clone().or(installed.image), args.resource.clone());
-    let agent = Agent { cluster: name.clone(), image, resources, token_lifetime: args.token_duration };
-    let Some(managed) = managed else {
-        let secret = agent.handout(&kubeconfig)?;
-        print(|out| match args.output {
-            Some(Handout::Kubeconfig) => out.write_all(kubeconfig.as_bytes()),
-            Some(Handout::Json) => Format::Json.write(out, &secret),
-            Some(Handout::Yaml) | None => Format::Yaml.write(out, &secret),
+    // 1. Read both sides, and refuse what can't work.
+    let hub = Session::open(&args.hub)?;
+    let found = find_cluster(&hub, name)?;
+    let ownership = found.iter().try_for_each(check_is_ours);
+    let is_ours = ownership.is_ok();
+    let edits_cluster = args.set.is_some() || !args.label.is_empty() || args.lease_duration.is_some();
+    if edits_cluster || !args.register_only {
+        ownership.map_err(|error| {
+            anyhow!("{error}. For scores alone, pass --register-only without --set, --label and --lease-duration")
         })?;
+    }
+    let installed = managed.as_ref().map(|managed| Installed::find(managed, name)).transpose()?.unwrap_or_default();
+    let agent = args.agent(&installed, is_ours);
+    let address = credentials::address(&args.hub.config()?, agent.hub_server.as_ref())?;
+    let server = address["server"].as_str().unwrap_or_default();
+    let is_permanent = args.wants_permanent_token(&hub, &installed)?;
+    let valid_token = match installed.token {
+        Some(token) if token::is_valid(&hub, &token)? => Some(token),
+        _ => None,
+    };
+    if let Some(cluster) = found.as_ref().filter(|_| managed.is_some() && valid_token.is_none()) {
+        ensure!(
+            !arrival::has_working_agent(&hub, cluster)?,
+            "{name} has a working agent, and it is not in the cluster of that context: choose another name, or let it leave"
+        );
+    }
+    args.warn_of_missing_pieces(&hub, &agent);
+    if args.dry_run {
+        let outcome = if found.is_some() { "have its rights and a token" } else { "be registered" };
+        say(format_args!("{name} would {outcome} on the hub (dry run)"))?;
+        say(format_args!("its agent would run {}, and reach the hub at {server} (dry run)", agent.image()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    // 2. Write to the hub.
+    args.register(&hub, found.is_some(), is_ours).with_context(|| format!("can't register {name}"))?;
+    let token = choose_token(&hub, &agent, is_permanent, valid_token).context("can't get a token")?;
+    let kubeconfig = credentials::kubeconfig(&address, &token);
+
+    // 3. Install the agent, or leave that to the user.
+    let Some(managed) = managed else {
+        print_handout(&agent, &kubeconfig, args.output)?;
         return Ok(ExitCode::SUCCESS);
     };
     say(format_args!("{name} is registered on the hub"))?;
     agent.install(&managed, &kubeconfig).context("can't install the agent")?;
-    say(format_args!(
-        "its agent is installed, and reaches the hub at {}",
-        address["server"].as_str().unwrap_or_default()
-    ))?;
+    say(format_args!("its agent is installed, and reaches the hub at {server}"))?;
     if !args.timeout.is_zero() {
-        wait(&hub, name, args.timeout)?;
-        say(format_args!("{name} has joined"))?;
+        let is_paused = arrival::is_controller_paused(&hub);
+        arrival::wait(&hub, name, args.timeout, is_paused)?;
+        let rest = if is_paused { ". The controller is paused, and notices that once it resumes" } else { "" };
+        say(format_args!("{name} has joined{rest}"))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
-    fn register(&self, hub: &Session, exists: bool) -> Result<()> {
+    /// Whatever the flags don't name stays as it is installed.
+    fn agent(&self, installed: &Installed, reports_status: bool) -> Agent {
+        Agent {
+            cluster: self.name.clone(),
+            image: self.image.as_ref().or(installed.image.as_ref()).cloned(),
+            resources: if self.resource.is_empty() { &installed.resources } else { &self.resource }.clone(),
+            token_lifetime: self.token_duration.or(installed.token_lifetime).unwrap_or(DEFAULT_TOKEN_LIFETIME),
+            hub_server: self.hub_server.as_ref().or(installed.hub_server.as_ref()).cloned(),
+            reports_status,
+        }
+    }
+
+    /// Either side may be the only one to know of an earlier choice: the cluster after a restore, and the hub with
+    /// --register-only.
+    fn wants_permanent_token(&self, hub: &Session, installed: &Installed) -> Result<bool> {
+        if self.permanent_token || self.token_duration.is_some() {
+            return Ok(self.permanent_token);
+        }
+        let is_installed = installed.token.as_ref().is_some_and(|token| token.lifetime.is_none());
+        Ok(is_installed || token::find_permanent(hub, &self.name)?.is_some())
+    }
+
+    fn warn_of_missing_pieces(&self, hub: &Session, agent: &Agent) {
+        if let Some(set) = &self.set
+            && matches!(hub.get::<ManagedClusterSet>("", set), Ok(None))
+        {
+            warn(format_args!("the ManagedClusterSet {set} doesn't exist yet"));
+        }
+        if !self.register_only && image::is_unpublished(&agent.image()) {
+            warn(format_args!("{} is never pulled: unless the nodes have it, pass --image", agent.image()));
+        }
+    }
+
+    /// Another system's ManagedCluster stays as it is.
+    fn register(&self, hub: &Session, exists: bool, is_ours: bool) -> Result<()> {
+        if is_ours {
+            self.write_cluster(hub, exists)?;
+        }
+        let rights = credentials::rights(&self.name, is_ours)?;
+        objects::apply(hub, &[vec![objects::named::<Namespace>(&self.name)], rights].concat())
+    }
+
+    fn write_cluster(&self, hub: &Session, exists: bool) -> Result<()> {
         let set = self.set.iter().map(|set| (api::CLUSTER_SET_LABEL.to_owned(), set.clone()));
+        let monitored = (MONITORED_LABEL.to_owned(), "true".to_owned());
         let clusters = hub.api(Kind::ManagedCluster, "");
         let mut cluster = DynamicObject::new(&self.name, &resource_of(Kind::ManagedCluster)).data(json!({"spec": {}}));
-        cluster.metadata.labels = Some(self.label.iter().cloned().chain(set).collect());
+        cluster.metadata.labels = Some(self.label.iter().cloned().chain(set).chain([monitored]).collect());
         if let Some(seconds) = self.lease_duration {
             cluster.data["spec"]["leaseDurationSeconds"] = seconds.into();
         }
@@ -154,49 +229,28 @@ impl Args {
             cluster.data["spec"]["taints"] = json!([Taint::no_select(api::JOINING_TAINT, Timestamp::now())]);
             hub.wait(clusters.create(&PostParams::default(), &cluster))?;
         }
-        if let Some(set) = &self.set
-            && matches!(hub.get::<ManagedClusterSet>("", set), Ok(None))
-        {
-            warn(format_args!("the ManagedClusterSet {set} doesn't exist yet"));
-        }
-        objects::apply(hub, &[vec![objects::named::<Namespace>(&self.name)], credentials::rights(&self.name)?].concat())
+        Ok(())
     }
 }
 
-fn is_available(cluster: &ManagedCluster) -> bool {
-    cluster.condition(api::AVAILABLE_CONDITION).is_some_and(|condition| condition.status == "True")
+/// The agent keeps a valid token of the right kind.
+fn choose_token(hub: &Session, agent: &Agent, is_permanent: bool, valid: Option<Token>) -> Result<Token> {
+    if is_permanent {
+        return token::permanent(hub, &agent.cluster);
+    }
+    // It is asked for in any case, since only the answer shows whether the hub caps its tokens.
+    let new = token::expiring(hub, &agent.cluster, agent.token_lifetime)?;
+    token::revoke_permanent(hub, &agent.cluster)?;
+    Ok(valid.filter(|token| token.lifetime.is_some()).unwrap_or(new))
 }
 
-fn wait(hub: &Session, name: &str, timeout: Duration) -> Result<()> {
-    // It draws nothing unless standard error is a terminal.
-    let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    progress.enable_steady_tick(Duration::from_millis(120));
-    let started = Instant::now();
-    loop {
-        let (awaited, advice) = match missing(hub, name) {
-            Ok(None) => return Ok(()),
-            Ok(Some((awaited, advice))) => (awaited, advice.to_owned()),
-            Err(error) => ("the hub", format!("{error:#}")),
-        };
-        if started.elapsed() >= timeout {
-            bail!("waited in vain for {awaited}. {advice}\nNothing is undone, and `join` can be run again");
-        }
-        progress.set_message(format!("Waiting for {awaited} ({} s)", started.elapsed().as_secs()));
-        sleep(POLL);
-    }
-}
-
-/// What the cluster has yet to do, and where to look if it doesn't.
-fn missing(hub: &Session, name: &str) -> Result<Option<(&'static str, &'static str)>> {
-    let scores: Option<AddOnPlacementScore> = hub.get(name, SCORE_NAME)?;
-    if scores.and_then(|scores| scores.status.valid_until) < Some(Timestamp::now()) {
-        let advice = "Look at the pod of the Deployment placewright/placewright-agent in the cluster. It may need \
-                      another --image, or --hub-server";
-        return Ok(Some(("the first scores", advice)));
-    }
-    let advice = "The agent reports, but the controller must run with --monitor-clusters to lift the cluster's taint";
-    Ok((!find_cluster(hub, name)?.as_ref().is_some_and(is_available))
-        .then_some(("the controller to notice the agent", advice)))
+fn print_handout(agent: &Agent, kubeconfig: &str, format: Option<Handout>) -> Result<()> {
+    let secret = agent.handout(kubeconfig)?;
+    print(|out| match format {
+        Some(Handout::Kubeconfig) => out.write_all(kubeconfig.as_bytes()),
+        Some(Handout::Json) => Format::Json.write(out, &secret),
+        Some(Handout::Yaml) | None => Format::Yaml.write(out, &secret),
+    })
 }
 
 fn label(text: &str) -> Result<(String, String), String> {

@@ -12,7 +12,7 @@ use kube::api::DynamicObject;
 use plan::World;
 
 use super::agent::{self, Installed};
-use super::{Managed, credentials, find_cluster, objects};
+use super::{Managed, check_is_ours, credentials, find_cluster, objects, token};
 use crate::agent::SCORE_NAME;
 use crate::cli::agent::cluster_name;
 use crate::cli::options::Connection;
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn run(Args { name, managed, force, hub }: Args) -> Result<ExitCode> {
     let (managed, hub) = (managed.open(&hub)?, Session::open(&hub)?);
-    find_cluster(&hub, &name)?;
+    find_cluster(&hub, &name)?.iter().try_for_each(check_is_ours)?;
     managed.as_ref().map(|managed| Installed::find(managed, &name)).transpose()?;
 
     let world = hub.world(&[Kind::Placement, Kind::PlacementDecision])?;
@@ -56,7 +56,7 @@ pub fn run(Args { name, managed, force, hub }: Args) -> Result<ExitCode> {
         list(&movable)
     );
 
-    let was_registered = objects::delete(&hub, &[credentials::rights(&name)?, records(&name).into()].concat())?;
+    let was_registered = objects::delete(&hub, &[credentials::rights(&name, true)?, records(&name).into()].concat())?;
     if was_registered {
         say(format_args!("{name} has left the hub, and its credentials are revoked"))?;
         let losers = [movable, others].concat();
@@ -73,11 +73,12 @@ pub fn run(Args { name, managed, force, hub }: Args) -> Result<ExitCode> {
 }
 
 /// What stands for the cluster on the hub. Its namespace stays, since it may hold others' objects.
-fn records(cluster: &str) -> [DynamicObject; 3] {
+fn records(cluster: &str) -> [DynamicObject; 4] {
     [
         DynamicObject::new(cluster, &resource_of(Kind::ManagedCluster)),
         DynamicObject::new(SCORE_NAME, &resource_of(Kind::AddOnPlacementScore)).within(cluster),
         objects::named::<Lease>(api::CLUSTER_LEASE).within(cluster),
+        token::permanent_secret(cluster),
     ]
 }
 

@@ -1,10 +1,13 @@
 //! `placewright join` and `placewright leave`: a cluster's life on a hub without OCM.
 
 mod agent;
+mod arrival;
 mod credentials;
+mod image;
 pub mod join;
 pub mod leave;
 mod objects;
+mod token;
 
 use std::path::PathBuf;
 
@@ -38,15 +41,16 @@ impl Managed {
     }
 }
 
-/// It is an error if another system has registered it.
 fn find_cluster(hub: &Session, name: &str) -> Result<Option<ManagedCluster>> {
-    let cluster: Option<ManagedCluster> =
-        hub.get("", name).context("can't read ManagedClusters. Is Placewright installed on the hub?")?;
-    if let Some(cluster) = &cluster {
-        let is_imported = cluster.metadata.labels.contains_key(api::IMPORTED_LABEL);
-        ensure!(!is_imported, "{name} is imported from a ClusterProfile, and comes and goes with that");
-        let is_ocm_s = cluster.condition(api::HUB_ACCEPTED_CONDITION).is_some();
-        ensure!(!is_ocm_s, "{name} is registered with OCM: use clusteradm");
-    }
-    Ok(cluster)
+    hub.get("", name).context("can't read ManagedClusters. Is Placewright installed on the hub?")
+}
+
+/// It is an error if another system has registered it.
+fn check_is_ours(cluster: &ManagedCluster) -> Result<()> {
+    let name = &cluster.metadata.name;
+    let is_imported = cluster.metadata.labels.contains_key(api::IMPORTED_LABEL);
+    ensure!(!is_imported, "{name} is imported from a ClusterProfile, and comes and goes with that");
+    let is_ocm_s = cluster.condition(api::HUB_ACCEPTED_CONDITION).is_some();
+    ensure!(!is_ocm_s, "{name} is registered with OCM: use clusteradm");
+    Ok(())
 }

@@ -100,7 +100,9 @@ fn three_empty_clusters(page: Page) -> Followed {
 /// The hub's API server plays `west` too.
 fn a_kubelet_s_stand_in(page: Page) -> Followed {
     const AGENT: &str = "placewright/placewright-agent";
-    let (hub, east) = (hub(), hub());
+    let (hub, east) = (bare_hub(), hub());
+    hub.install_crds(repository("crds"));
+    hub.start_token_controller().unwrap();
     east.create(node("a", "8"));
     let _controller = hub.controller(BINARY).arg("--monitor-clusters").elect().start();
     let mut reader = Reader::new(page, Shell::new(&[("hub", &hub), ("east", &east), ("west", &hub)]));
@@ -140,7 +142,7 @@ fn a_hub_that_is_lost(page: Page) -> Followed {
     }
     let controller = hub.controller(BINARY).arg("--namespace=placewright").elect().start();
     controller.wait_for_log("leading");
-    reader.follow_until("**3. ");
+    reader.follow_until("**4. ");
 
     // The agents report again.
     hub.apply_path(repository("examples/10-clusters.yaml"));
