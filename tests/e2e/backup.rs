@@ -8,6 +8,7 @@ use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 
+use crate::agent::{mount_secret, node, start_deployment};
 use crate::manual::{Shell, blocks};
 use crate::support::*;
 
@@ -17,6 +18,10 @@ type Decided = BTreeMap<String, Value>;
 
 fn decided(hub: &Hub) -> Decided {
     hub.list(DECISION, "").iter().map(|it| (key_of(it), it["status"]["decisions"].clone())).collect()
+}
+
+fn steps() -> [String; 5] {
+    blocks("docs/back-up-and-restore.md", "sh").try_into().expect("the page has other steps")
 }
 
 fn resources() -> Value {
@@ -61,8 +66,7 @@ fn wipe(hub: &Hub, controller: &Process) {
 
 #[test]
 fn a_restore_by_the_manual_moves_nothing_in_any_order() {
-    let steps = blocks("docs/back-up-and-restore.md", "sh");
-    let [back_up, pause, create, resume] = &steps[..] else { panic!("the page has other steps: {steps:?}") };
+    let [back_up, pause, create, _, resume] = &steps();
     let hub = collecting_hub();
     let shell = Shell::new(&[("hub", &hub)]);
     let plan = || hub.run(BINARY, ["plan", "--live"], "");
@@ -119,4 +123,44 @@ fn a_restore_by_the_manual_moves_nothing_in_any_order() {
         assert_eq!((last.code, last.stderr.as_str()), (Some(0), ""), "{}", last.stdout);
         assert_eq!((decided(&hub), &*moves.lock().unwrap()), (before.clone(), &Vec::new()), "seed {seed}");
     }
+}
+
+#[test]
+fn a_running_agent_joins_a_new_hub_while_that_is_paused() {
+    let [back_up, pause, create, join, resume] = &steps();
+    let (old, new, east) = (bare_hub(), hub(), hub());
+    old.install_crds(repository("crds"));
+    east.create(node("a", "8"));
+    let before = Shell::new(&[("hub", &old), ("east", &east)]);
+    before.run("placewright join east --cluster-context east --lease-duration 2s --resource cpu=16 --timeout 0s");
+    // With the defaults, its next writes could be minutes away.
+    let add = |flag| json!({"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": flag});
+    let patch = json!(["--valid-for=4s", "--max-updates-per-minute=600"].map(add));
+    before.run(&format!(
+        "kubectl --context east -n placewright patch deployment placewright-agent --type json -p '{patch}'"
+    ));
+    let _agent = start_deployment(&east);
+    before.run(back_up);
+    old.stop_api_server();
+
+    let after = Shell::new(&[("hub", &new), ("east", &east)]);
+    for file in ["backup.yaml", "settings.yaml"] {
+        fs::copy(before.dir.join(file), after.dir.join(file)).unwrap();
+    }
+    new.namespace("placewright");
+    let controller = new.controller(BINARY).args(["--monitor-clusters", "--namespace=placewright"]).elect().start();
+    controller.wait_for_log("leading");
+    after.run(pause);
+    after.run(create);
+    let said = std::thread::scope(|scope| {
+        let joining = scope.spawn(|| after.run(join));
+        let address = format!("127.0.0.1:{}", new.port());
+        eventually("the new Secret", || fs::read_to_string(mount_secret(&east)).unwrap().contains(&address));
+        joining.join().unwrap()
+    });
+    assert!(said.contains("east has joined. The controller is paused"), "{said}");
+    assert_eq!(new.get(CLUSTER, "east")["status"]["allocatable"]["cpu"], "8");
+
+    after.run(resume);
+    after.run("kubectl wait --for condition=ManagedClusterConditionAvailable managedcluster/east --timeout 90s");
 }

@@ -1,7 +1,8 @@
-//! `cargo xtask fleet`: the image and the charts on several hosts, through outages, takeovers and an upgrade.
+//! `cargo xtask fleet`: the image and the charts on several hosts, through outages, takeovers, a restore and an upgrade.
 
 mod audit;
 mod docker;
+mod manual;
 mod pod;
 mod release;
 mod scenarios;
@@ -16,7 +17,7 @@ use clap::ValueEnum;
 use docker::Docker;
 use release::Release;
 use scenarios::takeover::Mishap;
-use scenarios::{outage, takeover, upgrade};
+use scenarios::{outage, restore, takeover, upgrade};
 use setup::Fleet;
 
 #[derive(clap::Args)]
@@ -49,13 +50,15 @@ enum Scenario {
     LeaderCut,
     /// The leader is paused past its Lease: the standby takes over
     LeaderFrozen,
+    /// The hub is restored onto a new one by the manual: nothing moves, and failover works again
+    Restore,
     /// From the previous release and back: no decision is rewritten
     Upgrade,
 }
 
 type Story = fn(&Fleet) -> Result<()>;
 
-/// All but the upgrade, which needs a hub of its own.
+/// All but the restore and the upgrade, which each need a hub of their own.
 const ON_A_NEW_INSTALL: [(Scenario, Story); 4] = [
     (Scenario::ClusterCut, outage::of_a_cluster),
     (Scenario::HubCut, outage::of_the_hub),
@@ -77,6 +80,9 @@ pub fn run(args: &Args) -> Result<()> {
             scenarios::install(fleet, &current)?;
             stories.iter().try_for_each(|(_, story)| story(fleet).and_then(|()| fleet.check_pods()))
         })?;
+    }
+    if wanted(Scenario::Restore) {
+        on_a_new_fleet(&docker, |fleet| restore::onto_a_new_hub(fleet, &current))?;
     }
     if let Some(previous) = previous {
         on_a_new_fleet(&docker, |fleet| upgrade::and_back(fleet, &previous, &current))?;

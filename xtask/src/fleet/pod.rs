@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::net::Ipv4Addr;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -27,6 +27,14 @@ pub struct Pod {
     /// The `docker start` that has its output and its exit status.
     pub process: Process,
     object: Value,
+    mounts: Vec<Mount>,
+}
+
+struct Mount {
+    /// As in the pod's spec.
+    volume: Value,
+    folder: PathBuf,
+    flag: String,
 }
 
 impl Pod {
@@ -44,7 +52,9 @@ impl Pod {
         let name = text(&object["metadata"]["name"]).to_owned();
 
         let mut args = vec![format!("--network={}", site.network), format!("--hostname={name}")];
-        args.extend([environment(&site.api, &object)?, mounts(&site.api, &object)?, confinement(&object)?].concat());
+        let mounts = mounts(&site.api, &object)?;
+        args.extend(mounts.iter().map(|mount| mount.flag.clone()));
+        args.extend([environment(&site.api, &object)?, confinement(&object)?].concat());
         args.extend(command(&object["spec"]["containers"][0])?);
         let container = engine.create(&name, &args)?;
         if site.network != hub.network {
@@ -52,9 +62,22 @@ impl Pod {
         }
         let process = hub.api.launch(&name, "docker").args(["start", "--attach", &container]).try_start()?;
         let address = process.wait_until("it has an address", || address_of(&container, &hub.network))?;
-        let pod = Self { name, address, container, process, object };
+        let pod = Self { name, address, container, process, object, mounts };
         pod.wait_for_probes()?;
         Ok(pod)
+    }
+
+    /// Puts a running pod on a new hub's network.
+    pub fn connect_to(&mut self, hub: &Site) -> Result<()> {
+        docker(["network", "connect", &hub.network, &self.container])?;
+        self.address = address_of(&self.container, &hub.network)?;
+        Ok(())
+    }
+
+    /// As a kubelet does from time to time.
+    pub fn update_secrets(&self, site: &Site) -> Result<()> {
+        let mut secrets = self.mounts.iter().filter(|mount| mount.volume["secret"].is_object());
+        secrets.try_for_each(|mount| write_files(&mount.folder, files(&site.api, &self.object, &mount.volume)?))
     }
 
     pub fn image(&self) -> &str {
@@ -146,11 +169,13 @@ fn confinement(pod: &Value) -> Result<Vec<String>> {
     Ok(flags)
 }
 
-fn mounts(api: &Hub, pod: &Value) -> Result<Vec<String>> {
+fn mounts(api: &Hub, pod: &Value) -> Result<Vec<Mount>> {
     let mount = |mount: &Value| {
         let volume = items(&pod["spec"]["volumes"]).iter().find(|volume| volume["name"] == mount["name"]);
-        let folder = write_volume(api, files(api, pod, volume.context("a mount has no volume")?)?)?;
-        Ok(format!("--volume={}:{}:ro", folder.display(), text(&mount["mountPath"])))
+        let volume = volume.context("a mount has no volume")?.clone();
+        let folder = write_volume(api, files(api, pod, &volume)?)?;
+        let flag = format!("--volume={}:{}:ro", folder.display(), text(&mount["mountPath"]));
+        Ok(Mount { volume, folder, flag })
     };
     items(&pod["spec"]["containers"][0]["volumeMounts"]).iter().map(mount).collect()
 }
@@ -182,9 +207,17 @@ fn write_volume(api: &Hub, files: Files) -> Result<PathBuf> {
     let folder = api.unique_path("volume");
     fs::create_dir(&folder)?;
     fs::set_permissions(&folder, Permissions::from_mode(0o755))?;
-    for (name, content) in files {
-        fs::write(folder.join(&name), content)?;
-        fs::set_permissions(folder.join(name), Permissions::from_mode(0o644))?;
-    }
+    write_files(&folder, files)?;
     Ok(folder)
+}
+
+/// Each file is replaced in one step.
+fn write_files(folder: &Path, files: Files) -> Result<()> {
+    let draft = folder.join(".draft");
+    for (name, content) in files {
+        fs::write(&draft, content)?;
+        fs::set_permissions(&draft, Permissions::from_mode(0o644))?;
+        fs::rename(&draft, folder.join(name))?;
+    }
+    Ok(())
 }

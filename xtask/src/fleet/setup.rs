@@ -31,6 +31,8 @@ pub struct Fleet<'a> {
     pub hub_site: Site,
     pub sites: BTreeMap<&'static str, Site>,
     pub audit: Audit,
+    /// Kept for its folder, which has the logs of the agents' pods.
+    lost_hub: Option<Site>,
     docker: &'a Docker,
 }
 
@@ -49,11 +51,23 @@ impl<'a> Fleet<'a> {
             "\nStarted a hub and three managed control planes, each on its own network: Kubernetes {}.",
             text(&version)
         );
-        Ok(Self { controllers: Vec::new(), agents: BTreeMap::new(), hub_site, sites, audit, docker })
+        Ok(Self { controllers: Vec::new(), agents: BTreeMap::new(), hub_site, sites, audit, lost_hub: None, docker })
     }
 
     pub fn hub(&self) -> &Hub {
         &self.hub_site.api
+    }
+
+    /// The hub and its controllers are lost. The agents keep running, and could reach the empty hub that takes its place.
+    pub fn replace_hub(&mut self) -> Result<()> {
+        let (audit, flags) = Audit::new(self.docker.folder.join("new-audit.log"), CONTROLLER)?;
+        self.controllers.clear();
+        let hub = Site::start(self.docker, "new-hub", flags)?;
+        self.agents.values_mut().try_for_each(|agent| agent.connect_to(&hub))?;
+        self.lost_hub = Some(std::mem::replace(&mut self.hub_site, hub));
+        self.lost_hub.iter().try_for_each(Site::switch_off)?;
+        self.audit = audit;
+        Ok(())
     }
 
     /// Brings the controller's pods into line with its Deployment, as a rolling update does.

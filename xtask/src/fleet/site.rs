@@ -47,6 +47,10 @@ impl Site {
         self.iptables(&["--append", "OUTPUT", "--destination", &addresses, "--jump", "DROP"])
     }
 
+    pub fn switch_off(&self) -> Result<()> {
+        docker(["kill", &self.container]).map(drop)
+    }
+
     pub fn reconnect(&self) -> Result<()> {
         self.iptables(&["--flush"])
     }

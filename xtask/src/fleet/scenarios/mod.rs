@@ -1,6 +1,7 @@
 //! What happens to the fleet. Each claim is checked before it is printed.
 
 pub mod outage;
+pub mod restore;
 pub mod takeover;
 pub mod upgrade;
 
@@ -35,16 +36,13 @@ const WITNESSES: &str = "witnesses";
 
 /// A new install, by the manual's commands: three agents from their chart, and two from `join` itself.
 pub fn install(fleet: &mut Fleet, release: &Release) -> Result<()> {
-    let times = [("unreachableGrace", GRACE), ("outageRecovery", RECOVERY), ("settleFor", SETTLE_FOR)];
-    let times = format!("--set={}", times.map(|(name, time)| format!("controller.{name}={time:?}")).join(","));
-    let args = [&release.chart(CONTROLLER)[..], &["--create-namespace".into(), times]].concat();
-    helm(fleet.hub(), "install", CONTROLLER, CONTROLLER, &args)?;
-    fleet.roll_out_controller()?;
+    install_controller(fleet, release)?;
     fleet.hub().try_create_all([set("fleet"), binding("apps", "fleet")])?;
 
     for name in SITES {
         let (api, namespace) = (&fleet.sites[name].api, "agent");
-        let mut secret: Value = serde_json::from_str(&join(fleet, release, name, &["--dry-run", "--output=json"])?)?;
+        let mut secret: Value =
+            serde_json::from_str(&join(fleet, release, name, &["--register-only", "--output=json"])?)?;
         secret["metadata"]["namespace"] = namespace.into();
         api.try_create(&secret)?;
         let values = api.unique_path("values");
@@ -62,14 +60,27 @@ pub fn install(fleet: &mut Fleet, release: &Release) -> Result<()> {
     }
     wait_for_taints(fleet, &[])?;
 
+    place(fleet, &CLUSTERS)?;
+    println!("Installed two controller replicas, and joined {}.", CLUSTERS.join(", "));
+    println!("{EVERYWHERE} has them all. {WEB} has north, and would take west next.");
+    Ok(())
+}
+
+fn install_controller(fleet: &mut Fleet, release: &Release) -> Result<()> {
+    let times = [("unreachableGrace", GRACE), ("outageRecovery", RECOVERY), ("settleFor", SETTLE_FOR)];
+    let times = format!("--set={}", times.map(|(name, time)| format!("controller.{name}={time:?}")).join(","));
+    let args = [&release.chart(CONTROLLER)[..], &["--create-namespace".into(), times]].concat();
+    helm(fleet.hub(), "install", CONTROLLER, CONTROLLER, &args)?;
+    fleet.roll_out_controller()
+}
+
+/// Creates [`WEB`] and [`EVERYWHERE`], for a fleet of these clusters.
+fn place(fleet: &Fleet, clusters: &[&str]) -> Result<()> {
     let tiers = ["north", "west"].map(|name| json!({"labelSelector": {"matchLabels": {"name": name}}}));
     let web = placement(WEB, json!({"numberOfClusters": 1, "preferences": tiers}));
     fleet.hub().try_create_all([web, placement(EVERYWHERE, json!({}))])?;
     wait_for_clusters(fleet, WEB, &["north"])?;
-    wait_for_clusters(fleet, EVERYWHERE, &CLUSTERS)?;
-    println!("Installed two controller replicas, and joined {}.", CLUSTERS.join(", "));
-    println!("{EVERYWHERE} has them all. {WEB} has north, and would take west next.");
-    Ok(())
+    wait_for_clusters(fleet, EVERYWHERE, clusters)
 }
 
 fn join(fleet: &Fleet, release: &Release, name: &str, more: &[&str]) -> Result<String> {

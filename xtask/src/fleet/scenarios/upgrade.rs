@@ -79,6 +79,7 @@ fn install(fleet: &mut Fleet, release: &Release) -> Result<()> {
     fleet.audit.wait_for_quiet(QUIET)
 }
 
+/// That release made them with a script, which is among its own sources.
 fn credentials(fleet: &Fleet, release: &Release, cluster: &str) -> Result<String> {
     let tools = Tool::Kubectl.require()?.parent().context("kubectl is in no folder")?.to_owned();
     let path = env::join_paths([tools].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap_or_default())))?;
