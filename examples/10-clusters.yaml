@@ -13,6 +13,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.34.1}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: AWS}
@@ -32,6 +34,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.33.5}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: AWS}
@@ -51,6 +55,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.34.1}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: AWS}
@@ -70,6 +76,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.33.5}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: GCP}
@@ -89,6 +97,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.32.9}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: GCP}
@@ -108,6 +118,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.33.5}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: Azure}
@@ -127,6 +139,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.34.1}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: AWS}
@@ -146,6 +160,8 @@ metadata:
 spec:
   hubAcceptsClient: true
 status:
+  conditions:
+    - {type: ManagedClusterConditionAvailable, status: "True", reason: Example, message: "", lastTransitionTime: "2026-01-01T00:00:00Z"}
   version: {kubernetes: v1.34.1}
   clusterClaims:
     - {name: platform.open-cluster-management.io, value: GCP}

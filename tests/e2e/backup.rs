@@ -120,7 +120,8 @@ fn a_restore_by_the_manual_moves_nothing_in_any_order() {
 
         cluster_names(0..60).iter().for_each(|name| drop(hub.patch_status(CLUSTER, name, resources())));
         let last = plan();
-        assert_eq!((last.code, last.stderr.as_str()), (Some(0), ""), "{}", last.stdout);
+        let warnings: Vec<_> = last.stderr.lines().filter(|line| !line.contains("nothing monitors 60")).collect();
+        assert_eq!((last.code, warnings), (Some(0), Vec::new()), "{}", last.stdout);
         assert_eq!((decided(&hub), &*moves.lock().unwrap()), (before.clone(), &Vec::new()), "seed {seed}");
     }
 }

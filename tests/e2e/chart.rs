@@ -46,6 +46,14 @@ pub fn arguments(deployment: &Value) -> Vec<String> {
     serde_json::from_value(deployment["spec"]["template"]["spec"]["containers"][0]["args"].clone()).unwrap()
 }
 
+#[test]
+fn the_bare_image_name_is_never_pulled() {
+    let policy = |flags: &[&str]| {
+        only(&render(flags), "Deployment")["spec"]["template"]["spec"]["containers"][0]["imagePullPolicy"].clone()
+    };
+    assert_eq!([policy(&[]), policy(&["--set=image.repository=example.com/placewright"])], ["Never", "IfNotPresent"]);
+}
+
 /// Pod Security only warns about a Deployment, so this asks for its pod. The namespace must enforce `restricted`.
 pub fn assert_restricted(hub: &Hub, deployment: &str) {
     let pods = Kind::new("v1", "Pod");
@@ -110,7 +118,7 @@ fn api_versions_alone_reveal_an_ocm_hub() {
     // The second sync sees the CRDs of the first, and must not drop them.
     for api in [PLACEMENT.api_version, &managed] {
         let objects = render(&["--api-versions", api]);
-        assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name), tenant_roles(&objects)), (6, 1, 2));
+        assert_eq!((count(&objects, CRD.name), count(&objects, POLICY.name), tenant_roles(&objects)), (6, 3, 2));
     }
 }
 

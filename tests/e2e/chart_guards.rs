@@ -90,6 +90,7 @@ fn taking_a_placement_from_its_scheduler_takes_a_right() {
     let right = "placements/disable";
 
     eventually("the policy is enforced", || annotate(&tenant, "web", json!({DISABLE: "true"})).text.contains(right));
+    assert_refused(annotate(&tenant, "web", json!({DISABLE: "True"})), 403, right);
     assert_refused(annotate(&tenant, "claimed", json!({"placewright/scheduler": "nobody"})), 403, right);
     assert_refused(annotate(&tenant, "claimed", json!({"placewright/scheduler": null})), 403, right);
     let born_disabled = placement("team/new", json!({})).with(annotated(json!({DISABLE: "true"})));
@@ -115,6 +116,7 @@ fn the_controller_may_change_only_a_cluster_s_taints_and_conditions() {
     assert_refused(patch("east", labels(Value::Null)), 403, why);
     assert_refused(patch("east", json!({"metadata": {"finalizers": ["example.com/x"]}})), 403, why);
     assert_refused(patch("east", json!({"spec": {"hubAcceptsClient": false}})), 403, why);
+    assert_refused(patch("east", json!({"spec": {"taints": [taint("placewright/joining", "NoSelect")]}})), 403, why);
     let status = |status: Value| try_patch(&controller, &(CLUSTER.path("east") + "/status"), json!({"status": status}));
     assert_refused(status(json!({"allocatable": {"cpu": "400"}})), 403, why);
     status(json!({"conditions": []})).success().unwrap();

@@ -86,8 +86,8 @@ fn a_reply_may_be_lost_after_any_write() {
 #[test]
 fn hung_writes_hold_up_no_other_placement() {
     on_trial(|hub, trial, proxy, controller| {
-        // More than there are slots.
-        let stuck: Vec<_> = (0..32).map(|n| format!("apps/stuck-{n}")).collect();
+        // One fewer than a namespace may have under way.
+        let stuck: Vec<_> = (0..15).map(|n| format!("apps/stuck-{n}")).collect();
         let hang = proxy.inject(decision_writes().mentions("stuck-"), Fault::Hang);
         hub.create_all(
             stuck.iter().map(|key| placement(key, json!({"predicates": [label_predicate(json!({"a": "b"}))]}))),

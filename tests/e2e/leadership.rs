@@ -34,9 +34,9 @@ impl Replica {
             .len()
     }
 
-    /// How often it has listed this kind, or with "", any.
+    /// How often it has listed this kind, or with "", any. The monitor lists its own clusters in each term.
     fn lists(&self, plural: &str) -> usize {
-        let is_list = |read: &Seen| read.path.contains("limit=250");
+        let is_list = |read: &Seen| read.path.contains("limit=250") && !read.path.contains("monitored");
         self.proxy.requests(Rule::reads().path(GROUP).path(&format!("{plural}?")).when(is_list)).len()
     }
 

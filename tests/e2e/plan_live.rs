@@ -28,7 +28,8 @@ pub fn essence(decisions: &[Value]) -> Vec<Value> {
         let annotations = metadata[3].as_object().into_iter().flatten();
         metadata[3] = annotations
             .filter(|(name, _)| !record.contains(&name.as_str()))
-            .map(|(name, value)| (name, value.clone()))
+            // `plan` takes no Lease, so the states that it makes name none.
+            .map(|(name, value)| (name, value.as_str().unwrap().replace(r#""writer":"default/placement-lock","#, "")))
             .collect();
         json!([metadata, decision["status"]])
     };

@@ -95,7 +95,7 @@ fn a_key_applies_at_once_and_the_commands_use_it_and_the_flags() {
     eventually("scores", has_scores);
     let agrees = || plan(&[]).result();
     eventually("plan to agree", agrees);
-    assert_eq!(plan(&[]).stderr, "");
+    assert!(plan(&[]).stderr.lines().all(|line| line.contains("nothing monitors")), "{}", plan(&[]).stderr);
     assert_eq!(plan(&["--publish-scores=false"]).code, Some(1));
 
     set_settings(&hub, json!({"publish-scores": "false"}));

@@ -48,7 +48,7 @@ spec:
     - name: is-disabled
       expression: >-
         object.metadata.?annotations[?'cluster.open-cluster-management.io/experimental-scheduling-disable']
-        .orValue('') == 'true'
+        .orValue('').lowerAscii() == 'true'
     - name: changes-hands
       expression: >-
         oldObject == null ||
@@ -86,13 +86,16 @@ spec:
       expression: "!oldObject.metadata.?labels[?'placewright/imported-from'].hasValue()"
     {{- end }}
   variables:
+    - name: joining
+      expression: >-
+        [oldObject, object].map(either, either.?spec.?taints.orValue([]).exists(taint, taint.key == 'placewright/joining'))
     - name: free
       expression: >-
         {'metadata': ['managedFields', 'generation', 'resourceVersion'], 'status': ['conditions'],
-        'spec': oldObject.?spec.?taints.orValue([]).exists(taint, taint.key == 'placewright/joining')
-        ? ['taints', 'hubAcceptsClient'] : ['taints']}
+        'spec': variables.joining[0] ? ['taints', 'hubAcceptsClient'] : ['taints']}
   validations:
     - expression: >-
+        (variables.joining[0] || !variables.joining[1]) &&
         variables.free.all(part, [object, oldObject].all(either, !(part in either) || either[part].all(field,
         field in variables.free[part] || object[?part][?field] == oldObject[?part][?field])))
       message: the controller may change only a cluster's taints and conditions, and accept one that is joining

@@ -59,7 +59,8 @@ spec:
       containers:
         - name: controller
           image: {{ include "placewright.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- /* A bare name would be looked up on Docker Hub, where it isn't ours. */}}
+          imagePullPolicy: {{ eq .Values.image.repository "placewright" | ternary "Never" .Values.image.pullPolicy }}
           command: [/placewright]
           args:
             {{- include "placewright.args" . | nindent 12 }}

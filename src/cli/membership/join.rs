@@ -22,7 +22,6 @@ use crate::cli::output::{Format, print, say, warn};
 use crate::cli::session::Session;
 use crate::hub::resource_of;
 
-const MONITORED_LABEL: &str = "placewright/monitored";
 const DEFAULT_TOKEN_LIFETIME: Duration = Duration::from_hours(720);
 
 /// Register a cluster with a hub without OCM, and install its agent
@@ -215,7 +214,7 @@ impl Args {
 
     fn write_cluster(&self, hub: &Session, exists: bool) -> Result<()> {
         let set = self.set.iter().map(|set| (api::CLUSTER_SET_LABEL.to_owned(), set.clone()));
-        let monitored = (MONITORED_LABEL.to_owned(), "true".to_owned());
+        let monitored = (api::MONITORED_LABEL.to_owned(), "true".to_owned());
         let clusters = hub.api(Kind::ManagedCluster, "");
         let mut cluster = DynamicObject::new(&self.name, &resource_of(Kind::ManagedCluster)).data(json!({"spec": {}}));
         cluster.metadata.labels = Some(self.label.iter().cloned().chain(set).chain([monitored]).collect());

@@ -197,7 +197,11 @@ async fn read_lease(apis: &kube::Client, cluster: &ManagedCluster) -> Result<Opt
 /// The condition goes first. A returning cluster must be recovering before its taint goes, or the outage brake would
 /// miss it for a moment, and let the clusters that are still silent go.
 fn patches(found: &ManagedCluster, wanted: &ManagedCluster) -> impl Iterator<Item = serde_json::Value> + use<> {
-    let spec = || json!({"hubAcceptsClient": wanted.spec.hub_accepts_client, "taints": wanted.spec.taints});
+    // The chart's admission policy refuses any other change of `hubAcceptsClient`, even from absent to false.
+    let spec = || match wanted.spec.hub_accepts_client && !found.spec.hub_accepts_client {
+        true => json!({"hubAcceptsClient": true, "taints": wanted.spec.taints}),
+        false => json!({"taints": wanted.spec.taints}),
+    };
     let mut patches = [
         (found.status != wanted.status).then(|| json!({"status": {"conditions": wanted.status.conditions}})),
         (found.spec != wanted.spec).then(|| json!({"spec": spec()})),

@@ -136,6 +136,7 @@ fn a_labelled_cluster_is_monitored_without_the_flag_and_the_others_are_named() {
         placement("app/web", json!({})),
     ]);
     bind_all(&hub, &["app"]);
+    hub.patch(CLUSTER, "locked-out", json!({"spec": {"hubAcceptsClient": null}}));
     renew(&hub, "other");
     let other = hub.get(CLUSTER, "other");
     let pod = installed(
@@ -153,8 +154,10 @@ fn a_labelled_cluster_is_monitored_without_the_flag_and_the_others_are_named() {
         };
         assert!(printed(&["status"]).contains("Not monitored, so no failover: other."));
         assert!(printed(&["plan", "--live"]).contains("nothing monitors 1 cluster in use (other)"));
-        assert_eq!(crate::trial::metric(&hub, &pod, "placewright_unmonitored_clusters"), 1.0);
     });
+    drop(pod);
+    let standby = controller(&hub, &["--paused"]);
+    eventually_eq("the metric", || crate::trial::metric(&hub, &standby, "placewright_unmonitored_clusters"), 1.0);
 }
 
 #[test]

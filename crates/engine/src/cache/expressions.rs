@@ -1,11 +1,14 @@
 //! What each distinct CEL expression gives for each cluster, and which of those verdicts are out of date.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
+use super::errors::Errors;
 use super::{Bits, Cache, ClusterId, Column, ExpressionId, Name, PlacementId};
 use crate::select::cel::{Answer, Changed, CompileError, ErrorKind, EvalError, Program};
+
+/// About what an expression's verdicts take on a large hub.
+const VERDICTS_BYTES: usize = 4096;
 
 /// An expression's result, reduced to what placements can tell apart.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,9 +43,9 @@ impl Verdict {
 pub struct Expression {
     /// Tells this expression from others that had its id.
     pub serial: u64,
-    /// The namespace in whose turn it is worked on. Empty once several have used it.
-    pub owner: Name,
-    /// What its program keeps in memory, once that has been compiled.
+    /// The namespaces that have used it. It is worked on in the turn of each.
+    pub namespaces: BTreeSet<Name>,
+    /// What it keeps in memory, once its program has been compiled.
     pub bytes: usize,
     /// Only specs that are past their namespace's memory use it, so it has no program.
     pub is_shelved: bool,
@@ -54,7 +57,7 @@ pub struct Expression {
     /// Where it is false.
     pub refusals: Bits,
     pub scores: Column,
-    pub errors: HashMap<ClusterId, EvalError>,
+    pub errors: Errors,
     pub mistyped: Bits,
     pub over_cost: Bits,
     /// Clusters whose verdict is out of date or unknown.
@@ -69,7 +72,7 @@ impl Expression {
     }
 
     pub fn set_program(&mut self, program: Result<Arc<Program>, CompileError>) {
-        self.bytes = program.as_ref().map_or(0, |program| program.bytes());
+        self.bytes = program.as_ref().map_or(0, |program| program.bytes() + VERDICTS_BYTES);
         self.program = Some(program);
     }
 
@@ -80,7 +83,7 @@ impl Expression {
         if self.refusals.contains(cluster) {
             return Verdict::False;
         }
-        let error = || self.errors.get(&cluster).cloned().map(Verdict::Error);
+        let error = || self.errors.get(cluster).cloned().map(Verdict::Error);
         self.scores.get(cluster).map(Verdict::Score).or_else(error).unwrap_or(Verdict::Other)
     }
 
@@ -92,10 +95,7 @@ impl Expression {
         self.mistyped.set(cluster, kind == Some(ErrorKind::Type));
         self.over_cost.set(cluster, kind == Some(ErrorKind::Cost));
         self.unknown.set(cluster, false);
-        match verdict {
-            Verdict::Error(error) => self.errors.insert(cluster, error),
-            _ => self.errors.remove(&cluster),
-        };
+        self.errors.set(cluster, if let Verdict::Error(error) = verdict { Some(error) } else { None });
     }
 }
 
@@ -126,15 +126,9 @@ impl Cache {
     }
 
     pub fn acquire_expression(&mut self, text: &str, user: PlacementId) -> ExpressionId {
-        let owner = self.placements[user].namespace.clone();
-        let id = self.expressions.acquire(text.to_owned(), user, |_| Expression {
-            owner: owner.clone(),
-            is_shelved: true,
-            ..Expression::default()
-        });
-        if self.expressions[id].owner != owner {
-            self.expressions[id].owner = Name::default();
-        }
+        let new = |_: &_| Expression { is_shelved: true, ..Expression::default() };
+        let id = self.expressions.acquire(text.to_owned(), user, new);
+        self.expressions[id].namespaces.insert(self.placements[user].namespace.clone());
         self.set_shelved(id, false);
         id
     }
@@ -143,12 +137,12 @@ impl Cache {
     pub fn set_shelved(&mut self, id: ExpressionId, is_shelved: bool) {
         let old = &self.expressions[id];
         if old.is_shelved != is_shelved {
-            let (owner, bytes) = (old.owner.clone(), old.bytes);
+            let (namespaces, bytes) = (old.namespaces.clone(), old.bytes);
             self.revision += 1;
             self.progress.uncompiled = true;
             let (serial, pending, unknown) = (self.revision, self.present.clone(), self.present.clone());
             self.expressions[id] =
-                Expression { serial, owner, bytes, is_shelved, pending, unknown, ..Expression::default() };
+                Expression { serial, namespaces, bytes, is_shelved, pending, unknown, ..Expression::default() };
         }
     }
 

@@ -5,6 +5,7 @@ mod bits;
 mod charges;
 mod cluster;
 mod domains;
+mod errors;
 mod expressions;
 mod health;
 mod ids;

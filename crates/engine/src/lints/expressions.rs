@@ -26,8 +26,8 @@ impl Search<'_> {
         if usable || expression.unknown.meets(self.candidates) {
             return;
         }
-        if self.ids().all(|id| expression.errors.contains_key(&id)) {
-            let first = self.ids().min_by_key(|&id| cache.name(id)).and_then(|id| expression.errors.get(&id));
+        if self.ids().all(|id| expression.errors.get(id).is_some()) {
+            let first = self.ids().min_by_key(|&id| cache.name(id)).and_then(|id| expression.errors.get(id));
             first.into_iter().for_each(|error| self.say(format!("{path} fails on every candidate: {}", error.message)));
         } else if is_test {
             self.say(format!("{path} is never true or false, so it matches no cluster."));

@@ -70,8 +70,8 @@ pub(super) fn explain_shortfall(cx: &Context, candidates: &Bits, outcome: &Outco
     for used in &policy.expressions {
         let errors = &cx.cache.expressions[used.id].errors;
         let first = candidates.iter().min_by_key(|&cluster| cx.cache.name_ranks()[cluster]);
-        let everywhere = |_: &_| candidates.iter().all(|cluster| errors.contains_key(&cluster));
-        if let Some(error) = first.and_then(|cluster| errors.get(&cluster)).filter(everywhere) {
+        let everywhere = |_: &_| candidates.iter().all(|cluster| errors.get(cluster).is_some());
+        if let Some(error) = first.and_then(|cluster| errors.get(cluster)).filter(everywhere) {
             message += &format!("; {} fails on every candidate: {}", used.path, error.message);
         }
     }

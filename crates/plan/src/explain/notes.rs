@@ -65,7 +65,7 @@ impl Search<'_> {
         let cx = self.cx;
         for used in cx.policy.expressions.iter().filter(|used| cx.policy.scores_by(used.id)) {
             let errors = &cx.cache.expressions[used.id].errors;
-            let errors: Vec<_> = self.candidates.iter().filter_map(|id| errors.get(id)).collect();
+            let errors: Vec<_> = self.candidates.iter().filter_map(|&id| errors.get(id)).collect();
             if let Some(error) = errors.first().filter(|_| errors.len() < self.candidates.len()) {
                 let count = counted(errors.len(), "candidate");
                 self.say(format!("{} fails on {count}, and gives 0 there: {}", used.path, error.message));

@@ -56,7 +56,7 @@ fn in_verdicts(cx: &Context, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
         if let Some((culprits, problem)) = fatal_errors(expression, &candidates, cx.cache.name_ranks()) {
             // Only a change among those clusters can clear it, so the others are not worth the cost.
             if expression.costly {
-                jobs.ask(used.id, expression, &culprits);
+                jobs.ask(&cx.placement().namespace, used.id, expression, &culprits);
             }
             return Err(FieldError::new(&used.path, problem));
         }
@@ -66,7 +66,7 @@ fn in_verdicts(cx: &Context, jobs: &mut CelJobs) -> Result<Gaps, FieldError> {
         gaps.unknown |= expression.unknown.meets(&candidates);
         if expression.costly {
             gaps.slow = true;
-            jobs.ask(used.id, expression, &candidates);
+            jobs.ask(&cx.placement().namespace, used.id, expression, &candidates);
         }
     }
     Ok(gaps)
@@ -84,6 +84,6 @@ fn fatal_errors(expression: &Expression, candidates: &Bits, name_ranks: &[u32]) 
     let first: ClusterId = candidates.iter().min_by_key(|&cluster| name_ranks[cluster])?;
     Some((
         candidates.clone(),
-        format!("has a type error on every candidate: {}", expression.errors.get(&first)?.message),
+        format!("has a type error on every candidate: {}", expression.errors.get(first)?.message),
     ))
 }

@@ -19,6 +19,9 @@ const VERDICTS_PER_JOB: usize = 1024;
 /// Namespaces with so few expressions due share their turns, so that a cluster is decoded once for all of them.
 const FEW: usize = 8;
 
+/// Who asks for which verdict. Each namespace asks for itself, or it would wait in another's line.
+type Ask = (Name, Handle, ClusterId);
+
 #[derive(Clone, Default)]
 pub struct CelJobs {
     /// By lane.
@@ -30,18 +33,18 @@ pub struct CelJobs {
     /// In the slow lane, compiling and running alternate.
     has_just_compiled: bool,
     pub memory: Memory,
-    asks: Turns<(Handle, ClusterId)>,
-    asked: HashSet<(Handle, ClusterId)>,
+    asks: Turns<Ask>,
+    asked: HashSet<Ask>,
 }
 
 impl CelJobs {
     /// Asks the slow lane for the next verdict that is missing among these clusters.
-    pub(super) fn ask(&mut self, id: ExpressionId, expression: &Expression, wanted: &Bits) {
+    pub(super) fn ask(&mut self, namespace: &Name, id: ExpressionId, expression: &Expression, wanted: &Bits) {
         let first_of = |clusters: &Bits| clusters.and(wanted).iter_from(self.cursors[Lane::Slow as usize]).next();
         let Some(cluster) = first_of(&expression.unknown).or_else(|| first_of(&expression.pending)) else { return };
-        let ask = (Handle { id, serial: expression.serial }, cluster);
-        if self.asked.insert(ask) {
-            self.asks.push(&expression.owner, ask);
+        let ask = (namespace.clone(), Handle { id, serial: expression.serial }, cluster);
+        if self.asked.insert(ask.clone()) {
+            self.asks.push(namespace, ask);
         }
     }
 
@@ -68,13 +71,14 @@ impl CelJobs {
     ) -> Vec<ExpressionId> {
         let mut due: BTreeMap<Name, Vec<ExpressionId>> = BTreeMap::new();
         for (id, _, expression) in cache.expressions.iter().filter(|(_, text, it)| !it.is_shelved && is_due(text, it)) {
-            due.entry(expression.owner.clone()).or_default().push(id);
+            expression.namespaces.iter().for_each(|namespace| due.entry(namespace.clone()).or_default().push(id));
         }
         let Some(namespace) = next_after(&due, &self.last_served[lane as usize]).cloned() else { return Vec::new() };
         let own = due.remove(&namespace).unwrap_or_default();
         self.last_served[lane as usize] = namespace;
         let shares_its_turn = own.len() <= FEW;
-        own.into_iter().chain(due.into_values().filter(|ids| shares_its_turn && ids.len() <= FEW).flatten()).collect()
+        let others = due.into_values().filter(|ids| shares_its_turn && ids.len() <= FEW).flatten();
+        BTreeSet::from_iter(own.into_iter().chain(others)).into_iter().collect()
     }
 
     fn quick_tasks(&mut self, cache: &mut Cache) -> Vec<(Owner, Task)> {
@@ -132,8 +136,9 @@ impl CelJobs {
 
     fn asked_task(&mut self, cache: &Cache) -> Option<(Owner, Task)> {
         loop {
-            let (handle, cluster) = self.asks.pop()?;
-            self.asked.remove(&(handle, cluster));
+            let ask = self.asks.pop()?;
+            self.asked.remove(&ask);
+            let (_, handle, cluster) = ask;
             let expression = &cache.expressions[handle.id];
             if is_current(cache, handle) && expression.pending.contains(cluster) {
                 self.cursors[Lane::Slow as usize] = ClusterId::new(cluster.index() + 1);

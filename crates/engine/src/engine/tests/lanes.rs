@@ -197,7 +197,8 @@ fn a_namespace_with_thousands_of_expressions_has_one_turn_for_each_of_another_s(
             }
         };
         finish_jobs(&mut sim, 10);
-        sim.place("blue-one", matching(&expression(0)));
+        // That the busy namespace uses it too must not put it in that one's line.
+        ["blue-one", "one"].into_iter().for_each(|name| sim.place(name, matching(&expression(0))));
         sim.settle();
         finish_jobs(&mut sim, if lane == Lane::Quick { 5 } else { 22 });
         assert_eq!((sim.decision("blue-one").split(' ').count(), &*sim.decision("many")), (10, ""), "{lane:?}");

@@ -11,6 +11,8 @@ use crate::engine::update::Urgency;
 
 /// A namespace whose writes hang can tie up no more requests than this.
 const MOST_UNDER_WAY: usize = 16;
+/// Its removals of lost clusters may go beyond that, so that they don't wait for its other writes.
+const MOST_WITH_REMOVALS: usize = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Class {
@@ -53,11 +55,15 @@ impl WriteQueue {
     }
 
     pub fn peek(&self, admit: Admit) -> Option<(Class, PlacementId)> {
-        let most = if admit == Admit::Any { MOST_UNDER_WAY } else { 1 };
         // So that a lost cluster's removal shares the server with one write of the record at most.
         let is_quiet = self.under_way.is_empty();
         let mut classes = self.classes.iter().filter(|(class, _)| is_quiet || class.urgency != Urgency::Journal);
         classes.find_map(|(&class, Lines { by_namespace, last_served })| {
+            let most = match (admit, class.urgency) {
+                (Admit::IdleNamespace, _) => 1,
+                (Admit::Any, Urgency::Lost) => MOST_WITH_REMOVALS,
+                (Admit::Any, _) => MOST_UNDER_WAY,
+            };
             let later = by_namespace.range::<Name, _>((Excluded(last_served), Unbounded));
             let mut in_turn = later.chain(by_namespace.range::<Name, _>(..=last_served));
             let (_, line) = in_turn.find(|(namespace, _)| self.under_way.get(*namespace).is_none_or(|&n| n < most))?;
@@ -114,8 +120,10 @@ mod tests {
         queue.note_sent(&busy);
         assert_eq!(next(&queue), [0, 1]);
         (1..MOST_UNDER_WAY).for_each(|_| queue.note_sent(&busy));
+        assert_eq!(next(&queue), [0, 1]);
+        (MOST_UNDER_WAY..MOST_WITH_REMOVALS).for_each(|_| queue.note_sent(&busy));
         assert_eq!(next(&queue), [1, 1]);
-        (0..MOST_UNDER_WAY).for_each(|_| queue.note_ended(&busy));
+        (0..MOST_WITH_REMOVALS).for_each(|_| queue.note_ended(&busy));
         assert_eq!(next(&queue), [0, 0]);
     }
 
