@@ -112,3 +112,11 @@ impl Drop for StopOnDrop<'_> {
         self.0.store(true, Ordering::Relaxed);
     }
 }
+
+/// So many small moves of scores, one after another.
+pub fn send_drift(session: &Session, count: usize) -> Result<()> {
+    (0..count).try_for_each(|_| {
+        let (_, path, status) = session.script().next(Pattern::only_drift(1));
+        session.set_status(&path, status)
+    })
+}

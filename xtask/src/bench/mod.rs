@@ -4,6 +4,7 @@ mod accounts;
 mod bursts;
 mod chart;
 mod churn;
+mod features;
 mod figures;
 mod floor;
 mod handover;
@@ -65,22 +66,28 @@ pub struct Args {
     /// Give up on one latency sample after this long, and on a cold start after five times as long
     #[arg(long, value_name = "SECONDS", default_value_t = 180, value_parser = value_parser!(u32).range(1..))]
     timeout: u32,
+    /// In the scenario `features`, only these, separated by commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = PossibleValuesParser::new(features::ALL.iter().map(|it| it.name)))]
+    features: Vec<String>,
+    /// In the scenario `features`, only the commands on files, which need no hub
+    #[arg(long)]
+    only_files: bool,
+    /// In the scenario `features`, leave the manifests in this folder, to profile a command on them
+    #[arg(long, value_name = "DIR")]
+    keep_files: Option<PathBuf>,
     /// Instead of the table: create and delete clusters and placements under churn, and show CPU and memory over time
     #[arg(long, value_name = "MINUTES", conflicts_with_all = ["chart", "scenario"], value_parser = value_parser!(u32).range(1..))]
     soak: Option<u32>,
     /// Also draw the standard scenario's result into this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
-    /// Measure nothing, and write the fleet and the placements into this YAML file, for `placewright plan`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["chart", "soak", "peer", "scenario"])]
-    write_load: Option<PathBuf>,
 }
 
 fn scenario_names() -> PossibleValuesParser {
     let standard = [
         (runner::ALL, "Every scenario"),
         (runner::STANDARD, runner::ABOUT_STANDARD),
-        (runner::SAFE, runner::ABOUT_SAFE),
+        (features::NAME, features::ABOUT),
     ];
     let names = standard.into_iter().chain(scenarios::ALL.iter().map(|scenario| (scenario.name, scenario.about)));
     PossibleValuesParser::new(names.map(|(name, about)| PossibleValue::new(name).help(about)))
@@ -89,8 +96,6 @@ fn scenario_names() -> PossibleValuesParser {
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Variant {
     Placewright,
-    /// Placewright with --profile=safe, which runs only if it is listed
-    Safe,
     /// The peer as shipped
     Peer,
     /// The peer with --kube-api-qps and --kube-api-burst at 5000
@@ -121,13 +126,13 @@ impl Args {
             let name = format!("{}, {label}", self.peer_name);
             Ok(Contender { name, binary: workspace::existing(binary)?, flags, is_peer: true })
         };
-        let ours = |name: &str, flags| {
-            let binary = workspace::binary(self.binary.as_deref(), "release")?;
-            Ok(Contender { name: name.into(), binary, flags, is_peer: false })
-        };
         match variant {
-            Variant::Placewright => ours("Placewright", &[]),
-            Variant::Safe => ours("Placewright, safe", &["--profile=safe"]),
+            Variant::Placewright => Ok(Contender {
+                name: "Placewright".into(),
+                binary: workspace::binary(self.binary.as_deref(), "release")?,
+                flags: &[],
+                is_peer: false,
+            }),
             Variant::Peer => peer("as shipped", &[]),
             Variant::PeerRaised => peer("limits raised", &["--kube-api-qps=5000", "--kube-api-burst=5000"]),
         }
@@ -159,10 +164,6 @@ impl Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    if let Some(path) = &args.write_load {
-        let yaml = serde_saphyr::to_string_multiple(&args.standard_load().objects())?;
-        return std::fs::write(path, yaml).with_context(|| format!("writing {}", path.display()));
-    }
     ensure!(cfg!(target_os = "linux"), "the benchmark reads CPU and memory from /proc, so it needs Linux");
     if let Some(chart) = &args.chart {
         ensure!(args.wants(runner::STANDARD), "--chart draws the scenario `standard`, which is not listed");

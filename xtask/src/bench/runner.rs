@@ -1,6 +1,5 @@
 //! Runs the chosen scenarios, and prints each table when it is done. A failure costs only its own figures.
 
-use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
@@ -11,21 +10,17 @@ use super::figures::{Column, Report};
 use super::scenarios::{self, Scenario};
 use super::session::{Election, Session};
 use super::trial::Trial;
-use super::{Args, Contender, Variant, chart, steady, table};
+use super::{Args, Contender, Variant, chart, features, steady, table};
 
 pub const ALL: &str = "all";
 pub const STANDARD: &str = "standard";
 pub const ABOUT_STANDARD: &str = "A mix of placements, under 20 small score moves and 5 heartbeats a second";
-pub const SAFE: &str = "safe";
-pub const ABOUT_SAFE: &str = "The standard load, with and without --profile=safe";
 
 /// Beyond the standard load, a peer's slower sample is only a bound, so that it doesn't hold up the run.
 const PEER_LIMIT: Duration = Duration::from_secs(30);
 
 struct Runner<'a> {
     args: &'a Args,
-    /// By contender, so that `standard` and `safe` measure Placewright once between them.
-    standard_columns: HashMap<String, Column>,
     /// The hub that all other scenarios share.
     shared: Option<Session>,
     failures: Vec<String>,
@@ -33,14 +28,15 @@ struct Runner<'a> {
 
 pub fn run(args: &Args) -> Result<()> {
     let contenders = args.contenders()?;
-    let mut runner = Runner { args, standard_columns: HashMap::new(), shared: None, failures: Vec::new() };
+    let mut runner = Runner { args, shared: None, failures: Vec::new() };
     println!("{}", table::LEGEND);
-    if args.wants(SAFE) {
-        let both = [args.contender(Variant::Placewright)?, args.contender(Variant::Safe)?];
-        section(SAFE, ABOUT_SAFE, || runner.standard(SAFE, &both));
+    if args.wants(features::NAME) {
+        let binary = args.contender(Variant::Placewright)?.binary;
+        let table = features::run(args, &binary)?;
+        println!("\n## {}\n\n{}, seed {}.\n\n{table}", features::NAME, features::ABOUT, args.seed);
     }
     if args.wants(STANDARD) {
-        let report = section(STANDARD, ABOUT_STANDARD, || runner.standard(STANDARD, &contenders));
+        let report = section(STANDARD, ABOUT_STANDARD, || runner.standard(&contenders));
         if let Some(path) = &args.chart {
             std::fs::write(path, chart::render(&report)).with_context(|| format!("writing {}", path.display()))?;
         }
@@ -75,17 +71,13 @@ fn section(name: &str, about: &str, measure: impl FnOnce() -> Report) -> Report 
 
 impl Runner<'_> {
     /// Each contender gets a new hub, since its cold start is compared.
-    fn standard(&mut self, name: &str, contenders: &[Contender]) -> Report {
+    fn standard(&mut self, contenders: &[Contender]) -> Report {
         let (args, mut columns) = (self.args, Vec::new());
         for contender in contenders {
-            let column = self.standard_columns.get(&contender.name).cloned().unwrap_or_else(|| {
-                self.column(name, contender, |column| {
-                    let session = args.standard_session()?;
-                    steady::standard(&mut Trial::start(&session, contender, Election::Off, session.timeout, column)?)
-                })
-            });
-            self.standard_columns.insert(contender.name.clone(), column.clone());
-            columns.push(column);
+            columns.push(self.column(STANDARD, contender, |column| {
+                let session = args.standard_session()?;
+                steady::standard(&mut Trial::start(&session, contender, Election::Off, session.timeout, column)?)
+            }));
         }
         Report { title: title(&args.standard_load()), columns }
     }

@@ -53,15 +53,6 @@ pub const ALL: &[Scenario] = &[
         ..USUAL
     },
     Scenario {
-        name: "spread",
-        about: "Placements spread ten picks by region and zone, under 20 small score moves a second",
-        placements: 500,
-        spec: |_, _, rng| (10, with(best(10, rng), spread(&["region", "zone"]))),
-        with_peer: false,
-        measure: steady::with_and_without_spread,
-        ..USUAL
-    },
-    Scenario {
         name: "heartbeats",
         about: "A fifth of the clusters send a heartbeat, and each placement has its own CEL expression over claims",
         spec: |_, number, _| {
