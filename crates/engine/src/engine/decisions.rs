@@ -41,6 +41,8 @@ struct Stored {
 
     /// The last request about this version failed. Kept here, as its placement may be made anew before the next read.
     in_doubt: bool,
+    /// A list has lacked it, and its placement has yet to read it.
+    is_unlisted: bool,
 }
 
 #[derive(Clone, Default)]
@@ -125,7 +127,7 @@ impl DecisionCache {
             return;
         }
         let is_known = self.ahead.remove(&key) == Some(version);
-        if !(is_known && wire.is_some() && self.objects.contains_key(&key)) {
+        if !(is_known && wire.is_some() && self.objects.get(&key).is_some_and(|stored| !stored.is_unlisted)) {
             self.store(model, key, wire.map(|wire| Observed::new(*wire, &model.cache)));
         }
     }
@@ -138,7 +140,10 @@ impl DecisionCache {
         }
         let placement = self.objects.get(&key).and_then(|stored| stored.placement);
         match placement.filter(|&id| self.ahead.contains_key(&key) && model.placements[id].active().is_some()) {
-            Some(id) => self.changes.push(ObjectChange::InDoubt(id, key.name)),
+            Some(id) => {
+                self.objects.entry(key.clone()).and_modify(|it| (it.in_doubt, it.is_unlisted) = (true, true));
+                self.changes.push(ObjectChange::InDoubt(id, key.name));
+            }
             None => self.store(model, key, None),
         }
     }
@@ -175,7 +180,9 @@ impl DecisionCache {
     pub fn reassign(&mut self, model: &mut Model, placement: &Key) {
         for name in self.claims.get(placement).cloned().unwrap_or_default() {
             let key = placement.sibling(&name);
-            self.store(model, key.clone(), self.get(&key).cloned());
+            // No one is left to read an unlisted object. If it does exist, the watch has yet to show it.
+            let listed = self.objects.get(&key).filter(|stored| !stored.is_unlisted);
+            self.store(model, key.clone(), listed.map(|stored| stored.object.clone()));
         }
     }
 
@@ -186,7 +193,7 @@ impl DecisionCache {
             let entries = if placement.is_none() && !object.is_copy { object.content.entries() } else { &[] };
             let counted = entries.iter().map(|entry| model.cache.intern(&entry.cluster)).collect();
             let in_doubt = old.as_ref().is_some_and(|old| old.in_doubt && old.object.version == object.version);
-            Stored { object, placement, counted, in_doubt }
+            Stored { object, placement, counted, in_doubt, is_unlisted: false }
         });
         let counted = |stored| Option::map_or(stored, &[][..], |stored: &Stored| &stored.counted);
         model.cache.recount(counted(old.as_ref()), counted(new.as_ref()));

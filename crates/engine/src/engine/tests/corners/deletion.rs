@@ -41,3 +41,21 @@ fn a_placement_made_anew_keeps_every_cluster_although_its_predecessors_last_repl
         assert_eq!(waves(&sim), "c0 c1 | c2");
     }
 }
+
+#[test]
+fn an_object_that_a_list_lacked_holds_no_room_once_its_placement_is_deleted() {
+    let exclusive = json!({"exclusiveKeys": ["port/80"]});
+    let mut sim = hub_with(1, exclusive.clone());
+    sim.stalled_kinds.push(Kind::PlacementDecision);
+    sim.join("c1", "east", 8);
+    sim.wait(1.0);
+    assert_eq!(sim.decision("web"), "c0 c1");
+
+    sim.delete_object("web-decision-1");
+    sim.relist(Kind::PlacementDecision);
+    sim.delete("web");
+    sim.place("next", exclusive);
+    sim.stalled_kinds.clear();
+    sim.assert_right_at_rest();
+    assert_eq!(sim.decision("next"), "c0 c1");
+}
