@@ -41,6 +41,20 @@ impl Bits {
         both
     }
 
+    /// The members that pass the test.
+    pub fn those(&self, test: impl Fn(ClusterId) -> bool) -> Self {
+        let sift = |(index, &block): (usize, &Block)| {
+            let (mut rest, mut kept) = (block, 0);
+            while rest != 0 {
+                let bit = rest.trailing_zeros() as usize;
+                kept |= Block::from(test(ClusterId::new(index * BLOCK_BITS + bit))) << bit;
+                rest &= rest - 1;
+            }
+            kept
+        };
+        Self(FixedBitSet::with_capacity_and_blocks(self.0.len(), self.0.as_slice().iter().enumerate().map(sift)))
+    }
+
     pub fn shared_count(&self, other: &Self) -> usize {
         self.0.intersection_count(&other.0)
     }

@@ -173,23 +173,28 @@ impl Cache {
             .collect()
     }
 
-    /// Replaces all of a placement's allocations. Returns the clusters where that changed something.
+    /// Replaces all of a placement's allocations. Returns the clusters where that changed something, each with what the
+    /// placement had there.
     pub fn set_allocations(
         &mut self,
         placement: PlacementId,
         allocations: BTreeMap<ClusterId, Allocation>,
-    ) -> Vec<ClusterId> {
-        let mut changed =
-            std::mem::replace(&mut self.placements[placement].held, allocations.keys().copied().collect());
-        changed.retain(|cluster| !allocations.contains_key(cluster));
-        for &cluster in &changed {
+    ) -> Vec<(ClusterId, Option<Allocation>)> {
+        let held = std::mem::replace(&mut self.placements[placement].held, allocations.keys().copied().collect());
+        let mut changed = Vec::new();
+        for cluster in held.into_iter().filter(|cluster| !allocations.contains_key(cluster)) {
+            changed.push((cluster, self.clusters[cluster].room.allocation(placement).cloned()));
             self.clusters[cluster].room.remove(placement);
+            self.take_stock(cluster);
             self.forget_if_unused(cluster);
         }
         for (cluster, allocation) in allocations {
-            if self.clusters[cluster].room.allocation(placement) != Some(&allocation) {
+            let old = self.clusters[cluster].room.allocation(placement).cloned();
+            if old.as_ref() != Some(&allocation) {
+                allocation.requests.resources.keys().for_each(|resource| self.keep_stock_of(resource, cluster));
                 self.clusters[cluster].room.insert(placement, allocation);
-                changed.push(cluster);
+                self.take_stock(cluster);
+                changed.push((cluster, old));
             }
         }
         changed

@@ -17,6 +17,7 @@ mod scores;
 mod sets;
 mod shared;
 mod slab;
+mod stock;
 
 use std::sync::Arc;
 
@@ -32,12 +33,13 @@ pub use ids::{ClusterId, ColumnId, DomainId, DomainsId, ExpressionId, Id, Placem
 use jiff::Timestamp;
 pub use ledger::{Allocation, Requests, Reservation, Room, Tenure};
 pub use names::list_names;
-pub use placements::{PlacementInfo, Usage};
+pub use placements::{Order, PlacementInfo, Usage};
 pub use reports::{Copies, ReportEvent, Reports, View};
 pub use scores::{Column, ScoreChange, ScoreName, ScoreSet};
 pub use sets::{Scope, Sets};
 pub use shared::Shared;
 pub use slab::Slab;
+pub use stock::Stock;
 
 use crate::select::cel::Changed;
 use crate::select::{Properties, Property, Selector};
@@ -77,6 +79,8 @@ pub struct Cache {
     name_ranks: Vec<u32>,
     names_changed: bool,
     measures: [Vec<f64>; 2],
+    /// By resource, and then by cluster.
+    stocks: HashMap<Name, Vec<Stock>>,
     /// Clusters that exist.
     pub present: Bits,
     /// Clusters that exist and are not being deleted.
@@ -187,6 +191,7 @@ impl Cache {
         for (index, column) in self.measures.iter_mut().enumerate() {
             column[id] = new.and_then(|cluster| cluster.measures[index]).unwrap_or(f64::NAN);
         }
+        self.take_stock(id);
         let properties = live_properties(new);
         if properties != live_properties(old) {
             self.sets.rematch(id, properties);

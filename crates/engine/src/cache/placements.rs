@@ -6,6 +6,8 @@ use jiff::Timestamp;
 
 use super::{Cache, Charge, ClusterId, Name, PlacementId};
 
+pub type Order = (Reverse<i32>, Option<Timestamp>, Name, Name);
+
 /// A placement, as its neighbours see it.
 #[derive(Clone, Debug, Default)]
 pub struct PlacementInfo {
@@ -56,6 +58,11 @@ impl PlacementInfo {
     /// The least is served first.
     pub fn order(&self) -> impl Ord {
         (Reverse(self.priority), self.created, &self.name, &self.namespace)
+    }
+
+    /// Compares as [`Self::order`] does.
+    pub fn owned_order(&self) -> Order {
+        (Reverse(self.priority), self.created, self.name.clone(), self.namespace.clone())
     }
 
     pub fn forget_losses(&mut self) {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::model::Model;
 use super::queue::SchedulingQueue;
 use crate::cache::{Name, PlacementId};
+use crate::invalidate::RoomChange;
 use crate::schedule::preemption;
 
 type Leaders = BTreeMap<PlacementId, Vec<PlacementId>>;
@@ -129,7 +130,11 @@ fn set_priority(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId,
         queue.reorder();
         queue.holder_changed(model, id);
         // A reservation bars only those behind its holder.
-        model.cache.reservation.iter().for_each(|reservation| queue.room_changed(model, reservation.cluster));
+        model
+            .cache
+            .reservation
+            .iter()
+            .for_each(|reservation| queue.room_changed(model, reservation.cluster, &RoomChange::ANYTHING));
         if model.placements[id].specs.iter().any(|compiled| compiled.policy.preempts) {
             queue.mark(model, id);
         }

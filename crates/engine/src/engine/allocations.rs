@@ -9,6 +9,7 @@ use super::model::Model;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use crate::cache::{Allocation, ClusterId, PlacementId, Requests, Tenure};
+use crate::invalidate::RoomChange;
 
 /// How long no one counts on evicting a placement whose writes keep failing.
 const STUCK_FOR: Duration = Duration::from_secs(60);
@@ -67,7 +68,9 @@ pub fn set_allocations(
     let changed = model.cache.set_allocations(id, allocations);
     let state = model.placements[id].published.state();
     let is_recharged = model.cache.recharge(id, state.requests().map(|it| &**it), state.each());
-    changed.iter().for_each(|&cluster| queue.room_changed(model, cluster));
+    for (cluster, old) in &changed {
+        queue.room_changed(model, *cluster, &RoomChange::of(&model.cache, *cluster, id, old.as_ref()));
+    }
     // A preemptor also minds what is merely being given up.
     if is_recharged || !changed.is_empty() {
         queue.quota_changed(model, &model.cache.placements[id].namespace);

@@ -11,7 +11,7 @@ use super::protocol::Key;
 use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use crate::cache::{Bits, Cache, Cluster, ClusterId, Name, PlacementId, ScoreChange, ScoreSet};
-use crate::invalidate::{ClusterChange, ClusterDigest, Impact, Rival};
+use crate::invalidate::{ClusterChange, ClusterDigest, Impact, Rival, RoomChange};
 use crate::schedule::filters::{self, Input, taints};
 use crate::select::cel::Changed;
 
@@ -36,7 +36,7 @@ pub fn set_cluster(model: &mut Model, queue: &mut SchedulingQueue, cluster: Clus
     model.outputs.invalidate(&model.cache, cluster, &Changed::Anything);
     refresh_scores(model, queue, cluster);
     if resized {
-        queue.room_changed(model, cluster);
+        queue.room_changed(model, cluster, &RoomChange::ANYTHING);
     }
 }
 

@@ -86,7 +86,7 @@ impl Engine {
         self.set_specs(id, specs);
         self.queue.mark(&self.model, id);
         self.queue.remember(&self.model, id, None);
-        self.waiting.wake_if_blocking(&mut self.queue, id);
+        self.waiting.wake_if_blocking(id);
     }
 
     pub(super) fn set_specs(&mut self, id: PlacementId, specs: Specs) {
@@ -158,7 +158,7 @@ impl Engine {
         self.awaiting_standby.remove(&id);
         self.reservations.remove(&mut self.model, &mut self.queue, id);
         self.model.cache.placements[id].forget_losses();
-        self.waiting.remove(&mut self.model, &mut self.queue, id);
+        self.waiting.remove(&mut self.model, id);
         self.model.placements[id].deactivate();
         self.model.placements.mark_stale(id);
         self.model.timers.clear_placement(id);

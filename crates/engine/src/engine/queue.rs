@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::model::Model;
 use crate::cache::{ClusterId, Id, PlacementId};
-use crate::invalidate::{ClusterChange, Hint, Invalidator, LastEvaluation, Rival, RoomSweep};
+use crate::invalidate::{ClusterChange, Hint, Invalidator, LastEvaluation, Rival, RoomChange, RoomSweep};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Work {
@@ -157,11 +157,11 @@ impl SchedulingQueue {
 
     /// Asks for an evaluation if this change of one cluster can alter the placement's result.
     pub fn suspect(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, change: ClusterChange) {
-        // Freed room goes strictly by rank, and what the placement has yet to look at may make it want some.
-        let by_rank = change == ClusterChange::Room;
-        if by_rank && self.entries[id].position == Position::NextRound {
-            self.enqueue(id);
-        }
+        self.suspect_by(model, id, cluster, change, false);
+    }
+
+    /// With `by_rank`, the placement has its turn in this round, even if it has had one.
+    fn suspect_by(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, change: ClusterChange, by_rank: bool) {
         if self.is_marked(id) {
             return;
         }
@@ -248,17 +248,25 @@ impl SchedulingQueue {
 
 /// Changes of room reach the placements through the [`RoomSweep`].
 impl SchedulingQueue {
-    pub fn room_changed(&mut self, model: &Model, cluster: ClusterId) {
-        if !model.placements.needing_room().is_empty() {
-            let passed = self.sweep.add(cluster);
-            self.show_room(model, cluster, passed);
+    pub fn room_changed(&mut self, model: &Model, cluster: ClusterId, change: &RoomChange) {
+        if model.placements.needing_room().is_empty() {
+            return;
+        }
+        let passed = self.sweep.add(cluster, change);
+        self.show_room(model, cluster, change, passed);
+        // Their own part counts as room for them, which the change doesn't tell of.
+        let info = model.cache.info(cluster);
+        for id in info.room.allocations().map(|(id, _)| id).chain(info.publishers.iter().copied()) {
+            if model.placements.needing_room().contains(&id) && !self.invalidator.minds_room(id, change) {
+                self.suspect_by(model, id, cluster, ClusterChange::Room, change.frees);
+            }
         }
     }
 
     /// Something other than its allocations changed that bears on whether the placement can be preempted.
     pub fn holder_changed(&mut self, model: &Model, id: PlacementId) {
         let placement = &model.cache.placements[id];
-        placement.held.iter().for_each(|&cluster| self.room_changed(model, cluster));
+        placement.held.iter().for_each(|&cluster| self.room_changed(model, cluster, &RoomChange::ANYTHING));
         if !placement.held.is_empty() {
             self.quota_changed(model, &placement.namespace);
         }
@@ -285,41 +293,59 @@ impl SchedulingQueue {
         if self.ranks_changed && self.sweep.has_begun() {
             self.finish_sweep(model);
         }
-        if !self.sweep.is_done() {
-            self.rank(model);
+        if self.sweep.is_done() {
+            return;
         }
-        let mut clusters = None;
-        while let Some(rank) = self.sweep.advance(self.this_round.first().copied()) {
+        self.rank(model);
+        let changes = std::mem::take(&mut self.sweep.changes);
+        let (mut rank, mut first_in_line) = (self.sweep.ahead().start, self.this_round.first().copied());
+        while first_in_line.is_none_or(|first| rank <= first) {
             let Some(&id) = self.by_rank.get(rank) else {
                 self.sweep = RoomSweep::default();
                 return;
             };
-            if model.placements.needing_room().contains(&id) {
-                for &mut cluster in clusters.get_or_insert_with(|| self.sweep.clusters()) {
-                    self.suspect(model, id, cluster, ClusterChange::Room);
-                }
+            if !(self.is_marked(id) && self.entries[id].position == Position::ThisRound) {
+                changes.iter().for_each(|(&cluster, change)| self.show_room_to(model, id, cluster, change));
             }
+            if self.entries[id].position == Position::ThisRound {
+                first_in_line = self.this_round.first().copied();
+            }
+            self.sweep.pass(rank);
+            rank += 1;
         }
+        self.sweep.changes = changes;
     }
 
     pub fn finish_sweep(&mut self, model: &Model) {
-        self.sweep.clusters().into_iter().for_each(|cluster| self.finish_sweep_of(model, cluster));
-        self.sweep = RoomSweep::default();
+        let sweep = std::mem::take(&mut self.sweep);
+        sweep.changes.iter().for_each(|(&cluster, change)| self.show_room(model, cluster, change, sweep.ahead()));
     }
 
     /// Comes before any other change of the cluster, which placements judge by the room that they last saw.
     pub fn finish_sweep_of(&mut self, model: &Model, cluster: ClusterId) {
-        let ahead = self.sweep.remove(cluster);
-        self.show_room(model, cluster, ahead);
+        if let Some(change) = self.sweep.changes.remove(&cluster) {
+            self.show_room(model, cluster, &change, self.sweep.ahead());
+        }
     }
 
-    fn show_room(&mut self, model: &Model, cluster: ClusterId, ranks: Range<usize>) {
-        if ranks.is_empty() {
-            return;
+    fn show_room(&mut self, model: &Model, cluster: ClusterId, change: &RoomChange, ranks: Range<usize>) {
+        for rank in ranks.start..ranks.end.min(self.by_rank.len()) {
+            self.show_room_to(model, self.by_rank[rank], cluster, change);
         }
-        for &id in model.placements.needing_room() {
-            if ranks.contains(&self.entries[id].rank) {
-                self.suspect(model, id, cluster, ClusterChange::Room);
+    }
+
+    /// Room that is only taken gives no one a claim, so a placement that has had its turn looks in the next round.
+    #[inline]
+    fn show_room_to(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, change: &RoomChange) {
+        // What the placement has yet to look at may make it want some of what is freed.
+        let moves_up = change.frees && self.entries[id].position == Position::NextRound;
+        let looks = !self.is_marked(id) && self.invalidator.minds_room(id, change);
+        if (moves_up || looks) && model.placements.needing_room().contains(&id) {
+            if moves_up {
+                self.enqueue(id);
+            }
+            if looks {
+                self.suspect_by(model, id, cluster, ClusterChange::Room, change.frees);
             }
         }
     }

@@ -13,6 +13,7 @@ use super::queue::SchedulingQueue;
 use super::timers::Timer;
 use crate::cache::{Name, PlacementId, Requests, Reservation};
 use crate::clock::{Monotonic, Now};
+use crate::invalidate::RoomChange;
 use crate::schedule::{quota, reservation};
 
 /// A reservation on a cluster where nothing is freed for this long only wastes the rest of it.
@@ -168,7 +169,7 @@ impl Reservations {
         (self.used, self.lapses) = (Vec::new(), model.now.monotonic + LAPSE);
         self.watch(model, queue);
         for Reservation { placement, cluster, .. } in old.into_iter().chain(new) {
-            queue.room_changed(model, cluster);
+            queue.room_changed(model, cluster, &RoomChange::ANYTHING);
             // Its status says so.
             queue.mark(model, placement);
         }

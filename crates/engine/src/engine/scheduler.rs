@@ -229,6 +229,7 @@ impl Engine {
         self.affinities.relink(&mut self.model, &mut self.queue);
         self.cel.memory.settle(&mut self.model, &mut self.queue);
         self.reservations.refresh(&mut self.model, &mut self.queue);
+        self.waiting.wake_next(&mut self.queue);
         self.queue.sweep_to_next_turn(&self.model);
         if self.queue.is_empty() {
             self.call_rate_limited();

@@ -60,6 +60,8 @@ pub enum Owner {
 pub struct Source {
     pub text: String,
     pub may_read_group: bool,
+    /// Another placement has it already.
+    pub known: Option<Arc<Program>>,
 }
 
 /// A cluster as it was when the task was made.
@@ -140,7 +142,10 @@ impl Task {
     }
 }
 
-fn compile(Source { text, may_read_group }: &Source) -> Result<Arc<Program>, CompileError> {
+fn compile(Source { text, may_read_group, known }: &Source) -> Result<Arc<Program>, CompileError> {
+    if let Some(program) = known {
+        return Ok(program.clone());
+    }
     if *may_read_group { Program::compile_with_group(text) } else { Program::compile(text) }.map(Arc::new)
 }
 

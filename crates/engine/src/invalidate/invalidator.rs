@@ -2,6 +2,7 @@
 
 use super::digest::ClusterDigest;
 use super::last_evaluation::{ClusterChange, LastEvaluation};
+use super::room::{RoomChange, RoomInterest};
 use super::threshold::{Rival, ScoreThreshold};
 use crate::cache::{Bits, ClusterId, Id, PlacementId, Scope};
 use crate::schedule::{Context, filters};
@@ -45,6 +46,8 @@ pub struct Invalidator {
     entries: Vec<Entry>,
     /// Apart from the rest, so that a score change reads them in one pass.
     thresholds: Vec<ScoreThreshold>,
+    /// The same for a change of room.
+    room_interests: Vec<RoomInterest>,
 }
 
 impl Invalidator {
@@ -52,13 +55,22 @@ impl Invalidator {
         if id.index() == self.entries.len() {
             self.entries.push(Entry::default());
             self.thresholds.push(ScoreThreshold::Open);
+            self.room_interests.push(RoomInterest::Everything);
         }
+        self.room_interests[id] = RoomInterest::Everything;
         self.entries[id] = Entry::default();
     }
 
     pub fn remember(&mut self, cx: &Context, last: Option<LastEvaluation>) {
         self.thresholds[cx.id] = last.as_ref().map_or(ScoreThreshold::Open, |last| last.threshold(cx));
+        self.room_interests[cx.id] = last.as_ref().map_or(RoomInterest::Everything, |last| last.room_interest(cx));
         self.entries[cx.id].last = last;
+    }
+
+    /// For a cluster where the placement has no part.
+    #[inline]
+    pub fn minds_room(&self, id: PlacementId, change: &RoomChange) -> bool {
+        self.room_interests[id].is_met_by(change)
     }
 
     pub fn waits_for_room(&self, id: PlacementId) -> bool {

@@ -1,6 +1,7 @@
 //! What an evaluation leaves behind, to tell whether a change of one cluster calls for another.
 
 use super::boundary::SelectionBoundary;
+use super::room::RoomInterest;
 use super::threshold::ScoreThreshold;
 use crate::cache::{Bits, ClusterId};
 use crate::schedule::capacity::Limit;
@@ -167,6 +168,13 @@ impl LastEvaluation {
             _ if !self.totals_matter => ScoreThreshold::Shut,
             Some(boundary) => ScoreThreshold::below(cx, &self.ranges, boundary.marks()),
             None => ScoreThreshold::Open,
+        }
+    }
+
+    pub(super) fn room_interest(&self, cx: &Context) -> RoomInterest {
+        match self.is_held || self.is_fitted || (self.short && preemption::may_preempt(cx)) {
+            true => RoomInterest::Everything,
+            false => RoomInterest::in_fitting(cx.requests.map(|requests| &**requests)),
         }
     }
 

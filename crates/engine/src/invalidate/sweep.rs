@@ -2,21 +2,22 @@
 //!
 //! The first in line usually takes freed room. The thousands behind it then look once and find it gone.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::room::RoomChange;
 use crate::cache::ClusterId;
 
 #[derive(Clone, Default)]
 pub struct RoomSweep {
-    /// The clusters whose changes the placements from rank `next` on have yet to see.
-    clusters: BTreeSet<ClusterId>,
+    /// The changes that the placements from rank `next` on have yet to see.
+    pub changes: BTreeMap<ClusterId, RoomChange>,
     next: usize,
 }
 
 impl RoomSweep {
     pub fn is_done(&self) -> bool {
-        self.clusters.is_empty()
+        self.changes.is_empty()
     }
 
     pub fn has_begun(&self) -> bool {
@@ -24,25 +25,17 @@ impl RoomSweep {
     }
 
     /// Returns the ranks that the sweep has passed, which must be shown the change at once.
-    pub fn add(&mut self, cluster: ClusterId) -> Range<usize> {
-        self.clusters.insert(cluster);
+    pub fn add(&mut self, cluster: ClusterId, change: &RoomChange) -> Range<usize> {
+        self.changes.entry(cluster).and_modify(|known| known.merge(change)).or_insert_with(|| change.clone());
         0..self.next
     }
 
-    /// Returns the ranks that have yet to be shown the change.
-    pub fn remove(&mut self, cluster: ClusterId) -> Range<usize> {
-        if self.clusters.remove(&cluster) { self.next..usize::MAX } else { 0..0 }
+    /// The ranks that have yet to be shown the changes.
+    pub fn ahead(&self) -> Range<usize> {
+        self.next..usize::MAX
     }
 
-    pub fn clusters(&self) -> Vec<ClusterId> {
-        self.clusters.iter().copied().collect()
-    }
-
-    /// The next rank to show the changes to, unless that is beyond the one whose turn is next.
-    pub fn advance(&mut self, first_in_line: Option<usize>) -> Option<usize> {
-        (!self.is_done() && first_in_line.is_none_or(|first| self.next <= first)).then(|| {
-            self.next += 1;
-            self.next - 1
-        })
+    pub fn pass(&mut self, rank: usize) {
+        self.next = self.next.max(rank + 1);
     }
 }

@@ -105,6 +105,12 @@ impl<'a> Capacity<'a> {
         }
     }
 
+    /// Whether the cluster can be counted on to take more than so many. Where room rules that out, CEL isn't asked.
+    pub fn takes_more_than(&self, cluster: ClusterId, replicas: u64) -> bool {
+        let by_room = || room::replicas(self.cx, cluster).map_or(u64::MAX, |(most, _)| most.into());
+        (self.cx.is_published(cluster) || by_room() > replicas) && self.dependable(cluster) > replicas
+    }
+
     pub fn dependable(&self, cluster: ClusterId) -> u64 {
         self.offer(cluster).dependable().into()
     }

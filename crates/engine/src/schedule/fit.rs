@@ -179,13 +179,18 @@ impl Fitting<'_> {
         let mut exchangeable: BTreeSet<_> = (0..self.picks.len()).filter_map(|index| entry(self, index)).collect();
         // Between two exchanges, the answer depends only on the two clusters' domains.
         let mut keeps_spread: HashMap<(usize, usize), bool> = HashMap::default();
+        let mut is_short = self.is_short();
         for position in self.unpicked() {
+            if !is_short {
+                return;
+            }
             let cluster = self.cluster(position);
             let stays_overflow = self.cx.pins.stays_overflow && self.cx.pins.overflow.contains(&cluster);
             let class = class(cluster);
             let mut same_class =
                 exchangeable.range((class, 0, Reverse(usize::MAX))..(class + 1, 0, Reverse(usize::MAX))).peekable();
-            if !self.is_short() || stays_overflow || !may_come(cluster) || same_class.peek().is_none() {
+            let is_larger = |&&(_, least, _): &&(_, u64, _)| self.capacity.takes_more_than(cluster, least);
+            if stays_overflow || !may_come(cluster) || !same_class.peek().is_some_and(is_larger) {
                 continue;
             }
             let cap = self.capacity.dependable(cluster);
@@ -205,6 +210,7 @@ impl Fitting<'_> {
             (self.picks[index], self.held) = (Pick { position, spread: 0 }, self.held - least + cap);
             exchangeable.remove(&out);
             exchangeable.extend(entry(self, index));
+            is_short = self.is_short();
         }
     }
 
@@ -255,7 +261,7 @@ impl Fitting<'_> {
                     self.fit.overflow.len() < most
                         && self.picks.len() < affordable
                         && self.held < self.capacity.total(self.picks.len() + 1).into()
-                        && self.dependable(position) > 0
+                        && self.capacity.takes_more_than(cluster, 0)
                         && self.keeps_spread(None, position)
                 };
                 let is_taken = cx.pins.pinned.contains(cluster) || is_wanted();

@@ -225,7 +225,7 @@ impl CelJobs {
 
 fn compile_task(cache: &Cache, ids: &[ExpressionId]) -> Option<(Owner, Task)> {
     let source = |&id: &ExpressionId| {
-        let source = Source { text: cache.expressions.key(id)?.clone(), may_read_group: false };
+        let source = Source { text: cache.expressions.key(id)?.clone(), may_read_group: false, known: None };
         Some((Handle { id, serial: cache.expressions[id].serial }, source))
     };
     let (handles, sources): (Vec<_>, Vec<_>) = ids.iter().filter_map(source).unzip();

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use api::FieldError;
 use foldhash::HashMap;
 
+use super::programs::Programs;
 use crate::cache::{Bits, Cache, ClusterId, Name};
-use crate::engine::worker::{Done, Lane, MOST_OVER_COST, Question, Source, Task, over_cost};
+use crate::engine::worker::{Done, Lane, MOST_OVER_COST, Question, Task, over_cost};
 use crate::layout::{Answers, Failure};
 use crate::policy::{OutputExpression, Role};
 use crate::schedule::capacity::Answered;
@@ -152,9 +153,8 @@ impl Sheet {
     }
 
     /// Up to this many evaluations, or one cluster's. What it asks stays wanted until its answer comes.
-    pub(super) fn task(&self, cache: &Cache, most: usize) -> Task {
-        let source =
-            |it: &OutputExpression| Source { text: it.text.clone(), may_read_group: matches!(it.role, Role::Value(_)) };
+    pub(super) fn task(&self, cache: &Cache, known: &Programs, most: usize) -> Task {
+        let source = |expression| known.source(expression);
         let Some(programs) = &self.programs else {
             return Task::Compile(self.expressions.iter().skip(self.compiled.len()).take(most).map(source).collect());
         };
@@ -165,10 +165,13 @@ impl Sheet {
         Task::Run(programs.clone().unwrap_or_default(), questions.take(clusters).collect())
     }
 
-    fn take_programs(&mut self, programs: Vec<Result<Arc<Program>, CompileError>>) {
+    fn take_programs(&mut self, known: &mut Programs, programs: Vec<Result<Arc<Program>, CompileError>>) {
         for (program, expression) in programs.into_iter().zip(self.expressions.iter().skip(self.compiled.len())) {
             match program {
-                Ok(program) => self.compiled.push(program),
+                Ok(program) => {
+                    known.note(expression, &program);
+                    self.compiled.push(program);
+                }
                 Err(error) => {
                     self.programs = Some(Err(FieldError::new(&expression.path, error.to_string())));
                     (self.compiled, self.bytes) = (Vec::new(), 0);
@@ -183,12 +186,12 @@ impl Sheet {
         }
     }
 
-    pub(super) fn take_in(&mut self, cache: &Cache, done: Done) -> Learned {
+    pub(super) fn take_in(&mut self, cache: &Cache, known: &mut Programs, done: Done) -> Learned {
         let (was_awaited, mut learned) = (self.is_awaited(), Learned::default());
         let rows = match done {
             Done::Answered(rows) => rows,
             Done::Compiled(programs) => {
-                self.take_programs(programs);
+                self.take_programs(known, programs);
                 Vec::new()
             }
         };

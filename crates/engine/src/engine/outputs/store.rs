@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::programs::Programs;
 use super::sheet::{Learned, Sheet};
 use crate::cache::{Bits, Cache, ClusterId, Name, PlacementId};
 use crate::engine::turns::Turns;
@@ -25,6 +26,7 @@ pub struct OutputCache {
     sheets: BTreeMap<SheetKey, Sheet>,
     /// For all others.
     blank: Sheet,
+    programs: Programs,
     /// By lane. Namespaces take turns, and their placements within those, a task each.
     lines: [Turns<SheetKey>; 2],
     /// Those that are in line, or have a task out.
@@ -115,7 +117,7 @@ impl OutputCache {
                 self.line_up(key);
                 continue;
             };
-            let task = sheet.task(cache, budget);
+            let task = sheet.task(cache, &self.programs, budget);
             let clusters = if let Task::Run(_, questions) = &task { questions.len() } else { COST_OF_COMPILING };
             budget = budget.saturating_sub(clusters * sheet.expressions().len());
             tasks.push((Owner::Outputs(key.0, sheet.expressions().clone()), task));
@@ -126,7 +128,8 @@ impl OutputCache {
     /// Does one cluster's work on this thread, whether or not a task is out already. Returns whether there was any.
     pub fn run_now(&mut self, cache: &Cache, id: PlacementId, outputs: &Outputs) -> bool {
         let Some(sheet) = self.sheets.get_mut(&key(id, outputs)).filter(|sheet| sheet.has_work()) else { return false };
-        sheet.take_in(cache, sheet.task(cache, 1).run(sheet.lane(), &mut Vec::new()));
+        let done = sheet.task(cache, &self.programs, 1).run(sheet.lane(), &mut Vec::new());
+        sheet.take_in(cache, &mut self.programs, done);
         true
     }
 
@@ -139,7 +142,7 @@ impl OutputCache {
     ) -> Learned {
         let key = (id, expressions.clone());
         let sheet = self.sheets.get_mut(&key).filter(|sheet| Arc::ptr_eq(sheet.expressions(), expressions));
-        let learned = sheet.map(|sheet| sheet.take_in(cache, done)).unwrap_or_default();
+        let learned = sheet.map(|sheet| sheet.take_in(cache, &mut self.programs, done)).unwrap_or_default();
         self.busy.remove(&key);
         self.line_up(key);
         learned

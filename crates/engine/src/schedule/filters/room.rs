@@ -2,8 +2,8 @@
 
 use api::Amount;
 
-use super::{Filter, Rejection, scores, taints};
-use crate::cache::{self, ClusterId, Name, Reservation, Tenure};
+use super::{Filter, Rejected, Rejection, collect, scores, taints};
+use crate::cache::{self, Bits, ClusterId, Name, Reservation, Tenure};
 use crate::policy::Policy;
 use crate::schedule::Context;
 
@@ -27,6 +27,38 @@ impl Filter for Room {
             return None;
         }
         lack(cx, cluster, &cx.cache.info(cluster).room)
+    }
+
+    /// Where the placement has no part and nothing is reserved, the stock decides, in the order of [`lack`].
+    fn check_all(&self, cx: &Context, clusters: &Bits) -> Rejected {
+        let Some(requests) = cx.requests else { return Rejected::new() };
+        let (placement, reserved) = (cx.placement(), cx.cache.reservation.iter().map(|it| &it.cluster));
+        let special = placement.published.iter().chain(&placement.held).chain(reserved).copied().collect();
+        let mut rejected = collect(&clusters.and(&special), |cluster| self.check(cx, cluster));
+        let mut left = clusters.clone();
+        left.subtract(&special);
+        let mut reject = |rejection: Rejection, found: &dyn Fn(&Bits) -> Bits| {
+            let found = found(&left);
+            if !found.is_empty() {
+                left.subtract(&found);
+                rejected.entry(rejection).or_default().add(&found);
+            }
+        };
+        for (resource, &amount) in requests.resources() {
+            let stock = cx.cache.stocks(resource);
+            let too_small = |left: &Bits| left.those(|cluster| stock(cluster).allocatable < amount);
+            reject(Rejection::TooSmall { resource: resource.clone() }, &too_small);
+        }
+        for key in &requests.keys {
+            let taken = |left: &Bits| left.those(|cluster| cx.cache.info(cluster).room.key_holders(key) > 0);
+            reject(Rejection::KeyTaken { key: key.clone() }, &taken);
+        }
+        for (resource, &amount) in requests.resources() {
+            let stock = cx.cache.stocks(resource);
+            let lacking = |left: &Bits| left.those(|cluster| stock(cluster).free < amount);
+            reject(Rejection::Lacks { resource: resource.clone() }, &lacking);
+        }
+        rejected
     }
 }
 
