@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use api::Kind;
 use engine::cache::list_names;
 use engine::causes::Change;
-use engine::{Admit, Engine, Event, News, Notice, Settings};
+use engine::{Admit, Engine, Event, EventClass, News, Notice, Settings};
 use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
@@ -227,11 +227,11 @@ impl Driver {
                 News::Preempted { by, clusters } => {
                     tracing::info!(%placement, %by, clusters = clusters.len(), "preempted");
                 }
-                News::Event { warning, reason, message } => {
-                    if warning {
+                News::Event { class, reason, message } => {
+                    if class == EventClass::Warning {
                         tracing::warn!(%placement, reason, "{message}");
                     }
-                    self.outbox.events.push(Record { placement, uid, warning, reason, message, time, left_out: 0 });
+                    self.outbox.events.push(Record { placement, uid, class, reason, message, time, left_out: 0 });
                 }
             }
         }

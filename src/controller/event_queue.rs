@@ -5,6 +5,7 @@ use std::mem::take;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use engine::EventClass;
 use tokio::time::Instant;
 
 use super::bucket::{Bucket, Cap};
@@ -12,6 +13,7 @@ use super::events::Record;
 use crate::hub::Complaints;
 
 const PLACEMENT_CAP: Cap = Cap { interval: Duration::from_secs(30), burst: NonZeroU32::new(25).unwrap() };
+const RANKING_CAP: Cap = Cap { interval: Duration::from_secs(60), burst: NonZeroU32::MIN };
 /// A cold start makes one Event for each placement.
 const HUB_CAP: Cap = Cap { interval: Duration::from_millis(100), burst: NonZeroU32::new(5000).unwrap() };
 const MOST_QUEUED: usize = HUB_CAP.burst.get() as usize;
@@ -29,6 +31,7 @@ pub struct EventQueue {
 
 struct Account {
     bucket: Bucket,
+    by_ranking: Bucket,
     left_out: u64,
     is_active: bool,
 }
@@ -46,7 +49,10 @@ impl EventQueue {
             self.swept = Instant::now();
             self.accounts.retain(|_, account| take(&mut account.is_active));
         }
-        if self.account(&event).bucket.take().is_err() {
+        let account = self.account(&event);
+        if (event.class == EventClass::ByRanking && account.by_ranking.take().is_err())
+            || account.bucket.take().is_err()
+        {
             return self.leave_out(&event);
         }
         if self.queued.len() >= MOST_QUEUED || self.hub.take().is_err() {
@@ -63,8 +69,13 @@ impl EventQueue {
     }
 
     fn account(&mut self, event: &Record) -> &mut Account {
-        let new = || Account { bucket: Bucket::new(Some(PLACEMENT_CAP)), left_out: 0, is_active: true };
-        let account = self.accounts.entry((event.uid.clone(), event.warning)).or_insert_with(new);
+        let new = || Account {
+            bucket: Bucket::new(Some(PLACEMENT_CAP)),
+            by_ranking: Bucket::new(Some(RANKING_CAP)),
+            left_out: 0,
+            is_active: true,
+        };
+        let account = self.accounts.entry((event.uid.clone(), event.is_warning())).or_insert_with(new);
         account.is_active = true;
         account
     }
@@ -92,7 +103,8 @@ mod tests {
 
     fn event(uid: impl ToString, warning: bool) -> Record {
         let (placement, message, time) = (Key::default(), String::new(), Timestamp::UNIX_EPOCH);
-        Record { placement, uid: uid.to_string(), warning, reason: "Test", message, time, left_out: 0 }
+        let class = if warning { EventClass::Warning } else { EventClass::Normal };
+        Record { placement, uid: uid.to_string(), class, reason: "Test", message, time, left_out: 0 }
     }
 
     /// For each Event that is let through, how many it says were left out.
@@ -108,6 +120,18 @@ mod tests {
         assert_eq!(pass(queue, [event("busy", true), event("other", false)]), [0, 0]);
         advance(Duration::from_secs(60)).await;
         assert_eq!(pass(queue, (0..3).map(|_| event("busy", false))), [75, 0]);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn moves_by_ranking_get_one_event_a_minute_and_crowd_out_no_other() {
+        let queue = &mut EventQueue::default();
+        let moves = |count| (0..count).map(|_| Record { class: EventClass::ByRanking, ..event("busy", false) });
+        assert_eq!(pass(queue, moves(100)), [0]);
+        assert_eq!(pass(queue, [event("busy", false)]), [99]);
+        advance(Duration::from_secs(59)).await;
+        assert!(pass(queue, moves(2)).is_empty());
+        advance(Duration::from_secs(1)).await;
+        assert_eq!(pass(queue, moves(2)), [2]);
     }
 
     #[tokio::test(start_paused = true)]

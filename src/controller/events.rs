@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use api::Kind;
 use api::text::cut;
-use engine::Key;
+use engine::{EventClass, Key};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -22,7 +22,7 @@ const COMPONENT: &str = "placewright";
 pub struct Record {
     pub placement: Key,
     pub uid: String,
-    pub warning: bool,
+    pub class: EventClass,
     pub reason: &'static str,
     pub message: String,
     pub time: Timestamp,
@@ -31,12 +31,17 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn is_warning(&self) -> bool {
+        self.class == EventClass::Warning
+    }
+
     pub async fn create(&self, hub: &Client, limit: Duration) -> Result<(), Failure> {
         let Key { namespace, name } = &self.placement;
         let resource = resource_of(Kind::Placement);
         let placement = DynamicObject::new(name, &resource).within(namespace).object_ref(&resource);
         let placement = ObjectReference { uid: Some(self.uid.clone()), ..placement };
-        let event = about(placement, self.warning, self.reason, &with_count(&self.message, self.left_out), self.time);
+        let event =
+            about(placement, self.is_warning(), self.reason, &with_count(&self.message, self.left_out), self.time);
         post(hub, namespace, &event, limit).await
     }
 }

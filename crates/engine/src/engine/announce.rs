@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::model::Model;
 use super::proposal::Proposal;
-use super::protocol::News;
+use super::protocol::{EventClass, News};
 use super::update::{Trigger, Update};
 use crate::cache::{Bits, ClusterId, Name, PlacementId, list_names};
 use crate::causes::{Changes, Code, Motives, Why};
@@ -50,15 +50,12 @@ pub fn note_causes(model: &mut Model, id: PlacementId, trigger: Trigger, proposa
 pub fn tell_of_update(model: &mut Model, id: PlacementId, update: &Update) -> Changes {
     let layout = model.placements[id].published.layout().clone();
     let (kind, cause, since) = (update.trigger.kind(), update.trigger.words(), update.since);
-    let otherwise = match update.before.cluster_count() {
-        0 => Why::new(Code::FirstDecision, Trigger::FirstDecision.words()),
-        _ => Why::new(Code::Other, cause),
-    };
-    let changes = Changes::between(&update.before, &layout, |name| update.causes.get(name).unwrap_or(&otherwise));
+    let changes = update.changes(&layout);
     model.notify(id, News::Updated { kind, cause, changes: changes.clone(), selected: layout.cluster_count(), since });
     if let Some(active) = model.placements[id].active_mut().filter(|_| !changes.is_empty()) {
         let reason = if std::mem::replace(&mut active.announced, true) { "DecisionUpdate" } else { "DecisionCreate" };
-        model.notify(id, News::Event { warning: false, reason, message: changes.message() });
+        let class = if update.is_by_ranking() { EventClass::ByRanking } else { EventClass::Normal };
+        model.notify(id, News::Event { class, reason, message: changes.message() });
     }
     changes
 }
@@ -89,7 +86,7 @@ pub fn warn(model: &mut Model, id: PlacementId, report: &Report) {
         [("Misconfigured", problem), ("AwaitingApproval", approval(report).filter(|_| !was_awaiting))]
     {
         if let Some(message) = message {
-            model.notify(id, News::Event { warning: true, reason, message });
+            model.notify(id, News::Event { class: EventClass::Warning, reason, message });
         }
     }
 }
@@ -103,7 +100,7 @@ pub fn tell_victim(model: &mut Model, victim: PlacementId, clusters: &[ClusterId
     let message =
         format!("Preempted on {} by {who}, which has a higher priority", cluster_list(model, clusters.iter().copied()));
     let names = clusters.iter().map(|&cluster| model.cache.name(cluster).clone()).collect();
-    model.notify(victim, News::Event { warning: true, reason: "Preempted", message });
+    model.notify(victim, News::Event { class: EventClass::Warning, reason: "Preempted", message });
     model.notify(victim, News::Preempted { by, clusters: names });
     model.preemptions += clusters.len() as u64;
 }
@@ -117,7 +114,7 @@ pub fn tell_preemptor(model: &mut Model, id: PlacementId, losses: BTreeMap<Place
     victims.retain(|text| !text.is_empty());
     let clusters = cluster_list(model, losses.into_values().flatten());
     let message = format!("Preempting placements of lower priority on {clusters}: {}", victims.join(", and "));
-    model.notify(id, News::Event { warning: false, reason: "Preempting", message });
+    model.notify(id, News::Event { class: EventClass::Normal, reason: "Preempting", message });
 }
 
 fn cluster_list(model: &Model, clusters: impl Iterator<Item = ClusterId>) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::proposal::Proposal;
-use super::protocol::News;
+use super::protocol::{EventClass, News};
 use super::scheduler::Engine;
 use super::specs::Specs;
 use super::timers::Timer;
@@ -106,7 +106,7 @@ impl Engine {
             let outputs = &placement.specs.applied.policy.outputs;
             let failures = model.outputs.conclude(id, outputs, &next.selected, &account.failures);
             for message in describe_failures(&model.context(id), failures.into_iter()) {
-                model.notify(id, News::Event { warning: true, reason: "ExpressionFailed", message });
+                model.notify(id, News::Event { class: EventClass::Warning, reason: "ExpressionFailed", message });
             }
         }
         let (cx, placement) = (model.context(id), &model.placements[id]);

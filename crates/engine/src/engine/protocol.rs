@@ -101,5 +101,13 @@ pub enum News {
     /// The placement is losing these clusters to another, which may be in a namespace that no Event may name.
     Preempted { by: Key, clusters: Vec<Arc<str>> },
     /// A Kubernetes Event. The message is printable and at most 1,024 bytes.
-    Event { warning: bool, reason: &'static str, message: String },
+    Event { class: EventClass, reason: &'static str, message: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EventClass {
+    Warning,
+    Normal,
+    /// A normal one, for a move by ranking alone.
+    ByRanking,
 }

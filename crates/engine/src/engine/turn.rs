@@ -196,7 +196,7 @@ impl Engine {
                     self.limits.note_update(id, self.model.now.monotonic);
                     changes = announce::tell_of_update(&mut self.model, id, &update);
                 }
-                self.writer.record(&self.model, &self.decisions, id, &changes);
+                self.writer.record(&self.model, &self.decisions, id, &update, &changes);
                 if awaits_its_time || self.limits.holds_anything(id) {
                     self.queue.mark(&self.model, id);
                 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::cache::Name;
-use crate::causes::Why;
+use crate::causes::{Changes, Code, Why};
 use crate::layout::Layout;
 use crate::moves::{Demand, Hold, HoldReason};
 
@@ -133,6 +133,22 @@ impl Update {
     pub fn new(trigger: Trigger, since: Timestamp, before: Arc<Layout>) -> Self {
         let (lost, causes) = Default::default();
         Self { trigger, since, before, lost, causes, refusal: None, recut: false, wrote: false }
+    }
+
+    /// The clusters that come and go on the way to this layout.
+    pub fn changes(&self, layout: &Layout) -> Changes {
+        let otherwise = match self.before.cluster_count() {
+            0 => Why::new(Code::FirstDecision, Trigger::FirstDecision.words()),
+            _ => Why::new(Code::Other, self.trigger.words()),
+        };
+        Changes::between(&self.before, layout, |name| self.causes.get(name).unwrap_or(&otherwise))
+    }
+
+    /// Whether clusters only give way to better ones, which may go on all day.
+    pub fn is_by_ranking(&self) -> bool {
+        let count = |code| self.causes.values().filter(|why| why.code == code).count();
+        let (outranked, replacements) = (count(Code::Outranked), count(Code::Replacement));
+        outranked > 0 && replacements <= outranked && outranked + replacements == self.causes.len()
     }
 
     /// If the hub refuses to let the objects become this layout.

@@ -44,6 +44,16 @@ pub struct Step {
     pub after: Content,
 }
 
+impl Step {
+    /// An object that is created with its record reads as a restored one until its status is written.
+    pub fn has_made(&self, content: &Content) -> bool {
+        match self.change == Change::Create && content.is_restored {
+            true => content.marks == self.after.marks && !content.terminating,
+            false => *content == self.after,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Draft<'a> {
     pub target: &'a Target<'a>,

@@ -34,6 +34,37 @@ fn the_history_has_the_last_ten_updates_across_restarts() {
 }
 
 #[test]
+fn a_first_decision_is_created_with_its_record() {
+    let writes = |record| {
+        let mut sim = Sim::with_clusters(3, Settings { record, ..Settings::default() });
+        let version = sim.hub.version;
+        sim.place("web", in_groups_of(2));
+        sim.wait(120.0);
+        (sim.hub.version - version, history(&sim))
+    };
+    assert_eq!(writes(true), (writes(false).0, vec!["Added c0, c1, c2 (the first decision)".to_owned()]));
+}
+
+#[test]
+fn moves_by_ranking_share_one_write_a_minute_until_something_else_happens() {
+    let mut sim = recording(3, best(1));
+    sim.wait(60.0);
+    let mut lead = 0;
+    let mut swap = |sim: &mut Sim| {
+        lead += 1;
+        sim.score(["c0", "c1"][lead as usize % 2], lead);
+        sim.wait(5.0);
+        history(sim).len()
+    };
+    assert_eq!([(); 5].map(|()| swap(&mut sim)), [2; 5]);
+    sim.wait(40.0);
+    assert_eq!((history(&sim).len(), swap(&mut sim)), (6, 6));
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(3.0);
+    assert_eq!(history(&sim).len(), 8);
+}
+
+#[test]
 fn updates_in_quick_succession_share_one_later_write() {
     let mut sim = recording(3, json!({}));
     for cluster in ["c0", "c1"] {

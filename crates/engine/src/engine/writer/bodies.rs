@@ -6,8 +6,10 @@ use api::{Kind, OwnerReference, PlacementStatus};
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::journal::FirstEntry;
 use crate::cache::Name;
 use crate::engine::protocol::Verb;
+use crate::layout::Entry;
 use crate::publish::{Change, Journal, Marks, Observed, Step};
 
 #[derive(Serialize)]
@@ -72,15 +74,7 @@ struct Status<'a> {
 
 pub fn for_step(placement: &api::Placement, current: Option<&Observed>, step: &Step) -> Verb {
     match (step.change, current) {
-        (Change::Create, _) | (_, None) => {
-            let metadata = Metadata {
-                name: Some(&step.name),
-                namespace: Some(&placement.metadata.namespace),
-                ..metadata(placement, &[], &Marks::default(), &step.after.marks)
-            };
-            let kind = Kind::PlacementDecision;
-            Verb::Create(json(&NewObject { api_version: kind.api_version(), kind: kind.name(), metadata }))
-        }
+        (Change::Create, _) | (_, None) => for_creation(placement, step, None),
         (Change::Metadata, Some(current)) => {
             let metadata = Metadata {
                 resource_version: Some(&current.version),
@@ -101,6 +95,25 @@ pub fn for_step(placement: &api::Placement, current: Option<&Observed>, step: &S
         }
         (Change::Delete, Some(current)) => Verb::Delete { uid: current.uid.clone(), version: current.version.clone() },
     }
+}
+
+/// `record` has the clusters that the object is about to get, and its history.
+pub fn for_creation(placement: &api::Placement, step: &Step, record: Option<(&[Entry], Option<&FirstEntry>)>) -> Verb {
+    let clusters = record.map(|(entries, _)| Journal::encode_clusters(entries));
+    let reasons = record.and_then(|(entries, _)| Journal::encode_reasons(entries));
+    let recorded = [
+        (api::CLUSTERS_ANNOTATION, clusters.as_deref()),
+        (api::REASONS_ANNOTATION, reasons.as_deref()),
+        (api::HISTORY_ANNOTATION, record.and_then(|(_, first)| Some(&*first?.history))),
+    ];
+    let mut metadata = Metadata {
+        name: Some(&step.name),
+        namespace: Some(&placement.metadata.namespace),
+        ..metadata(placement, &[], &Marks::default(), &step.after.marks)
+    };
+    metadata.annotations.extend(recorded.into_iter().filter(|(_, text)| text.is_some()));
+    let kind = Kind::PlacementDecision;
+    Verb::Create(json(&NewObject { api_version: kind.api_version(), kind: kind.name(), metadata }))
 }
 
 pub fn for_journal(current: &Observed, wanted: &Journal) -> Verb {

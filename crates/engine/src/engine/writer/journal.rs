@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::backoff::Backoff;
 use crate::cache::{Name, PlacementId};
-use crate::causes::HistoryEntry;
+use crate::causes::{Changes, HistoryEntry};
 use crate::clock::Monotonic;
 use crate::engine::decisions::DecisionCache;
 use crate::engine::protocol::Key;
@@ -14,12 +16,30 @@ use crate::publish::{Journal, Observed};
 
 /// Updates that follow each other closely share one write.
 const GATHER_FOR: Duration = Duration::from_secs(2);
+/// The same for a placement whose scores keep moving it. The rest of the minute is for the write itself.
+const GATHER_CHURN_FOR: Duration = Duration::from_secs(55);
+/// An update that comes this soon after another may be part of a churn.
+pub const CHURN_GAP: Duration = Duration::from_secs(60);
 /// From then on it takes its turn with other placements' updates, so that a busy hub can't put it off for ever.
 const YIELD_FOR: Duration = Duration::from_secs(30);
+
+/// The history that a first decision was created with, ahead of the end of its update.
+#[derive(Clone)]
+pub struct FirstEntry {
+    time: Timestamp,
+    pub history: Name,
+}
+
+impl FirstEntry {
+    pub fn new(time: Timestamp, changes: &Changes) -> Option<Self> {
+        (!changes.is_empty()).then(|| Self { time, history: HistoryEntry::new(time, changes).append_to(None) })
+    }
+}
 
 #[derive(Clone)]
 pub struct JournalDue {
     since: Monotonic,
+    due: Monotonic,
     /// If not, it only removes a list of clusters, which would go stale.
     is_on: bool,
     /// The objects that may need a write, the next one last.
@@ -32,7 +52,8 @@ pub struct JournalDue {
 
 impl JournalDue {
     pub fn new(since: Monotonic) -> Self {
-        Self { since, is_on: false, objects: Vec::new(), backoff: Backoff::default(), history: None }
+        let (objects, backoff) = Default::default();
+        Self { since, due: since + GATHER_CHURN_FOR, is_on: false, objects, backoff, history: None }
     }
 
     /// Has it look at each of these.
@@ -40,14 +61,28 @@ impl JournalDue {
         (self.is_on, self.objects) = (is_on, objects.iter().rev().map(|object| object.name.clone()).collect());
     }
 
-    pub fn append(&mut self, entry: HistoryEntry, objects: &[&Observed]) {
-        let stored = || objects.iter().find(|object| is_first(object))?.journal.history.as_deref();
-        self.history = Some(entry.append_to(self.history.as_deref().or_else(stored)));
+    /// For anything but churn.
+    pub fn hurry(&mut self, now: Monotonic) {
+        self.due = self.due.min(now + GATHER_FOR);
+    }
+
+    /// An entry that the first object was created with gives way to this one, which has what the update came to.
+    pub fn append(&mut self, now: Timestamp, changes: &Changes, first: Option<FirstEntry>, objects: &[&Observed]) {
+        let stored = objects.iter().find(|object| is_first(&object.name)).and_then(|it| it.journal.history.as_ref());
+        let (time, earlier) = match first.filter(|first| Some(&first.history) == stored) {
+            Some(first) => (first.time, None),
+            None if changes.is_empty() => return,
+            None => (now, self.history.as_ref().or(stored)),
+        };
+        self.history = Some(match changes.is_empty() {
+            true => "[]".into(),
+            false => HistoryEntry::new(time, changes).append_to(earlier.map(|text| &**text)),
+        });
     }
 
     /// What the object's journal is to be, if it isn't yet.
     pub fn wanted(&self, object: &Observed) -> Option<Journal> {
-        let history = self.history.as_ref().filter(|_| is_first(object)).or(object.journal.history.as_ref());
+        let history = self.history.as_ref().filter(|_| is_first(&object.name)).or(object.journal.history.as_ref());
         let wanted = Journal { history: history.cloned(), lists_clusters: self.is_on.then_some(true) };
         (wanted != object.journal && !object.content.terminating).then_some(wanted)
     }
@@ -70,7 +105,7 @@ impl JournalDue {
     }
 
     pub fn not_before(&self) -> Monotonic {
-        (self.since + GATHER_FOR).max(self.backoff.not_before().unwrap_or(self.since))
+        self.due.max(self.backoff.not_before().unwrap_or(self.since))
     }
 
     /// And when that changes.
@@ -80,6 +115,6 @@ impl JournalDue {
     }
 }
 
-fn is_first(object: &Observed) -> bool {
-    split_object_name(&object.name).is_some_and(|(_, position)| position == 0)
+pub fn is_first(object: &str) -> bool {
+    split_object_name(object).is_some_and(|(_, position)| position == 0)
 }

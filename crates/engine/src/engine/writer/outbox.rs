@@ -1,13 +1,14 @@
 //! What one placement has yet to read and write.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
 
 use api::PlacementStatus;
 use jiff::Timestamp;
 
 use super::backoff::{Backoff, Repairs};
 use super::bodies;
-use super::journal::JournalDue;
+use super::journal::{FirstEntry, JournalDue, is_first};
 use super::place::{Place, has_only_moved};
 use super::queue::Class;
 use crate::cache::{Name, PlacementId};
@@ -16,7 +17,7 @@ use crate::engine::decisions::DecisionCache;
 use crate::engine::placements::PlacementState;
 use crate::engine::protocol::Verb;
 use crate::engine::update::Urgency;
-use crate::layout::split_object_name;
+use crate::layout::{Entry, split_object_name};
 use crate::publish::{self, Change, Content, Observed, Step, Target};
 
 #[derive(Clone, Default)]
@@ -32,6 +33,9 @@ pub struct Outbox {
     /// The next write needs a name that belongs to another owner.
     pub is_blocked: bool,
     pub journal: Option<JournalDue>,
+    pub first_entry: Option<FirstEntry>,
+    /// When the last update was written whole.
+    pub updated: Option<Monotonic>,
     /// A reply has shown an object whose list of clusters is wrong. Without `--record`, that list is to go.
     pub has_stale_journal: bool,
     /// How many objects consumers may have read.
@@ -152,6 +156,7 @@ impl Outbox {
         placement: &mut PlacementState,
         id: PlacementId,
         decisions: &DecisionCache,
+        records: bool,
         now: Now,
     ) -> Option<(Option<Name>, Verb)> {
         let tells_of_refusal = self.tells_of_refusal(placement, now.monotonic);
@@ -171,17 +176,33 @@ impl Outbox {
             let status = self.status_to_write(placement, now)?;
             return Some((None, bodies::for_status(&placement.object, &status)));
         };
-        let step = self.sent.insert(self.steps.pop_front()?);
+        let step = self.steps.pop_front()?;
         update.wrote = true;
-        let current = decisions.get(&placement.key.sibling(&step.name));
-        Some((Some(step.name.clone()), bodies::for_step(&placement.object, current, step)))
+        let verb = match self.first_clusters(placement, &step).filter(|_| records) {
+            Some(entries) => {
+                let update = placement.update().filter(|_| is_first(&step.name));
+                let entry = update.and_then(|it| FirstEntry::new(now.wall, &it.changes(placement.published.layout())));
+                let verb = bodies::for_creation(&placement.object, &step, Some((&entries, entry.as_ref())));
+                self.first_entry = entry.or(self.first_entry.take());
+                verb
+            }
+            None => bodies::for_step(&placement.object, decisions.get(&placement.key.sibling(&step.name)), &step),
+        };
+        Some((Some(self.sent.insert(step).name.clone()), verb))
+    }
+
+    /// If the step creates an object of a first decision, what its next write fills it with. Those can go on record at once.
+    fn first_clusters(&self, placement: &PlacementState, step: &Step) -> Option<Arc<[Entry]>> {
+        placement.update().filter(|update| step.change == Change::Create && update.before.cluster_count() == 0)?;
+        let next = self.steps.iter().find(|next| next.name == step.name)?;
+        next.after.status.clone().filter(|_| next.change == Change::Status)
     }
 
     /// Takes in an object's new content, or None if it is gone. Returns whether someone else is behind that.
     pub fn note_change(&mut self, name: &Name, content: Option<&Content>) -> bool {
         let is_our_doing = self.sent.as_ref().filter(|step| step.name == *name).is_some_and(|step| match step.change {
             Change::Delete => content.is_none_or(|content| content.terminating),
-            _ => content == Some(&step.after),
+            _ => content.is_some_and(|content| step.has_made(content)),
         });
         if is_our_doing {
             return false;
@@ -205,7 +226,8 @@ impl Outbox {
         }
         // If the server stored something other than what was sent, sending it again at once would not help.
         match self.sent.take() {
-            Some(step) => object.map(|it| &it.content) == (step.change != Change::Delete).then_some(&step.after),
+            Some(step) if step.change == Change::Delete => object.is_none(),
+            Some(step) => object.is_some_and(|it| step.has_made(&it.content)),
             None => self.journal.as_ref().zip(object).is_none_or(|(journal, it)| journal.wanted(it).is_none()),
         }
     }

@@ -8,16 +8,16 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::backoff::Failure;
-use super::journal::JournalDue;
+use super::journal::{CHURN_GAP, JournalDue};
 use super::outbox::{Outbox, is_removing};
 use super::queue::WriteQueue;
 use crate::cache::{Name, PlacementId};
-use crate::causes::{Changes, HistoryEntry};
+use crate::causes::Changes;
 use crate::engine::decisions::DecisionCache;
 use crate::engine::hints;
 use crate::engine::model::Model;
 use crate::engine::placements::ActiveState;
-use crate::engine::protocol::{Admit, Key, News, Request, RequestId, Verb};
+use crate::engine::protocol::{Admit, EventClass, Key, News, Request, RequestId, Verb};
 use crate::engine::queue::SchedulingQueue;
 use crate::engine::timers::Timer;
 use crate::engine::update::{Trigger, Update, Urgency};
@@ -131,17 +131,33 @@ impl Writer {
         let Some(outbox) = self.outboxes.get_mut(&id) else { return };
         let journal = outbox.journal.get_or_insert_with(|| JournalDue::new(model.now.monotonic));
         journal.review(model.settings.record, &decisions.of(&model.placements[id].key, id));
+        journal.hurry(model.now.monotonic);
     }
 
-    /// An update with these changes is written whole.
-    pub fn record(&mut self, model: &Model, decisions: &DecisionCache, id: PlacementId, changes: &Changes) {
-        let is_stale = self.outboxes.get_mut(&id).is_some_and(|outbox| take(&mut outbox.has_stale_journal));
-        if model.settings.record || is_stale {
-            self.review_journal(model, decisions, id);
+    /// The update, which made these changes, is written whole.
+    pub fn record(
+        &mut self,
+        model: &Model,
+        decisions: &DecisionCache,
+        id: PlacementId,
+        update: &Update,
+        changes: &Changes,
+    ) {
+        let (Some(outbox), now) = (self.outboxes.get_mut(&id), model.now) else { return };
+        let follows_closely = outbox.updated.is_some_and(|last| now.monotonic.since(last) < CHURN_GAP);
+        outbox.updated = update.wrote.then_some(now.monotonic).or(outbox.updated);
+        let (first_entry, is_stale) = (outbox.first_entry.take(), take(&mut outbox.has_stale_journal));
+        if !model.settings.record && !is_stale {
+            return;
         }
-        let journal = self.outboxes.get_mut(&id).and_then(|outbox| outbox.journal.as_mut());
-        if let Some(journal) = journal.filter(|_| model.settings.record && !changes.is_empty()) {
-            journal.append(HistoryEntry::new(model.now.wall, changes), &decisions.of(&model.placements[id].key, id));
+        let objects = decisions.of(&model.placements[id].key, id);
+        let journal = outbox.journal.get_or_insert_with(|| JournalDue::new(now.monotonic));
+        journal.review(model.settings.record, &objects);
+        if !(follows_closely && (update.trigger == Trigger::Scores || update.is_by_ranking())) {
+            journal.hurry(now.monotonic);
+        }
+        if model.settings.record {
+            journal.append(now.wall, changes, first_entry, &objects);
         }
     }
 
@@ -188,7 +204,10 @@ impl Writer {
         if self.outboxes.get_mut(&id).is_some_and(|outbox| outbox.repairs.note_interference(model.now.monotonic)) {
             let message = "Something else keeps writing this placement's decisions or status, so repairs now back off. \
                            Is another placement controller running?";
-            model.notify(id, News::Event { warning: true, reason: "DecisionConflict", message: message.into() });
+            model.notify(
+                id,
+                News::Event { class: EventClass::Warning, reason: "DecisionConflict", message: message.into() },
+            );
         }
     }
 
@@ -280,13 +299,14 @@ impl Writer {
     ) -> Option<Request> {
         loop {
             let id = self.queue.pop(admit)?;
-            let state = &mut model.placements[id];
+            let (state, records) = (&mut model.placements[id], model.settings.record);
             // A placement that is about to be evaluated comes back here afterwards, with its newest result. A removal
             // doesn't wait for a look at new scores.
             let is_ready = !turns.is_queued(id) || (is_removing(state) && !turns.is_marked(id));
             let outbox = self.outboxes.get_mut(&id).filter(|_| is_ready);
             let is_journal = outbox.as_ref().is_some_and(|it| it.is_done(state));
-            let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, id, decisions, model.now)) else {
+            let Some((name, verb)) = outbox.and_then(|it| it.next_call(state, id, decisions, records, model.now))
+            else {
                 continue;
             };
             let placement = state.key.clone();

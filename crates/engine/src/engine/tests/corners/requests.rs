@@ -70,7 +70,8 @@ fn a_follower_keeps_its_place_in_the_line_for_room_while_its_leader_waits_for_ce
     sim.place("a-follower", with(asking.clone(), json!({"affinity": {"with": [{"placement": "b-leader"}]}})));
     sim.place("b-leader", json!({"values": [{"name": "zone", "expression": "managedCluster.metadata.labels.zone"}]}));
     sim.place("c-rival", asking);
-    sim.rest();
+    // Past the leader's rate limit.
+    sim.wait(5.0);
     sim.join("c2", "east", 8);
     sim.rest();
     assert_eq!([sim.decision("a-follower"), sim.decision("c-rival")], ["c0 c1 c2", ""]);

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::engine::{Key, Object};
+use crate::publish::Journal;
 
 pub type Names = BTreeSet<String>;
 
@@ -61,6 +62,13 @@ pub fn placement_of(object: &Key) -> Key {
 
 pub fn clusters_in(decision: &PlacementDecision) -> impl Iterator<Item = String> {
     decision.status.iter().flat_map(|status| &status.decisions).map(|entry| entry.cluster_name.clone())
+}
+
+/// The same, but an object without any status has the clusters of its record.
+fn published_in(decision: &PlacementDecision) -> impl Iterator<Item = String> {
+    let recorded = decision.metadata.annotations.get(api::CLUSTERS_ANNOTATION).filter(|_| decision.status.is_none());
+    let recorded: Option<Vec<String>> = recorded.map(|text| serde_json::from_str(text).unwrap());
+    clusters_in(decision).chain(recorded.unwrap_or_default())
 }
 
 pub fn owner(decision: &PlacementDecision) -> Option<&api::OwnerReference> {
@@ -141,19 +149,19 @@ impl View {
         self.objects_of(placement).into_iter().filter(|object| is_labelled(object)).flat_map(clusters_in).collect()
     }
 
-    /// Each of those, with each group name that it shows under.
+    /// Each published cluster, with each group name that it stands under.
     pub fn shown(&self, placement: &Key) -> BTreeSet<(String, String)> {
         let labelled = self.objects_of(placement).into_iter().filter(|object| is_labelled(object));
         let shown = labelled.flat_map(|object| {
             let name = object.metadata.labels.get(api::DECISION_GROUP_NAME_LABEL).cloned().unwrap_or_default();
-            clusters_in(object).map(move |cluster| (cluster, name.clone()))
+            published_in(object).map(move |cluster| (cluster, name.clone()))
         });
         shown.collect()
     }
 
     /// Those, and the ones in objects without the label.
     pub fn written(&self, placement: &Key) -> Names {
-        self.objects_of(placement).into_iter().flat_map(clusters_in).collect()
+        self.objects_of(placement).into_iter().flat_map(published_in).collect()
     }
 
     pub fn indexes_are_sound(&self, placement: &Key) -> bool {
@@ -219,8 +227,9 @@ impl View {
 
     /// A cluster that is in two objects has the share of the first.
     pub fn shares(&self, placement: &Key) -> BTreeMap<String, i64> {
-        let entries =
-            self.objects_of(placement).into_iter().rev().flat_map(|it| &it.status).flat_map(|it| &it.decisions);
+        let statuses = self.objects_of(placement).into_iter().rev();
+        let statuses = statuses.filter_map(|it| it.status.clone().or_else(|| Journal::status(&it.metadata)));
+        let entries = statuses.flat_map(|it| it.decisions);
         let share = |reason: &str| serde_json::from_str::<Value>(reason).ok()?["replicas"].as_i64();
         entries.filter_map(|entry| Some((entry.cluster_name.clone(), share(&entry.reason)?))).collect()
     }
