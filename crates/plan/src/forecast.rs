@@ -40,6 +40,13 @@ impl Forecast {
         Self::after_losing(world.dry_run(settings.clone(), now)?, settings, &world.lost)
     }
 
+    /// Also returns what would happen without the world's edits. The two share their start, and so CEL's verdicts.
+    pub fn with_baseline(world: &World, settings: &Settings, now: Timestamp) -> Result<(Self, Self)> {
+        let unedited = world.dry_run_before_edits(settings.clone(), now)?;
+        let forecast = Self::after_losing(world.with_edits(unedited.clone())?, settings, &world.lost)?;
+        Ok((forecast, Self::of(unedited, settings)?))
+    }
+
     /// The dry run has these settings, and stands by.
     pub fn of(dry_run: DryRun, settings: &Settings) -> Result<Self> {
         Self::after_losing(dry_run, settings, &BTreeSet::new())

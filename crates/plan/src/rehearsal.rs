@@ -14,7 +14,11 @@ use crate::world::World;
 impl World {
     /// A process that has listed the world and then seen its edits. It stands by, with its CEL verdicts in.
     pub fn dry_run(&self, settings: Settings, now: Timestamp) -> serde_json::Result<DryRun> {
-        let mut dry_run = self.dry_run_before_edits(settings, now)?;
+        self.with_edits(self.dry_run_before_edits(settings, now)?)
+    }
+
+    /// Makes [`Self::dry_run`] of [`Self::dry_run_before_edits`].
+    pub(crate) fn with_edits(&self, mut dry_run: DryRun) -> serde_json::Result<DryRun> {
         for (kind, key, object) in self.edits() {
             let event = match object {
                 Some(object) => Event::Put(admit(&mut dry_run, kind, object)?),

@@ -84,10 +84,17 @@ fn plan(args: &Args) -> Result<ExitCode> {
     let mut notes = if reads_hub { notes::restored(&world) } else { Vec::new() };
     let leaves_out = !args.without.is_empty() || !args.without_selector.is_empty();
     leave_out(&mut world, &args.without, &args.without_selector)?;
-    let forecast = Forecast::new(&world, &settings.engine, now)?;
+    let (compares, is_takeover) = (reads_hub || has_base, !has_files && !leaves_out);
+    let predict = |world| Forecast::new(world, &settings.engine, now);
+    // The baseline is what would happen without the edit.
+    let (forecast, baseline) = match &base {
+        _ if !compares || is_takeover => (predict(&world)?, None),
+        Some(base) => (predict(&world)?, Some(predict(base)?)),
+        None => Forecast::with_baseline(&world, &settings.engine, now).map(|(with, without)| (with, Some(without)))?,
+    };
 
     let prints_verdict = matches!(args.format, Some(Format::Markdown | Format::DiffJson));
-    let (needs_verdict, compares) = (prints_verdict || !args.fail_on.is_empty(), reads_hub || has_base);
+    let needs_verdict = prints_verdict || !args.fail_on.is_empty();
     if has_files && !has_base && (reads_hub || needs_verdict) {
         notes.push("without --base, deleted objects and fields can't be seen".into());
     }
@@ -108,13 +115,6 @@ fn plan(args: &Args) -> Result<ExitCode> {
         notes.iter().for_each(warn);
     }
 
-    let is_takeover = !has_files && !leaves_out;
-    // What would happen without the edit.
-    let baseline = (compares && !is_takeover).then(|| match &base {
-        Some(base) => Forecast::new(base, &settings.engine, now),
-        None => Forecast::of(world.dry_run_before_edits(settings.engine.clone(), now)?, &settings.engine),
-    });
-    let baseline = baseline.transpose()?;
     let diff = match compares || needs_verdict {
         true => Diff::new(&world, &forecast, baseline.as_ref(), is_takeover),
         false => Diff::default(),

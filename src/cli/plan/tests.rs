@@ -71,10 +71,9 @@ fn check(case: &str) -> String {
         .for_each(|warning| writeln!(text, "warning: {}", warning.text).unwrap());
     leave_out(&mut world, &without.lines().map(String::from).collect::<Vec<_>>(), &[]).unwrap();
     let settings = Settings::default();
-    let forecast = Forecast::new(&world, &settings, NOW).unwrap();
+    let (forecast, baseline) = Forecast::with_baseline(&world, &settings, NOW).unwrap();
     let is_takeover = files.is_empty() && without.is_empty();
-    let baseline = (!is_takeover)
-        .then(|| Forecast::of(world.dry_run_before_edits(settings.clone(), NOW).unwrap(), &settings).unwrap());
+    let baseline = (!is_takeover).then_some(baseline);
     let diff = Diff::new(&world, &forecast, baseline.as_ref(), is_takeover);
     let mut output = Vec::new();
     diff::write(&mut output, &diff, Palette::default()).unwrap();
