@@ -84,13 +84,9 @@ pub struct Allocation {
 }
 
 impl Allocation {
-    /// The allocation as it will be once the holder's update is written.
-    pub fn lasting(&self) -> Self {
-        Self {
-            requests: self.shrinks_to.as_ref().unwrap_or(&self.requests).clone(),
-            tenure: self.tenure,
-            shrinks_to: None,
-        }
+    /// What it takes once the holder's update is written.
+    pub fn lasting_requests(&self) -> &Arc<Requests> {
+        self.shrinks_to.as_ref().unwrap_or(&self.requests)
     }
 }
 

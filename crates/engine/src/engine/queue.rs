@@ -257,7 +257,7 @@ impl SchedulingQueue {
         // Their own part counts as room for them, which the change doesn't tell of.
         let info = model.cache.info(cluster);
         for id in info.room.allocations().map(|(id, _)| id).chain(info.publishers.iter().copied()) {
-            if model.placements.needing_room().contains(&id) && !self.invalidator.minds_room(id, change) {
+            if model.placements.needing_room().contains(&id) && !self.invalidator.minds_room(id, cluster, change) {
                 self.suspect_by(model, id, cluster, ClusterChange::Room, change.frees);
             }
         }
@@ -339,7 +339,7 @@ impl SchedulingQueue {
     fn show_room_to(&mut self, model: &Model, id: PlacementId, cluster: ClusterId, change: &RoomChange) {
         // What the placement has yet to look at may make it want some of what is freed.
         let moves_up = change.frees && self.entries[id].position == Position::NextRound;
-        let looks = !self.is_marked(id) && self.invalidator.minds_room(id, change);
+        let looks = !self.is_marked(id) && self.invalidator.minds_room(id, cluster, change);
         if (moves_up || looks) && model.placements.needing_room().contains(&id) {
             if moves_up {
                 self.enqueue(id);

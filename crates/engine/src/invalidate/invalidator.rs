@@ -69,8 +69,8 @@ impl Invalidator {
 
     /// For a cluster where the placement has no part.
     #[inline]
-    pub fn minds_room(&self, id: PlacementId, change: &RoomChange) -> bool {
-        self.room_interests[id].is_met_by(change)
+    pub fn minds_room(&self, id: PlacementId, cluster: ClusterId, change: &RoomChange) -> bool {
+        self.room_interests[id].is_met_by(cluster, change)
     }
 
     pub fn waits_for_room(&self, id: PlacementId) -> bool {

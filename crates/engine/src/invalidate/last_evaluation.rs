@@ -38,6 +38,8 @@ pub struct LastEvaluation {
     /// And the shares fall short of the total.
     lacks_replicas: bool,
     withheld: usize,
+    /// While these keep freeing up for it, no victim elsewhere is cheaper.
+    awaited: Vec<ClusterId>,
     /// Whether totals decide which clusters are selected.
     totals_matter: bool,
     /// Whether a selected cluster's new score calls for an update.
@@ -68,7 +70,9 @@ impl LastEvaluation {
             .map(|used| &cx.cache.expressions[used.id])
             .any(|expression| expression.mistyped.meets(candidates) || expression.over_cost.meets(candidates));
         let full = rejected.iter().filter(|(rejection, _)| rejection.is_resolvable());
+        let only_waits = withheld == 0 && !cx.policy.ranks_jointly();
         Self {
+            awaited: if only_waits { outcome.awaited.clone() } else { Vec::new() },
             explains: short || selected == 0 || grave_errors || is_fitted,
             is_fitted,
             is_capped: false,
@@ -172,10 +176,16 @@ impl LastEvaluation {
     }
 
     pub(super) fn room_interest(&self, cx: &Context) -> RoomInterest {
+        let hinges = self.overlooks_taken_room(cx).then(|| self.ranges.hinges());
         match self.is_held || self.is_fitted || (self.short && preemption::may_preempt(cx)) {
             true => RoomInterest::Everything,
-            false => RoomInterest::in_fitting(cx.requests.map(|requests| &**requests)),
+            false => RoomInterest::in_fitting(cx.requests.map(|requests| &**requests), hinges),
         }
+    }
+
+    /// A cluster that it has passed over may then fill up unnoticed, so `full` lacks some.
+    fn overlooks_taken_room(&self, cx: &Context) -> bool {
+        !self.explains && !cx.policy.ranks_jointly()
     }
 
     pub(super) fn merit(&self, cx: &Context, cluster: ClusterId) -> i64 {
@@ -213,11 +223,16 @@ impl LastEvaluation {
         }
         let lack = filters::check(cx, cluster).filter(Rejection::is_resolvable);
         let before = self.full.iter().find(|(_, clusters)| clusters.contains(cluster)).map(|(rejection, _)| rejection);
-        if lack.as_ref() != before {
+        let may_have_been_full = lack.is_none() && self.overlooks_taken_room(cx) && !cx.is_published(cluster);
+        if lack.as_ref() != before || (may_have_been_full && cx.requests.is_some()) {
             return self.is_upset_by_facts(cx, cluster);
         }
         let preempts = self.short && lack.is_some() && preemption::may_preempt(cx);
-        preempts && (preemption::is_reserved(cx, cluster) || preemption::victims(cx, cluster).is_some())
+        let alters_victims = || match &self.awaited[..] {
+            [] => preemption::victims(cx, cluster).is_some(),
+            awaited => awaited.contains(&cluster) && preemption::victims(cx, cluster).is_none_or(|it| !it.is_empty()),
+        };
+        preempts && (preemption::is_reserved(cx, cluster) || alters_victims())
     }
 
     fn is_upset_by_facts(&mut self, cx: &Context, cluster: ClusterId) -> bool {

@@ -82,11 +82,16 @@ impl RoomChange {
 pub enum RoomInterest {
     Everything,
     /// Only whether these amounts are free.
-    Needs([(Thing, f64); MOST_NEEDS], u8),
+    Needs {
+        needs: [(Thing, f64); MOST_NEEDS],
+        count: u8,
+        /// If it has all that it wants, room that is taken matters only on these, which its scores are relative to.
+        hinges: Option<[ClusterId; 4]>,
+    },
 }
 
 impl RoomInterest {
-    pub fn in_fitting(requests: Option<&Requests>) -> Self {
+    pub fn in_fitting(requests: Option<&Requests>, hinges: Option<[ClusterId; 4]>) -> Self {
         let resources = requests.iter().flat_map(|it| it.resources()).map(|(name, &it)| (thing(name), rounded(it)));
         let keys = requests.iter().flat_map(|it| &it.keys).map(|key| (thing(key), 0.0));
         let (mut needs, mut count) = ([(0, 0.0); MOST_NEEDS], 0);
@@ -94,15 +99,16 @@ impl RoomInterest {
             let Some(place) = needs.get_mut(usize::from(count)) else { return Self::Everything };
             (*place, count) = (need, count + 1);
         }
-        Self::Needs(needs, count)
+        Self::Needs { needs, count, hinges }
     }
 
     #[inline]
-    pub fn is_met_by(&self, change: &RoomChange) -> bool {
-        let (Self::Needs(needs, count), Some(spans)) = (self, &change.spans) else { return true };
+    pub fn is_met_by(&self, cluster: ClusterId, change: &RoomChange) -> bool {
+        let (Self::Needs { needs, count, hinges }, Some(spans)) = (self, &change.spans) else { return true };
         let is_crossed = |&(thing, amount): &(Thing, f64)| {
             spans.iter().any(|span| span.thing == thing && span.least_free <= amount && amount <= span.most_free)
         };
-        needs[..usize::from(*count)].iter().any(is_crossed)
+        (change.frees || hinges.is_none_or(|hinges| hinges.contains(&cluster)))
+            && needs[..usize::from(*count)].iter().any(is_crossed)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use api::text::{quote, suggest};
+use foldhash::HashSet;
 
 use super::{Search, ending};
 use crate::cache::{Cluster, SelectorId};
@@ -38,11 +39,12 @@ impl Search<'_> {
             return self.missing_key(property, listed);
         }
         for value in listed {
-            if values(self).any(|found| found == value) {
+            let mut others = HashSet::default();
+            if values(self).inspect(|&found| _ = others.insert(found)).any(|found| found == value) {
                 continue;
             }
             // Beside a value that is in use, one that resembles it is more likely a sibling, such as another zone.
-            let others: BTreeSet<_> = values(self).filter(|found| !is_among(found, listed)).collect();
+            let others: BTreeSet<_> = others.into_iter().filter(|found| !is_among(found, listed)).collect();
             if let Some(meant) = suggest(value, self.metered(others)) {
                 self.say(format!("No candidate's {property} is {}; did you mean {}?", quote(value), quote(meant)));
             }

@@ -28,6 +28,7 @@ pub use filters::{Rejected, Rejection};
 use jiff::Timestamp;
 pub use nomination::Nomination;
 pub use preemption::PreemptionScope;
+use preemption::Prospects;
 use prioritizers::Ranges;
 use ranking::{Choice, Ranking};
 pub use stopwatch::{Stage, Stopwatch, Untimed};
@@ -225,6 +226,8 @@ pub struct Outcome {
     pub scores: Vec<i64>,
     /// Where it would preempt to make up its number.
     pub nominations: Vec<Nomination>,
+    /// See [`Prospects::awaited`].
+    pub awaited: Vec<ClusterId>,
     /// When time alone will next change a cluster's eligibility or rank.
     pub expires: Option<Timestamp>,
     pub ranges: Ranges,
@@ -271,7 +274,7 @@ pub fn evaluate<'a>(
 
     let Fit { mut overflow, is_fitted, .. } = ranked.as_ref().map(|(_, choice)| choice.fit.clone()).unwrap_or_default();
     totals_matter |= is_fitted;
-    let mut nominations = preemption::nominations(cx, &eligible, &rejected, &selected, stopwatch);
+    let Prospects { mut nominations, awaited } = preemption::prospects(cx, &eligible, &rejected, &selected, stopwatch);
 
     let mut withheld = 0;
     if cx.goes_without(&eligible, selected.len()) {
@@ -293,6 +296,7 @@ pub fn evaluate<'a>(
             withheld,
             scores,
             nominations,
+            awaited,
             expires,
             ranges,
             totals_matter,

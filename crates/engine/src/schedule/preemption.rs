@@ -1,9 +1,11 @@
 //! Finds where a placement that is short of clusters can make room, and at whose cost.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::filters::room::lack;
+use foldhash::HashMap;
+
+use super::filters::room::{Relief, lack_despite};
 use super::level::{BARRED, COST_STEP, Level};
 use super::prioritizers::Ranges;
 use super::ranking::Ranking;
@@ -35,6 +37,13 @@ enum Cost {
     },
 }
 
+#[derive(Default)]
+pub struct Prospects {
+    pub nominations: Vec<Nomination>,
+    /// Clusters that will make up its number with no further eviction, once those who are leaving have left. Else empty.
+    pub awaited: Vec<ClusterId>,
+}
+
 pub fn may_preempt(cx: &Context) -> bool {
     cx.policy.preempts
         && cx.preemption != PreemptionScope::Off
@@ -50,23 +59,22 @@ pub fn is_reserved(cx: &Context, cluster: ClusterId) -> bool {
 }
 
 /// Carries the selection on over the clusters whose only fault is a lack of room, and beyond the quota.
-pub fn nominations(
+pub fn prospects(
     cx: &Context,
     eligible: &Bits,
     rejected: &Rejected,
     selected: &[ClusterId],
     stopwatch: &dyn Stopwatch,
-) -> Vec<Nomination> {
+) -> Prospects {
     if !may_preempt(cx) || selected.len() >= cx.number.unwrap_or(1) {
-        return Vec::new();
+        return Prospects::default();
     }
     let mut pool = Bits::default();
     rejected.iter().filter(|(rejection, _)| rejection.is_resolvable()).for_each(|(_, clusters)| pool.add(clusters));
-    let mut options: BTreeMap<_, _> =
-        pool.iter().filter_map(|cluster| Some((cluster, victims(cx, cluster)?))).collect();
+    let mut options: HashMap<_, _> = pool.iter().filter_map(|cluster| Some((cluster, victims(cx, cluster)?))).collect();
     let lacks_quota = quota::exhausted(cx, selected.len()).is_some();
     if options.is_empty() && !lacks_quota {
-        return Vec::new();
+        return Prospects::default();
     }
     pool.add(eligible);
 
@@ -80,11 +88,15 @@ pub fn nominations(
         None if selected.binary_search(&cluster).is_ok() => Some(Cost::Selected),
         None => eligible.contains(cluster).then(|| Cost::Fits { unreserved: lacks_quota && !is_reserved(cx, cluster) }),
     };
-    let costs: Vec<Cost> = pool.iter().filter_map(cost).collect::<BTreeSet<_>>().into_iter().collect();
     let ranking = Ranking::new(cx, &pool, &Ranges::among(cx, &pool), stopwatch);
+    let of_clusters: Vec<_> = ranking.clusters.iter().copied().map(cost).collect();
+    let mut costs = Vec::new();
+    for &cost in of_clusters.iter().flatten() {
+        costs.binary_search(&cost).err().into_iter().for_each(|place| costs.insert(place, cost));
+    }
     let mut levels = ranking.with_balance(&ranking.levels(&ranking.positions(&cx.incumbents())));
-    for (level, &cluster) in levels.iter_mut().zip(&ranking.clusters) {
-        let dearer = cost(cluster).map(|cost| costs.len() - costs.partition_point(|&other| other < cost));
+    for (level, cost) in levels.iter_mut().zip(of_clusters) {
+        let dearer = cost.map(|cost| costs.len() - costs.partition_point(|&other| other < cost));
         *level = dearer.map_or(BARRED, |steps| *level + steps as Level * COST_STEP);
     }
 
@@ -103,11 +115,14 @@ pub fn nominations(
     }
     // The quota that the victims give up is for all of these clusters.
     if is_over_quota && nominations.iter().flat_map(Nomination::evictions).next().is_some() {
-        return nominations;
+        return Prospects { nominations, awaited: Vec::new() };
     }
+    let is_enough = !is_over_quota && !cx.policy.is_short(selected.len() + nominations.len());
+    let only_waits = is_enough && nominations.iter().all(|it| it.victims.is_empty());
+    let awaited = nominations.iter().filter(|_| only_waits).map(|it| it.cluster).collect();
     // Room that frees up by itself goes to whoever is first in line, so it is not reserved.
     nominations.retain(|nomination| nomination.evictions().next().is_some() || is_reserved(cx, nomination.cluster));
-    nominations
+    Prospects { nominations, awaited }
 }
 
 /// Who must go for the placement to fit, beyond those that are leaving anyway. None if no one's going would do.
@@ -116,23 +131,23 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     let room = &cx.cache.info(cluster).room;
     let yields = |holder: PlacementId| {
         let other = &placements[holder];
-        let in_reach = cx.preemption == PreemptionScope::Hub || other.namespace == preemptor.namespace;
-        other.evictable && in_reach && cx.outranks(holder)
+        let in_reach = || cx.preemption == PreemptionScope::Hub || other.namespace == preemptor.namespace;
+        other.evictable && cx.outranks(holder) && in_reach()
     };
     let staying = room.allocations().filter(|(_, allocation)| allocation.tenure != Tenure::Releasing);
     let mut aside: Vec<_> = staying.map(|(holder, _)| holder).filter(|&holder| yields(holder)).collect();
     if aside.is_empty() && given_up(cx, room).next().is_none() {
         return None;
     }
-    let trial = without(cx, room, &aside);
-    if lack(cx, cluster, &trial).is_some() {
+    let relief = without(cx, room, &aside);
+    if lack_despite(cx, cluster, room, &relief).is_some() {
         return None;
     }
     aside.sort_by_key(|&holder| {
         let other = &placements[holder];
         (Reverse(other.priority), !other.has_only(cluster), other.order())
     });
-    put_back(cx, cluster, trial, &mut aside, |_, _| true);
+    put_back(cx, cluster, relief, &mut aside, |_, _| true);
     Some(aside)
 }
 
@@ -144,8 +159,8 @@ fn reprieve(cx: &Context, nominations: &mut [Nomination], mut remainder: quota::
     }
     for Nomination { cluster, victims, .. } in nominations {
         let Some(others) = for_quota.get(cluster) else { continue };
-        let trial = without(cx, &cx.cache.info(*cluster).room, &[&victims[..], others].concat());
-        put_back(cx, *cluster, trial, victims, |victim, requests| remainder.readmit(cx, victim, requests));
+        let relief = without(cx, &cx.cache.info(*cluster).room, &[&victims[..], others].concat());
+        put_back(cx, *cluster, relief, victims, |victim, requests| remainder.readmit(cx, victim, requests));
     }
 }
 
@@ -157,35 +172,34 @@ fn given_up<'a>(cx: &'a Context, room: &'a Room) -> impl Iterator<Item = (Placem
     })
 }
 
-/// The room once these holders have gone, and all that is being given up.
-fn without(cx: &Context, room: &Room, holders: &[PlacementId]) -> Room {
-    let mut trial = room.clone();
-    for (holder, allocation) in given_up(cx, room) {
-        match allocation.tenure {
-            Tenure::Releasing if holder != cx.id => trial.remove(holder),
-            _ => trial.insert(holder, allocation.lasting()),
+/// What comes back once these holders have gone, and all that is being given up.
+fn without(cx: &Context, room: &Room, holders: &[PlacementId]) -> Relief {
+    let mut relief = Relief::default();
+    for (_, allocation) in given_up(cx, room).filter(|&(holder, _)| holder != cx.id) {
+        relief.add(cx, &allocation.requests);
+        if allocation.tenure != Tenure::Releasing {
+            relief.subtract(cx, allocation.lasting_requests());
         }
     }
-    holders.iter().for_each(|&holder| trial.remove(holder));
-    trial
+    holders.iter().filter_map(|&it| room.allocation(it)).for_each(|it| relief.add(cx, it.lasting_requests()));
+    relief
 }
 
 /// Puts those in `aside` back in their order, where the placement still fits and they `may_stay`. The rest remain in it.
 fn put_back(
     cx: &Context,
     cluster: ClusterId,
-    mut trial: Room,
+    mut relief: Relief,
     aside: &mut Vec<PlacementId>,
     mut may_stay: impl FnMut(PlacementId, &Requests) -> bool,
 ) {
+    let room = &cx.cache.info(cluster).room;
     aside.retain(|&holder| {
-        let Some(allocation) = cx.cache.info(cluster).room.allocation(holder).map(Allocation::lasting) else {
-            return false;
-        };
-        trial.insert(holder, allocation.clone());
-        let stays = lack(cx, cluster, &trial).is_none() && may_stay(holder, &allocation.requests);
+        let Some(requests) = room.allocation(holder).map(Allocation::lasting_requests) else { return false };
+        relief.subtract(cx, requests);
+        let stays = lack_despite(cx, cluster, room, &relief).is_none() && may_stay(holder, requests);
         if !stays {
-            trial.remove(holder);
+            relief.add(cx, requests);
         }
         !stays
     });

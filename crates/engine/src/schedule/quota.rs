@@ -171,7 +171,7 @@ fn lasting_holdings(cx: &Context) -> (Charge, Vec<Holding>) {
             if allocation.tenure == Tenure::Releasing {
                 continue;
             }
-            let requests = allocation.lasting().requests;
+            let requests = allocation.lasting_requests().clone();
             held.add(requests.resources());
             if cx.outranks(holder) {
                 evictable.push(((holder, cluster), requests));

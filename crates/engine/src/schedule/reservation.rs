@@ -19,7 +19,7 @@ pub fn choose(cx: &Context, current: Option<ClusterId>) -> Option<ClusterId> {
     // The largest part of a request that is missing.
     let distance = |cluster: ClusterId| {
         let missing = requests.resources().iter().map(|(resource, request)| {
-            let free = room::free(cx, cluster, &cx.cache.info(cluster).room, resource);
+            let free = room::free(cx, cluster, resource);
             request.saturating_sub(free).nanos() as f64 / request.nanos() as f64
         });
         missing.fold(0.0, f64::max)

@@ -200,7 +200,7 @@ fn scarcity(cx: &Context, id: ClusterId, resource: &str, audience: Audience) -> 
     let Some(allocatable) = cx.cache.cluster(id).and_then(|cluster| cluster.allocatable.get(resource)) else {
         return "has none".into();
     };
-    let free = room::free(cx, id, &cx.cache.info(id).room, resource).max(Amount::ZERO);
+    let free = room::free(cx, id, resource).max(Amount::ZERO);
     match holders(cx, id, audience, |requests| requests.resources().get(resource).map(|amount| format!(" ({amount})")))
     {
         holders if holders.is_empty() || cx.requests.is_some_and(|it| *allocatable < it.amount(resource)) => {

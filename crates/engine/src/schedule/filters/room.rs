@@ -3,7 +3,7 @@
 use api::Amount;
 
 use super::{Filter, Rejected, Rejection, collect, scores, taints};
-use crate::cache::{self, Bits, ClusterId, Name, Reservation, Tenure};
+use crate::cache::{self, Bits, ClusterId, Name, Requests, Reservation, Tenure};
 use crate::policy::Policy;
 use crate::schedule::Context;
 
@@ -62,20 +62,63 @@ impl Filter for Room {
     }
 }
 
+/// What others would give back, of each resource and each key that the placement requests, in their order.
+#[derive(Default)]
+pub struct Relief {
+    resources: Vec<Amount>,
+    keys: Vec<usize>,
+}
+
+impl Relief {
+    pub fn add(&mut self, cx: &Context, held: &Requests) {
+        self.count(cx, held, Amount::saturating_add, usize::saturating_add);
+    }
+
+    pub fn subtract(&mut self, cx: &Context, held: &Requests) {
+        self.count(cx, held, Amount::saturating_sub, usize::saturating_sub);
+    }
+
+    fn count(
+        &mut self,
+        cx: &Context,
+        held: &Requests,
+        of_amounts: impl Fn(Amount, Amount) -> Amount,
+        of_holders: impl Fn(usize, usize) -> usize,
+    ) {
+        let Some(requests) = cx.requests else { return };
+        self.resources.resize(requests.resources().len(), Amount::ZERO);
+        self.keys.resize(requests.keys.len(), 0);
+        for (sum, resource) in self.resources.iter_mut().zip(requests.resources().keys()) {
+            *sum = of_amounts(*sum, held.amount(resource));
+        }
+        for (holders, key) in self.keys.iter_mut().zip(&requests.keys) {
+            *holders = of_holders(*holders, held.keys.contains(key).into());
+        }
+    }
+}
+
 /// What the placement would lack on the cluster, were these the allocations on it. Its own doesn't count.
 pub fn lack(cx: &Context, cluster: ClusterId, room: &cache::Room) -> Option<Rejection> {
+    lack_despite(cx, cluster, room, &Relief::default())
+}
+
+pub fn lack_despite(cx: &Context, cluster: ClusterId, room: &cache::Room, relief: &Relief) -> Option<Rejection> {
     let requests = cx.requests?;
     let mut lacking = None;
-    for (resource, &amount) in requests.resources() {
+    for (index, (resource, &amount)) in requests.resources().iter().enumerate() {
         let allocatable = cx.cache.allocatable(cluster, resource);
         if allocatable < amount {
             return Some(Rejection::TooSmall { resource: resource.clone() });
         }
-        lacking =
-            lacking.or((allocatable.saturating_sub(room.used_by_others(cx.id, resource)) < amount).then_some(resource));
+        let given_back = relief.resources.get(index).copied().unwrap_or_default();
+        let used = room.used_by_others(cx.id, resource).saturating_sub(given_back);
+        lacking = lacking.or((allocatable.saturating_sub(used) < amount).then_some(resource));
     }
     let own = |key: &str| room.allocation(cx.id).is_some_and(|allocation| allocation.requests.keys.contains(key));
-    if let Some(key) = requests.keys.iter().find(|key| room.key_holders(key) > usize::from(own(key))) {
+    let is_taken = |&(index, key): &(usize, &Name)| {
+        room.key_holders(key) > usize::from(own(key)) + relief.keys.get(index).copied().unwrap_or(0)
+    };
+    if let Some((_, key)) = requests.keys.iter().enumerate().find(is_taken) {
         return Some(Rejection::KeyTaken { key: key.clone() });
     }
     let reserved = || Some(Rejection::Reserved { resource: reserved_for_another(cx, cluster, room)?.clone() });
@@ -89,7 +132,7 @@ pub fn replicas<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<(u32, &'a Na
     let reserved = reservation_ahead(cx, cluster).filter(|_| !replaces_a_lost_cluster(cx));
     let most = each.resources().iter().map(|(resource, &amount)| {
         let own = cx.requests.map(|requests| requests.amount(resource)).unwrap_or_default();
-        let fitting = free(cx, cluster, room, resource).saturating_sub(own).holds(amount);
+        let fitting = free(cx, cluster, resource).saturating_sub(own).holds(amount);
         let fitting = u32::try_from(fitting).unwrap_or(u32::MAX);
         let is_reserved = reserved.is_some_and(|it| it.requests.resources().contains_key(resource))
             || (fitting > has && awaits_a_preemptor(cx, room, resource));
@@ -114,8 +157,10 @@ fn reservation_ahead<'a>(cx: &Context<'a>, cluster: ClusterId) -> Option<&'a Res
 }
 
 /// The cluster's `allocatable`, less what other placements hold.
-pub fn free(cx: &Context, cluster: ClusterId, room: &cache::Room, resource: &str) -> Amount {
-    cx.cache.allocatable(cluster, resource).saturating_sub(room.used_by_others(cx.id, resource))
+pub fn free(cx: &Context, cluster: ClusterId, resource: &str) -> Amount {
+    let is_held = cx.placement().held.binary_search(&cluster).is_ok();
+    let own = is_held.then(|| cx.cache.info(cluster).room.allocation(cx.id)).flatten();
+    cx.cache.stocks(resource)(cluster).free.saturating_add(own.map_or(Amount::ZERO, |it| it.requests.amount(resource)))
 }
 
 /// A resource that the placement would be granted on the cluster, and that is reserved for one ahead of it.

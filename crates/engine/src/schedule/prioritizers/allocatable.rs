@@ -48,6 +48,12 @@ impl Ranges {
         self.0.map(|range| range.map(|range| [range.least.0.to_bits(), range.most.0.to_bits()]))
     }
 
+    /// The clusters that lie at the ends.
+    pub fn hinges(&self) -> [ClusterId; 4] {
+        let [first, second] = self.0.map(Option::unwrap_or_default);
+        [first.least.1, first.most.1, second.least.1, second.most.1]
+    }
+
     /// Whether a change of this cluster may have moved an end, and so every score.
     pub fn hinge_on(&self, cx: &Context, cluster: ClusterId, eligible: bool) -> bool {
         Measure::ALL.into_iter().zip(self.0).any(|(measure, range)| {

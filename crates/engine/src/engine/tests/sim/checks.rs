@@ -229,7 +229,7 @@ impl Sim {
                     Tenure::Published => {
                         other.published.state().holding(cache.placements[holder].share(cache.id(cluster)?))
                     }
-                    Tenure::Reserved | Tenure::Growing => Some(hold.lasting().requests),
+                    Tenure::Reserved | Tenure::Growing => Some(hold.lasting_requests().clone()),
                     Tenure::Releasing => None,
                 }
             });
