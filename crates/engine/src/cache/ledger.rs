@@ -84,6 +84,10 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    fn is_ending(&self) -> bool {
+        self.tenure == Tenure::Releasing || self.shrinks_to.is_some()
+    }
+
     /// What it takes once the holder's update is written.
     pub fn lasting_requests(&self) -> &Arc<Requests> {
         self.shrinks_to.as_ref().unwrap_or(&self.requests)
@@ -104,6 +108,8 @@ pub struct Room {
     allocations: BTreeMap<PlacementId, Allocation>,
     used: Charge,
     keys: BTreeMap<Name, usize>,
+    /// How many [`Self::ending`] gives.
+    ending: usize,
 }
 
 impl Room {
@@ -117,6 +123,11 @@ impl Room {
 
     pub fn allocations(&self) -> impl Iterator<Item = (PlacementId, &Allocation)> {
         self.allocations.iter().map(|(&placement, allocation)| (placement, allocation))
+    }
+
+    /// The allocations that are being given up, in whole or in part.
+    pub fn ending(&self) -> impl Iterator<Item = (PlacementId, &Allocation)> {
+        self.allocations().filter(|(_, allocation)| allocation.is_ending()).take(self.ending)
     }
 
     pub fn used(&self, resource: &str) -> Amount {
@@ -139,6 +150,7 @@ impl Room {
     pub fn insert(&mut self, placement: PlacementId, allocation: Allocation) {
         self.remove(placement);
         self.used.add(allocation.requests.resources());
+        self.ending += usize::from(allocation.is_ending());
         for key in &allocation.requests.keys {
             *self.keys.entry(key.clone()).or_default() += 1;
         }
@@ -148,6 +160,7 @@ impl Room {
     pub fn remove(&mut self, placement: PlacementId) {
         let Some(allocation) = self.allocations.remove(&placement) else { return };
         self.used.subtract(allocation.requests.resources());
+        self.ending -= usize::from(allocation.is_ending());
         for key in &allocation.requests.keys {
             match self.key_holders(key) - 1 {
                 0 => self.keys.remove(key),
@@ -169,6 +182,11 @@ impl Cache {
             .collect()
     }
 
+    fn note_room(&mut self, cluster: ClusterId) {
+        self.freeing.set(cluster, self.clusters[cluster].room.ending > 0);
+        self.take_stock(cluster);
+    }
+
     /// Replaces all of a placement's allocations. Returns the clusters where that changed something, each with what the
     /// placement had there.
     pub fn set_allocations(
@@ -181,7 +199,7 @@ impl Cache {
         for cluster in held.into_iter().filter(|cluster| !allocations.contains_key(cluster)) {
             changed.push((cluster, self.clusters[cluster].room.allocation(placement).cloned()));
             self.clusters[cluster].room.remove(placement);
-            self.take_stock(cluster);
+            self.note_room(cluster);
             self.forget_if_unused(cluster);
         }
         for (cluster, allocation) in allocations {
@@ -189,7 +207,7 @@ impl Cache {
             if old.as_ref() != Some(&allocation) {
                 allocation.requests.resources.keys().for_each(|resource| self.keep_stock_of(resource, cluster));
                 self.clusters[cluster].room.insert(placement, allocation);
-                self.take_stock(cluster);
+                self.note_room(cluster);
                 changed.push((cluster, old));
             }
         }

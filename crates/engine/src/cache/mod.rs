@@ -90,6 +90,8 @@ pub struct Cache {
     pub unhealthy: Bits,
     pub pending: Bits,
     pub recovering: Bits,
+    /// Some room is being given up there.
+    pub freeing: Bits,
     pub timing: Timing,
     pub sets: Sets,
     pub selectors: Shared<SelectorId, Selector, Bits>,

@@ -228,11 +228,24 @@ impl LastEvaluation {
             return self.is_upset_by_facts(cx, cluster);
         }
         let preempts = self.short && lack.is_some() && preemption::may_preempt(cx);
-        let alters_victims = || match &self.awaited[..] {
-            [] => preemption::victims(cx, cluster).is_some(),
-            awaited => awaited.contains(&cluster) && preemption::victims(cx, cluster).is_none_or(|it| !it.is_empty()),
-        };
-        preempts && (preemption::is_reserved(cx, cluster) || alters_victims())
+        preempts && (preemption::is_reserved(cx, cluster) || self.needs_other_victims(cx, cluster))
+    }
+
+    /// Room that frees up by itself is not reserved, so any such cluster can take the place of another.
+    fn needs_other_victims(&mut self, cx: &Context, cluster: ClusterId) -> bool {
+        if self.awaited.is_empty() {
+            return preemption::victims(cx, cluster).is_some();
+        }
+        if !self.awaited.contains(&cluster) || preemption::frees_up(cx, cluster) {
+            return false;
+        }
+        let usable = cx.cache.freeing.iter().filter(|&it| self.lacks_room_on(it) && !cx.pins.barred.contains(it));
+        let others: Vec<_> = usable.filter(|&it| preemption::frees_up(cx, it)).take(self.awaited.len()).collect();
+        let are_too_few = others.len() < self.awaited.len();
+        if !are_too_few {
+            self.awaited = others;
+        }
+        are_too_few
     }
 
     fn is_upset_by_facts(&mut self, cx: &Context, cluster: ClusterId) -> bool {

@@ -151,6 +151,11 @@ pub fn victims(cx: &Context, cluster: ClusterId) -> Option<Vec<PlacementId>> {
     Some(aside)
 }
 
+/// Whether the placement will fit there with no further eviction.
+pub fn frees_up(cx: &Context, cluster: ClusterId) -> bool {
+    cx.cache.freeing.contains(cluster) && victims(cx, cluster).is_some_and(|victims| victims.is_empty())
+}
+
 /// Spares those whose room is no longer needed, as others leave the same cluster for the quota.
 fn reprieve(cx: &Context, nominations: &mut [Nomination], mut remainder: quota::Remainder) {
     let mut for_quota: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -166,7 +171,7 @@ fn reprieve(cx: &Context, nominations: &mut [Nomination], mut remainder: quota::
 
 /// What a holder is giving up anyway is no reason to evict anyone, here or on another cluster.
 fn given_up<'a>(cx: &'a Context, room: &'a Room) -> impl Iterator<Item = (PlacementId, &'a Allocation)> {
-    room.allocations().filter(|&(holder, allocation)| {
+    room.ending().filter(|&(holder, allocation)| {
         let is_released = holder != cx.id && allocation.tenure == Tenure::Releasing;
         cx.cache.placements[holder].evictable && (is_released || allocation.shrinks_to.is_some())
     })
