@@ -168,7 +168,7 @@ fn expired_watches_are_listed_again_and_change_only_what_differs() {
 #[test]
 fn a_silent_watch_shows_as_stale_and_is_replaced() {
     on_trial(|hub, trial, proxy, controller| {
-        proxy.inject(Rule::watches().path("/managedclusters?").times(1), Fault::Silence).wait_for_hits(1);
+        proxy.inject(engine_watches().path("/managedclusters?").times(1), Fault::Silence).wait_for_hits(1);
         trial.lose_cluster();
         let staleness = || metric(hub, controller, r#"placewright_watch_staleness_seconds{kind="ManagedCluster"}"#);
         let mut longest = 0.0_f64;

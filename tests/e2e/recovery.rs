@@ -109,7 +109,7 @@ fn an_undecodable_object_keeps_its_last_state_and_fails_no_list() {
 
     let lists = || proxy.requests(Rule::reads().path("/managedclusters?").path("limit=250")).len();
     let before = lists();
-    proxy.inject(Rule::watches().path("/managedclusters?").times(1), Fault::Gone);
+    proxy.inject(engine_watches().path("/managedclusters?").times(1), Fault::Gone);
     eventually("the clusters are listed again", || lists() > before);
     trial.round_trip();
 }

@@ -52,7 +52,7 @@ fn a_handover_between_replicas_that_have_not_noticed_undoes_nothing() {
     trial.lose_cluster();
     trial.expect_loss();
 
-    proxy.inject(Rule::watches().path(GROUP).times(12), Fault::Silence).wait_for_hits(12);
+    proxy.inject(engine_watches().times(12), Fault::Silence).wait_for_hits(12);
     let held = proxy.inject(Rule::any().path("/leases"), Fault::Hang);
     hub.restore_etcd(&backup);
     let renewed = || hub.get(LEASE, "default/placement-lock")["spec"]["renewTime"].clone();

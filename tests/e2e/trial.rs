@@ -86,6 +86,11 @@ pub fn behind<'a>(hub: &'a Hub, proxy: &Proxy) -> Launch<'a> {
     hub.controller(BINARY).kubeconfig(proxy.kubeconfig()).arg("--record=false")
 }
 
+/// The watches that feed the engine. The monitor has another of the clusters, which must not take a rule's hit.
+pub fn engine_watches() -> Rule {
+    Rule::watches().path(GROUP).when(|request| !request.path.contains("labelSelector"))
+}
+
 /// Writes to decisions and to the status of placements.
 pub fn decision_writes() -> Rule {
     Rule::writes().path(GROUP)
