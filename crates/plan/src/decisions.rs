@@ -1,6 +1,6 @@
 //! The decisions as a `List`, for programs.
 
-use api::{Kind, Metadata, PlacementDecision};
+use api::{CLUSTERS_ANNOTATION, HISTORY_ANNOTATION, Kind, Metadata, PlacementDecision};
 use engine::Key;
 use serde::{Serialize, Serializer};
 
@@ -36,7 +36,11 @@ impl Serialize for Item<'_> {
         let stored = forecast.dry_run.store.get(Kind::PlacementDecision, key).unwrap_or_default();
         let mut decision: PlacementDecision = serde_json::from_value(stored).map_err(serde::ser::Error::custom)?;
         // What only a server can assign is left out, and that includes the UID of a placement that no server has seen.
-        let Metadata { name, namespace, labels, annotations, mut owner_references, .. } = decision.metadata;
+        let Metadata { name, namespace, labels, mut annotations, mut owner_references, .. } = decision.metadata;
+        // A new object's record has the time, and the same input is to give the same output.
+        if world.get(Kind::PlacementDecision, key).is_none() {
+            annotations.retain(|name, _| ![HISTORY_ANNOTATION, CLUSTERS_ANNOTATION].contains(&name.as_str()));
+        }
         if world.get(Kind::Placement, placement).is_none_or(|placement| placement.metadata().uid.is_empty()) {
             owner_references.retain(|owner| !owner.controller);
         }
