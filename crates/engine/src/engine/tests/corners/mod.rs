@@ -2,6 +2,7 @@
 
 mod deletion;
 mod requests;
+mod room;
 mod status;
 mod taken_names;
 mod waits;
