@@ -48,14 +48,16 @@ fn an_object_that_a_list_lacked_holds_no_room_once_its_placement_is_deleted() {
     let mut sim = hub_with(1, exclusive.clone());
     sim.stalled_kinds.push(Kind::PlacementDecision);
     sim.join("c1", "east", 8);
-    sim.wait(1.0);
+    sim.settle_within(1);
+    sim.end_watch(Kind::PlacementDecision);
+    sim.settle();
     assert_eq!(sim.decision("web"), "c0 c1");
 
     sim.delete_object("web-decision-1");
-    sim.relist(Kind::PlacementDecision);
+    sim.stalled_kinds.clear();
+    sim.deliver_all();
     sim.delete("web");
     sim.place("next", exclusive);
-    sim.stalled_kinds.clear();
     sim.assert_right_at_rest();
     assert_eq!(sim.decision("next"), "c0 c1");
 }

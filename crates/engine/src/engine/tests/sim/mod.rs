@@ -289,7 +289,7 @@ impl Sim {
         }
     }
 
-    fn end_watch(&mut self, kind: Kind) {
+    pub fn end_watch(&mut self, kind: Kind) {
         self.trace(format_args!("watch of {kind} ends"));
         self.watches.insert(kind, Watch::Ended);
         self.handle(Event::Listing(kind));
