@@ -97,6 +97,10 @@ impl SchedulingQueue {
         self.entries[id].position != Position::Out
     }
 
+    pub fn is_in_this_round(&self, id: PlacementId) -> bool {
+        self.entries[id].position == Position::ThisRound
+    }
+
     pub fn has_work(&self, id: PlacementId) -> bool {
         self.entries[id].work != Work::None
     }

@@ -150,7 +150,7 @@ impl WaitList {
     /// Comes before each turn.
     pub fn wake_next(&mut self, queue: &mut SchedulingQueue) {
         for line in &mut self.lines {
-            if line.woken.is_some_and(|woken| queue.is_queued(woken)) {
+            if line.woken.is_some_and(|woken| queue.is_in_this_round(woken)) {
                 continue;
             }
             let next = line.wakes_from.take().and_then(|from| line.waiting.range((from, Unbounded)).next());

@@ -41,3 +41,17 @@ fn preemptors_that_count_on_the_same_freed_room_all_get_theirs() {
         sim.assert_right_at_rest();
     });
 }
+
+#[test]
+fn a_placement_that_its_own_grant_queues_again_lets_none_overtake_those_behind_it() {
+    let mut sim = Sim::with_clusters(2, Default::default());
+    let (any, keyed) = (matching("managedCluster.metadata.name != ''"), json!({"exclusiveKeys": ["k"]}));
+    let capped = json!({"replicas": {"total": 100, "requests": {"cpu": "1"}}});
+    let specs = [("a", needing(1, any.clone())), ("b", capped), ("c", keyed.clone()), ("d", with(any, keyed))];
+    for (rank, (name, spec)) in specs.into_iter().enumerate() {
+        sim.place(name, with(spec, json!({"priority": 4 - rank})));
+    }
+    sim.restart();
+    sim.wait(1.0);
+    assert_eq!([sim.decision("c"), sim.decision("d")], ["c0 c1", ""]);
+}
