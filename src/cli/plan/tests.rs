@@ -105,3 +105,16 @@ Placement nowhere/unbound spec: {}
     table::write(&mut output, &Forecast::new(&world, &Settings::default(), NOW).unwrap(), Palette::default()).unwrap();
     insta::assert_snapshot!(String::from_utf8(output).unwrap());
 }
+
+#[test]
+fn decisions_are_printed_without_their_record() {
+    let objects = |number| {
+        documents(&format!("{FLEET}Placement web spec: {{replicas: {{total: 2}}, numberOfClusters: {number}}}"))
+    };
+    let mut world = World::of_files(objects(1), NOW).outcome(Settings::default(), NOW).unwrap();
+    world.replace(objects(2), NOW);
+    let forecast = Forecast::new(&world, &Settings::default(), NOW).unwrap();
+    let list = serde_json::to_value(decisions::list(&world, &forecast)).unwrap();
+    let annotations = list["items"][0]["metadata"]["annotations"].as_object().unwrap();
+    assert_eq!(Vec::from_iter(annotations.keys()), [api::STATE_ANNOTATION]);
+}
