@@ -112,7 +112,10 @@ impl Driver {
             let wake = [send_again, self.engine_wake(), self.stop_wake()].into_iter().flatten().min();
             tokio::select! {
                 biased;
-                () = &mut stop, if self.stopping_since.is_none() => self.stopping_since = Some(Instant::now()),
+                () = &mut stop, if self.stopping_since.is_none() => {
+                    self.stopping_since = Some(Instant::now());
+                    self.engine.handle(Event::Stopping, clock::now());
+                }
                 () = tokio::task::yield_now(), if busy => {}
                 Some(message) = self.messages.recv(), if !busy => self.receive(message)?,
                 () = self.fence.stops_holding(held) => {}

@@ -39,7 +39,16 @@ impl Engine {
             }
             Event::Settings(settings) => self.configure(*settings),
             Event::Lead => self.set_leading(true),
+            Event::Stopping => self.flush_journals(),
             Event::StandBy => self.set_leading(false),
+        }
+    }
+
+    fn flush_journals(&mut self) {
+        for id in self.model.placements.listed() {
+            if self.writer.flush_journal(id, self.model.now.monotonic) {
+                self.publish(id);
+            }
         }
     }
 

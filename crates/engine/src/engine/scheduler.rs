@@ -55,6 +55,8 @@ pub enum Event {
     Settings(Box<Settings>),
     /// Start deciding. All six kinds must be listed, and must show all that earlier leaders wrote.
     Lead,
+    /// The process is about to end, so the records that are being gathered are written now.
+    Stopping,
     /// Stop deciding and only follow the hub, as the engine does at first.
     StandBy,
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::sim::*;
 use crate::causes::HistoryEntry;
-use crate::engine::Settings;
+use crate::engine::{Event, News, Settings};
 
 fn recording(clusters: usize, spec: Value) -> Sim {
     let mut sim = Sim::with_clusters(clusters, Settings::default());
@@ -140,4 +140,29 @@ fn a_record_that_is_refused_delays_no_repair() {
     sim.delete_object("web-decision-1");
     sim.wait(0.5);
     assert_eq!(sim.decision("web"), "c1");
+}
+
+#[test]
+fn a_leader_that_is_stopping_writes_what_it_has_gathered() {
+    let mut sim = recording(2, best(1));
+    sim.score("c1", 50);
+    sim.wait(5.0);
+    assert_eq!((&*sim.decision("web"), history(&sim).len()), ("c1", 1));
+    sim.engine.handle(Event::Stopping, sim.hub.now);
+    sim.settle();
+    assert_eq!(history(&sim).len(), 2);
+}
+
+#[test]
+fn a_first_decision_that_the_next_leader_fills_is_told_of_and_recorded_once() {
+    let mut sim = Sim::with_clusters(2, Settings::default());
+    sim.place("web", best(1));
+    sim.settle_within(1);
+    assert_eq!((&*sim.decision("web"), history(&sim).len()), ("", 1));
+    sim.restart();
+    sim.wait(10.0);
+    assert!(sim.notices.iter().any(|it| matches!(it.news, News::Updated { selected: 1, .. })));
+    sim.taint("c0", Some("maintenance"));
+    sim.wait(10.0);
+    assert_eq!((sim.events("web", "DecisionUpdate").len(), history(&sim).len()), (1, 2));
 }

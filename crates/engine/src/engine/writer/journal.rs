@@ -63,7 +63,11 @@ impl JournalDue {
 
     /// For anything but churn.
     pub fn hurry(&mut self, now: Monotonic) {
-        self.due = self.due.min(now + GATHER_FOR);
+        self.make_due(now + GATHER_FOR);
+    }
+
+    pub fn make_due(&mut self, by: Monotonic) {
+        self.due = self.due.min(by);
     }
 
     /// An entry that the first object was created with gives way to this one, which has what the update came to.

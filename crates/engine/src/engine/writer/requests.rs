@@ -13,6 +13,7 @@ use super::outbox::{Outbox, is_removing};
 use super::queue::WriteQueue;
 use crate::cache::{Name, PlacementId};
 use crate::causes::Changes;
+use crate::clock::Monotonic;
 use crate::engine::decisions::DecisionCache;
 use crate::engine::hints;
 use crate::engine::model::Model;
@@ -75,14 +76,17 @@ impl Writer {
         let placement = &model.placements[id];
         let (object, layout) = (&placement.object, placement.published.layout());
         let groups = object.status.iter().flat_map(|status| &status.decision_groups);
-        let names = decisions.of(&placement.key, id).into_iter().map(|object| object.name.clone());
+        let objects = decisions.of(&placement.key, id);
+        let names = objects.iter().map(|object| object.name.clone());
         let outbox = Outbox {
             established: groups.map(|group| group.decisions.len()).sum(),
             rereads: names.filter(|name| decisions.is_in_doubt(&placement.key.sibling(name))).collect(),
             ..Outbox::default()
         };
-        let required = if decisions.of(&placement.key, id).is_empty() {
+        let required = if objects.is_empty() {
             Some(Trigger::FirstDecision)
+        } else if objects.iter().any(|object| object.content.is_restored) {
+            Some(Trigger::Unfinished)
         } else if !publish::is_current(object) {
             Some(Trigger::StatusOutdated)
         } else if decisions.stored_state(&placement.key, Some(id)) != *placement.published.stored() {
@@ -94,7 +98,8 @@ impl Writer {
         };
         self.outboxes.insert(id, Box::new(outbox));
         self.review_journal(model, decisions, id);
-        ActiveState { required, announced: object.status.is_some() && layout.cluster_count() > 0, ..Default::default() }
+        let is_known = object.status.is_some() || objects.iter().any(|object| object.journal.history.is_some());
+        ActiveState { required, announced: is_known && layout.cluster_count() > 0, ..Default::default() }
     }
 
     pub fn remove(&mut self, id: PlacementId) {
@@ -159,6 +164,12 @@ impl Writer {
         if model.settings.record {
             journal.append(now.wall, changes, first_entry, &objects);
         }
+    }
+
+    /// Returns whether the placement has a journal to write.
+    pub fn flush_journal(&mut self, id: PlacementId, now: Monotonic) -> bool {
+        let journal = self.outboxes.get_mut(&id).and_then(|outbox| outbox.journal.as_mut());
+        journal.map(|journal| journal.make_due(now)).is_some()
     }
 
     pub fn retry_now(&mut self, id: PlacementId) {
