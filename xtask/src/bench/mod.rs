@@ -60,7 +60,7 @@ pub struct Args {
     /// Run only these, in this order and separated by commas [default: all that have a binary]
     #[arg(long, value_delimiter = ',')]
     variants: Vec<Variant>,
-    /// Measure this placewright binary instead of building the release one
+    /// Measure this placewright binary instead of building the image's
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
     /// Give up on one latency sample after this long, and on a cold start after five times as long
@@ -129,7 +129,10 @@ impl Args {
         match variant {
             Variant::Placewright => Ok(Contender {
                 name: "Placewright".into(),
-                binary: workspace::binary(self.binary.as_deref(), "release")?,
+                binary: self
+                    .binary
+                    .as_deref()
+                    .map_or_else(|| workspace::static_binary("release"), workspace::existing)?,
                 flags: &[],
                 is_peer: false,
             }),
