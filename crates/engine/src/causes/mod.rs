@@ -5,5 +5,5 @@ mod history;
 mod why;
 
 pub use change::{Change, Changes};
-pub use history::HistoryEntry;
+pub use history::{Effect, HistoryEntry, Scaling};
 pub use why::{Code, Motives, Why};

@@ -1,5 +1,6 @@
 //! A cause in words. They name nothing in another namespace.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use api::text::{cut, printable};
@@ -71,11 +72,14 @@ impl Code {
 pub struct Why {
     pub code: Code,
     pub words: Arc<str>,
+    /// The cluster was unreachable or unavailable.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unhealthy: bool,
 }
 
 impl Why {
     pub fn new(code: Code, words: &str) -> Self {
-        Self { code, words: cut(printable(words).into_owned(), LONGEST_WORDS).into() }
+        Self { code, words: cut(printable(words).into_owned(), LONGEST_WORDS).into(), unhealthy: false }
     }
 }
 
@@ -85,7 +89,8 @@ pub struct Motives<'a> {
     pub eligible: &'a Bits,
     pub generation: i64,
     pub is_edited: bool,
-    pub has_found_room: bool,
+    /// Whether only a lack of room or quota kept the placement off this cluster.
+    pub awaited_room_on: &'a dyn Fn(ClusterId) -> bool,
     /// The clusters that were taken out ahead of this result.
     pub just_lost: &'a [Name],
 }
@@ -123,25 +128,22 @@ impl Motives<'_> {
             replaced += usize::from(successor.is_some());
             all.push((removal.cluster, why));
         }
-        if let Some(&first) = added.get(replaced) {
-            let (why, overflow) =
-                (self.addition(first, next), Why::new(Code::Overflow, "takes replicas that the others can't hold"));
-            let is_overflow = |cluster| next.state.is_overflow(cx.cache.name(cluster));
-            all.extend(
-                added[replaced..].iter().map(|&it| (it, if is_overflow(it) { &overflow } else { &why }.clone())),
-            );
-        }
+        let staying = next.selected.iter().filter(|&&it| self.takes_one_tier() && cx.is_published(it));
+        let staying_tiers = staying.map(|&it| cx.tier(it)).collect();
+        all.extend(added[replaced..].iter().map(|&it| (it, self.addition(it, next, &staying_tiers))));
         let lost = next.departed.iter().filter_map(|(cluster, cause)| Some((*cluster, cause.as_ref()?)));
         all.extend(lost.map(|(cluster, cause)| (cluster, removal(cx, cluster, cause, self.generation))));
         all.into_iter().map(|(cluster, why)| (cx.cache.name(cluster).clone(), why)).collect()
     }
 
-    fn addition(&self, cluster: ClusterId, next: &Transition) -> Why {
-        if self.is_edited {
+    fn addition(&self, cluster: ClusterId, next: &Transition, staying_tiers: &BTreeSet<usize>) -> Why {
+        if next.state.is_overflow(self.cx.cache.name(cluster)) {
+            Why::new(Code::Overflow, "takes replicas that the others can't hold")
+        } else if self.is_edited {
             edited(self.generation)
-        } else if self.has_found_room {
+        } else if (self.awaited_room_on)(cluster) {
             Why::new(Code::RoomFreed, "has room for it")
-        } else if self.opens_its_tier(cluster, next) {
+        } else if !staying_tiers.contains(&self.cx.tier(cluster)) && self.takes_one_tier() {
             Why::new(Code::Eligible, "its tier is now the one in use")
         } else {
             Why::new(Code::Eligible, "became eligible")
@@ -149,10 +151,8 @@ impl Motives<'_> {
     }
 
     /// Without a number a placement takes one tier whole, so the clusters of a new one may have been eligible all along.
-    fn opens_its_tier(&self, cluster: ClusterId, next: &Transition) -> bool {
-        let cx = self.cx;
-        let stays_in_tier = |&other: &ClusterId| cx.is_published(other) && cx.tier(other) == cx.tier(cluster);
-        cx.policy.number.is_none() && !cx.policy.preferences.is_empty() && !next.selected.iter().any(stays_in_tier)
+    fn takes_one_tier(&self) -> bool {
+        self.cx.policy.number.is_none() && !self.cx.policy.preferences.is_empty()
     }
 }
 
@@ -165,9 +165,8 @@ fn removal(cx: &Context, cluster: ClusterId, cause: &Cause, generation: i64) -> 
         Cause::Deleted => Why::new(Code::ClusterDeleted, "was deleted"),
         Cause::Unbound => Why::new(Code::Unbound, "is in no set that is bound to the namespace"),
         Cause::OtherSet => Why::new(Code::LeftSet, "is in no set that spec.clusterSets lists"),
-        Cause::Evicted(why) | Cause::Silent(why) | Cause::Mismatched(why) | Cause::Following(why) => {
-            rejection(cx, cluster, why)
-        }
+        Cause::Silent(why) => Why { unhealthy: matches!(why, Rejection::Taint { .. }), ..rejection(cx, cluster, why) },
+        Cause::Evicted(why) | Cause::Mismatched(why) | Cause::Following(why) => rejection(cx, cluster, why),
         Cause::Preempted => Why::new(Code::Preempted, "preempted"),
         Cause::Edited => edited(generation),
         Cause::GivenUp => Why::new(Code::GivenUp, "given up: not ready within moves.readyWithin"),

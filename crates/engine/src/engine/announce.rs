@@ -8,6 +8,7 @@ use super::protocol::{EventClass, News};
 use super::update::{Trigger, Update};
 use crate::cache::{Bits, ClusterId, Name, PlacementId, list_names};
 use crate::causes::{Changes, Code, Motives, Why};
+use crate::invalidate::Invalidator;
 use crate::moves::HoldReason;
 use crate::publish::Report;
 
@@ -15,7 +16,13 @@ use crate::publish::Report;
 const LIST_BYTES: usize = 440;
 
 /// For a result that is about to be assumed.
-pub fn note_causes(model: &mut Model, id: PlacementId, trigger: Trigger, proposal: &Proposal) {
+pub fn note_causes(
+    model: &mut Model,
+    invalidator: &Invalidator,
+    id: PlacementId,
+    trigger: Trigger,
+    proposal: &Proposal,
+) {
     let (placement, next, no_clusters) = (&model.placements[id], &proposal.next, Bits::default());
     let cx = model.turn_context(id, &placement.specs.applied);
     let is_first = placement.active().is_some_and(|it| !it.announced) && cx.placement().published.is_empty();
@@ -28,7 +35,7 @@ pub fn note_causes(model: &mut Model, id: PlacementId, trigger: Trigger, proposa
         eligible: proposal.outcome.as_ref().map_or(&no_clusters, |outcome| &outcome.eligible),
         generation: placement.object.metadata.generation,
         is_edited: next.state.spec != placement.published.state().spec && trigger != Trigger::WasEmpty,
-        has_found_room: cx.policy.requests.is_some() && matches!(trigger, Trigger::RoomFreed | Trigger::WasEmpty),
+        awaited_room_on: &|cluster| invalidator.awaits_room_on(id, cluster),
         just_lost: &placement.memory.just_lost,
     };
     let causes = motives.explain(next);

@@ -58,7 +58,7 @@ impl Engine {
     /// Releases the result for writing.
     fn assume(&mut self, id: PlacementId, trigger: Trigger, proposal: &Proposal) {
         self.begin_update(id, trigger);
-        announce::note_causes(&mut self.model, id, trigger, proposal);
+        announce::note_causes(&mut self.model, self.queue.invalidator(), id, trigger, proposal);
         let (next, cache) = (&proposal.next, &self.model.cache);
         // An approval or a new hold is stored before a withdrawal, or a crash would have the rest judged by itself.
         let begins_hold = next.must_be_stored && next.holds.iter().any(Hold::awaits_approval);
@@ -140,8 +140,10 @@ impl Engine {
             let is_candidate = |name: &str| cx.cache.id(name).is_some_and(|cluster| cx.is_candidate(cluster));
             before = Arc::new(before.retaining(true, is_candidate));
         }
+        let replicas_before = before.replicas().map(|_| cx.placement().replicas);
+        let new = Update { replicas_before, ..Update::new(trigger, self.queue.since(id), before) };
         let Some(active) = self.model.placements[id].active_mut() else { return };
-        let update = active.update.get_or_insert(Update::new(trigger, self.queue.since(id), before));
+        let update = active.update.get_or_insert(new);
         if trigger.urgency() < update.trigger.urgency() {
             update.trigger = trigger;
         }

@@ -39,19 +39,27 @@ impl Drains {
         clusters.iter().for_each(|&cluster| _ = self.lines.entry(cluster).or_default().waiting.insert(id));
     }
 
-    /// A dry run is not `paced`.
+    /// A dry run is not `paced`: all have their turns at once, still by rank.
     pub fn call_next(&mut self, model: &mut Model, queue: &mut SchedulingQueue, paced: bool) {
         let (now, mut wake) = (model.now.monotonic, None);
         self.lines.retain(|&cluster, line| {
             let interval = drain::interval(&model.cache, cluster);
             let due = |line: &Line| line.last_turn.filter(|_| paced).map(|last| last + interval);
-            if due(line).is_none_or(|due| due <= now) {
-                let first = line.waiting.iter().copied().reduce(|a, b| if queue.precedes(a, b) { a } else { b });
+            while due(line).is_none_or(|due| due <= now) {
+                let mut waiting = line.waiting.iter().copied();
+                let first = if paced {
+                    waiting.reduce(|a, b| if queue.precedes(a, b) { a } else { b })
+                } else {
+                    waiting.next()
+                };
                 let Some(id) = first else { return false };
                 line.waiting.remove(&id);
                 line.last_turn = Some(now);
                 model.placements[id].memory.drain_turns.set(cluster, true);
                 queue.mark(model, id);
+                if paced {
+                    break;
+                }
             }
             wake = wake.into_iter().chain(due(line).filter(|_| !line.waiting.is_empty())).min();
             true

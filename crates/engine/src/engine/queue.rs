@@ -9,7 +9,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::model::Model;
-use crate::cache::{ClusterId, Id, PlacementId};
+use crate::cache::{ClusterId, Id, PlacementId, Tenure};
 use crate::invalidate::{ClusterChange, Hint, Invalidator, LastEvaluation, Rival, RoomChange, RoomSweep};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -253,14 +253,18 @@ impl SchedulingQueue {
 /// Changes of room reach the placements through the [`RoomSweep`].
 impl SchedulingQueue {
     pub fn room_changed(&mut self, model: &Model, cluster: ClusterId, change: &RoomChange) {
-        if model.placements.needing_room().is_empty() {
+        if model.placements.needing_room().is_empty() || !model.cache.present.contains(cluster) {
             return;
         }
         let passed = self.sweep.add(cluster, change);
         self.show_room(model, cluster, change, passed);
         // Their own part counts as room for them, which the change doesn't tell of.
         let info = model.cache.info(cluster);
-        for id in info.room.allocations().map(|(id, _)| id).chain(info.publishers.iter().copied()) {
+        let holders = info.room.allocations().map(|(id, it)| (id, it.tenure == Tenure::Published));
+        for (id, is_published) in holders.chain(info.publishers.iter().map(|&id| (id, true))) {
+            if is_published && self.invalidator.has_fixed_part(id) {
+                continue;
+            }
             if model.placements.needing_room().contains(&id) && !self.invalidator.minds_room(id, cluster, change) {
                 self.suspect_by(model, id, cluster, ClusterChange::Room, change.frees);
             }

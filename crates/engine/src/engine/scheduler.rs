@@ -24,10 +24,10 @@ use super::timers::Timer;
 use super::update::Urgency;
 use super::worker::{Computed, Job, Lane};
 use super::writer::Writer;
-use crate::cache::{Cache, PlacementId, ReportEvent};
+use crate::cache::{Cache, Name, PlacementId, ReportEvent};
 use crate::clock::Now;
 use crate::lints::Audience;
-use crate::moves::{Batches, Brake};
+use crate::moves::{Batches, Brake, Verdict};
 use crate::schedule::{Context, Stopwatch};
 
 /// Evaluations in one step. The caller gets to send requests and take in events between steps.
@@ -79,6 +79,7 @@ pub struct Engine {
     pub(super) keeping_silent: BTreeSet<PlacementId>,
     /// Those of them that have a tier with `placement`.
     pub(super) awaiting_standby: BTreeSet<PlacementId>,
+    presumed_lost: BTreeSet<Name>,
 }
 
 impl Engine {
@@ -99,6 +100,7 @@ impl Engine {
             batches: Batches::default(),
             keeping_silent: BTreeSet::new(),
             awaiting_standby: BTreeSet::new(),
+            presumed_lost: BTreeSet::new(),
         }
     }
 
@@ -182,6 +184,15 @@ impl Engine {
         self.model.is_long_connected = true;
     }
 
+    /// For a rehearsal: the deletion of these clusters stands for an outage, and so awaits no approval.
+    pub fn presume_lost(&mut self, clusters: &BTreeSet<Name>) {
+        self.presumed_lost.extend(clusters.iter().cloned());
+    }
+
+    pub fn is_leading(&self) -> bool {
+        self.model.leading
+    }
+
     pub fn cache(&self) -> &Cache {
         &self.model.cache
     }
@@ -262,6 +273,8 @@ impl Engine {
         for (id, entry, verdict) in
             self.batches.judge(&model.cache, model.settings.sweep_threshold, is_hub_evaluated, now, states)
         {
+            let is_lost = self.presumed_lost.contains(model.cache.name(entry.cluster));
+            let verdict = if is_lost { Verdict::Pass } else { verdict };
             model.placements[id].memory.verdicts.insert((entry.cluster, entry.is_withdrawal), verdict);
             self.queue.mark(model, id);
         }

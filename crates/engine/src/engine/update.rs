@@ -7,9 +7,10 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use crate::cache::Name;
-use crate::causes::{Changes, Code, Why};
+use crate::causes::{Changes, Code, Effect, Scaling, Why};
 use crate::layout::Layout;
 use crate::moves::{Demand, Hold, HoldReason};
+use crate::schedule::Context;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum UpdateKind {
@@ -117,6 +118,8 @@ pub struct Update {
     pub since: Timestamp,
     /// What consumers had before it.
     pub before: Arc<Layout>,
+    /// And the replicas that were given out, if it had shares.
+    pub replicas_before: Option<u32>,
     /// The lost clusters that an object may still have.
     pub lost: BTreeSet<Name>,
     /// Why each cluster comes or goes. A first decision needs none.
@@ -132,7 +135,7 @@ pub struct Update {
 impl Update {
     pub fn new(trigger: Trigger, since: Timestamp, before: Arc<Layout>) -> Self {
         let (lost, causes) = Default::default();
-        Self { trigger, since, before, lost, causes, refusal: None, recut: false, wrote: false }
+        Self { trigger, since, before, replicas_before: None, lost, causes, refusal: None, recut: false, wrote: false }
     }
 
     /// The clusters that come and go on the way to this layout.
@@ -142,6 +145,17 @@ impl Update {
             _ => Why::new(Code::Other, self.trigger.words()),
         };
         Changes::between(&self.before, layout, |name| self.causes.get(name).unwrap_or(&otherwise))
+    }
+
+    /// For an update that is written, and made these changes.
+    pub fn effect(&self, cx: &Context, changes: &Changes) -> Effect {
+        let (placement, wanted) = (cx.placement(), cx.policy.outputs.replicas);
+        let scaling = self.replicas_before.zip(wanted).map(|(from, _)| Scaling { from, to: placement.replicas });
+        let lacks_replicas = wanted.is_some_and(|it| placement.replicas < it.total);
+        Effect {
+            replicas: scaling.filter(|it| it.from != it.to),
+            short: !changes.removed.is_empty() && (cx.policy.is_short(placement.selected().len()) || lacks_replicas),
+        }
     }
 
     /// Whether clusters only give way to better ones, which may go on all day.

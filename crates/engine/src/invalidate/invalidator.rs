@@ -73,8 +73,18 @@ impl Invalidator {
         self.room_interests[id].is_met_by(cluster, change)
     }
 
+    /// Whether no change of room can matter to the placement on a cluster that it has published.
+    #[inline]
+    pub fn has_fixed_part(&self, id: PlacementId) -> bool {
+        matches!(self.room_interests[id], RoomInterest::Needs { has_fixed_part: true, .. })
+    }
+
     pub fn waits_for_room(&self, id: PlacementId) -> bool {
         self.entries[id].last.as_ref().is_some_and(LastEvaluation::waits_for_room)
+    }
+
+    pub fn awaits_room_on(&self, id: PlacementId, cluster: ClusterId) -> bool {
+        self.entries[id].last.as_ref().is_some_and(|last| last.awaits_room_on(cluster))
     }
 
     pub fn could_reserve(&self, id: PlacementId) -> bool {

@@ -138,6 +138,10 @@ impl LastEvaluation {
         self.lacks_replicas || (self.short && (self.at_quota || !self.full.is_empty()))
     }
 
+    pub(super) fn awaits_room_on(&self, cluster: ClusterId) -> bool {
+        self.lacks_room_on(cluster) || (self.at_quota && self.passed_over_any)
+    }
+
     /// Whether a cluster would do, if others gave up resources there.
     pub fn could_reserve(&self) -> bool {
         self.short && !self.at_quota && self.full.keys().any(|rejection| matches!(rejection, Rejection::Lacks { .. }))
@@ -179,7 +183,11 @@ impl LastEvaluation {
         let hinges = self.overlooks_taken_room(cx).then(|| self.ranges.hinges());
         match self.is_held || self.is_fitted || (self.short && preemption::may_preempt(cx)) {
             true => RoomInterest::Everything,
-            false => RoomInterest::in_fitting(cx.requests.map(|requests| &**requests), hinges),
+            false => RoomInterest::in_fitting(
+                cx.requests.map(|requests| &**requests),
+                hinges,
+                cx.each.is_none() && !cx.regrant,
+            ),
         }
     }
 

@@ -87,11 +87,13 @@ pub enum RoomInterest {
         count: u8,
         /// If it has all that it wants, room that is taken matters only on these, which its scores are relative to.
         hinges: Option<[ClusterId; 4]>,
+        /// It keeps what it holds, and can take no more there.
+        has_fixed_part: bool,
     },
 }
 
 impl RoomInterest {
-    pub fn in_fitting(requests: Option<&Requests>, hinges: Option<[ClusterId; 4]>) -> Self {
+    pub fn in_fitting(requests: Option<&Requests>, hinges: Option<[ClusterId; 4]>, has_fixed_part: bool) -> Self {
         let resources = requests.iter().flat_map(|it| it.resources()).map(|(name, &it)| (thing(name), rounded(it)));
         let keys = requests.iter().flat_map(|it| &it.keys).map(|key| (thing(key), 0.0));
         let (mut needs, mut count) = ([(0, 0.0); MOST_NEEDS], 0);
@@ -99,12 +101,12 @@ impl RoomInterest {
             let Some(place) = needs.get_mut(usize::from(count)) else { return Self::Everything };
             (*place, count) = (need, count + 1);
         }
-        Self::Needs { needs, count, hinges }
+        Self::Needs { needs, count, hinges, has_fixed_part }
     }
 
     #[inline]
     pub fn is_met_by(&self, cluster: ClusterId, change: &RoomChange) -> bool {
-        let (Self::Needs { needs, count, hinges }, Some(spans)) = (self, &change.spans) else { return true };
+        let (Self::Needs { needs, count, hinges, .. }, Some(spans)) = (self, &change.spans) else { return true };
         let is_crossed = |&(thing, amount): &(Thing, f64)| {
             spans.iter().any(|span| span.thing == thing && span.least_free <= amount && amount <= span.most_free)
         };

@@ -28,7 +28,10 @@ impl DryRun {
     /// Takes the lead, and writes to the store all that will land, however long the rate limits would hold it.
     pub fn decide(&mut self) {
         self.engine.lift_rate_limits();
-        self.send(Event::Lead);
+        // To take the lead anew would evaluate every placement.
+        if !self.engine.is_leading() {
+            self.send(Event::Lead);
+        }
         self.settle();
     }
 
@@ -53,10 +56,16 @@ impl DryRun {
         let mut requests = 0;
         loop {
             self.think();
-            let Some(request) = self.engine.next_request() else { return requests };
-            let reply = self.store.serve(&request);
-            self.send(Event::Replied(request.id, reply));
-            requests += 1;
+            // All land together, so that the room which they free is looked at once, and not after each of them.
+            let wave: Vec<_> = std::iter::from_fn(|| self.engine.next_request()).collect();
+            if wave.is_empty() {
+                return requests;
+            }
+            requests += wave.len();
+            for request in wave {
+                let reply = self.store.serve(&request);
+                self.send(Event::Replied(request.id, reply));
+            }
         }
     }
 

@@ -167,3 +167,16 @@ fn a_deleted_placement_tells_which_clusters_it_had() {
     });
     assert_eq!(told.collect::<Vec<_>>(), ["c0 c1"]);
 }
+
+#[test]
+fn a_cluster_that_returns_or_joins_is_not_said_to_have_room() {
+    let mut sim = hub_with(with(best(3), json!({"resourceRequests": {"cpu": "1"}})));
+    sim.join("c2", "east", 8);
+    sim.wait(10.0);
+    for taint in [Some("maintenance"), None] {
+        sim.taint("c0", taint);
+        sim.wait(10.0);
+    }
+    let events = sim.events("web", "DecisionUpdate");
+    assert_eq!([events[0], events[2]], ["Added c2 (became eligible)", "Added c0 (became eligible)"]);
+}

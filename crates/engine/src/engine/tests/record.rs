@@ -166,3 +166,18 @@ fn a_first_decision_that_the_next_leader_fills_is_told_of_and_recorded_once() {
     sim.wait(10.0);
     assert_eq!((sim.events("web", "DecisionUpdate").len(), history(&sim).len()), (1, 2));
 }
+
+#[test]
+fn scaling_is_recorded_and_dropped_before_any_move() {
+    let scaled = |total: u32| with(best(1), json!({"replicas": {"total": total}}));
+    let mut sim = recording(2, scaled(1));
+    sim.taint("c0", Some("maintenance"));
+    for total in 1..=14 {
+        sim.place("web", scaled(total));
+        sim.wait(70.0);
+    }
+    let entries = HistoryEntry::read(&sim.annotation("web-decision-1", api::HISTORY_ANNOTATION).unwrap());
+    let totals: Vec<_> = entries.iter().map(|it| it.effect.replicas.map(|it| (it.from, it.to))).collect();
+    assert_eq!(totals, Vec::from_iter([None, None].into_iter().chain((6..14).map(|from| Some((from, from + 1))))));
+    assert_eq!(Vec::from_iter(entries.iter().map(|it| it.dropped)), [5, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
+}

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::backoff::Backoff;
 use crate::cache::{Name, PlacementId};
-use crate::causes::{Changes, HistoryEntry};
+use crate::causes::{Changes, Effect, HistoryEntry};
 use crate::clock::Monotonic;
 use crate::engine::decisions::DecisionCache;
 use crate::engine::protocol::Key;
@@ -32,7 +32,8 @@ pub struct FirstEntry {
 
 impl FirstEntry {
     pub fn new(time: Timestamp, changes: &Changes) -> Option<Self> {
-        (!changes.is_empty()).then(|| Self { time, history: HistoryEntry::new(time, changes).append_to(None) })
+        let history = || HistoryEntry::new(time, changes, Effect::default()).append_to(None);
+        (!changes.is_empty()).then(|| Self { time, history: history() })
     }
 }
 
@@ -71,16 +72,24 @@ impl JournalDue {
     }
 
     /// An entry that the first object was created with gives way to this one, which has what the update came to.
-    pub fn append(&mut self, now: Timestamp, changes: &Changes, first: Option<FirstEntry>, objects: &[&Observed]) {
+    pub fn append(
+        &mut self,
+        now: Timestamp,
+        changes: &Changes,
+        effect: Effect,
+        first: Option<FirstEntry>,
+        objects: &[&Observed],
+    ) {
+        let is_no_news = changes.is_empty() && effect.replicas.is_none();
         let stored = objects.iter().find(|object| is_first(&object.name)).and_then(|it| it.journal.history.as_ref());
         let (time, earlier) = match first.filter(|first| Some(&first.history) == stored) {
             Some(first) => (first.time, None),
-            None if changes.is_empty() => return,
+            None if is_no_news => return,
             None => (now, self.history.as_ref().or(stored)),
         };
-        self.history = Some(match changes.is_empty() {
+        self.history = Some(match is_no_news {
             true => "[]".into(),
-            false => HistoryEntry::new(time, changes).append_to(earlier.map(|text| &**text)),
+            false => HistoryEntry::new(time, changes, effect).append_to(earlier.map(|text| &**text)),
         });
     }
 

@@ -162,7 +162,7 @@ impl Writer {
             journal.hurry(now.monotonic);
         }
         if model.settings.record {
-            journal.append(now.wall, changes, first_entry, &objects);
+            journal.append(now.wall, changes, update.effect(&model.context(id), changes), first_entry, &objects);
         }
     }
 
