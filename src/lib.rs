@@ -13,5 +13,6 @@ mod hub;
 mod random;
 mod server;
 mod settings;
+mod ui;
 
 pub use cli::main;

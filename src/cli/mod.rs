@@ -21,6 +21,7 @@ mod session;
 mod source;
 mod status;
 mod table;
+mod ui;
 
 use std::env;
 use std::io::{self, Write};
@@ -54,6 +55,7 @@ enum Command {
     /// Open clusters to new workloads again, and stop their drain
     Uncordon(operate::cordon::Args),
     Status(Box<status::Args>),
+    Ui(Box<ui::Args>),
     Drain(operate::drain::Args),
     Approve(operate::approve::Args),
     Freeze(operate::freeze::Freeze),
@@ -82,6 +84,7 @@ impl Command {
             Self::Cordon(args) => operate::cordon::cordon(&args),
             Self::Uncordon(args) => operate::cordon::uncordon(&args),
             Self::Status(args) => status::run(&args),
+            Self::Ui(args) => ui::run(&args),
             Self::Drain(args) => operate::drain::run(&args),
             Self::Approve(args) => operate::approve::run(&args),
             Self::Freeze(args) => operate::freeze::freeze(&args),
@@ -98,7 +101,7 @@ impl Command {
 /// Runs the `placewright` command with the process's arguments.
 pub fn main() -> ExitCode {
     crate::crypto::install();
-    let mut command = help::grouped(Cli::command());
+    let mut command = help::grouped(help::with_what_ifs_in_one_line(Cli::command()));
     // kubectl runs the program `kubectl-placement` for `kubectl placement`.
     if env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-placement")) {
         command = command.bin_name("kubectl placement");

@@ -1,6 +1,7 @@
 //! Printing for people and for programs. No text of a user's reaches a terminal with a control character in it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::env;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
@@ -8,6 +9,7 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use anyhow::Context;
 use api::text::printable;
 use clap::builder::styling::{AnsiColor, Style};
+use parking_lot::Mutex;
 use serde::Serialize;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -89,7 +91,12 @@ pub fn say(line: impl Display) -> anyhow::Result<()> {
     print(|out| writeln!(out, "{}", printable(&line.to_string())))
 }
 
+/// A command that keeps running meets the same trouble again and again, so each warning is given once.
 pub fn warn(message: impl Display) {
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if !GIVEN.lock().insert(message.to_string()) {
+        return;
+    }
     let label = Palette::of(&io::stderr()).paint(Tone::Warning, "warning:");
     // A closed standard error is no reason to stop.
     let _ = writeln!(io::stderr(), "{label} {}", printable(&message.to_string()));

@@ -8,6 +8,7 @@ use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 use kube::api::ListParams;
+use plan::status::{Controller, Leader};
 
 use super::options::{Connection, dns_name};
 use super::output::warn;
@@ -152,6 +153,17 @@ impl Hub {
         let scheduler = what_if.get(SCHEDULER_NAME).map(String::as_str);
         Running::find(session, self.controller_namespace.as_deref(), scheduler)
     }
+}
+
+pub fn describe_controller(settings: &Effective, running: Option<&Running>, is_a_hub: bool) -> Controller {
+    let leader = match running.and_then(|it| Some((it, it.announcement.as_ref()?))) {
+        Some((it, says)) if it.is_alive => {
+            Leader::Running { identity: says.holder.clone(), namespace: it.namespace.clone() }
+        }
+        Some((it, _)) => Leader::Stopped { namespace: it.namespace.clone() },
+        None => Leader::Unknown,
+    };
+    Controller { leader: is_a_hub.then_some(leader), settings: settings.values.clone(), paused: settings.paused }
 }
 
 fn warn_of_defaults(error: &anyhow::Error) {

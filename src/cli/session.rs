@@ -74,19 +74,23 @@ impl Session {
         self.wait(api.patch(name, &PatchParams::default(), &Patch::Merge(patch)))
     }
 
-    /// The reports that the controller reads. If it doesn't say which those are, they are all that can be read.
     pub fn reports(&self, settings: &Settings, announced: Option<&BTreeSet<ReportKind>>) -> Vec<Report> {
-        let kinds = ReportKind::ALL.into_iter().filter(|kind| announced.is_none_or(|kinds| kinds.contains(kind)));
-        let list = async |kind: ReportKind| {
-            let source = ReportSource { kind, argocd_namespace: settings.argocd_namespace.clone() };
+        let list = async |source: ReportSource| {
             source.list(&self.client).await.unwrap_or_else(|failure| {
                 if announced.is_some() || !matches!(failure.code(), Some(403 | 404)) {
-                    warn(format_args!("can't list {}s, so what they report is left out: {failure}", kind.name()));
+                    warn(format_args!(
+                        "can't list {}s, so what they report is left out: {failure}",
+                        source.kind.name()
+                    ));
                 }
                 Vec::new()
             })
         };
-        self.runtime.block_on(join_all(kinds.map(list))).into_iter().flatten().collect()
+        self.runtime
+            .block_on(join_all(report_sources(settings, announced).into_iter().map(list)))
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// The OpenAPI schema that the hub's CRD gives this kind. Unlike the CRD, every user may read it.
@@ -138,4 +142,10 @@ impl Session {
         ensure!(failures.is_empty(), words);
         Ok(world)
     }
+}
+
+/// The reports that the controller reads. If it doesn't say which those are, they are all that can be read.
+pub fn report_sources(settings: &Settings, announced: Option<&BTreeSet<ReportKind>>) -> Vec<ReportSource> {
+    let kinds = ReportKind::ALL.into_iter().filter(|kind| announced.is_none_or(|kinds| kinds.contains(kind)));
+    kinds.map(|kind| ReportSource { kind, argocd_namespace: settings.argocd_namespace.clone() }).collect()
 }

@@ -36,7 +36,7 @@ pub struct Source {
     pub assume_bound: bool,
 
     #[command(flatten)]
-    hub: Hub,
+    pub hub: Hub,
 }
 
 pub struct Loaded {

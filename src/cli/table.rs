@@ -1,6 +1,6 @@
 //! Tables that fit a terminal, and stay short however large the fleet is.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use api::text::printable;
 use comfy_table::{CellAlignment, ContentArrangement, Row, TableComponent, presets};
@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::output::{Palette, Tone};
 
-pub const WIDTH: u16 = 100;
+const WIDTH: u16 = 100;
 /// Without `--all`, no list is longer.
 const ROWS: usize = 20;
 /// No printable text has it. So a rule of it shows where a wrapped row ends, and as a delimiter it never matches.
@@ -20,6 +20,13 @@ pub enum Overflow {
     Cut,
     Wrap,
     Keep,
+}
+
+impl Overflow {
+    /// A reason is never cut short. In a pipe it stays on one line, for `grep`.
+    pub fn for_reasons() -> Self {
+        if io::stdout().is_terminal() { Self::Wrap } else { Self::Keep }
+    }
 }
 
 pub struct Column {
@@ -98,14 +105,6 @@ impl Table {
 
     pub fn write(self, out: &mut dyn Write, palette: Palette) -> io::Result<()> {
         self.lines().iter().try_for_each(|(tone, line)| writeln!(out, "{}", palette.paint(*tone, line.trim_end())))
-    }
-}
-
-/// The text in at most this many characters.
-pub fn shorten(text: &str, width: usize) -> String {
-    match text.chars().nth(width) {
-        Some(_) => text.chars().take(width.saturating_sub(1)).chain(['…']).collect(),
-        None => text.to_owned(),
     }
 }
 

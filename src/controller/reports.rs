@@ -28,7 +28,7 @@ const AFTER_REFUSAL: Duration = Duration::from_secs(10);
 const LASTING_REFUSAL: Duration = Duration::from_secs(600);
 
 /// One kind of report, and how to read its objects.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct ReportSource {
     pub kind: ReportKind,
     pub argocd_namespace: Option<String>,
@@ -39,7 +39,7 @@ pub struct Labelled {
     namespace: String,
     name: String,
     version: String,
-    report: Option<Report>,
+    pub report: Option<Report>,
 }
 
 impl ReportSource {
@@ -47,7 +47,7 @@ impl ReportSource {
         Ok(self.collection().list(client, self).await?.into_iter().filter_map(|it| it.report).collect())
     }
 
-    fn collection(&self) -> Collection {
+    pub fn collection(&self) -> Collection {
         Collection::dynamic(&resource(self.kind.api_version(), self.kind.name()), None).labelled(self.kind.label())
     }
 }

@@ -31,7 +31,7 @@ pub struct Cluster {
     pub name: String,
     pub scores: [i64; SCORE_NAMES.len()],
     site: usize,
-    region: usize,
+    pub region: usize,
     zone: usize,
     production: bool,
     platform: &'static str,

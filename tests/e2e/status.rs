@@ -96,7 +96,9 @@ fn a_large_fleet_with_long_names_fits_on_a_screen() {
     for view in ["status".into(), format!("status --cluster {}", long(1))] {
         let page = from_files(&objects, &view).success();
         assert!(page.lines().count() < 55 && page.contains("… and 40 more"), "{page}");
-        assert!(page.lines().all(|line| line.chars().count() <= 100), "{page}");
+        // In a pipe no sentence is cut, but the rows with gauges still fit.
+        let widest = page.lines().filter(|line| line.contains('█')).map(|line| line.chars().count()).max();
+        assert!(widest.is_some_and(|width| width <= 100), "{page}");
         assert!(from_files(&objects, &format!("{view} --all")).success().lines().count() > 60);
     }
     let data: Value = serde_json::from_str(&from_files(&objects, "status -o json").success()).unwrap();
@@ -136,7 +138,8 @@ fn on_a_hub_it_shows_what_is_published_and_who_leads() {
     let before = status(&["--by=namespace", "-o=json"]);
     hub.taint("eu-1", "maintenance");
     let page = status(&[]);
-    assert!(page.starts_with("Leader: default/pod-1. Profile: safe.\nPaused: ") && page.contains("8/8"), "{page}");
+    assert!(page.starts_with("Paused: ") && page.contains("8/8"), "{page}");
+    assert!(page.contains("\nLeader: default/pod-1. Profile: safe.\n"), "{page}");
     let placed = |json: &str| serde_json::from_str::<Value>(json).unwrap()["groups"][1].clone();
     assert_eq!(placed(&status(&["--by=namespace", "-o=json"])), placed(&before));
 
@@ -165,4 +168,20 @@ fn replicas_requests_count_in_every_view() {
     };
     let views = ["queue", "status --by namespace", "status --cluster a", "explain shop/beyond-room"];
     insta::assert_snapshot!(views.map(show).concat());
+}
+
+#[test]
+fn a_region_that_is_down_leads_and_placements_with_one_cause_share_a_row() {
+    let region = |number: usize| ["ap", "eu", "sa", "us"][number / 15];
+    let member = |number| {
+        cluster(&format!("{}-{number}", region(number))).label("region", region(number)).allocatable("cpu", "8")
+    };
+    let down = |number| member(number).taint(&format!("{GROUP}/unreachable"), "NoSelect");
+    let in_us = json!({"predicates": [label_predicate(json!({"region": "us"}))]});
+    let mut objects = vec![selector_set("all", json!({})), binding("shop", "all")];
+    objects.extend((0..45).map(member).chain((45..60).map(down)));
+    objects.extend((0..30).map(|number| placement(&format!("shop/in-us-{number}"), in_us.clone())));
+    objects.extend((0..50).map(|number| requesting(&format!("shop/large-{number}"), 1, json!({"cpu": "8"}))));
+    insta::assert_snapshot!(from_files(&objects, "status").success());
+    assert!(from_files(&objects, "plan").success().starts_with("35 of 80 placements would be left short.\n"));
 }

@@ -1,17 +1,19 @@
 //! Every placement before and after the controller has done all that it would.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
 use api::text::some_of;
+use api::{DRAIN_TAINT, Kind, Object};
 use engine::cache::{Bits, ClusterId, Name, Room};
 use engine::causes::Why;
 use engine::offline::DryRun;
 use engine::publish::Report;
 use engine::schedule::Context;
-use engine::{Key, News, PlacementSummary, Settings};
+use engine::{Event, Key, News, PlacementSummary, Settings};
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use crate::holds::{self, drop_settling_under_a_freeze};
 use crate::world::World;
@@ -31,8 +33,8 @@ pub struct Forecast {
     pub(crate) rooms_before: BTreeMap<ClusterId, Room>,
     settings: Settings,
     /// These two take another dry run each, and are None if nothing is held.
-    after_waits: OnceCell<Option<Summaries>>,
-    end_state: OnceCell<Option<Summaries>>,
+    after_waits: OnceLock<Option<Summaries>>,
+    end_state: OnceLock<Option<Summaries>>,
 }
 
 impl Forecast {
@@ -47,6 +49,35 @@ impl Forecast {
         Ok((forecast, Self::of(unedited, settings)?))
     }
 
+    /// What would follow if these clusters were then lost for good.
+    pub fn without(&self, clusters: &BTreeSet<Name>) -> Result<Self> {
+        let mut dry_run = self.dry_run.clone();
+        for name in clusters {
+            dry_run.send(Event::Deleted {
+                kind: Kind::ManagedCluster,
+                key: Key::new("", name),
+                version: String::new(),
+            });
+        }
+        Self::after_losing(dry_run, &self.settings, clusters)
+    }
+
+    /// The same for a drain.
+    pub fn draining(&self, world: &World, clusters: &BTreeSet<Name>) -> Result<Self> {
+        let mut dry_run = self.dry_run.clone();
+        let taint = json!({"key": DRAIN_TAINT, "effect": "NoSelectIfNew", "timeAdded": dry_run.now});
+        for name in clusters {
+            let Some(Object::Cluster(cluster, text)) = world.get(Kind::ManagedCluster, &Key::new("", name)) else {
+                continue;
+            };
+            let taints: Vec<_> = cluster.spec.taints.iter().map(|it| json!(it)).chain([taint.clone()]).collect();
+            let mut object: Value = serde_json::from_str(text)?;
+            json_patch::merge(&mut object, &json!({"spec": {"taints": taints}}));
+            dry_run.send(Event::Put(Object::decode(Kind::ManagedCluster, &object.to_string())?));
+        }
+        Self::of(dry_run, &self.settings)
+    }
+
     /// The dry run has these settings, and stands by.
     pub fn of(dry_run: DryRun, settings: &Settings) -> Result<Self> {
         Self::after_losing(dry_run, settings, &BTreeSet::new())
@@ -59,12 +90,8 @@ impl Forecast {
         let mut known: Bits = cache.placements.ids().flat_map(|id| cache.placements[id].held.iter().copied()).collect();
         known.add(&cache.present);
         let rooms_before = known.iter().map(|id| (id, cache.info(id).room.clone())).collect();
+        dry_run.engine.presume_lost(lost);
         dry_run.decide();
-        if !lost.is_empty() {
-            holds::release_where(&mut dry_run, |hold| {
-                hold.is_sweep && hold.clusters.iter().all(|it| lost.contains(it))
-            });
-        }
         let mut after = dry_run.engine.summaries();
         after.values_mut().for_each(|after| drop_settling_under_a_freeze(&mut after.holds));
         if let Some((key, _)) = after.iter().find(|(_, after)| after.ours && after.report.is_none()) {
@@ -101,7 +128,7 @@ impl Forecast {
         self.later(&self.end_state, |dry_run| holds::release_all(dry_run, &self.settings))
     }
 
-    fn later<'a>(&'a self, cell: &'a OnceCell<Option<Summaries>>, advance: impl FnOnce(&mut DryRun)) -> &'a Summaries {
+    fn later<'a>(&'a self, cell: &'a OnceLock<Option<Summaries>>, advance: impl FnOnce(&mut DryRun)) -> &'a Summaries {
         let run = || {
             let mut dry_run = self.dry_run.clone();
             advance(&mut dry_run);

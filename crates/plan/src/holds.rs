@@ -62,7 +62,7 @@ pub(crate) fn release_all(dry_run: &mut DryRun, settings: &Settings) {
     release_where(dry_run, |hold| hold.token.is_some() || hold.reason == HoldReason::Frozen);
 }
 
-pub(crate) fn release_where(dry_run: &mut DryRun, is_released: impl Fn(&Hold) -> bool) {
+fn release_where(dry_run: &mut DryRun, is_released: impl Fn(&Hold) -> bool) {
     // One release may bring up another hold, as of a follower.
     let mut tried = BTreeSet::new();
     loop {

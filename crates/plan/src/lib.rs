@@ -6,6 +6,7 @@ pub mod diff;
 pub mod drain;
 pub mod explain;
 mod forecast;
+pub mod history;
 pub mod holds;
 mod labels;
 pub mod lookup;
@@ -13,6 +14,8 @@ pub mod notes;
 pub mod queue;
 mod rehearsal;
 pub mod status;
+pub mod survey;
+pub mod what_if;
 pub mod words;
 mod world;
 

@@ -45,7 +45,15 @@ pub fn unmonitored_clusters(engine: &Engine) -> Vec<Name> {
     BTreeSet::from_iter(engine.cache().unmonitored().cloned()).into_iter().collect()
 }
 
-pub fn unmonitored(engine: &Engine) -> Option<String> {
+/// What bears on any forecast for this fleet.
+pub fn of_fleet(world: &World, forecast: &Forecast, is_a_hub: bool) -> impl Iterator<Item = String> {
+    let engine = &forecast.dry_run.engine;
+    let brake = "the outage brake is on, so silent clusters stay in their decisions for longer";
+    let of_status = if is_a_hub { unmonitored(engine) } else { clusters_without_status(world, forecast) };
+    of_status.into_iter().chain(engine.outage_brake().then(|| brake.into()))
+}
+
+fn unmonitored(engine: &Engine) -> Option<String> {
     let names = unmonitored_clusters(engine);
     let (count, some) = (counted(names.len(), "cluster"), some_of(&names, 3));
     (!names.is_empty()).then(|| format!("nothing monitors {count} in use ({some}), so no failover would follow a loss"))
@@ -54,7 +62,7 @@ pub fn unmonitored(engine: &Engine) -> Option<String> {
 /// Clusters in a repository have no status, and so no room for anything.
 ///
 /// Names the unsatisfied placements that request resources, and could use a cluster that reports none.
-pub fn clusters_without_status(world: &World, forecast: &Forecast) -> Option<String> {
+fn clusters_without_status(world: &World, forecast: &Forecast) -> Option<String> {
     let silent = world.list(Kind::ManagedCluster).filter_map(|object| match object {
         Object::Cluster(it, _) if it.status.allocatable.is_empty() => Some(it.metadata.name.as_str()),
         _ => None,

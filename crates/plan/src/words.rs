@@ -1,13 +1,16 @@
 //! The wording that several answers share.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use api::text::{printable, some_of};
-use api::time;
+use api::text::{counted, printable, some_of};
+use api::{Kind, time};
+use engine::cache::Name;
 use engine::layout::{Entry, Slice};
 use engine::{Key, PlacementSummary};
 
 use crate::forecast::{Forecast, Summaries, clusters};
+use crate::world::World;
 
 /// How many clusters or placements one line names.
 pub const MOST_NAMED: usize = 10;
@@ -51,6 +54,25 @@ pub fn describe_leaving(after: &PlacementSummary) -> impl Iterator<Item = String
         true => format!("leaves {name} {ONCE_READY}"),
         false => format!("leaves {name} {}", when(time)),
     })
+}
+
+/// Such as `15 clusters in region eu`, by the narrowest label that they share and make up at least half of.
+pub fn clusters_in_brief(world: &World, names: &BTreeSet<Name>) -> String {
+    let labels_of = |name: &Name| Some(&world.get(Kind::ManagedCluster, &Key::new("", name))?.metadata().labels);
+    let shared = names.first().and_then(labels_of).into_iter().flatten();
+    let shared =
+        shared.filter(|&(key, value)| names.iter().all(|it| labels_of(it).and_then(|it| it.get(key)) == Some(value)));
+    let sized = shared.map(|(key, value)| {
+        let size = world.clusters().filter(|cluster| cluster.labels.get(key) == Some(value)).count();
+        (size, !key.ends_with("region"), key.rsplit('/').next().unwrap_or(key), value)
+    });
+    match (names.len(), sized.min().filter(|(size, ..)| *size <= 2 * names.len())) {
+        (0, _) => "some clusters".into(),
+        (count @ 2.., Some((_, _, key, value))) if value.starts_with(key) => format!("{count} clusters in {value}"),
+        (count @ 2.., Some((_, _, key, value))) => format!("{count} clusters in {key} {value}"),
+        (1..=3, _) => some_of(names, 3),
+        (count, _) => counted(count, "cluster"),
+    }
 }
 
 pub fn group(slice: &Slice) -> String {

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use api::text::{counted, some_of};
 use plan::explain::{Cluster, Explanation, Reason, State, Verdict};
 
-use super::ranking::{Ranking, mark, sentence};
+use super::ranking::{Ranking, mark};
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Overflow, Table};
 
@@ -90,13 +90,12 @@ impl Page<'_> {
         let (mut steps, mut before, mut selected) = (vec![sets], 0, 0);
         for step in funnel {
             let words = match &*step.name {
-                "Candidates" => Some(counted(step.clusters, "candidate")),
                 "Selected" => {
                     selected = step.clusters;
                     None
                 }
-                _ if step.clusters == before => None,
-                filter => Some(format!("{} {}", step.clusters, passed(filter))),
+                name if name != "Candidates" && step.clusters == before => None,
+                _ => Some(format!("{} {}", step.clusters, step.words())),
             };
             steps.extend(words);
             before = step.clusters;
@@ -128,7 +127,7 @@ impl Page<'_> {
         let ((tone, mark), name) = (mark(cluster.verdict), self.palette.paint(Tone::Strong, &cluster.name));
         let colon = if cluster.reasons.is_empty() { "" } else { ":" };
         writeln!(out, "\n{} {name} {verdict}{colon}", self.palette.paint(tone, mark))?;
-        cluster.reasons.iter().try_for_each(|reason| writeln!(out, "    {}", sentence(reason)))
+        cluster.reasons.iter().try_for_each(|reason| writeln!(out, "    {}", reason.sentence()))
     }
 
     fn lines(&self) -> Vec<Line> {
@@ -156,14 +155,15 @@ impl Page<'_> {
     /// The clusters share the message of their first reason.
     fn add_cause(&self, lines: &mut Vec<Line>, clusters: &[&Cluster]) {
         if self.all {
-            let reasons = |cluster: &Cluster| cluster.reasons.iter().map(sentence).collect::<Vec<_>>().join("; also ");
+            let reasons =
+                |cluster: &Cluster| cluster.reasons.iter().map(Reason::sentence).collect::<Vec<_>>().join("; also ");
             return lines.extend(clusters.iter().filter_map(|cluster| self.line(&[cluster], reasons(cluster))));
         }
         let findings = grouped(clusters.iter().copied(), |reason| &reason.found);
         let shown = if findings.len() > LINES_PER_CAUSE { LINES_PER_CAUSE - 1 } else { LINES_PER_CAUSE };
         let mut findings = findings.into_iter();
         for (reason, clusters) in findings.by_ref().take(shown) {
-            lines.extend(self.line(&clusters, sentence(reason)));
+            lines.extend(self.line(&clusters, reason.sentence()));
         }
         let rest: Vec<_> = findings.flat_map(|(_, clusters)| clusters).collect();
         let reason = rest.first().and_then(|cluster| cluster.reasons.first());
@@ -231,20 +231,6 @@ fn grouped<'a>(
     let mut groups: Vec<_> = groups.into_values().collect();
     groups.sort_by_key(|(_, clusters)| Reverse(clusters.len()));
     groups
-}
-
-/// What the clusters have that pass this filter.
-fn passed(filter: &str) -> String {
-    match filter {
-        "Predicate" => "matching".into(),
-        "TaintToleration" => "tolerated".into(),
-        "RequireScores" => "with scores".into(),
-        "TopologyKey" => "with the spread key".into(),
-        "Affinity" => "passing affinity".into(),
-        "GivenUp" => "not given up".into(),
-        "Room" => "with room".into(),
-        other => format!("passing {other}"),
-    }
 }
 
 fn eviction(cluster: &Cluster, most: usize) -> String {

@@ -157,7 +157,7 @@ impl<'a> Ranking<'a> {
         let reasons = self.ranked[row].0.reasons.iter();
         // One tie stands for those below it.
         let telling = reasons.filter(|reason| reason.code != "Total" && (reason.code != "Name" || row == self.cut));
-        telling.map(sentence).chain(self.movement(row).map(str::to_owned)).collect::<Vec<_>>().join("; ")
+        telling.map(Reason::sentence).chain(self.movement(row).map(str::to_owned)).collect::<Vec<_>>().join("; ")
     }
 
     fn movement(&self, row: usize) -> Option<&'static str> {
@@ -186,8 +186,4 @@ pub fn mark(verdict: Verdict) -> (Tone, &'static str) {
         Verdict::Preempting => (Tone::Warning, "!"),
         Verdict::Rejected | Verdict::NotCandidate => (Tone::Bad, "✗"),
     }
-}
-
-pub fn sentence(Reason { message, found, .. }: &Reason) -> String {
-    if found.is_empty() { message.clone() } else { format!("{message}; {found}") }
 }

@@ -1,7 +1,7 @@
 //! `placewright history`
 
 mod sources;
-mod update;
+mod summary;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -12,9 +12,9 @@ use api::parse_duration;
 use api::text::{counted, some_of};
 use engine::causes::{Change, HistoryEntry};
 use jiff::Timestamp;
+use plan::history::{Account, Step, Steps, Summary, Update};
 use serde::Serialize;
 use sources::Scope;
-use update::{Account, Update};
 
 use super::options::{Connection, dns_name};
 use super::output::{Output, Palette, Tone, warn};
@@ -37,6 +37,10 @@ pub struct Args {
     /// Only what is this recent, as in 24h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     since: Option<Duration>,
+
+    /// Group the moves into incidents by time and cause, one line for each
+    #[arg(long)]
+    summary: bool,
 
     /// List every update and cluster, and not only the last 20 updates
     #[arg(long)]
@@ -67,11 +71,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         args.files.is_empty() || !args.connection.has_flags(),
         "with -f or -k no hub is read; drop --kubeconfig, --context and the like"
     );
+    let start = args.since.and_then(|age| Timestamp::now().checked_sub(age).ok());
+    if args.summary {
+        return summarize(args, start).map(|()| ExitCode::SUCCESS);
+    }
     let mut updates = match args.files.is_empty() {
         true => sources::on_hub(&args.connection, &scope(args)?)?,
         false => sources::in_files(&args.files, &scope(args)?)?,
     };
-    let start = args.since.and_then(|age| Timestamp::now().checked_sub(age).ok());
     updates.retain(|update| start.is_none_or(|start| update.time() >= start));
     if let Some(cluster) = &args.cluster {
         let unsure = updates.extract_if(.., |update| !update.names(cluster)).filter(Update::is_cut).count();
@@ -85,6 +92,15 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     updates.sort_by_key(Update::time);
     args.output.print(&History { updates }, |out, history| write(out, args, &history.updates))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn summarize(args: &Args, start: Option<Timestamp>) -> Result<()> {
+    let scope = scope(args)?;
+    let world = sources::world(&args.files, &args.connection, &scope)?;
+    let mut steps = Steps::of(&world);
+    steps.incomplete.retain(|(key, _)| scope.has(key));
+    let is_wanted = |step: &Step| scope.has(&step.placement) && args.cluster.as_ref().is_none_or(|it| step.names(it));
+    args.output.print(&Summary::new(&steps, &world, start, is_wanted), summary::write)
 }
 
 fn scope(args: &Args) -> Result<Scope> {
@@ -120,11 +136,16 @@ fn write(out: &mut dyn Write, args: &Args, updates: &[Update]) -> io::Result<()>
 }
 
 fn rows(account: &Account, args: &Args) -> Vec<(Tone, Vec<String>)> {
-    let HistoryEntry { changes, more, .. } = match account {
+    let HistoryEntry { changes, more, effect, dropped, .. } = match account {
         Account::Recorded(entry) => entry,
         Account::Event { event, .. } => return vec![(Tone::Plain, vec![event.clone()])],
     };
     let mut rows = Vec::new();
+    if *dropped > 0 {
+        let words =
+            format!("the record has dropped {}; the controller's log has more", counted(*dropped, "older update"));
+        rows.push((Tone::Faint, vec!["…".into(), words]));
+    }
     for (tone, sign, changes) in [(Tone::Bad, '-', &changes.removed), (Tone::Good, '+', &changes.added)] {
         for Change { clusters, why } in changes {
             let names = match args.all || clusters.len() <= 3 {
@@ -137,6 +158,8 @@ fn rows(account: &Account, args: &Args) -> Vec<(Tone, Vec<String>)> {
             rows.extend(names.into_iter().map(|name| (tone, vec![format!("{sign} {name}"), why.words.to_string()])));
         }
     }
+    let scaling = effect.replicas.map(|it| vec!["~ replicas".into(), format!("from {} to {}", it.from, it.to)]);
+    rows.extend(scaling.map(|cells| (Tone::Plain, cells)));
     rows.extend(
         (*more > 0).then(|| (Tone::Faint, vec![format!("{more} more"), "the record has no room for them".into()])),
     );

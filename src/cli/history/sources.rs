@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
 use api::text::{quote, some_of, suggest};
-use api::{HISTORY_ANNOTATION, Kind, Metadata, PLACEMENT_LABEL};
+use api::{Kind, Metadata};
 use engine::Key;
-use engine::causes::HistoryEntry;
 use k8s_openapi::api::core::v1::Event;
+use plan::World;
+use plan::history::{Account, Update, placement_of, record_of};
 use plan::lookup::did_you_mean;
 
-use super::update::{Account, Update};
 use crate::cli::options::Connection;
 use crate::cli::output::warn;
 use crate::cli::session::Session;
@@ -26,7 +26,7 @@ pub struct Scope {
 }
 
 impl Scope {
-    fn has(&self, key: &Key) -> bool {
+    pub fn has(&self, key: &Key) -> bool {
         let fits = |wanted: &Option<String>, found: &str| wanted.as_ref().is_none_or(|wanted| wanted == found);
         fits(&self.namespace, &key.namespace) && fits(&self.name, &key.name)
     }
@@ -43,11 +43,11 @@ struct Found {
 impl Found {
     fn in_decisions<'a>(decisions: impl Iterator<Item = &'a Metadata>, scope: &Scope) -> Self {
         let mut found = Self::default();
-        for Metadata { namespace, labels, annotations, .. } in decisions {
-            let Some(key) = labels.get(PLACEMENT_LABEL).map(|name| Key::new(namespace, name)) else { continue };
-            if let Some(history) = annotations.get(HISTORY_ANNOTATION).filter(|_| scope.has(&key)) {
+        for decision in decisions {
+            let Some(key) = placement_of(decision) else { continue };
+            if let Some(entries) = scope.has(&key).then(|| record_of(decision)).flatten() {
                 let update = |entry| Update { placement: key.clone(), account: Account::Recorded(entry) };
-                found.updates.extend(HistoryEntry::read(history).into_iter().map(update));
+                found.updates.extend(entries.into_iter().map(update));
                 found.recorded.insert(key.clone());
             }
             found.decided.insert(key);
@@ -99,6 +99,33 @@ pub fn on_hub(connection: &Connection, scope: &Scope) -> Result<Vec<Update>> {
         Err(failure) => warn(format_args!("can't list Events: {failure}")),
     }
     found.finish(scope, "so these are Events, which the hub soon drops; the controller keeps one unless --record=false")
+}
+
+/// The decisions and placements in the scope's namespace, and the clusters if those may be read.
+pub fn world(files: &Files, connection: &Connection, scope: &Scope) -> Result<World> {
+    let mut world = World::default();
+    if files.is_empty() {
+        let (session, namespace) = (Session::open(connection)?, scope.namespace.as_deref());
+        for (kind, namespace) in
+            [(Kind::PlacementDecision, namespace), (Kind::Placement, namespace), (Kind::ManagedCluster, None)]
+        {
+            let collection = Collection::dynamic(&resource_of(kind), namespace);
+            match session.runtime.block_on(collection.list(&session.client, &kind)) {
+                Err(failure) if kind == Kind::ManagedCluster && failure.code() == Some(403) => {}
+                list => {
+                    let list = list.with_context(|| format!("can't list {}", kind.plural()))?;
+                    list.into_iter().flatten().for_each(|object| world.insert(kind, object));
+                }
+            }
+        }
+    } else {
+        let files = files::read(files, scope.namespace.as_deref().unwrap_or("default"))?;
+        files.warnings.iter().for_each(warn);
+        files.documents.into_iter().for_each(|document| world.insert(document.kind, document.object));
+    }
+    let decisions = world.list(Kind::PlacementDecision).map(|decision| decision.metadata());
+    Found::in_decisions(decisions, scope).finish(scope, "so their moves are left out")?;
+    Ok(world)
 }
 
 fn of_event(event: Event) -> Option<Update> {

@@ -44,7 +44,7 @@ fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
     let session = acting.session()?;
     let (mut world, settings, now) = acting.survey(&session)?;
     let summaries = Forecast::new(&world, &settings, now)?.after;
-    let mut chosen = Vec::new();
+    let (mut chosen, mut skipped) = (Vec::new(), Vec::new());
     for placement in placements.among(&world, &acting.hub.connection)? {
         let key = Key::of(&placement.metadata);
         let report = summaries.get(&key).and_then(|summary| summary.report.as_ref());
@@ -62,10 +62,11 @@ fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
         if !placements.is_bulk() {
             bail!("{key} is {obstacle}");
         }
-        say(format_args!("{key} skipped, as it is {obstacle}"))?;
+        skipped.push(format!("{key} skipped, as it is {obstacle}"));
     }
 
     if chosen.is_empty() {
+        skipped.iter().try_for_each(say)?;
         return say("There is no placement to rebalance").map(|()| ExitCode::SUCCESS);
     }
     chosen.iter().for_each(|key| suppose(&mut world, key, REBALANCE_ANNOTATION, &request()));
@@ -76,9 +77,15 @@ fn rebalance(Args { placements, rate, acting }: &Args) -> Result<ExitCode> {
     if waiting > 1 {
         warn(format_args!("{waiting} placements are held. They move when their holds end, whatever the --rate"));
     }
-    if chosen.len() > 1 && !acting.dry_run {
+    if chosen.len() > 1 && acting.dry_run {
+        let moving = chosen.iter().filter(|key| !forecast.losses(key).is_empty() || !forecast.gains(key).is_empty());
+        let lost: usize = chosen.iter().map(|key| forecast.losses(key).len()).sum();
+        let (all, lost) = (counted(chosen.len(), "placement"), counted(lost, "cluster"));
+        say(format_args!("{} of {all} would change, losing {lost}.", moving.count()))?;
+    } else if chosen.len() > 1 {
         say(format_args!("Rebalancing {}, {rate} a minute", counted(chosen.len(), "placement")))?;
     }
+    skipped.iter().try_for_each(say)?;
     for (index, key) in chosen.iter().enumerate() {
         if acting.dry_run {
             acting.done(format_args!("{key} would {}{}", forecast.movement(key), unless_held(key)))?;

@@ -6,6 +6,7 @@ mod summary;
 mod table;
 #[cfg(test)]
 mod tests;
+mod without_each;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,10 +16,11 @@ use api::text::{quote, some_of};
 use engine::Key;
 use plan::diff::{Check, Competition, Diff, Review, Verdict};
 use plan::lookup::find_cluster;
+use plan::what_if::WithoutEach;
 use plan::words::MOST_NAMED;
 use plan::{Forecast, Labels, World, decisions, notes};
 
-use super::output::{self, Palette, Tone, print, warn};
+use super::output::{self, Output, Palette, Tone, print, warn};
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::settings::Given;
 
@@ -29,7 +31,7 @@ use crate::settings::Given;
 ///
 /// The exit code is 1 if something on the hub would change, now or when a grace or settling ends, or, with -f alone, if
 /// a placement is misconfigured. It is 2 after an error, and otherwise 0. With --fail-on, it is 1 only if the edit
-/// causes one of those problems.
+/// causes one of those problems. With --without-each, it is 1 only if some loss fails a check of --fail-on.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -51,6 +53,10 @@ pub struct Args {
     #[arg(long, value_name = "SELECTOR")]
     without_selector: Vec<Labels>,
 
+    /// Rehearse the loss of each value of this label or claim in turn, as in region, and print a row for each
+    #[arg(long, value_name = "KEY", conflicts_with = "summary")]
+    without_each: Option<String>,
+
     /// Print only the placements that would be left short of clusters, and the totals
     #[arg(long, conflicts_with = "format")]
     summary: bool,
@@ -71,6 +77,15 @@ enum Format {
     DiffJson,
 }
 
+impl Format {
+    fn of_data(self) -> output::Format {
+        if self == Self::Yaml { output::Format::Yaml } else { output::Format::Json }
+    }
+}
+
+/// An answer about more placements than this leads with its totals.
+const LONG: usize = 20;
+
 pub fn run(args: Args) -> Result<ExitCode> {
     with_deep_stack(|| plan(&args))
 }
@@ -79,13 +94,32 @@ fn plan(args: &Args) -> Result<ExitCode> {
     let (reads_hub, has_files, has_base) =
         (args.source.reads_hub(), !args.source.files.is_empty(), !args.base.is_empty());
     ensure!(has_files || !has_base, "--base needs the files after the change too; add -f or -k");
+    let leaves_out = !args.without.is_empty() || !args.without_selector.is_empty();
+    if args.without_each.is_some() {
+        WithoutEach::check_checks(&args.fail_on)?;
+        let is_edited = has_base || leaves_out || (reads_hub && has_files);
+        ensure!(
+            args.fail_on.is_empty() || !is_edited,
+            "with --without-each, --fail-on would judge only each loss, and not the edit or --without; check those in a run of their own"
+        );
+        ensure!(
+            !matches!(args.format, Some(Format::Markdown | Format::DiffJson)),
+            "--without-each prints only json or yaml"
+        );
+    }
     let Loaded { mut world, base, new_warnings, deleted_namespaces, now, settings, .. } =
         args.source.load_since(&args.base, &args.flags, !args.fail_on.is_empty())?;
     let mut notes = if reads_hub { notes::restored(&world) } else { Vec::new() };
-    let leaves_out = !args.without.is_empty() || !args.without_selector.is_empty();
     leave_out(&mut world, &args.without, &args.without_selector)?;
     let (compares, is_takeover) = (reads_hub || has_base, !has_files && !leaves_out);
     let predict = |world| Forecast::new(world, &settings.engine, now);
+    if let Some(key) = &args.without_each {
+        let forecast = predict(&world)?;
+        notes.extend(notes::of_fleet(&world, &forecast, reads_hub));
+        notes.iter().for_each(warn);
+        let output = Output { format: args.format.map(Format::of_data) };
+        return without_each::run(&world, &forecast, key, &args.fail_on, &output);
+    }
     // The baseline is what would happen without the edit.
     let (forecast, baseline) = match &base {
         _ if !compares || is_takeover => (predict(&world)?, None),
@@ -98,13 +132,7 @@ fn plan(args: &Args) -> Result<ExitCode> {
     if has_files && !has_base && (reads_hub || needs_verdict) {
         notes.push("without --base, deleted objects and fields can't be seen".into());
     }
-    notes.extend(match reads_hub {
-        true => notes::unmonitored(&forecast.dry_run.engine),
-        false => notes::clusters_without_status(&world, &forecast),
-    });
-    if forecast.dry_run.engine.outage_brake() {
-        notes.push("the outage brake is on, so silent clusters stay in their decisions for longer".into());
-    }
+    notes.extend(notes::of_fleet(&world, &forecast, reads_hub));
     if !deleted_namespaces.is_empty() {
         let names = some_of(deleted_namespaces.iter().map(|name| quote(name)), MOST_NAMED);
         notes.push(format!("the files no longer have the Namespace {names}, so all that is in it counts as deleted"));
@@ -131,18 +159,24 @@ fn plan(args: &Args) -> Result<ExitCode> {
             forecast.misconfigured().for_each(|(key, problem)| warn(format_args!("{key} is misconfigured: {problem}")));
             forecast.after.keys().flat_map(|key| forecast.hints(key)).for_each(warn);
             failures(verdict.as_ref()).for_each(warn);
-            let format = if format == Format::Yaml { output::Format::Yaml } else { output::Format::Json };
-            print(|out| format.write(out, &decisions::list(&world, &forecast)))?;
+            print(|out| format.of_data().write(out, &decisions::list(&world, &forecast)))?;
         }
         (None, _) => print(|out| {
             let palette = Palette::for_stdout();
             match (compares, args.summary) {
                 (true, true) => summary::write_changes(out, &diff, &forecast, palette)?,
-                (true, false) => diff::write(out, &diff, palette)?,
+                (true, false) => {
+                    if diff.changes.len() > LONG {
+                        writeln!(out, "{}\n", diff.summary())?;
+                    }
+                    diff::write(out, &diff, palette)?;
+                }
                 (false, true) => summary::write(out, &forecast, palette)?,
                 (false, false) => {
                     if leaves_out {
                         summary::write(out, &forecast, palette).and_then(|()| writeln!(out))?;
+                    } else if forecast.after.len() > LONG {
+                        writeln!(out, "{}\n", summary::totals(&forecast))?;
                     }
                     table::write(out, &forecast, palette)?;
                 }

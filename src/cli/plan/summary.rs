@@ -10,13 +10,13 @@ use plan::diff::Diff;
 use crate::cli::output::{Palette, Tone};
 use crate::cli::table::{Overflow, Table};
 
-/// A row for each of these placements that would be unsatisfied, and then an empty line. Returns their number.
+/// A row for each of these placements that would be unsatisfied, and then an empty line.
 fn write_short<'a>(
     out: &mut dyn Write,
     forecast: &Forecast,
     keys: impl Iterator<Item = &'a Key>,
     palette: Palette,
-) -> io::Result<usize> {
+) -> io::Result<()> {
     let (mut table, mut rows) = (Table::new(Overflow::Wrap), 0);
     table.push(Tone::Plain, ["LEFT SHORT", "WHY"]);
     for key in keys {
@@ -29,7 +29,7 @@ fn write_short<'a>(
         table.write(out, palette)?;
         writeln!(out)?;
     }
-    Ok(rows)
+    Ok(())
 }
 
 pub fn write_changes(out: &mut dyn Write, diff: &Diff, forecast: &Forecast, palette: Palette) -> io::Result<()> {
@@ -39,7 +39,12 @@ pub fn write_changes(out: &mut dyn Write, diff: &Diff, forecast: &Forecast, pale
 
 /// For files alone, where there is nothing to compare with.
 pub fn write(out: &mut dyn Write, forecast: &Forecast, palette: Palette) -> io::Result<()> {
-    let short = write_short(out, forecast, forecast.after.keys(), palette)?;
+    write_short(out, forecast, forecast.after.keys(), palette)?;
+    writeln!(out, "{}", totals(forecast))
+}
+
+pub fn totals(forecast: &Forecast) -> String {
+    let short = forecast.after.keys().filter(|key| forecast.shortfall(key).is_some()).count();
     let handled = forecast.after.values().filter(|after| after.ours).count();
-    writeln!(out, "{short} of {} would be left short.", counted(handled, "placement"))
+    format!("{short} of {} would be left short.", counted(handled, "placement"))
 }

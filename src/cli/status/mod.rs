@@ -1,7 +1,6 @@
 //! `placewright status`
 
 mod page;
-mod whole;
 
 use std::process::ExitCode;
 
@@ -9,12 +8,12 @@ use anyhow::Result;
 use api::Kind;
 use page::Page;
 use plan::lookup::find_cluster;
-use plan::status::{Approvals, ClusterStatus, FleetStatus};
+use plan::status::{Approvals, ClusterStatus, Finding, FleetStatus, Whole, headline};
 use plan::{Forecast, Labels};
 use serde::Serialize;
-use whole::Whole;
 
 use super::output::{Output, Palette};
+use super::running::describe_controller;
 use super::source::{Loaded, Source, with_deep_stack};
 use crate::settings::Given;
 
@@ -35,7 +34,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
 
-    /// List every row, and not only 20
+    /// List every row by itself, and not only 20
     #[arg(long)]
     all: bool,
 
@@ -51,6 +50,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Status<View> {
+    headline: Vec<Finding>,
     hub: Whole,
     #[serde(flatten)]
     view: View,
@@ -76,13 +76,17 @@ fn status(args: &Args) -> Result<()> {
     } else {
         Approvals::of(&Forecast::of(dry_run.clone(), &settings.engine)?)
     };
-    let hub = Whole::new(&loaded, &dry_run.engine, approvals, args.source.reads_hub());
+    let controller = describe_controller(settings, loaded.controller.as_ref(), args.source.reads_hub());
+    let hub = Whole::new(controller, &settings.engine, &dry_run.engine, approvals, *now);
+    let most = if args.all { usize::MAX } else { 3 };
     let page = Page { all: args.all, now: *now, palette: Palette::for_stdout() };
     if let Some(name) = &args.cluster {
         let view = ClusterView { cluster: ClusterStatus::new(&find_cluster(world, name)?, dry_run, &settings.engine)? };
-        return args.output.print(&Status { hub, view }, |out, it| page.cluster(out, &it.hub, &it.view.cluster));
+        let status = Status { headline: headline(world, &hub, &[], most), hub, view };
+        return args.output.print(&status, |out, it| page.cluster(out, &it.headline, &it.hub, &it.view.cluster));
     }
     let (by, selector) = (args.by.as_deref(), args.selector.as_ref());
     let view = FleetStatus::new(world, &dry_run, is_undecided, &settings.engine.tenants, by, selector)?;
-    args.output.print(&Status { hub, view }, |out, it| page.fleet(out, &it.hub, &it.view))
+    let status = Status { headline: headline(world, &hub, &view.attention, most), hub, view };
+    args.output.print(&status, |out, it| page.fleet(out, &it.headline, &it.hub, &it.view))
 }

@@ -7,11 +7,10 @@ use api::text::{counted, some_of};
 use engine::cache::Name;
 use engine::moves::HoldReason;
 use jiff::Timestamp;
-use plan::status::{Approvals, By, ClusterStatus, Concern, FleetStatus, GivenUp, Group, IfLost, Readiness, State, Use};
+use plan::status::{By, ClusterStatus, Concern, Finding, FleetStatus, Group, IfLost, State, Use, Whole};
 
-use super::whole::{Leader, Whole};
 use crate::cli::output::{Palette, Tone};
-use crate::cli::table::{Overflow, Table, WIDTH, age, shorten, shown, write_rest};
+use crate::cli::table::{Overflow, Table, age, shown, write_rest};
 
 const BAR: usize = 6;
 
@@ -22,91 +21,35 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn fleet(&self, out: &mut dyn Write, hub: &Whole, fleet: &FleetStatus) -> io::Result<()> {
-        self.whole(out, hub)?;
-        self.groups(out, fleet)?;
-        self.attention(out, &fleet.attention)
+    pub fn fleet(&self, out: &mut dyn Write, headline: &[Finding], hub: &Whole, fleet: &FleetStatus) -> io::Result<()> {
+        if !headline.iter().any(|finding| finding.problem) {
+            self.line(out, Tone::Good, "Nothing needs attention.")?;
+        }
+        self.headline(out, headline, hub)?;
+        self.attention(out, &fleet.attention)?;
+        self.groups(out, fleet)
     }
 
     fn line(&self, out: &mut dyn Write, tone: Tone, text: &str) -> io::Result<()> {
-        writeln!(out, "{}", self.palette.paint(tone, &shorten(text, WIDTH.into())))
+        writeln!(out, "{}", self.palette.paint(tone, text))
     }
 
-    fn whole(&self, out: &mut dyn Write, hub: &Whole) -> io::Result<()> {
-        let (tone, leader) = match &hub.leader {
-            None => (Tone::Plain, String::new()),
-            Some(Leader::Running { identity, namespace }) => {
-                let pod = identity.rsplit_once('_').map_or(identity.as_str(), |(pod, _)| pod);
-                (Tone::Plain, format!("Leader: {namespace}/{pod}. "))
-            }
-            Some(Leader::Stopped { namespace }) => (Tone::Bad, format!("No leader in {namespace}, so nothing moves. ")),
-            Some(Leader::Unknown) => (Tone::Warning, "Leader: unknown. ".into()),
-        };
-        self.line(out, tone, &format!("{leader}Profile: {}.", hub.settings.get("profile").map_or("", String::as_str)))?;
-        if hub.paused {
-            self.line(out, Tone::Bad, "Paused: nothing moves until `placewright resume`.")?;
+    fn headline(&self, out: &mut dyn Write, headline: &[Finding], hub: &Whole) -> io::Result<()> {
+        for Finding { problem, message, command } in headline {
+            self.line(out, if *problem { Tone::Bad } else { Tone::Warning }, message)?;
+            command.iter().try_for_each(|command| self.line(out, Tone::Plain, &format!("  {command}")))?;
         }
-        if hub.outage_brake {
-            self.line(out, Tone::Bad, "The outage brake is on: silent clusters keep their workloads for longer.")?;
-        }
-        if !hub.unmonitored.is_empty() {
-            let names = some_of(&hub.unmonitored, if self.all { usize::MAX } else { 3 });
-            writeln!(out, "{}", self.palette.paint(Tone::Bad, &format!("Not monitored, so no failover: {names}.")))?;
-        }
-        self.approvals(out, &hub.awaiting_approval)?;
-        for sentence in hub.freeze.sentences() {
-            self.line(out, Tone::Warning, &format!("{sentence}."))?;
-        }
-        let drains = &hub.drains[..if self.all { hub.drains.len() } else { hub.drains.len().min(5) }];
-        for drain in drains {
-            let left = counted(drain.placements, "placement");
-            self.line(out, Tone::Warning, &format!("Draining {}: {left} still there.", drain.cluster))?;
-        }
-        write_rest(out, hub.drains.len() - drains.len(), self.palette)?;
-        self.readiness(out, &hub.readiness)?;
+        self.line(out, Tone::Plain, &hub.controller.sentence())?;
         writeln!(out)
     }
 
-    fn readiness(&self, out: &mut dyn Write, Readiness { waiting, given_up }: &Readiness) -> io::Result<()> {
-        if !waiting.is_empty() {
-            self.line(out, Tone::Warning, &format!("Waiting for new copies to be ready: {}.", some_of(waiting, 2)))?;
-        }
-        let listed = &given_up[..if self.all { given_up.len() } else { given_up.len().min(5) }];
-        for GivenUp { cluster, placements } in listed {
-            match &placements[..] {
-                [only] => self.line(out, Tone::Warning, &format!("{only} has given up on {cluster}."))?,
-                several => {
-                    let words =
-                        format!("Check {cluster}: {} placements didn't run there, and gave it up.", several.len());
-                    self.line(out, Tone::Bad, &words)?;
-                }
-            }
-        }
-        write_rest(out, given_up.len() - listed.len(), self.palette)
-    }
-
-    /// A command is never cut short.
-    fn approvals(&self, out: &mut dyn Write, Approvals { sweep, guard }: &Approvals) -> io::Result<()> {
-        let guarded = if let [only] = &guard.placements[..] { only } else { "-A" };
-        for (holder, held, arguments) in
-            [("A sweep awaits approval:", sweep, "-A --sweep"), ("Held for approval:", guard, guarded)]
-        {
-            if held.removals > 0 {
-                let (removals, placements) =
-                    (counted(held.removals, "removal"), counted(held.placements.len(), "placement"));
-                self.line(out, Tone::Bad, &format!("{holder} {removals} from {placements}. Undo the cause, or run"))?;
-                writeln!(out, "  placewright approve {arguments}")?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Of too many groups or resources, the fullest are shown.
+    /// Of too many groups or resources, those with closed clusters and then the fullest are shown.
     fn groups(&self, out: &mut dyn Write, FleetStatus { by, groups, total, .. }: &FleetStatus) -> io::Result<()> {
         let fullness = |group: &Group| group.resources.values().filter_map(Use::share).fold(0.0, f64::max);
         let mut rows: Vec<_> = groups.iter().collect();
         if shown(rows.len(), self.all) < rows.len() {
             rows.sort_by(|a, b| fullness(b).total_cmp(&fullness(a)).then(b.placements.cmp(&a.placements)));
+            rows.sort_by_key(|group| (!group.closed.contains_key("unreachable"), group.closed.is_empty()));
             rows.truncate(shown(rows.len(), self.all));
         }
         let mut by_fullness: Vec<_> = total.resources.iter().collect();
@@ -125,29 +68,38 @@ impl Page {
     }
 
     fn attention(&self, out: &mut dyn Write, concerns: &[Concern]) -> io::Result<()> {
-        match concerns.len() {
-            0 => return writeln!(out, "\nNo placement needs attention."),
-            1 => writeln!(out, "\n1 needs attention:")?,
-            count => writeln!(out, "\n{count} need attention:")?,
-        }
-        let (mut table, count) = (Table::new(Overflow::Cut), shown(concerns.len(), self.all));
-        for Concern { placement, state, reason, message, since } in &concerns[..count] {
-            let (tone, word) = match state {
-                State::Held => (Tone::Warning, "held"),
-                State::Misconfigured => (Tone::Bad, "misconfigured"),
-                State::Unsatisfied => (Tone::Warning, "unsatisfied"),
+        let groups = Concern::grouped(concerns);
+        let rows: Vec<_> =
+            groups.iter().flat_map(|it| it.chunks(if self.all || it.len() < 3 { 1 } else { it.len() })).collect();
+        let (mut table, count) = (Table::new(Overflow::for_reasons()), shown(rows.len(), self.all));
+        for row in &rows[..count] {
+            let Concern { placement, state, reason, message, cause, .. } = row[0];
+            let (who, why) = match row.len() {
+                1 if reason == HoldReason::TooManyRemovals.name() => {
+                    (placement.clone(), format!("removals await: placewright approve {placement}"))
+                }
+                1 => (placement.clone(), message.clone()),
+                all => {
+                    (counted(all, "placement"), format!("{cause}: {}", some_of(row.iter().map(|it| &it.placement), 2)))
+                }
             };
-            let approve = || format!("removals await: placewright approve {placement}");
-            let message = if reason == HoldReason::TooManyRemovals.name() { approve() } else { message.clone() };
-            let age = since.map(|since| age(since, self.now)).unwrap_or_default();
-            table.push(tone, [format!("  {placement}"), format!("{word} {age}"), message]);
+            let age = row.iter().filter_map(|it| it.since).min().map(|since| age(since, self.now)).unwrap_or_default();
+            let tone = if *state == State::Misconfigured { Tone::Bad } else { Tone::Warning };
+            table.push(tone, [who, format!("{} {age}", state.word()), why]);
         }
         table.write(out, self.palette)?;
-        write_rest(out, concerns.len() - count, self.palette)
+        write_rest(out, rows.len() - count, self.palette)?;
+        if concerns.is_empty() { Ok(()) } else { writeln!(out) }
     }
 
-    pub fn cluster(&self, out: &mut dyn Write, hub: &Whole, cluster: &ClusterStatus) -> io::Result<()> {
-        self.whole(out, hub)?;
+    pub fn cluster(
+        &self,
+        out: &mut dyn Write,
+        headline: &[Finding],
+        hub: &Whole,
+        cluster: &ClusterStatus,
+    ) -> io::Result<()> {
+        self.headline(out, headline, hub)?;
         let ClusterStatus { name, taints, resources, placements } = cluster;
         let stranded = placements.iter().filter(|it| matches!(it.if_lost, IfLost::NowhereToGo)).count();
         let count = counted(placements.len(), "placement");
@@ -163,7 +115,7 @@ impl Page {
         if placements.is_empty() {
             return Ok(());
         }
-        let (mut table, count) = (Table::new(Overflow::Cut), shown(placements.len(), self.all));
+        let (mut table, count) = (Table::new(Overflow::for_reasons()), shown(placements.len(), self.all));
         table.push(Tone::Plain, ["PLACEMENT", "REQUESTS", "IF THIS CLUSTER IS LOST"]);
         for tenant in &placements[..count] {
             let requests: Vec<_> = tenant.requests.iter().map(|(name, amount)| format!("{name} {amount}")).collect();

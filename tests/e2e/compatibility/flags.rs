@@ -43,6 +43,15 @@ fn commands_keep_their_flags() {
     let completions = output(&["completions", "fish"]);
     let command = Regex::new(r#"needs_command" -f -a "([\w-]+)""#).unwrap();
     let commands = command.captures_iter(&completions).filter(|found| &found[1] != "help");
-    let promises = commands.flat_map(|found| of_command(&found[1])).collect();
+    let mut promises: Promises = commands.flat_map(|found| of_command(&found[1])).collect();
+    // A what-if is the controller's own flag, which only the completions list for the other commands.
+    let flag = Regex::new(r#"using_subcommand (plan|explain|queue|status|ui)" -l ([\w-]+)"#).unwrap();
+    let of_controller = of_command("controller");
+    for (_, [command, flag]) in flag.captures_iter(&completions).map(|found| found.extract()) {
+        if !promises.iter().any(|promise| promise.starts_with(&format!("{command} --{flag} "))) {
+            let shared = of_controller.iter().filter(|it| it.starts_with(&format!("controller --{flag} ")));
+            promises.extend(shared.map(|promise| promise.replacen("controller", command, 1)));
+        }
+    }
     releases().iter().for_each(|release| assert_kept(release, "flags.txt", &promises));
 }

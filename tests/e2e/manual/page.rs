@@ -70,8 +70,9 @@ impl Page {
 
 /// Without points in time and ages.
 fn timeless(text: &str) -> String {
-    static TIME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\dZ|  (\d+m)?\d+[ms]  +").unwrap());
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\dZ|, UTC)|^\d\d:\d\d  |  (\d+m)?\d+[ms]  +").unwrap()
+    });
     TIME.replace_all(text, "TIME").into_owned()
 }
 

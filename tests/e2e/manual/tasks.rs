@@ -33,6 +33,7 @@ pages! {
     sharing_a_hub: "docs/sharing-a-hub.md" with a_practice_hub,
     gating_pull_requests: "docs/gating-pull-requests.md" with a_practice_hub,
     joining: "docs/joining.md" with a_kubelet_s_stand_in,
+    seeing_the_fleet: "docs/seeing-the-fleet.md" with a_practice_hub,
     on_call: "docs/on-call.md" with a_practice_hub,
     back_up_and_restore: "docs/back-up-and-restore.md" with a_hub_that_is_lost,
 }

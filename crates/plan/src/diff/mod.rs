@@ -10,5 +10,5 @@ mod review;
 pub use change::{Action, Change, LineKind};
 pub use changes::Diff;
 pub use competition::Competition;
-pub use gate::{Check, Verdict};
-pub use review::Review;
+pub use gate::{Check, Failure, Verdict};
+pub use review::{ProblemKind, Review};

@@ -161,7 +161,29 @@ impl Explanation {
     }
 }
 
+impl Step {
+    /// What the clusters that are left are, or have.
+    pub fn words(&self) -> String {
+        match &*self.name {
+            "Candidates" => if self.clusters == 1 { "candidate" } else { "candidates" }.into(),
+            "Predicate" => "matching".into(),
+            "TaintToleration" => "tolerated".into(),
+            "RequireScores" => "with scores".into(),
+            "TopologyKey" => "with the spread key".into(),
+            "Affinity" => "passing affinity".into(),
+            "GivenUp" => "not given up".into(),
+            "Room" => "with room".into(),
+            "Selected" => "selected".into(),
+            other => format!("passing {other}"),
+        }
+    }
+}
+
 impl Reason {
+    pub fn sentence(&self) -> String {
+        if self.found.is_empty() { self.message.clone() } else { format!("{}; {}", self.message, self.found) }
+    }
+
     pub(super) fn new(code: &'static str, message: impl AsRef<str>, found: impl AsRef<str>) -> Self {
         Self { code: code.into(), message: safe(message.as_ref()), found: safe(found.as_ref()) }
     }

@@ -13,6 +13,6 @@ mod trace;
 
 pub use copies::CopyStatus;
 pub use explanation::*;
-pub use moment::{as_it_stands, in_its_turn};
+pub use moment::{as_it_stands, in_its_turn, of_standby};
 pub use shares::{Replicas, Share};
 pub use trace::Trace;

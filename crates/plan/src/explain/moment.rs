@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
 use api::text::{printable, some_of};
-use engine::{Inspection, Inspector, Key, Settings};
+use engine::{Engine, Inspection, Inspector, Key, Settings};
 use jiff::Timestamp;
 
 use super::explanation::{Explanation, Verdict};
@@ -18,7 +18,11 @@ pub fn as_it_stands(
     cluster: Option<&str>,
     now: Timestamp,
 ) -> Result<Explanation> {
-    let engine = world.dry_run(settings, now)?.engine;
+    of_standby(world.dry_run(settings, now)?.engine, key, cluster, now)
+}
+
+/// The same from an engine that has listed the hub, and stands by.
+pub fn of_standby(engine: Engine, key: &Key, cluster: Option<&str>, now: Timestamp) -> Result<Explanation> {
     explain(engine.hints(key), &mut Inspector::new(engine, now), key, cluster)
 }
 

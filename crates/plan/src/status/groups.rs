@@ -1,10 +1,11 @@
 //! How full the fleet is, summed up by cluster, label, claim or namespace.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use anyhow::{Result, bail};
 use api::text::{quote, suggest};
-use api::{Amount, CORDON_TAINT, DRAIN_TAINT};
+use api::{Amount, CLUSTER_SET_LABEL, CORDON_TAINT, DRAIN_TAINT};
 use engine::Key;
 use engine::cache::{Bits, Cache, Cluster, ClusterId, Effect, Name, PlacementId};
 use engine::policy::Tenants;
@@ -25,17 +26,36 @@ pub enum By {
 
 impl By {
     pub fn new(key: Option<&str>, cache: &Cache) -> Result<Self> {
-        let properties = || cache.present.iter().filter_map(|id| cache.cluster(id)).map(|it| &it.properties);
-        let keys = || properties().flat_map(|it| it.labels.keys().chain(it.claims.keys()));
         match key {
             None => Ok(Self::Cluster),
             Some("namespace") => Ok(Self::Namespace),
-            Some(key) if keys().any(|known| known == key) => Ok(Self::Property(key.into())),
-            Some(key) => {
-                let known: BTreeSet<_> = keys().map(String::as_str).chain(["namespace"]).collect();
-                bail!("no cluster has a label or claim {}{}", quote(key), did_you_mean(suggest(key, known)))
-            }
+            Some(key) => Self::property(key, cache),
         }
+    }
+
+    pub fn property(key: &str, cache: &Cache) -> Result<Self> {
+        if properties(cache).any(|(known, _)| known == key) {
+            return Ok(Self::Property(key.into()));
+        }
+        let known: BTreeSet<_> = properties(cache).map(|(key, _)| key.as_str()).collect();
+        bail!("no cluster has a label or claim {}{}", quote(key), did_you_mean(suggest(key, known)))
+    }
+
+    /// The labels and claims that divide the fleet into at most this many groups. The likeliest to be wanted comes first.
+    pub fn useful_keys(cache: &Cache, most_groups: usize) -> Vec<String> {
+        let mut values = BTreeMap::<&String, BTreeSet<&String>>::new();
+        properties(cache).for_each(|(key, value)| _ = values.entry(key).or_default().insert(value));
+        let mut keys: Vec<_> = values.into_iter().filter(|(_, values)| values.len() <= most_groups).collect();
+        let is_region = |key: &str| key.split(['/', '.']).any(|part| part == "region");
+        keys.sort_by_key(|(key, values)| (values.len() == 1, !is_region(key), *key != CLUSTER_SET_LABEL));
+        keys.into_iter().map(|(key, _)| key.clone()).collect()
+    }
+
+    /// The clusters of each group. Those that lack the label are under the empty name.
+    pub fn members<'a>(&self, cache: &'a Cache, chosen: &Bits) -> BTreeMap<&'a str, Vec<ClusterId>> {
+        let mut members = BTreeMap::<_, Vec<_>>::new();
+        chosen.iter().for_each(|id| members.entry(self.name_of(cache, id)).or_default().push(id));
+        members
     }
 
     fn name_of<'a>(&self, cache: &'a Cache, id: ClusterId) -> &'a str {
@@ -46,16 +66,42 @@ impl By {
     }
 }
 
+fn properties(cache: &Cache) -> impl Iterator<Item = (&String, &String)> {
+    let clusters = cache.present.iter().filter_map(|id| cache.cluster(id));
+    clusters.flat_map(|cluster| cluster.properties.labels.iter().chain(&cluster.properties.claims))
+}
+
 #[derive(Default, Serialize)]
 pub struct Group {
     /// Empty for the clusters that lack the label, and for the total.
     pub name: String,
     pub clusters: usize,
-    /// How many of them are drained, cordoned, unreachable, or tainted otherwise. Each counts once.
+    /// How many of them are drained, cordoned, unreachable, unavailable, or tainted otherwise. Each counts once.
     pub closed: BTreeMap<&'static str, usize>,
     pub placements: usize,
     /// Those that some placement requests.
     pub resources: BTreeMap<Name, Use>,
+}
+
+#[derive(Serialize)]
+pub struct Fullest {
+    pub resource: Name,
+    /// Of what is allocatable, rounded down.
+    pub percent: u32,
+}
+
+impl Group {
+    pub fn fullest(&self) -> Option<Fullest> {
+        let shares = self.resources.iter().filter_map(|(resource, used)| Some((resource, used.share()?)));
+        let (resource, share) = shares.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some(Fullest { resource: resource.clone(), percent: (share * 100.0) as u32 })
+    }
+}
+
+impl fmt::Display for Fullest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}% of {}", self.percent, self.resource)
+    }
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -101,12 +147,12 @@ impl<'a> Fleet<'a> {
 
     /// In the order of their names.
     pub fn groups(&self, by: &By, chosen: &Bits, tenants: &Tenants) -> Vec<Group> {
-        if matches!(by, By::Namespace) {
-            return self.namespaces(chosen, tenants);
-        }
-        let mut members = BTreeMap::<_, Vec<_>>::new();
-        chosen.iter().for_each(|id| members.entry(by.name_of(self.cache, id)).or_default().push(id));
-        members.into_iter().map(|(name, ids)| Group { name: name.into(), ..self.sum(&ids) }).collect()
+        if matches!(by, By::Namespace) { self.namespaces(chosen, tenants) } else { self.of_clusters(by, chosen) }
+    }
+
+    pub fn of_clusters(&self, by: &By, chosen: &Bits) -> Vec<Group> {
+        let members = by.members(self.cache, chosen).into_iter();
+        members.map(|(name, ids)| Group { name: name.into(), ..self.sum(&ids) }).collect()
     }
 
     pub fn sum(&self, clusters: &[ClusterId]) -> Group {
@@ -171,6 +217,7 @@ fn state(cluster: &Cluster) -> Option<&'static str> {
     let has = |key: &str| cluster.taints.iter().any(|taint| &*taint.key == key);
     let states = [
         ("unreachable", cluster.taints.iter().any(|taint| &*taint.key == api::UNREACHABLE_TAINT)),
+        ("unavailable", has(api::UNAVAILABLE_TAINT)),
         ("drained", has(DRAIN_TAINT)),
         ("cordoned", has(CORDON_TAINT)),
         ("tainted", cluster.taints.iter().any(|taint| taint.effect != Effect::PreferNoSelect)),

@@ -7,7 +7,9 @@ mod drains;
 mod fleet;
 mod frozen;
 mod groups;
+mod headline;
 mod readiness;
+mod whole;
 
 pub use approvals::Approvals;
 pub use attention::{Concern, State};
@@ -15,5 +17,7 @@ pub use cluster::{ClusterStatus, IfLost};
 pub use drains::Drain;
 pub use fleet::FleetStatus;
 pub use frozen::Frozen;
-pub use groups::{By, Group, Use};
+pub use groups::{By, Fleet, Fullest, Group, Use};
+pub use headline::{Finding, headline};
 pub use readiness::{GivenUp, Readiness};
+pub use whole::{Controller, Leader, Whole};

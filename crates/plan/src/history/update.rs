@@ -1,10 +1,12 @@
 //! One update of a placement, as the record or an Event tells of it.
 
+use api::{HISTORY_ANNOTATION, Metadata, PLACEMENT_LABEL};
 use engine::Key;
 use engine::causes::HistoryEntry;
 use jiff::Timestamp;
-use plan::words::as_text;
 use serde::Serialize;
+
+use crate::words::as_text;
 
 #[derive(Serialize)]
 pub struct Update {
@@ -19,6 +21,16 @@ pub struct Update {
 pub enum Account {
     Recorded(HistoryEntry),
     Event { time: Timestamp, event: String },
+}
+
+/// The placement that a decision object is labelled with.
+pub fn placement_of(decision: &Metadata) -> Option<Key> {
+    Some(Key::new(&decision.namespace, decision.labels.get(PLACEMENT_LABEL)?))
+}
+
+/// The history that a decision object has, oldest first.
+pub fn record_of(decision: &Metadata) -> Option<Vec<HistoryEntry>> {
+    decision.annotations.get(HISTORY_ANNOTATION).map(|text| HistoryEntry::read(text))
 }
 
 impl Update {
