@@ -19,6 +19,7 @@ mod soak;
 mod steady;
 mod table;
 mod trial;
+mod views;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -88,6 +89,7 @@ fn scenario_names() -> PossibleValuesParser {
         (runner::ALL, "Every scenario"),
         (runner::STANDARD, runner::ABOUT_STANDARD),
         (features::NAME, features::ABOUT),
+        (views::NAME, views::ABOUT),
     ];
     let names = standard.into_iter().chain(scenarios::ALL.iter().map(|scenario| (scenario.name, scenario.about)));
     PossibleValuesParser::new(names.map(|(name, about)| PossibleValue::new(name).help(about)))

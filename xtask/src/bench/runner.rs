@@ -1,6 +1,7 @@
 //! Runs the chosen scenarios, and prints each table when it is done. A failure costs only its own figures.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,7 +11,7 @@ use super::figures::{Column, Report};
 use super::scenarios::{self, Scenario};
 use super::session::{Election, Session};
 use super::trial::Trial;
-use super::{Args, Contender, Variant, chart, features, steady, table};
+use super::{Args, Contender, Variant, chart, features, steady, table, views};
 
 pub const ALL: &str = "all";
 pub const STANDARD: &str = "standard";
@@ -18,6 +19,9 @@ pub const ABOUT_STANDARD: &str = "A mix of placements, under 20 small score move
 
 /// Beyond the standard load, a peer's slower sample is only a bound, so that it doesn't hold up the run.
 const PEER_LIMIT: Duration = Duration::from_secs(30);
+
+/// For a scenario that measures only Placewright, and has a table of its own.
+type MeasureTable = fn(&Args, &Path) -> Result<String>;
 
 struct Runner<'a> {
     args: &'a Args,
@@ -30,10 +34,11 @@ pub fn run(args: &Args) -> Result<()> {
     let contenders = args.contenders()?;
     let mut runner = Runner { args, shared: None, failures: Vec::new() };
     println!("{}", table::LEGEND);
-    if args.wants(features::NAME) {
-        let binary = args.contender(Variant::Placewright)?.binary;
-        let table = features::run(args, &binary)?;
-        println!("\n## {}\n\n{}, seed {}.\n\n{table}", features::NAME, features::ABOUT, args.seed);
+    let tables: [(_, _, MeasureTable); 2] =
+        [(features::NAME, features::ABOUT, features::run), (views::NAME, views::ABOUT, views::run)];
+    for (name, about, measure) in tables.into_iter().filter(|(name, ..)| args.wants(name)) {
+        let table = measure(args, &args.contender(Variant::Placewright)?.binary)?;
+        println!("\n## {name}\n\n{about}, seed {}.\n\n{table}", args.seed);
     }
     if args.wants(STANDARD) {
         let report = section(STANDARD, ABOUT_STANDARD, || runner.standard(&contenders));

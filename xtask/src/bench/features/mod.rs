@@ -135,7 +135,7 @@ fn apply(session: &Session, Object(object): &Object) -> Result<()> {
     }
 }
 
-fn rests(session: &Session, controller: &Process) -> Result<bool> {
+pub fn rests(session: &Session, controller: &Process) -> Result<bool> {
     let (deadline, mut quiet_since) = (Instant::now() + session.timeout, Instant::now());
     while quiet_since.elapsed() < QUIET && Instant::now() < deadline {
         if !session.is_quiet_for(controller, Duration::from_millis(500))? {
