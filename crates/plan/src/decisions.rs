@@ -1,6 +1,6 @@
 //! The decisions as a `List`, for programs.
 
-use api::{CLUSTERS_ANNOTATION, HISTORY_ANNOTATION, Kind, Metadata, PlacementDecision, REASONS_ANNOTATION};
+use api::{Kind, Metadata, PlacementDecision};
 use engine::Key;
 use serde::{Serialize, Serializer};
 
@@ -37,8 +37,7 @@ impl Serialize for Item<'_> {
         let mut decision: PlacementDecision = serde_json::from_value(stored).map_err(serde::ser::Error::custom)?;
         // What only a server can assign is left out, and that includes the UID of a placement that no server has seen.
         let Metadata { name, namespace, labels, mut annotations, mut owner_references, .. } = decision.metadata;
-        // The record has the time, and in a dry run it lags behind the status.
-        annotations.retain(|name, _| ![HISTORY_ANNOTATION, CLUSTERS_ANNOTATION, REASONS_ANNOTATION].contains(&&**name));
+        world.drop_made_up_record(key, &mut annotations);
         if world.get(Kind::Placement, placement).is_none_or(|placement| placement.metadata().uid.is_empty()) {
             owner_references.retain(|owner| !owner.controller);
         }

@@ -1,11 +1,11 @@
 //! Runs the engine on a [`World`].
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use api::{Kind, Object};
+use api::{CLUSTERS_ANNOTATION, HISTORY_ANNOTATION, Kind, Object, REASONS_ANNOTATION};
 use engine::cache::ReportEvent;
 use engine::offline::DryRun;
-use engine::{Event, Settings};
+use engine::{Event, Key, Settings};
 use jiff::Timestamp;
 
 use crate::apply::to_value;
@@ -63,13 +63,24 @@ impl World {
             for mut object in dry_run.store.list(kind) {
                 match &mut object {
                     Object::Placement(it) if !real.contains(&it.metadata.uid) => it.metadata.uid.clear(),
-                    Object::Decision(it) => it.metadata.owner_references.retain(|owner| real.contains(&owner.uid)),
+                    Object::Decision(it) => {
+                        it.metadata.owner_references.retain(|owner| real.contains(&owner.uid));
+                        self.drop_made_up_record(&Key::of(&it.metadata), &mut it.metadata.annotations);
+                    }
                     _ => {}
                 }
                 outcome.insert(kind, object);
             }
         }
         Ok(outcome)
+    }
+
+    /// The record of a decision that a dry run created has the time, and lags behind later changes of its status.
+    pub(crate) fn drop_made_up_record(&self, decision: &Key, annotations: &mut BTreeMap<String, String>) {
+        if self.get(Kind::PlacementDecision, decision).is_none() {
+            annotations
+                .retain(|name, _| ![HISTORY_ANNOTATION, CLUSTERS_ANNOTATION, REASONS_ANNOTATION].contains(&&**name));
+        }
     }
 }
 

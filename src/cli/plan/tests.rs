@@ -107,7 +107,7 @@ Placement nowhere/unbound spec: {}
 }
 
 #[test]
-fn decisions_are_printed_without_their_record() {
+fn decisions_that_a_dry_run_made_are_printed_without_a_record() {
     let objects = |number| {
         documents(&format!("{FLEET}Placement web spec: {{replicas: {{total: 2}}, numberOfClusters: {number}}}"))
     };
