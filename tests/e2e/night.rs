@@ -1,6 +1,6 @@
 //! `history --summary` and `plan --without-each`: what happened last night, and what a night could bring.
 
-use crate::plan::stream;
+use crate::status::from_files;
 use crate::support::*;
 
 const EU: [&str; 3] = ["eu-1", "eu-2", "eu-3"];
@@ -80,9 +80,7 @@ fn the_summary_of_a_night_has_its_incidents_and_no_others() {
 }
 
 fn on_files(objects: &[Object], words: &str) -> String {
-    let mut command = std::process::Command::new(BINARY);
-    command.env("KUBECONFIG", "/no/such/file").args(words.split(' ')).args(["-f", "-"]);
-    let Output { code, stdout, stderr, .. } = Output::of(&mut command, &stream(objects)).unwrap();
+    let Output { code, stdout, stderr, .. } = from_files(objects, words);
     format!("=== {words}: exit code {code:?}\n{stderr}{stdout}")
 }
 

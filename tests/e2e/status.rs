@@ -5,7 +5,7 @@ use crate::support::*;
 
 const GPU: &str = "nvidia.com/gpu";
 
-fn from_files(objects: &[Object], words: &str) -> Output {
+pub fn from_files(objects: &[Object], words: &str) -> Output {
     let mut command = std::process::Command::new(BINARY);
     Output::of(command.env("KUBECONFIG", "/no/such/file").args(words.split(' ')).args(["-f", "-"]), &stream(objects))
         .unwrap()

@@ -44,26 +44,26 @@ impl Drains {
         let (now, mut wake) = (model.now.monotonic, None);
         self.lines.retain(|&cluster, line| {
             let interval = drain::interval(&model.cache, cluster);
-            let due = |line: &Line| line.last_turn.filter(|_| paced).map(|last| last + interval);
-            while due(line).is_none_or(|due| due <= now) {
-                let mut waiting = line.waiting.iter().copied();
-                let first = if paced {
-                    waiting.reduce(|a, b| if queue.precedes(a, b) { a } else { b })
-                } else {
-                    waiting.next()
-                };
+            if !paced {
+                line.waiting.iter().for_each(|&id| give_turn(model, queue, id, cluster));
+                return false;
+            }
+            let due = |line: &Line| line.last_turn.map(|last| last + interval);
+            if due(line).is_none_or(|due| due <= now) {
+                let first = line.waiting.iter().copied().reduce(|a, b| if queue.precedes(a, b) { a } else { b });
                 let Some(id) = first else { return false };
                 line.waiting.remove(&id);
                 line.last_turn = Some(now);
-                model.placements[id].memory.drain_turns.set(cluster, true);
-                queue.mark(model, id);
-                if paced {
-                    break;
-                }
+                give_turn(model, queue, id, cluster);
             }
             wake = wake.into_iter().chain(due(line).filter(|_| !line.waiting.is_empty())).min();
             true
         });
         model.timers.waits.set(Timer::DrainTurn, wake);
     }
+}
+
+fn give_turn(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId, cluster: ClusterId) {
+    model.placements[id].memory.drain_turns.set(cluster, true);
+    queue.mark(model, id);
 }

@@ -59,9 +59,9 @@ impl Concern {
         let Condition { reason, message, last_transition_time, .. } = condition.clone();
         let placement = Key::of(&placement.metadata).to_string();
         let cause = match (state, &*reason) {
-            (State::Held, "TooManyRemovals") => "removals await approval".into(),
-            (State::Held, "Unreachable") => "a silent cluster is kept".into(),
-            (State::Held, reason) => format!("the hold {reason}"),
+            (State::Held, hold) if hold == HoldReason::TooManyRemovals.name() => "removals await approval".into(),
+            (State::Held, hold) if hold == HoldReason::Unreachable.name() => "a silent cluster is kept".into(),
+            (State::Held, hold) => format!("the hold {hold}"),
             (_, "NoManagedClusterMatched" | "NotAllDecisionsScheduled") => "too few clusters match".into(),
             (_, "NotAllReplicasScheduled") => "the clusters can't hold all replicas".into(),
             _ => message.clone(),
