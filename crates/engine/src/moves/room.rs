@@ -35,7 +35,13 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
     // Going back to a drained cluster for the new terms would undo the drain, and then the terms, for ever.
     let may_use = |&cluster: &ClusterId| !(cx.placement().is_leaving(cluster) && cx.pins.drained.contains(cluster));
     let usable: Vec<_> = new.selected.iter().copied().filter(may_use).collect();
-    let has_clusters = if cx.policy.sticky { kept.iter().all(|it| new.selects(it)) } else { usable.len() >= needed };
+    let still_selected = has.iter().filter(|&&cluster| new.selects(cluster)).count();
+    let has_clusters = match (cx.policy.sticky, cx.number) {
+        (false, _) => usable.len() >= needed,
+        // Under a lower number any of its clusters will do, since an eviction can change which of them rank best.
+        (true, Some(_)) => still_selected >= kept.len(),
+        (true, None) => kept.iter().all(|it| new.selects(it)),
+    };
     let given_out = |cx: &Context, outcome: &Outcome| Capacity::new(cx).given_out(&outcome.selected);
     let had_replicas = given_out(&granted, &old).min(cx.placement().replicas);
     let has_enough = has_clusters && given_out(cx, new) >= had_replicas;
@@ -46,7 +52,7 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
         !new.selects(cluster) && (is_lost(applied, cluster) || cause::mismatch(applied, cluster).is_some())
     };
     let held: Vec<_> = has.iter().copied().filter(may_be_held).collect();
-    let staying = has.iter().filter(|&&cluster| new.selects(cluster)).count() + held.len();
+    let staying = still_selected + held.len();
     let held_fit = !held.iter().any(|&cluster| misfits(cx, cluster)) && quota::allows(cx, staying);
     if held_fit && (has_enough || (cx.rebalance && quota::allows(cx, needed))) {
         return None;
@@ -54,13 +60,25 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
 
     // The new terms would count for the leaving clusters too, and no reservation keeps that quota from the victims.
     let awaits_overlap = cx.policy.quota.is_some() && !cx.placement().leaving.is_empty();
+    // An eviction could change which of its clusters form the one tier that it takes, and so be in vain.
+    let tier_can_change = cx.number.is_none()
+        && cx.policy.preferences.iter().any(|tier| tier.placement.is_some())
+        && has.iter().any(|&cluster| old.eligible.contains(cluster) && !kept.contains(cluster));
     let nominations = if has_clusters || held.iter().any(|&cluster| misfits(cx, cluster)) {
         already_cleared(cx)
     } else if awaits_overlap || !preemption::may_preempt(cx) {
         Vec::new()
     } else if cx.policy.sticky || cx.number.is_none() {
-        let in_place = evaluate(&Context { number: Some(kept.len()), ..*cx }, &kept);
-        Nomination::all_or_none(in_place.selected, in_place.nominations, kept.len())
+        let in_place = |clusters: &Bits| {
+            let number = clusters.len().min(cx.number.unwrap_or(usize::MAX));
+            let outcome = evaluate(&Context { number: Some(number), ..*cx }, clusters);
+            Nomination::all_or_none(outcome.selected, outcome.nominations, number)
+        };
+        // A preemption that has begun goes on where it began, whatever ranks best by now.
+        let begun: Bits = has.iter().copied().filter(|&cluster| preemption::is_reserved(cx, cluster)).collect();
+        let resumed = (begun != kept && begun.len() >= kept.len()).then(|| in_place(&begun));
+        let begin = || if tier_can_change { Vec::new() } else { in_place(&kept) };
+        resumed.filter(|nominations| !nominations.is_empty()).unwrap_or_else(begin)
     } else {
         Nomination::all_or_none(
             usable,

@@ -90,3 +90,31 @@ fn the_victim_of_an_edit_that_is_then_held_does_not_preempt_back() {
     sim.rest();
     assert!(sim.events("middle", "Preempted").len() <= 1 && sim.events("web", "Preempted").is_empty());
 }
+
+/// `web` has three clusters, and is edited to want only that of `low`, with requests that fit nowhere beside the others.
+fn edit_towards_the_victim(number: Value) -> Sim {
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    let sticky =
+        json!({"sticky": true, "priority": 1, "preemptionPolicy": "PreemptLowerPriority", "moves": {"guard": false}});
+    sim.place("web", with(sticky.clone(), json!({"resourceRequests": {"cpu": "1"}})));
+    sim.place("high", json!({"numberOfClusters": 2, "priority": 2, "resourceRequests": {"cpu": "5"}}));
+    sim.wait(10.0);
+    occupy(&mut sim, "c2", 5);
+    let edit =
+        json!({"numberOfClusters": number, "preferences": [{"placement": "low"}], "resourceRequests": {"cpu": "4"}});
+    sim.place("web", with(sticky, edit));
+    sim.rest();
+    sim
+}
+
+#[test]
+fn an_edit_whose_tier_names_its_victim_takes_the_cluster_that_it_cleared() {
+    let sim = edit_towards_the_victim(json!(1));
+    assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c2".into(), (String::new(), 1)));
+}
+
+#[test]
+fn an_edit_evicts_no_one_if_that_would_change_the_only_tier_that_it_takes() {
+    let sim = edit_towards_the_victim(Value::Null);
+    assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c0 c1 c2".into(), ("c2".into(), 0)));
+}

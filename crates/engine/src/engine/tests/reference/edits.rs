@@ -76,9 +76,12 @@ impl<'a> Question<'a> {
         let old = with(Holds { recorded_terms: true, ..Holds::default() }).answer_among(self.candidates());
         let new = with(Holds::default()).answer_among(self.candidates());
         let kept: Names = old.selected.iter().filter(|name| self.published.contains(*name)).cloned().collect();
-        let (sticky, mut needed) = (self.spec.sticky == Some(true), self.published.len().min(old.selected.len()));
-        let has_enough =
-            if sticky { kept.iter().all(|name| new.selected.contains(name)) } else { new.selected.len() >= needed };
+        let (sticky, needed) = (self.spec.sticky == Some(true), self.published.len().min(old.selected.len()));
+        let has_enough = match (sticky, self.number()) {
+            (false, _) => new.selected.len() >= needed,
+            (true, Some(_)) => new.selected.iter().filter(|name| self.published.contains(*name)).count() >= kept.len(),
+            (true, None) => kept.iter().all(|name| new.selected.contains(name)),
+        };
 
         // A cluster that the applied spec is losing could be kept by a hold, so the new terms must fit there too.
         let (staying, going): (Vec<_>, Vec<_>) = self.published.iter().partition(|name| new.selected.contains(name));
@@ -96,15 +99,24 @@ impl<'a> Question<'a> {
         if has_enough || misfits {
             return Some(self.holdings[self.key].reserved.intersection(&new.eligible).map(without_victims).collect());
         }
-        let mut trial = new;
-        if sticky || self.number().is_none() {
-            needed = kept.len();
-            trial = with(Holds { number: Some(needed), ..Holds::default() }).answer_among(kept);
+        let all_or_none = |mut trial: Answer, needed: usize| {
+            if trial.claims.is_empty() || trial.selected.len() + trial.claims.len() < needed {
+                return Claims::new();
+            }
+            trial.claims.extend(trial.selected.iter().map(without_victims));
+            trial.claims
+        };
+        if !sticky && self.number().is_some() {
+            return Some(all_or_none(new, needed));
         }
-        if trial.claims.is_empty() || trial.selected.len() + trial.claims.len() < needed {
-            return Some(Claims::new());
-        }
-        trial.claims.extend(trial.selected.iter().map(without_victims));
-        Some(trial.claims)
+        let in_place = |clusters: Names| {
+            let number = clusters.len().min(self.number().unwrap_or(usize::MAX));
+            all_or_none(with(Holds { number: Some(number), ..Holds::default() }).answer_among(clusters), number)
+        };
+        let begun = &self.holdings[self.key].reserved & self.published;
+        let resumed = if begun.len() >= kept.len() && begun != kept { in_place(begun) } else { Claims::new() };
+        let names_a_placement = self.spec.preferences.iter().any(|tier| !tier.placement.is_empty());
+        let tier_can_change = self.number().is_none() && names_a_placement && kept != self.published & &old.eligible;
+        Some(if !resumed.is_empty() || tier_can_change { resumed } else { in_place(kept) })
     }
 }

@@ -251,6 +251,8 @@ impl Contest<'_> {
     fn take(mut self, number: Option<usize>, tier: Option<(bool, usize)>) -> Vec<String> {
         let is_open =
             |entrant: &Entrant| entrant.pinned || (!entrant.barred && tier.is_none_or(|tier| entrant.tier == tier));
+        // A published cluster that can't be picked makes none wait that is beyond the skew.
+        self.entrants.iter_mut().for_each(|entrant| entrant.published &= is_open(entrant));
         while number.is_none_or(|number| self.picked.len() < number)
             && let Some(name) = self.best(|entrant| is_open(entrant).then_some(()))
         {
