@@ -45,6 +45,12 @@ pub struct Impact {
     /// Why it is short, or stays.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// How many clusters it has afterwards.
+    #[serde(skip)]
+    pub left: usize,
+    /// It is misconfigured, or not this controller's.
+    #[serde(skip)]
+    pub is_stuck: bool,
 }
 
 #[derive(Serialize)]
@@ -165,6 +171,7 @@ impl Impact {
             () => return None,
         };
         let by_obstacle = obstacle(after).map(|words| format!("It is {words}"));
+        let (left, is_stuck) = (has.len(), by_obstacle.is_some());
         let message = match outcome {
             Outcome::Emptied | Outcome::Short if runs.clusters < has.len() => {
                 Some(format!("It has {} that can't be reached", counted(has.len() - runs.clusters, "cluster")))
@@ -177,7 +184,7 @@ impl Impact {
             }
             Outcome::Moves | Outcome::Shrinks => None,
         };
-        Some(Self { placement: key.clone(), outcome, lost, gained, message })
+        Some(Self { placement: key.clone(), outcome, lost, gained, message, left, is_stuck })
     }
 }
 

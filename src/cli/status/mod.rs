@@ -70,18 +70,18 @@ fn status(args: &Args) -> Result<()> {
     let Loaded { world, settings, now, .. } = &loaded;
     let mut dry_run = world.dry_run(settings.engine.clone(), *now)?;
     let is_undecided = !args.source.reads_hub() && world.list(Kind::PlacementDecision).next().is_none();
-    let approvals = if is_undecided {
+    if is_undecided {
         dry_run.decide();
-        Approvals::default()
-    } else {
-        Approvals::of(&Forecast::of(dry_run.clone(), &settings.engine)?)
-    };
+    }
+    let forecast = Forecast::of(dry_run.clone(), &settings.engine)?;
+    let approvals = Approvals::of(&forecast);
     let controller = describe_controller(settings, loaded.controller.as_ref(), args.source.reads_hub());
     let hub = Whole::new(controller, &settings.engine, &dry_run.engine, approvals, *now);
     let most = if args.all { usize::MAX } else { 3 };
     let page = Page { all: args.all, now: *now, palette: Palette::for_stdout() };
     if let Some(name) = &args.cluster {
-        let view = ClusterView { cluster: ClusterStatus::new(&find_cluster(world, name)?, dry_run, &settings.engine)? };
+        let cluster = ClusterStatus::new(&find_cluster(world, name)?, world, dry_run.engine.cache(), &forecast)?;
+        let view = ClusterView { cluster };
         let status = Status { headline: headline(world, &hub, &[], most), hub, view };
         return args.output.print(&status, |out, it| page.cluster(out, &it.headline, &it.hub, &it.view.cluster));
     }

@@ -78,7 +78,7 @@ pub fn what_if(site: &Site, action: Action, answer: &WhatIf) -> Markup {
     }
 }
 
-fn impact(site: &Site, Impact { placement, outcome, lost, gained, message }: &Impact) -> Markup {
+fn impact(site: &Site, Impact { placement, outcome, lost, gained, message, .. }: &Impact) -> Markup {
     let (tone, word) = match outcome {
         Outcome::Emptied => (Tone::Bad, "runs nowhere"),
         Outcome::Short => (Tone::Warning, "short"),

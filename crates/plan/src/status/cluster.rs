@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use api::Kind;
-use engine::cache::Name;
-use engine::offline::DryRun;
-use engine::{Event, Key, Settings};
+use engine::Key;
+use engine::cache::{Cache, Name};
 use serde::Serialize;
 
-use super::groups::{Fleet, Use};
+use super::groups::{By, Fleet, Use};
 use crate::forecast::Forecast;
-use crate::words::obstacle;
+use crate::what_if::{Action, Impact, Outcome, WhatIf};
+use crate::world::World;
 
 #[derive(Serialize)]
 pub struct ClusterStatus {
@@ -47,8 +46,8 @@ pub enum IfLost {
 }
 
 impl ClusterStatus {
-    pub fn new(cluster: &Key, mut dry_run: DryRun, settings: &Settings) -> Result<Self> {
-        let cache = dry_run.engine.cache();
+    /// `cache` has what is published, and `baseline` what the controller does next.
+    pub fn new(cluster: &Key, world: &World, cache: &Cache, baseline: &Forecast) -> Result<Self> {
         let id = cache.id(&cluster.name).context("the cluster can't be read")?;
         let taints = cache.taints(id).iter().map(|taint| {
             let sign = if taint.value.is_empty() { "" } else { "=" };
@@ -63,10 +62,10 @@ impl ClusterStatus {
         };
         let tenants: BTreeMap<Key, _> = cache.info(id).publishers.iter().map(tenant).collect();
 
-        dry_run.send(Event::Deleted { kind: Kind::ManagedCluster, key: cluster.clone(), version: String::new() });
-        let forecast = Forecast::of(dry_run, settings)?;
+        let loss = WhatIf::new(world, baseline, Action::Lose, [cluster.name.clone()].into(), &By::Cluster)?;
+        let impacts: BTreeMap<_, _> = loss.placements.iter().map(|impact| (&impact.placement, impact)).collect();
         let tenant = |(key, requests): (Key, _)| Tenant {
-            if_lost: if_lost(&forecast, &key, &cluster.name),
+            if_lost: impacts.get(&key).map_or_else(|| IfLost::already_left(baseline, &key), |it| IfLost::of(it)),
             placement: key.to_string(),
             requests,
         };
@@ -81,13 +80,23 @@ impl ClusterStatus {
     }
 }
 
-fn if_lost(forecast: &Forecast, key: &Key, cluster: &Name) -> IfLost {
-    let losing = forecast.after.get(key).filter(|_| forecast.losses(key).contains(&cluster));
-    let Some(after) = losing else { return IfLost::Stuck };
-    match (forecast.gains(key), after.staying().count()) {
-        (gains, _) if !gains.is_empty() => IfLost::Moves { to: gains.into_iter().cloned().collect() },
-        (_, others) if others >= after.wanted.unwrap_or(1) => IfLost::Shrinks { others },
-        _ if obstacle(after).is_some() => IfLost::Stuck,
-        _ => IfLost::NowhereToGo,
+impl IfLost {
+    fn of(impact: &Impact) -> Self {
+        match impact.outcome {
+            Outcome::Moves => Self::Moves { to: impact.gained.clone() },
+            Outcome::Shrinks => Self::Shrinks { others: impact.left },
+            Outcome::Emptied | Outcome::Short if !impact.is_stuck => Self::NowhereToGo,
+            Outcome::Emptied | Outcome::Short | Outcome::Stays => Self::Stuck,
+        }
+    }
+
+    /// For a placement that gives the cluster up in any case.
+    fn already_left(baseline: &Forecast, key: &Key) -> Self {
+        let Some(after) = baseline.after.get(key) else { return Self::Stuck };
+        match (baseline.gains(key), after.staying().count()) {
+            (gains, _) if !gains.is_empty() => Self::Moves { to: gains.into_iter().cloned().collect() },
+            (_, others) if others >= after.wanted.unwrap_or(1) => Self::Shrinks { others },
+            _ => Self::NowhereToGo,
+        }
     }
 }
