@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Condition, ManagedCluster, Taint, UNAVAILABLE_TAINT, UNREACHABLE_TAINT};
+use super::{Condition, HEALTH_TAINTS, ManagedCluster, Taint, UNAVAILABLE_TAINT, UNREACHABLE_TAINT};
 
 /// The type of the condition that says whether a cluster works, or that nobody knows.
 pub const AVAILABLE_CONDITION: &str = "ManagedClusterConditionAvailable";
@@ -63,7 +63,7 @@ impl ManagedCluster {
             Some(_) => Some(UNREACHABLE_TAINT),
         };
         let taints = &mut self.spec.taints;
-        taints.retain(|it| wanted == Some(&it.key) || ![UNAVAILABLE_TAINT, UNREACHABLE_TAINT].contains(&&*it.key));
+        taints.retain(|it| wanted == Some(&it.key) || !HEALTH_TAINTS.contains(&&*it.key));
         if let Some(key) = wanted.filter(|key| taints.iter().all(|taint| taint.key != *key)) {
             taints.push(Taint::no_select(key, now));
         }

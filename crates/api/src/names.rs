@@ -56,6 +56,7 @@ pub const DRAIN_TAINT: &str = "placewright/drain";
 pub const UNREACHABLE_TAINT: &str = "cluster.open-cluster-management.io/unreachable";
 /// The taint on a cluster whose agent reports that its API server is down.
 pub const UNAVAILABLE_TAINT: &str = "cluster.open-cluster-management.io/unavailable";
+pub const HEALTH_TAINTS: [&str; 2] = [UNREACHABLE_TAINT, UNAVAILABLE_TAINT];
 /// The taint that `placewright cordon` sets.
 pub const CORDON_TAINT: &str = "placewright/cordon";
 

@@ -52,6 +52,7 @@ impl Forecast {
     /// What would follow if these clusters were then lost for good.
     pub fn without(&self, clusters: &BTreeSet<Name>) -> Result<Self> {
         let mut dry_run = self.dry_run.clone();
+        dry_run.engine.queue_placements_on(clusters);
         for name in clusters {
             dry_run.send(Event::Deleted {
                 kind: Kind::ManagedCluster,
@@ -65,6 +66,7 @@ impl Forecast {
     /// The same for a drain.
     pub fn draining(&self, world: &World, clusters: &BTreeSet<Name>) -> Result<Self> {
         let mut dry_run = self.dry_run.clone();
+        dry_run.engine.queue_placements_on(clusters);
         let taint = json!({"key": DRAIN_TAINT, "effect": "NoSelectIfNew", "timeAdded": dry_run.now});
         for name in clusters {
             let Some(Object::Cluster(cluster, text)) = world.get(Kind::ManagedCluster, &Key::new("", name)) else {

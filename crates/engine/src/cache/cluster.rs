@@ -44,7 +44,7 @@ impl Taint {
 
     /// Whether it says that the cluster is unreachable or unavailable.
     pub fn is_health(&self) -> bool {
-        [api::UNREACHABLE_TAINT, api::UNAVAILABLE_TAINT].contains(&&*self.key)
+        api::HEALTH_TAINTS.contains(&&*self.key)
     }
 }
 

@@ -51,7 +51,7 @@ impl Requests {
 
     /// Whether `new` takes anything beyond `old`.
     pub fn grow(old: Option<&Arc<Self>>, new: Option<&Arc<Self>>) -> bool {
-        new.is_some_and(|new| old.is_none_or(|old| !old.covers(new)))
+        new.is_some_and(|new| old.is_none_or(|old| !Arc::ptr_eq(old, new) && !old.covers(new)))
     }
 
     /// The least that covers both.

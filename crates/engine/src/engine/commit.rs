@@ -175,6 +175,10 @@ impl Engine {
         let Specs { applied, edit, .. } = &placement.specs;
         let is_applied = state.spec.is_some() && state.spec == applied.spec && state.origin == Origin::Applied;
         let is_compiled = edit.is_none() && (is_applied || (state.spec.is_none() && !has_clusters));
+        if is_applied {
+            // The two then share their requests.
+            state.spec.clone_from(&applied.spec);
+        }
         self.set_published(id, Arc::new(layout), &state);
         if is_compiled {
             self.model.placements[id].specs.has_new_limits = false;

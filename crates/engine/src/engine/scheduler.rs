@@ -189,6 +189,14 @@ impl Engine {
         self.presumed_lost.extend(clusters.iter().cloned());
     }
 
+    /// For a rehearsal that is about to lose or drain these clusters. Their placements are queued first, so that none is
+    /// asked whether each of the changes concerns it.
+    pub fn queue_placements_on(&mut self, clusters: &BTreeSet<Name>) {
+        let cache = &self.model.cache;
+        let publishers = clusters.iter().filter_map(|name| cache.id(name)).flat_map(|id| &cache.info(id).publishers);
+        publishers.filter(|&&id| self.model.decides(id)).for_each(|&id| self.queue.mark(&self.model, id));
+    }
+
     pub fn is_leading(&self) -> bool {
         self.model.leading
     }

@@ -33,6 +33,14 @@ pub struct Specs {
 }
 
 impl Compiled {
+    /// The policy shares the spec's requests, so that a context compares two pointers to see that they haven't grown.
+    fn with_spec(mut self, spec: Option<Spec>) -> Self {
+        if let Some(spec) = spec.as_ref().filter(|spec| spec.requests == self.policy.requests) {
+            self.policy.requests.clone_from(&spec.requests);
+        }
+        Self { spec, ..self }
+    }
+
     /// A misconfiguration that shows without running CEL or selecting.
     pub fn problem(&self) -> Option<FieldError> {
         self.policy.problem.clone().or_else(|| self.scope.problem.clone()).or_else(|| self.is_in_cycle.then(cycle))
@@ -73,16 +81,14 @@ impl Specs {
                 Err(problem) => Policy::misconfigured(problem.clone(), &PlacementSpec::default(), defaults),
             };
             let scope = cache.sets.scope(&placement.metadata.namespace, &policy.cluster_sets);
-            Compiled { policy, scope, spec: wire.ok().map(Spec::new), is_in_cycle: false, is_over_memory: false }
+            Compiled { policy, scope, ..Compiled::default() }.with_spec(wire.ok().map(Spec::new))
         };
         let present = Policy::read(placement, defaults);
         let latest = compile(present.as_deref().map_err(Clone::clone));
         let is_first = state.spec.is_none() && layout.cluster_count() == 0;
         if is_first || (state.origin == Origin::Applied && state.spec.is_some() && state.spec == latest.spec) {
-            return Self {
-                applied: Compiled { spec: state.spec.clone().or(latest.spec), ..latest },
-                ..Self::default()
-            };
+            let spec = state.spec.clone().or(latest.spec.clone());
+            return Self { applied: latest.with_spec(spec), ..Self::default() };
         }
         let Some(stored) = state.spec.as_ref().filter(|_| state.origin != Origin::RequestsOnly).map(Spec::parse) else {
             let unknown = compile(Err(FieldError::new("spec", "has never been applied")));

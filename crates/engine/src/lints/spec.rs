@@ -8,8 +8,6 @@ use api::{Amount, Metadata};
 use super::{Search, ending};
 use crate::policy::GroupSize;
 
-/// The taints that the hub sets. A toleration of one is written long before any cluster has it.
-const HUB_TAINTS: [&str; 2] = [api::UNREACHABLE_TAINT, api::UNAVAILABLE_TAINT];
 /// No workload needs fewer bytes.
 const LEAST_BYTES: Amount = Amount::from_nanos(65_536 * 1_000_000_000);
 
@@ -30,7 +28,8 @@ impl Search<'_> {
         }
         let tainted = self.candidates.and(&cache.tainted);
         let taints = self.metered(tainted.iter().flat_map(|id| cache.taints(id)));
-        let keys: BTreeSet<&str> = taints.map(|taint| &*taint.key).chain(HUB_TAINTS).collect();
+        // A toleration of a health taint is written long before any cluster has it.
+        let keys: BTreeSet<&str> = taints.map(|taint| &*taint.key).chain(api::HEALTH_TAINTS).collect();
         for (index, api::Toleration { key, operator, .. }) in tolerations.iter().map(|it| it.wire()).enumerate() {
             if !["", "Equal", "Exists"].contains(&operator.as_str()) {
                 let (path, end) = (format!("spec.tolerations[{index}]"), self.likely(operator, ["Equal", "Exists"]));
@@ -40,7 +39,8 @@ impl Search<'_> {
                 continue;
             }
             // Most tolerations are for taints that no cluster has yet, so only a likeness is a reason to doubt one.
-            let of_a_node = key.strip_prefix("node.kubernetes.io/").and_then(|name| self.meant(name, HUB_TAINTS));
+            let of_a_node =
+                key.strip_prefix("node.kubernetes.io/").and_then(|name| self.meant(name, api::HEALTH_TAINTS));
             if let Some(meant) = of_a_node.or_else(|| self.meant(key, keys.iter().copied())) {
                 self.say(format!("No candidate has the taint {}; did you mean {}?", quote(key), quote(meant)));
             }

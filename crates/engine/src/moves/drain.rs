@@ -52,7 +52,8 @@ impl Drain {
 
         // What it would do once it has had all its turns.
         let pins = Pins { drained, barred: doubt::doubtful(cx, &outcome.eligible), ..cx.pins.clone() };
-        let afterwards = schedule.with_pins(&pins, situation.stopwatch);
+        let with_all_turns = (pins != *cx.pins).then(|| schedule.with_pins(&pins, situation.stopwatch));
+        let afterwards = with_all_turns.as_ref().unwrap_or(outcome);
         let spare = spare(schedule, &afterwards.selected, &pins.drained);
         for cluster in pins.drained.iter().filter(|&it| outcome.selects(it) || afterwards.selects(it)) {
             let (has_turn, would_leave) =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use api::{HELD_CONDITION, Kind, Object, UNAVAILABLE_TAINT, UNREACHABLE_TAINT};
+use api::{HELD_CONDITION, Kind, Object};
 use engine::Key;
 use engine::cache::Name;
 use engine::causes::{Change, Code, HistoryEntry, Why};
@@ -212,9 +212,7 @@ fn of_hold(placement: &api::Placement, world: &World, published: &BTreeMap<Key, 
         [(HoldReason::TooManyRemovals, Cause::AwaitingApproval), (HoldReason::Unreachable, Cause::Unreachable)];
     let (_, cause) = causes.into_iter().find(|(reason, _)| reason.name() == held.reason)?;
     let is_unhealthy = |name: &&&str| match world.get(Kind::ManagedCluster, &Key::new("", name)) {
-        Some(Object::Cluster(it, _)) => {
-            it.spec.taints.iter().any(|taint| [UNREACHABLE_TAINT, UNAVAILABLE_TAINT].contains(&&*taint.key))
-        }
+        Some(Object::Cluster(it, _)) => it.spec.taints.iter().any(|taint| api::HEALTH_TAINTS.contains(&&*taint.key)),
         _ => false,
     };
     let (time, placement) = (held.last_transition_time, Key::of(&placement.metadata));
