@@ -13,7 +13,7 @@ use super::source::{Loaded, Source, with_deep_stack};
 use super::table::{Overflow, Table, age, shown, write_rest};
 use crate::settings::Given;
 
-/// List the placements that wait for room or quota, in the order in which they are served
+/// List the placements that wait for free capacity or quota, in the order in which they are served
 ///
 /// It reads the hub, or with -f only files. With -n, it lists only that namespace's, at their places in the queue.
 #[derive(clap::Args)]
@@ -55,14 +55,14 @@ fn obstacle(entry: &Entry) -> (Tone, String) {
     match (&entry.quota, &entry.reserved_cluster) {
         _ if entry.too_large => (Tone::Bad, "a larger cluster".into()),
         (Some(Quota { resource, used, limit }), _) => (Tone::Warning, format!("quota: {resource} {used}/{limit}")),
-        (None, Some(cluster)) => (Tone::Good, format!("room on {cluster}, which it has reserved")),
-        (None, None) => (Tone::Plain, "room".into()),
+        (None, Some(cluster)) => (Tone::Good, format!("capacity on {cluster}, which it has reserved")),
+        (None, None) => (Tone::Plain, "capacity".into()),
     }
 }
 
 fn write(out: &mut dyn Write, entries: &[Entry], all: bool, now: Timestamp) -> io::Result<()> {
     if entries.is_empty() {
-        return writeln!(out, "No placement waits for room or quota.");
+        return writeln!(out, "No placement waits for free capacity or quota.");
     }
     let (palette, count) = (Palette::for_stdout(), shown(entries.len(), all));
     let mut table = Table::new(Overflow::Wrap);

@@ -160,7 +160,7 @@ pub struct Decisions {
     #[arg(long, switch = false, default_value_if("scheduler_name", "placewright", "true"), hide_default_value = true)]
     grant_requests: bool,
 
-    /// Once it has waited this long for room, the first placement in the queue reserves a cluster [default: never]
+    /// Once it has waited this long for free capacity, the first placement in the queue reserves a cluster [default: never]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     reserve_after: Option<Duration>,
 }

@@ -9,7 +9,7 @@ then:
   expect:
     big: a
     port: {decision: "", events: ["Preempted: Preempted on a by p, which has a higher priority", "DecisionUpdate: Removed a (preempted)"]}
-    p: {decision: a, events: ["Preempting: Preempting placements of lower priority on a: port", "DecisionCreate: Added a (has room for it)"]}
+    p: {decision: a, events: ["Preempting: Preempting placements of lower priority on a: port", "DecisionCreate: Added a (has free capacity for it)"]}
 ---
 case: no one is evicted in vain, by an equal, or by a placement that doesn't ask to
 clusters: {a: {allocatable: {cpu: "4"}}}
@@ -99,7 +99,7 @@ then:
 - placements: {p: {priority: 1, exclusiveKeys: [dns], preemptionPolicy: PreemptLowerPriority}}
   expect:
     other/far: {events: ["Preempted: Preempted on a by a placement in another namespace, which has a higher priority", "DecisionUpdate: Removed a (preempted)"]}
-    p: {events: ["Preempting: Preempting placements of lower priority on a: 1 in other namespaces", "DecisionCreate: Added a (has room for it)"]}
+    p: {events: ["Preempting: Preempting placements of lower priority on a: 1 in other namespaces", "DecisionCreate: Added a (has free capacity for it)"]}
 ---
 case: preemption can be turned off
 flags: {preemption: "off"}

@@ -137,7 +137,7 @@ fn a_tenant_can_have_its_placement_explained_and_sees_no_other_namespace() {
         Output::of(command.arg("explain").arg("--kubeconfig").arg(&kubeconfig).args(args), "").unwrap()
     };
     let page = explain(&["apps/job", &url, "--insecure-skip-tls-verify"]).success();
-    assert!(page.contains("needs 4 nvidia.com/gpu; 2 of 8 free, held by another namespace"), "{page}");
+    assert!(page.contains("needs 4 nvidia.com/gpu; 2 of 8 free, the rest allocated to another namespace"), "{page}");
     for (args, cause) in [
         (&["apps/job"][..], "kubectl -n apps describe placement job"),
         (&["apps/job", &url], "certificate"),

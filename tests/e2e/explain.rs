@@ -29,7 +29,7 @@ fn it_follows_a_placement_through_its_life() {
     eventually("its time", || hub.get(PLACEMENT, "apps/web")["status"]["lastScoreUpdateTime"].is_string());
     hub.set_scores("east", "load", &[("free", 60)]);
     assert_eq!(state(), "Held");
-    assert!(explain(&hub, &["apps/web"], "").success().contains("held by scoreRateLimit until"));
+    assert!(explain(&hub, &["apps/web"], "").success().contains("delayed by scoreRateLimit until"));
     controller.terminate();
     controller.wait();
 

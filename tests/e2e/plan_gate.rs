@@ -155,7 +155,7 @@ fn a_race_for_freed_room_is_named_for_the_placements_in_it() {
         for flags in ["--assume-bound", "--assume-bound -o markdown"] {
             let Output { stdout, stderr, .. } = gate(None, &base, &new, flags);
             let output = stdout + &stderr;
-            let notes: Vec<_> = output.lines().filter(|line| line.contains("compete for room")).collect();
+            let notes: Vec<_> = output.lines().filter(|line| line.contains("compete for capacity")).collect();
             assert_eq!(notes.len(), race.iter().len(), "{output}");
             assert!(notes.iter().all(|note| note.ends_with(": app/waits-1, app/waits-2")), "{output}");
         }
@@ -185,7 +185,7 @@ fn clusters_without_status_are_named_as_the_reason_only_when_they_are() {
         let objects = [cluster, placement("app/web", json!({"resourceRequests": {"cpu": "4"}}))];
         gate(None, &objects, &objects, "--assume-bound").stderr
     };
-    assert!(notes(cluster("a")).contains("without status.allocatable in the files have no room for 1 placement"));
+    assert!(notes(cluster("a")).contains("without status.allocatable in the files have no capacity for 1 placement"));
     assert_eq!(notes(cluster("a").allocatable("cpu", "2")), "");
 }
 

@@ -1,5 +1,5 @@
 //! For random pull requests, `plan --base` foretells what the controller does after a server-side apply, or says
-//! which placements compete for room.
+//! which placements compete for capacity.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

@@ -81,7 +81,7 @@ fn clusters_without_status(world: &World, forecast: &Forecast) -> Option<String>
     let starved: Vec<_> = starved.map(|(key, _)| key.to_string()).collect();
     (!starved.is_empty()).then(|| {
         format!(
-            "clusters without status.allocatable in the files have no room for {} ({}); add --live to use the hub's status",
+            "clusters without status.allocatable in the files have no capacity for {} ({}); add --live to use the hub's status",
             counted(starved.len(), "placement"),
             some_of(&starved, 3)
         )

@@ -1,4 +1,4 @@
-//! The placements that wait for room or quota, in the order in which they are served.
+//! The placements that wait for free capacity or quota, in the order in which they are served.
 
 use std::collections::BTreeMap;
 

@@ -16,7 +16,7 @@ use crate::world::World;
 pub const MOST_NAMED: usize = 10;
 
 pub(crate) const ONCE_READY: &str = "once its replacement is ready";
-pub const LEFT_ALONE: &str = "left alone: it is switched off, another scheduler's or being deleted";
+pub const LEFT_ALONE: &str = "unmanaged: it is switched off, another scheduler's or being deleted";
 
 /// What may keep the controller from moving the placement, in words that follow "is".
 pub fn obstacle(after: &PlacementSummary) -> Option<String> {

@@ -23,7 +23,7 @@ use crate::files::Files;
 
 /// Show which clusters came and went, when and why
 ///
-/// It reads the record that the controller keeps on the decisions, from the hub or with -f from files. For
+/// It reads the history that the controller keeps on the decisions, from the hub or with -f from files. For
 /// a placement without one it shows the hub's Events, which are kept only for a while.
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,7 +84,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let unsure = updates.extract_if(.., |update| !update.names(cluster)).filter(Update::is_cut).count();
         if unsure > 0 {
             warn(format_args!(
-                "the record of {} is too long to name every cluster; the controller's log has more",
+                "the history of {} is too long to name every cluster; the controller's log has more",
                 counted(unsure, "other update")
             ));
         }
@@ -143,7 +143,7 @@ fn rows(account: &Account, args: &Args) -> Vec<(Tone, Vec<String>)> {
     let mut rows = Vec::new();
     if *dropped > 0 {
         let words =
-            format!("the record has dropped {}; the controller's log has more", counted(*dropped, "older update"));
+            format!("the history has dropped {}; the controller's log has more", counted(*dropped, "older update"));
         rows.push((Tone::Faint, vec!["…".into(), words]));
     }
     for (tone, sign, changes) in [(Tone::Bad, '-', &changes.removed), (Tone::Good, '+', &changes.added)] {
@@ -161,7 +161,7 @@ fn rows(account: &Account, args: &Args) -> Vec<(Tone, Vec<String>)> {
     let scaling = effect.replicas.map(|it| vec!["~ replicas".into(), format!("from {} to {}", it.from, it.to)]);
     rows.extend(scaling.map(|cells| (Tone::Plain, cells)));
     rows.extend(
-        (*more > 0).then(|| (Tone::Faint, vec![format!("{more} more"), "the record has no room for them".into()])),
+        (*more > 0).then(|| (Tone::Faint, vec![format!("{more} more"), "the entry is too long to name them".into()])),
     );
     rows
 }

@@ -121,7 +121,7 @@ impl Page {
             let requests: Vec<_> = tenant.requests.iter().map(|(name, amount)| format!("{name} {amount}")).collect();
             let (tone, outcome) = match &tenant.if_lost {
                 IfLost::NowhereToGo => (Tone::Bad, "has nowhere to go".into()),
-                IfLost::Stuck => (Tone::Bad, "can't move: misconfigured or left alone".into()),
+                IfLost::Stuck => (Tone::Bad, "can't move: misconfigured or unmanaged".into()),
                 IfLost::Moves { to } => (Tone::Plain, format!("moves to {}", some_of(to, 2))),
                 IfLost::Shrinks { others } => (Tone::Plain, format!("goes on with {}", counted(*others, "other"))),
             };

@@ -188,7 +188,7 @@ fn history(entries: &[HistoryEntry]) -> Markup {
         h2 { "History" }
         @if entries.is_empty() { p .faint { "No update is on record." } } @else { (table(&["UTC", "Update"], rows)) }
         @if let Some(oldest) = entries.first().filter(|entry| entry.dropped > 0) {
-            p .faint { "The record has dropped " (counted(oldest.dropped, "older update")) "." }
+            p .faint { "The history has dropped " (counted(oldest.dropped, "older update")) "." }
         }
     }
 }

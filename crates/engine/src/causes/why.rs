@@ -142,7 +142,7 @@ impl Motives<'_> {
         } else if self.is_edited {
             edited(self.generation)
         } else if (self.awaited_room_on)(cluster) {
-            Why::new(Code::RoomFreed, "has room for it")
+            Why::new(Code::RoomFreed, "has free capacity for it")
         } else if !staying_tiers.contains(&self.cx.tier(cluster)) && self.takes_one_tier() {
             Why::new(Code::Eligible, "its tier is now the one in use")
         } else {

@@ -235,7 +235,7 @@ impl Engine {
         self.model.placements.id(placement).map(|id| self.model.context(id))
     }
 
-    /// The placements that wait for room or quota, in the order in which they are served.
+    /// The placements that wait for free capacity or quota, in the order in which they are served.
     pub fn waiting(&self) -> Vec<Waiting> {
         self.reservations.waiting(&self.model, &self.queue)
     }

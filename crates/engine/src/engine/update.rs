@@ -101,7 +101,7 @@ impl Trigger {
             Self::Repair => "someone else changed its objects",
             Self::Rebalance => "a rebalance",
             Self::WasEmpty => "the decision was empty",
-            Self::RoomFreed => "there is room for it",
+            Self::RoomFreed => "there is free capacity for it",
             Self::OverlapEnded => "an overlap has ended",
             Self::Recorded => "a hold began or ended",
             Self::Membership => "other clusters are selected",

@@ -92,8 +92,8 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
         }
         let place = if list.is_empty() { "enough clusters" } else { list };
         format!(
-            "The new requests or exclusiveKeys don't fit on {place}. The earlier ones apply until there is \
-             room, or until a rebalance"
+            "The new requests or exclusiveKeys don't fit on {place}. The earlier ones apply until they \
+             fit, or until a rebalance"
         )
     };
     let too_small = names(cx.cache, has.iter().copied().filter(|&cluster| misfits(cx, cluster)));

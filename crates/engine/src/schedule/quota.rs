@@ -123,7 +123,7 @@ pub struct Remainder {
 }
 
 impl Remainder {
-    /// Takes a victim's cluster back in, if the quota has room for it.
+    /// Takes a victim's cluster back in, if the quota has free capacity for it.
     pub fn readmit(&mut self, cx: &Context, victim: PlacementId, requests: &Requests) -> bool {
         if cx.cache.placements[victim].namespace != cx.placement().namespace {
             return true;

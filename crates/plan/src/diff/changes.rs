@@ -125,7 +125,7 @@ impl Diff {
             summary += &format!(" Approval is needed for {}.", counted(removals, "removal"));
         }
         if self.left_alone > 0 {
-            summary += &format!(" {} would be left alone.", counted(self.left_alone, "other"));
+            summary += &format!(" {} would be unmanaged.", counted(self.left_alone, "other"));
         }
         summary
     }

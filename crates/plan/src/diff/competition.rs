@@ -1,4 +1,4 @@
-//! The placements that compete for room, so that their clusters may depend on the order in which things happen.
+//! The placements that compete for capacity, so that their clusters may depend on the order in which things happen.
 //!
 //! Room is free only once its holder's update is written. Whoever waits takes what is freed first, and then keeps it.
 
@@ -89,7 +89,7 @@ impl fmt::Display for Competition {
             Order::Edits => "the edits are applied",
         };
         let names = some_of(&self.placements, MOST_NAMED);
-        write!(f, "these compete for room, so their clusters may depend on the order in which {events}: {names}")
+        write!(f, "these compete for capacity, so their clusters may depend on the order in which {events}: {names}")
     }
 }
 

@@ -69,7 +69,7 @@ impl std::fmt::Display for ProblemKind {
 }
 
 impl Review {
-    /// One for each placement that would change, have a problem or compete for room. `baseline` is what would happen
+    /// One for each placement that would change, have a problem or compete for capacity. `baseline` is what would happen
     /// without the edit: with none, the edit is to blame for everything.
     pub fn all(
         diff: &Diff,

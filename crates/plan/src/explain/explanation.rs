@@ -172,7 +172,7 @@ impl Step {
             "TopologyKey" => "with the spread key".into(),
             "Affinity" => "passing affinity".into(),
             "GivenUp" => "not given up".into(),
-            "Room" => "with room".into(),
+            "Room" => "with free capacity".into(),
             "Selected" => "selected".into(),
             other => format!("passing {other}"),
         }

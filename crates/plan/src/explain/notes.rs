@@ -109,8 +109,10 @@ impl Search<'_> {
             let among = |place| format!("Evicting placements {place} of a priority below {}", placement.priority);
             self.say(match cx.preemption {
                 PreemptionScope::Off => "It preempts no one, as --preemption is off.".into(),
-                PreemptionScope::Namespace => among("in this namespace") + " would make no more room that it can use.",
-                PreemptionScope::Hub => among("on the hub") + " would make no more room that it can use.",
+                PreemptionScope::Namespace => {
+                    among("in this namespace") + " would free no more capacity that it can use."
+                }
+                PreemptionScope::Hub => among("on the hub") + " would free no more capacity that it can use.",
             });
         }
     }

@@ -19,7 +19,7 @@ pub fn compare(inspection: &Inspection, clusters: &[Cluster]) -> Published {
         (written, _) if inspection.left_alone => {
             let change = change(clusters).or(written.as_ref().map(|_| "keep the same clusters".into()));
             let change = change.unwrap_or("select nothing".into());
-            (State::LeftAlone, format!("It is left alone, as {}. Placewright would {change}.", whose(inspection)))
+            (State::LeftAlone, format!("It is unmanaged, as {}. Placewright would {change}.", whose(inspection)))
         }
         (None, _) => (State::Absent, "Nothing is published: no controller has decided it yet.".into()),
         (Some(_), None) => {
@@ -145,13 +145,13 @@ fn wait(inspection: &Inspection, due: Due) -> (State, String) {
         UpdateKind::Score | UpdateKind::Membership => ("maxUpdatesPerMinute", cx.policy.membership_wait),
     };
     let (state, mut why) = match due.time {
-        Some(end) if end > cx.now => (State::Held, format!("It is held by {field} until {}.", time::format(end))),
+        Some(end) if end > cx.now => (State::Held, format!("It is delayed by {field} until {}.", time::format(end))),
         Some(_) => {
             let why = "Its wait is over; if it doesn't come, check the controller and --hub-updates-per-minute.";
             (State::Due, why.into())
         }
         // Only a placement that publishes scores records when it was last updated.
-        None => (State::Held, format!("It is held by {field}, for up to {wait:.0?} after the last one.")),
+        None => (State::Held, format!("It is delayed by {field}, for up to {wait:.0?} after the last one.")),
     };
     if prioritizers::in_use(cx, Prioritizer::Balance).is_some_and(|balance| balance.listed) {
         why += " If only Balance has changed, it waits for some other change.";

@@ -53,7 +53,7 @@ fn describe(cx: &Context, id: ClusterId, rejection: &Rejection, audience: Audien
         Rejection::NotTried => ("is not tried, as three clusters were given up".into(), String::new()),
         Rejection::KeyTaken { key } => {
             let holders = holders(cx, id, audience, |requests| requests.keys.contains(key).then(String::new));
-            (format!("needs the key {key}"), format!("held by {holders}"))
+            (format!("needs the key {key}"), format!("allocated to {holders}"))
         }
         Rejection::Reserved { resource } => {
             let holder = &cx.cache.placements[cx.cache.reservation.as_ref()?.placement];
@@ -206,7 +206,7 @@ fn scarcity(cx: &Context, id: ClusterId, resource: &str, audience: Audience) -> 
         holders if holders.is_empty() || cx.requests.is_some_and(|it| *allocatable < it.amount(resource)) => {
             format!("has only {allocatable}")
         }
-        holders => format!("{free} of {allocatable} free, held by {holders}"),
+        holders => format!("{free} of {allocatable} free, the rest allocated to {holders}"),
     }
 }
 

@@ -117,7 +117,7 @@ fn a_neighbour_is_a_cause_but_is_named_only_within_the_namespace() {
     sim.wait(10.0);
     sim.delete_whole("blue-db");
     sim.wait(10.0);
-    assert_eq!(sim.events("web", "DecisionUpdate"), ["Removed c0 (preempted)", "Added c0 (has room for it)"]);
+    assert_eq!(sim.events("web", "DecisionUpdate"), ["Removed c0 (preempted)", "Added c0 (has free capacity for it)"]);
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn an_added_cluster_has_its_cause() {
     let mut sim = hub_with(json!({"resourceRequests": {"cpu": "16"}}));
     sim.join("c1", "east", 16);
     sim.wait(10.0);
-    assert_eq!(sim.events("web", "DecisionCreate"), ["Added c1 (has room for it)"]);
+    assert_eq!(sim.events("web", "DecisionCreate"), ["Added c1 (has free capacity for it)"]);
 }
 
 #[test]
