@@ -8,7 +8,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# The flags of `placewright controller`, in camel case; docs/operating.md describes them. null leaves a flag out,
+# The flags of `placewright controller`, in camel case; docs/settings.md describes them. null leaves a flag out,
 # so that the profile or the controller's own default applies.
 controller:
   # safe adds waits and approvals, and ocm gives OCM's answers at OCM's moments. The values below override it.

@@ -39,7 +39,7 @@ If it no longer runs, delete that Lease. Otherwise give this one another name:  
     {{- if and $otherGrants (include "placewright.grantsRequests" (list $.Values.controller.schedulerName $.Values.controller.grantRequests)) -}}
       {{- fail (printf `
 
-The scheduler that holds the Lease %s grants resourceRequests and exclusiveKeys, and two could give away the same room.
+The scheduler that holds the Lease %s grants resourceRequests and exclusiveKeys, and two could give away the same capacity.
 If it no longer runs, delete that Lease. Otherwise leave those to it:  --set controller.grantRequests=false` $lease) -}}
     {{- end -}}
   {{- end -}}

@@ -65,14 +65,10 @@ impl<'a> Flags<'a> {
             headings.extend((!headings.contains(&heading)).then_some(heading));
         }
         headings.sort_by_key(Option::is_some);
-        let (mut parts, mut shared) = (Vec::from_iter(commands.iter().map(about)), Vec::new());
-        for heading in headings {
-            match heading.and_then(|heading| Some((heading, self.homes.get(&format!("flags {heading}"))?))) {
-                Some((heading, home)) => shared.push(format!("[{}]({home})", heading.to_lowercase())),
-                None => parts.push(table(commands, heading)),
-            }
-        }
-        parts.extend((!shared.is_empty()).then(|| format!("Shared flags: {}.", shared.join(", "))));
+        // The flags that several commands share have a section of their own.
+        headings.retain(|heading| heading.is_none_or(|heading| !self.homes.contains_key(&format!("flags {heading}"))));
+        let tables = headings.into_iter().map(|heading| table(commands, heading));
+        let parts: Vec<_> = commands.iter().map(about).chain(tables).collect();
         parts.join("\n\n")
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each runs from a line `<!-- generated: WHAT -->` to the next `<!-- end -->`.
 
+mod alerts;
 mod fields;
 mod flags;
 mod links;
@@ -48,7 +49,11 @@ fn the_generated_parts_of_the_manual_are_current() {
     for (name, page) in &pages {
         assert_eq!(part.find_iter(page).count(), page.matches(&format!("\n{START}")).count(), "{name} lacks an end");
         let current = part.replace_all(page, |found: &Captures| {
-            let text = if &found[1] == "fields" { fields::of_every_kind() } else { flags.render(&found[1]) };
+            let text = match &found[1] {
+                "alerts" => alerts::table(),
+                "fields" => fields::of_every_kind(),
+                what => flags.render(what),
+            };
             format!("{START}{} -->\n{}\n<!-- end -->", &found[1], text.trim().replace(&format!("({name}#"), "(#"))
         });
         if current != *page && env::var_os("BLESS").is_some() {
