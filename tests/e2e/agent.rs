@@ -149,7 +149,11 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
         let said = shell.run(&format!("if placewright join east {flags}; then exit 1; fi"));
         assert!(said.contains("registered with OCM"), "{said}");
     }
-    shell.run(&blocks("docs/agent.md", "sh")[0]);
+    let manual = |words: &str| {
+        let block = blocks("docs/joining.md", "sh").into_iter().find(|block| block.contains(words));
+        block.unwrap().replace("west", "east")
+    };
+    shell.run(&manual("install placewright-agent").replace(" --set prod", ""));
     assert_eq!(hub.get(CLUSTER, "east"), registered);
     assert!(!east.get(DEPLOYMENT, RELEASE).to_string().contains("--report-status"));
     let as_agent = hub.https().with_token(&token_in(&mount_secret(&east)));
@@ -201,7 +205,7 @@ fn installed_as_documented_its_scores_move_a_decision_and_expire() {
     launch.arg("--hub-kubeconfig").arg(&kubeconfig).start().wait_for_log("403 Forbidden");
     assert_eq!(hub.get(SCORE, "west/resource-usage-score"), before);
 
-    shell.run(&blocks("docs/agent.md", "sh")[1]);
+    shell.run(&manual("delete serviceaccount"));
     let revoked = hub.https().with_token(&token_in(&kubeconfig));
     eventually_eq("the token is revoked", || revoked.get("/apis").unwrap().status, 401);
     east.helm(["-n", "placewright", "uninstall", "placewright-agent"]).success();

@@ -162,11 +162,11 @@ fn a_parent_chart_can_switch_each_chart_on() {
 fn alerts_watch_their_own_release_and_are_documented() {
     let objects = render(&["--set=prometheusRule.enabled=true,prometheusRule.disabledAlerts={PlacewrightNoLeader}"]);
     let rules = only(&objects, "PrometheusRule")["spec"]["groups"][0]["rules"].as_array().unwrap();
-    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
+    let manual = std::fs::read_to_string(repository("docs/monitoring.md")).unwrap();
     assert_eq!(rules.len() + 1, manual.lines().filter(|line| line.starts_with("| `Placewright")).count());
     for rule in rules {
         let (name, severity) = (rule["alert"].as_str().unwrap(), rule["labels"]["severity"].as_str().unwrap());
-        assert!(manual.contains(&format!("| `{name}` | {severity} |")), "{name} is not in docs/operating.md");
+        assert!(manual.contains(&format!("| `{name}` | {severity} |")), "{name} is not in docs/monitoring.md");
         assert!(rule["expr"].as_str().unwrap().contains(r#"{job="placewright",namespace="hub""#), "{rule}");
     }
     let approval = rules.iter().find(|rule| rule["alert"] == "PlacewrightRemovalsAwaitApproval").unwrap();

@@ -3,7 +3,7 @@
 use crate::chart::{CHART, DEPLOYMENT, POLICY, install};
 use crate::support::*;
 
-const CLUSTER_MANAGER: Kind = Kind::new("operator.open-cluster-management.io/v1", "ClusterManager");
+pub const CLUSTER_MANAGER: Kind = Kind::new("operator.open-cluster-management.io/v1", "ClusterManager");
 const WEBHOOKS: Kind = Kind::new("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration");
 
 /// Lets the ServiceAccount `team/USER` do this everywhere.
@@ -137,13 +137,14 @@ fn try_patch(user: &Https, path: &str, patch: Value) -> Reply {
 }
 
 /// The three things that the chart looks for: CRDs that are not its own, a ClusterManager, and the bindings' webhook.
-fn hub_like_ocm_s() -> PooledHub<'static> {
+pub fn hub_like_ocm_s() -> PooledHub<'static> {
     let hub = hub();
+    let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let crd = object(CRD, "clustermanagers.operator.open-cluster-management.io").with(json!({"spec": {
         "group": "operator.open-cluster-management.io",
         "scope": "Cluster",
         "names": {"kind": "ClusterManager", "plural": "clustermanagers"},
-        "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}}],
+        "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
     }}));
     let file = hub.unique_path("crd");
     std::fs::write(&file, crd.0.to_string()).unwrap();

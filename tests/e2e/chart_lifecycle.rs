@@ -48,9 +48,8 @@ fn assert_monitored(hub: &Hub, port: &Port) {
     let https = Https::new(port.number(), None).unwrap().with_token(&token);
     let metrics = https.get(endpoint["path"].as_str().unwrap()).unwrap().success().unwrap().text;
 
-    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
-    let (before, rest) = manual.split_once("### Detailed metrics").unwrap();
-    let manual = format!("{before}{}", rest.split_once("\n## ").unwrap().1);
+    let manual = std::fs::read_to_string(repository("docs/monitoring.md")).unwrap();
+    let (manual, _) = manual.split_once("### Detailed metrics").unwrap();
     let names = |text: &str| -> BTreeSet<String> {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         words

@@ -159,9 +159,9 @@ fn the_chart_s_defaults_leave_the_profile_alone_and_it_makes_no_settings() {
     assert!(!flags(&[]).iter().any(|flag| flag.starts_with("--profile")));
     let safe = flags(&["--set=controller.profile=safe,controller.paused=false"]);
     assert!(["--profile=safe", "--paused=false"].iter().all(|flag| safe.contains(&flag.to_string())), "{safe:?}");
-    let manual = std::fs::read_to_string(repository("docs/operating.md")).unwrap();
-    let profile = manual.split("changes these defaults:\n\n```text\n").nth(1).unwrap().split("```").next().unwrap();
-    assert_eq!(settings_of(profile), settings_of("--profile=safe"), "docs/operating.md has another profile");
+    let manual = std::fs::read_to_string(repository("docs/settings.md")).unwrap();
+    let profile = manual.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(settings_of(profile), settings_of("--profile=safe"), "docs/settings.md has another profile");
     for (name, _) in profile.split_whitespace().map(|flag| flag.split_once('=').unwrap_or((flag, ""))) {
         assert!(!safe.iter().any(|flag| flag.starts_with(name)), "the chart overrides {name}");
     }

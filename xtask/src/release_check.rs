@@ -25,7 +25,7 @@ enum Step {
     Readme,
     /// The conformance cases, on the project's own CRDs
     Conformance,
-    /// Every scenario of `cargo xtask fleet`
+    /// The manual's command for the image, and every scenario of `cargo xtask fleet`
     Fleet,
 }
 
@@ -62,7 +62,7 @@ impl Step {
                 replay.arg(workspace::binary(None, "release")?).arg("--crds").arg(workspace::path("crds"));
                 succeed(replay.env("KUBEBUILDER_ASSETS", tools::gather()?))
             }
-            Self::Fleet => succeed(&mut cargo(&workspace::path(""), "xtask fleet")),
+            Self::Fleet => build_the_image().and_then(|()| succeed(&mut cargo(&workspace::path(""), "xtask fleet"))),
         }
     }
 }
@@ -83,6 +83,12 @@ fn follow_the_readme() -> Result<()> {
     succeed(cargo(&copy, "xtask demo").env_remove("CARGO_TARGET_DIR"))?;
     succeed(cargo(&copy, "install --locked --path . --root").arg(folder.path()).env_remove("CARGO_TARGET_DIR"))?;
     succeed(Command::new(folder.path().join("bin/placewright")).args(["plan", "-f", "examples/"]).current_dir(copy))
+}
+
+fn build_the_image() -> Result<()> {
+    let page = std::fs::read_to_string(workspace::path("docs/installing.md"))?;
+    let words = page.lines().find_map(|line| line.strip_prefix("cargo ")).context("the page builds no image")?;
+    succeed(&mut cargo(&workspace::path(""), words))
 }
 
 fn cargo(folder: &Path, words: &str) -> Command {

@@ -1,5 +1,6 @@
 //! The manual's commands, run as they are written. docs/contributing.md says how to write a page for this.
 
+mod coverage;
 mod page;
 mod reader;
 mod samples;

@@ -44,6 +44,19 @@ impl Page {
         Self { path: path.into(), blocks: blocks.collect(), text }
     }
 
+    pub fn all_paths() -> Vec<String> {
+        let names = repository("docs").read_dir().unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+        let paths = names.filter(|name| name.ends_with(".md")).map(|name| format!("docs/{name}"));
+        paths.chain(["README.md".into(), "examples/README.md".into()]).collect()
+    }
+
+    /// The page with only its blocks before these words, and with only those after them.
+    pub fn split_at(self, words: &str) -> (Self, Self) {
+        let middle = self.text.find(words).unwrap_or_else(|| panic!("{} lacks {words:?}", self.path));
+        let (before, after) = self.blocks.into_iter().partition(|block| block.place.start < middle);
+        (Self { path: self.path.clone(), text: self.text.clone(), blocks: before }, Self { blocks: after, ..self })
+    }
+
     /// The page with these bodies for its blocks, except where only times differ.
     pub fn with(&self, bodies: &[(Block, String)]) -> String {
         let mut text = self.text.clone();

@@ -48,6 +48,7 @@ impl<'a> Reader<'a> {
                     wait();
                     self.printed = self.session.run(&block.body);
                 }
+                "text" if block.mark.as_deref() == Some("not output") => {}
                 "text" => assert!(self.printed.contains(&block.body), "{} is not in:\n{}", block.body, self.printed),
                 "console" => self.transcripts.push((block.clone(), self.session.replay(&block, wait))),
                 other => assert!(block.is_data(), "{}: write sh or console, not {other:?}", self.page.path),

@@ -14,9 +14,7 @@ fn the_samples_are_current() {
     for key in hub.list(PLACEMENT, "").iter().map(key_of) {
         hub.create_all(hub.selected(&key).iter().map(|cluster| application(&key, cluster, "Healthy")));
     }
-    let names = repository("docs").read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    let paths = names.filter(|name| name.ends_with(".md")).map(|name| format!("docs/{name}"));
-    for path in paths.chain(["README.md".into()]).filter(|path| !FOLLOWED.contains(&path.as_str())) {
+    for path in Page::all_paths().into_iter().filter(|path| !FOLLOWED.contains(&path.as_str())) {
         let page = Page::read(&path);
         assert_eq!(unmarked(&page), None, "{path}: mark this sample, as docs/contributing.md says");
         page.expect(&replay(&page, &hub));

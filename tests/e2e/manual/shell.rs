@@ -10,7 +10,7 @@ use testhub::tools::Tool;
 use super::page::Block;
 use crate::support::*;
 
-/// A user's Bash in a folder that has `charts/` and `examples/`, with a kubectl context for each cluster. The first is the current one.
+/// A user's Bash in a folder that has `charts/`, `crds/` and `examples/`, with a kubectl context for each cluster. The first is the current one.
 #[derive(Clone)]
 pub struct Shell<'a> {
     host: &'a Hub,
@@ -24,6 +24,7 @@ impl<'a> Shell<'a> {
         fs::create_dir_all(dir.join("bin")).unwrap();
         let link = |target: &Path, name| std::os::unix::fs::symlink(target, dir.join(name)).unwrap();
         link(&repository("charts"), "charts");
+        link(&repository("crds"), "crds");
         host.run("cp", [Path::new("-R"), &repository("examples"), &dir], "").success();
         link(Path::new(BINARY), "bin/placewright");
         link(Path::new(BINARY), "bin/kubectl-placement");

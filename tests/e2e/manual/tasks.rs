@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use regex::Regex;
-
 use super::page::Page;
 use super::reader::{Followed, Reader, is_recorded};
 use super::shell::Shell;
-use crate::agent::{NODE, node, start_deployment};
-use crate::chart::DEPLOYMENT;
+use crate::agent::{node, start_deployment};
+use crate::chart::{DEPLOYMENT, install};
+use crate::chart_guards::{CLUSTER_MANAGER, hub_like_ocm_s};
 use crate::side_jobs::argo_cd::{assert_templates_get_their_shares, hub_with_argo_cd};
 use crate::support::*;
 
@@ -24,49 +23,25 @@ macro_rules! pages {
 
 pages! {
     tutorial: "docs/tutorial.md" with a_practice_hub,
-    walkthrough: "docs/walkthrough.md" with three_empty_clusters,
+    installing: "docs/installing.md" with an_empty_hub,
+    moving_from_ocm: "docs/moving-from-ocm.md" with a_hub_like_ocm_s,
+    joining: "docs/joining.md" with a_kubelet_s_stand_in,
+    joining_on_one_machine: "docs/joining.md" with three_empty_clusters,
     argo_cd: "docs/argo-cd.md" with argo_cd_s_crd,
     moving_workloads: "docs/moving-workloads.md" with a_practice_hub,
-    failing_over: "docs/failing-over.md" with a_practice_hub,
     replicas: "docs/replicas.md" with a_practice_hub,
     scale_with_load: "docs/scale-with-load.md" with a_practice_hub,
     sharing_a_hub: "docs/sharing-a-hub.md" with a_practice_hub,
     gating_pull_requests: "docs/gating-pull-requests.md" with a_practice_hub,
-    joining: "docs/joining.md" with a_kubelet_s_stand_in,
     seeing_the_fleet: "docs/seeing-the-fleet.md" with a_practice_hub,
-    on_call: "docs/on-call.md" with a_practice_hub,
+    settings: "docs/settings.md" with the_chart,
+    troubleshooting: "docs/troubleshooting.md" with a_practice_hub,
     back_up_and_restore: "docs/back-up-and-restore.md" with a_hub_that_is_lost,
+    examples: "examples/README.md" with a_practice_hub,
 }
 
-#[test]
-fn no_task_page_has_a_command_that_no_test_runs() {
-    let readme = Page::read("README.md").text;
-    let table = readme.split("| Tasks |").nth(1).unwrap().split("\n\n").next().unwrap();
-    let listed = Regex::new(r"\((docs/[\w-]+\.md)\)").unwrap();
-    let listed: Vec<_> = listed.captures_iter(table).map(|found| found.get(1).unwrap().as_str()).collect();
-    assert!(listed.len() > 5, "{table}");
-    for page in listed.iter().filter(|path| !FOLLOWED.contains(path)).map(|path| Page::read(path)) {
-        let is_run = page.blocks.iter().all(|block| block.is_data() || block.is_sample());
-        assert!(is_run, "no test follows {}: list it in this file", page.path);
-    }
-
-    // A command in a sentence or a table is a short form of one in a block.
-    let pages: Vec<_> = FOLLOWED.iter().map(|path| Page::read(path)).collect();
-    let blocks = pages.iter().flat_map(|page| &page.blocks).filter(|block| !block.is_data());
-    let run: Vec<_> = blocks.flat_map(|block| block.commands()).collect();
-    let inline = Regex::new(r"`((?:placewright|kubectl|helm)\s[^`]+)`").unwrap();
-    let mut not_run = Vec::new();
-    for page in &pages {
-        assert!(readme.contains(&format!("({})", page.path)), "README.md has no link to {}", page.path);
-        for found in inline.captures_iter(&page.text) {
-            let has_all = |command: &String| {
-                found[1].split_whitespace().all(|it| command.split_whitespace().any(|word| word == it))
-            };
-            not_run.extend((!run.iter().any(has_all)).then(|| format!("{}: {}", page.path, &found[1])));
-        }
-    }
-    assert!(not_run.is_empty(), "no block of a task page has these: {not_run:#?}");
-}
+/// Where the second story of docs/joining.md begins.
+const ON_ONE_MACHINE: &str = "## Try it on your own machine";
 
 fn start_practice(hub: &Hub) -> Practice {
     hub.start_practice(BINARY, &repository("examples"), std::time::Duration::ZERO).unwrap()
@@ -76,6 +51,43 @@ fn a_practice_hub(page: Page) -> Followed {
     let hub = hub();
     let _controller = start_practice(&hub);
     Reader::on_practice_hub(page, &hub).follow_to_the_end()
+}
+
+/// `cargo xtask release-check` builds the image.
+fn an_empty_hub(page: Page) -> Followed {
+    let hub = bare_hub();
+    let (_, page) = page.split_at("## Install the chart");
+    let mut reader = Reader::new(page, Shell::new(&[("hub", &hub)]));
+    reader.follow_until("## Rights");
+    assert!(hub.get(DEPLOYMENT, "placewright/placewright").to_string().contains("registry.example.com/placewright:"));
+    for kind in [SET, BINDING, PLACEMENT] {
+        eventually("the CRD is served", || hub.call("GET", &kind.collection(""), None));
+    }
+    let followed = reader.follow_to_the_end();
+    assert_eq!(hub.find(DEPLOYMENT, "placewright/placewright"), None);
+    followed
+}
+
+fn a_hub_like_ocm_s(page: Page) -> Followed {
+    let hub = hub_like_ocm_s();
+    hub.install_consumer_crds().unwrap();
+    let mut reader = Reader::new(page, Shell::new(&[("hub", &hub)]));
+    reader.follow_until("## A placement at a time");
+    hub.create(placement("apps/web", json!({})));
+    reader.follow_until("To give the placement back");
+    assert_eq!(hub.get(PLACEMENT, "apps/web")["metadata"]["annotations"]["placewright/scheduler"], "placewright");
+    let followed = reader.follow_to_the_end();
+    assert_eq!(hub.get(PLACEMENT, "apps/web")["metadata"]["annotations"], Value::Null);
+    assert!(hub.get(CLUSTER_MANAGER, "cluster-manager")["spec"]["placementImagePullSpec"].is_string());
+    followed
+}
+
+fn the_chart(page: Page) -> Followed {
+    let hub = bare_hub();
+    install(&hub, "placewright", &[]).success();
+    let followed = Reader::new(page, Shell::new(&[("hub", &hub)])).follow_to_the_end();
+    assert!(hub.list(DEPLOYMENT, "blue")[0].to_string().contains("--scheduler-name=blue"));
+    followed
 }
 
 fn argo_cd_s_crd(page: Page) -> Followed {
@@ -92,9 +104,8 @@ fn three_empty_clusters(page: Page) -> Followed {
     east.create_all([node("a", "4"), node("b", "4")]);
     west.create_all([node("a", "4"), node("b", "8")]);
     let shell = Shell::new(&[("hub", &hub), ("east", &east), ("west", &west)]);
-    let followed = Reader::new(page, shell).follow_to_the_end();
+    let followed = Reader::new(page.split_at(ON_ONE_MACHINE).1, shell).follow_to_the_end();
     assert_eq!(hub.get(CLUSTER, "east")["status"]["allocatable"]["cpu"], "8");
-    assert_eq!(west.get(NODE, "a")["spec"]["unschedulable"], Value::Null);
     followed
 }
 
@@ -106,6 +117,7 @@ fn a_kubelet_s_stand_in(page: Page) -> Followed {
     hub.start_token_controller().unwrap();
     east.create(node("a", "8"));
     let _controller = hub.controller(BINARY).arg("--monitor-clusters").elect().start();
+    let (page, _) = page.split_at(ON_ONE_MACHINE);
     let mut reader = Reader::new(page, Shell::new(&[("hub", &hub), ("east", &east), ("west", &hub)]));
     let _agent = std::thread::scope(|scope| {
         let kubelet = scope.spawn(|| {
