@@ -67,6 +67,11 @@ impl Referee {
         self.hub.now
     }
 
+    /// A held placement has yet to look at an earlier score, and does so at its next evaluation.
+    pub fn has_put_off(&self) -> bool {
+        self.dry_run.engine.queue.has_put_off()
+    }
+
     pub fn get(&self, kind: Kind, key: &Key) -> Option<Value> {
         self.dry_run.store.get(kind, key)
     }

@@ -143,7 +143,7 @@ impl World {
 
     fn change_nothing_that_counts(&mut self) {
         let (name, nonce) = (self.dice.pick(self.clusters), self.dice.below(1000));
-        let writes = self.referee.writes;
+        let (writes, has_put_off) = (self.referee.writes, self.referee.has_put_off());
         match self.dice.below(5) {
             // The brake counts the clusters of every decision.
             0 if self.theme != Theme::Alone && self.oracle == Oracle::Reference => self.change_foreign_decision(),
@@ -159,7 +159,7 @@ impl World {
             }
         }
         self.referee.settle();
-        assert_eq!(self.referee.writes, writes, "a change that no placement reads caused a write");
+        assert!(has_put_off || self.referee.writes == writes, "a change that no placement reads caused a write");
         self.referee.note_temptations();
     }
 

@@ -93,11 +93,23 @@ impl<'a> Question<'a> {
         }
     }
 
+    /// What a score is made of, which may change and leave the score as it is.
+    fn input(&self, prioritizer: Prioritizer, name: &str) -> Option<f64> {
+        match prioritizer {
+            Prioritizer::BuiltIn("ResourceAllocatableCPU") => self.reported("cpu", name),
+            Prioritizer::BuiltIn("ResourceAllocatableMemory") => self.reported("memory", name),
+            Prioritizer::AddOn(score) => self.hub.current_score(name, score).map(|score| score as f64),
+            _ => None,
+        }
+    }
+
+    fn reported(&self, resource: &str, name: &str) -> Option<f64> {
+        let status = &self.cluster(name).status;
+        status.capacity.get(resource).and(status.allocatable.get(resource))?.approx_f64()
+    }
+
     fn allocatable_score(&self, resource: &str, name: &str, among: &Names) -> i64 {
-        let reported = |name: &str| {
-            let status = &self.cluster(name).status;
-            status.capacity.get(resource).and(status.allocatable.get(resource))?.approx_f64()
-        };
+        let reported = |name: &str| self.reported(resource, name);
         let Some(own) = reported(name) else { return 0 };
         let all = among.iter().filter_map(|name| reported(name));
         let (min, max) = all.fold((own, own), |(min, max), value| (min.min(value), max.max(value)));
@@ -174,7 +186,8 @@ impl<'a> Question<'a> {
         let describe = |name: &str| {
             let scores: Vec<_> = prioritizers.iter().map(|each| self.score(each.prioritizer, name, eligible)).collect();
             let faults = (self.is_unwell(name), self.is_shunned(name), self.has_expired_score(name));
-            format!("{:?}", (faults, self.tier(name), self.path(name), self.group(name), scores))
+            let inputs: Vec<_> = prioritizers.iter().map(|each| self.input(each.prioritizer, name)).collect();
+            format!("{:?}", (faults, self.tier(name), self.path(name), self.group(name), scores, inputs))
         };
         View(eligible.iter().map(|name| (name.clone(), describe(name))).collect())
     }

@@ -12,9 +12,11 @@ use super::moving::{applied, selected};
 use super::view::{self, Needs};
 use super::{Names, Sim, Watch, placement_of};
 use crate::cache::{Allocation, ClusterId, PlacementId, Requests, Tenure};
+use crate::clock::Now;
 use crate::engine::published::Published;
-use crate::engine::{Key, News, Notice, Reply, Request, Verb};
+use crate::engine::{Engine, Key, News, Notice, Reply, Request, Verb};
 use crate::layout::{Layout, split_object_name};
+use crate::moves::State;
 use crate::schedule::{PreemptionScope, Untimed};
 
 /// Names in one of these never turn up in another, and the last is a cluster that no namespace may use.
@@ -37,7 +39,7 @@ pub struct Excuses {
 pub struct Intent {
     published: Names,
     layout: Arc<Layout>,
-
+    state: State,
     decisions_seen: u64,
     writes: usize,
 }
@@ -82,7 +84,22 @@ fn assert_discreet(namespace: &str, message: &str) {
 impl Sim {
     /// Lets the engine evaluate one placement. Returns whether it may have more.
     pub(super) fn evaluate(&mut self) -> bool {
+        self.run_timers();
+        self.checked(|engine, now| engine.step_by(1, now, &Untimed))
+    }
+
+    /// A timer may give a placement a turn, which is checked as any other.
+    pub(super) fn run_timers(&mut self) {
+        if self.next_wake().is_some_and(|wake| wake <= self.hub.now) {
+            self.checked(|engine, now| {
+                engine.set_time(now);
+                false
+            });
+        }
         self.engine.set_time(self.now());
+    }
+
+    fn checked(&mut self, step: fn(&mut Engine, Now) -> bool) -> bool {
         self.engine.mirror_stale();
         let inactive = self.engine.model.placements.iter().filter(|(_, it)| it.active().is_none());
         self.excuses
@@ -96,7 +113,8 @@ impl Sim {
         });
         let before: BTreeMap<_, _> = snapshot.collect();
         let granted = self.granted();
-        let more = self.engine.step_by(1, self.now(), &Untimed);
+        let now = self.now();
+        let more = step(&mut self.engine, now);
         self.check_quotas(&granted);
 
         let notices: Vec<_> = std::iter::from_fn(|| self.engine.next_notice()).collect();
@@ -264,7 +282,7 @@ impl Sim {
         Intent {
             published: names(placement.published.layout()),
             layout: placement.published.layout().clone(),
-
+            state: placement.published.state().clone(),
             decisions_seen,
             writes: self.writes.len(),
         }
@@ -327,6 +345,10 @@ impl Sim {
             let grew = |new: &Needs| {
                 old.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|it| !old.keys.contains(it)))
             };
+            // Shares may grow in one object before the first has the smaller requests that they are for.
+            let share = intent.layout.shares().find(|it| **it.0 == **cluster).map(|it| it.1);
+            let meant = share.map(|_| intent.state.holding(share).map_or(0, |it| needs(&it).cpu));
+            let new = new.map(|new| Needs { cpu: meant.map_or(new.cpu, |meant| meant.min(new.cpu)), ..new });
             new.filter(grew).inspect(|new| self.check_grant(&placement, new, cluster));
         }
         reply

@@ -238,11 +238,19 @@ impl Sim {
         }
     }
 
+    fn trace_the_hub(&self) {
+        let kinds = [Kind::ManagedCluster, Kind::ManagedClusterSetBinding, Kind::Placement, Kind::PlacementDecision];
+        for (key, stored) in kinds.into_iter().filter(|_| self.traces).flat_map(|kind| self.hub.view.all(kind)) {
+            self.trace(format_args!("the hub has {key}: {}", stored.json));
+        }
+    }
+
     pub fn requests_under_way(&self) -> usize {
         self.flights.len()
     }
 
     pub fn configure(&mut self, change: impl FnOnce(&mut Settings)) {
+        self.run_timers();
         change(&mut self.settings);
         self.handle(Event::Settings(Box::new(self.settings.clone())));
     }
@@ -257,6 +265,7 @@ impl Sim {
     }
 
     fn handle(&mut self, event: Event) {
+        self.run_timers();
         self.engine.handle(event, self.now());
     }
 
@@ -297,6 +306,7 @@ impl Sim {
 
     /// Takes one kind's watch a step further. Returns whether there was one.
     fn deliver(&mut self, kind: Kind) -> bool {
+        self.run_timers();
         let (watch, event) = match &self.watches[&kind] {
             Watch::Ended => {
                 self.trace(format_args!("list of {kind} is read"));

@@ -52,7 +52,8 @@ impl Sim {
         let has_overlap = !is_sticky && spec.moves.overlap.is_none();
         let overlap = self.settings.moves.overlap.filter(|_| has_overlap).unwrap_or_default();
         let is_lost = |cluster: &str| !seen.is_candidate(&key.namespace, cluster) || seen.repels(&before, cluster);
-        let (old_leaving, has_new_terms) = (&old.state().leaving, new.state().requests() != old.state().requests());
+        let terms = |it: &Published| (it.state().requests().cloned(), it.state().each().cloned());
+        let (old_leaving, has_new_terms) = (&old.state().leaving, terms(new) != terms(old));
         for (cluster, time) in new.state().leaving.iter().filter_map(|(cluster, time)| Some((cluster, (*time)?))) {
             if old_leaving.get(cluster) != Some(&Some(time)) {
                 let is_whole =
@@ -142,9 +143,13 @@ impl Sim {
     pub(super) fn assert_lost_at_once(&mut self, cluster: &str, names: &[&str]) {
         self.stalled_kinds.clear();
         self.wait(5.0);
+        if self.hub.view.get(Kind::ManagedCluster, &Key::new("", cluster)).is_none() {
+            return;
+        }
+        let had: Vec<_> = names.iter().filter(|name| self.has_decided_on(&key(name), cluster)).collect();
         self.taint(cluster, Some("outage"));
         self.wait(0.02);
-        for name in names {
+        for name in had {
             let is_sound = self.hub.view.get(Kind::Placement, &key(name)).is_some()
                 && !view::is_left_alone(self.hub.view.placement(&key(name)).unwrap())
                 && self
@@ -154,5 +159,13 @@ impl Sim {
             assert!(!is_sound || !self.hub.view.written(&key(name)).contains(cluster), "{name} keeps {cluster}");
         }
         self.taint(cluster, None);
+    }
+
+    /// A cluster that someone else has put into an object goes with the next repair.
+    fn has_decided_on(&self, placement: &Key, cluster: &str) -> bool {
+        let placements = &self.engine.model.placements;
+        placements
+            .id(placement)
+            .is_some_and(|id| placements[id].published.layout().clusters().any(|it| **it == *cluster))
     }
 }

@@ -22,7 +22,7 @@ impl Sim {
     pub(super) fn granted(&self) -> BTreeMap<Name, i64> {
         let (model, mut sums) = (&self.engine.model, BTreeMap::new());
         for (id, placement) in model.placements.iter() {
-            let held = placement.published.layout().clusters().filter(|it| self.seen.may_hold(&placement.key, it));
+            let held = placement.published.layout().clusters().filter(|it| self.still_holds(id, it));
             let clusters = held.count() + model.cache.placements[id].replacing;
             let each = placement.published.state().requests().map_or(0, |granted| cpus(granted.amount("cpu")));
             *sums.entry(placement.key.namespace.clone()).or_default() += each * clusters as i64 + self.for_replicas(id);
@@ -30,10 +30,15 @@ impl Sim {
         sums
     }
 
+    /// A reply may have shown the engine a newer placement than the watch has.
+    fn still_holds(&self, id: PlacementId, cluster: &str) -> bool {
+        let placement = &self.engine.model.placements[id];
+        !super::view::is_left_alone(&placement.object) || self.seen.is_candidate(&placement.key.namespace, cluster)
+    }
+
     fn for_replicas(&self, id: PlacementId) -> i64 {
         let (published, info) = (&self.engine.model.placements[id].published, &self.engine.model.cache.placements[id]);
-        let key = &self.engine.model.placements[id].key;
-        let held = published.layout().shares().filter(|it| self.seen.may_hold(key, it.0));
+        let held = published.layout().shares().filter(|it| self.still_holds(id, it.0));
         let replicas = held.map(|it| it.1).sum::<u32>() + info.replacing_replicas;
         published.state().each().map_or(0, |each| cpus(each.amount("cpu"))) * i64::from(replicas)
     }
@@ -52,8 +57,8 @@ impl Sim {
     /// What the objects on the hub hold for the placements of the namespace that `count`.
     pub(super) fn held_on_hub(&self, namespace: &str, count: impl Fn(&Key) -> bool) -> i64 {
         let view = &self.hub.view;
-        let clusters = view.all(Kind::PlacementDecision).map(|(key, _)| view.decision(key).unwrap());
-        let clusters: super::Names = clusters.flat_map(super::view::clusters_in).collect();
+        let placements = view.all(Kind::PlacementDecision).map(|(key, _)| super::placement_of(key));
+        let clusters: super::Names = placements.flat_map(|key| view.written(&key)).collect();
         let holders = clusters.iter().flat_map(|cluster| view.holders(cluster));
         holders.filter(|(key, _)| *key.namespace == *namespace && count(key)).map(|(_, needs)| needs.cpu).sum()
     }
@@ -107,8 +112,11 @@ impl Sim {
         let (before, tenants): (_, Tenants) = (sizes(self), self.settings.tenants.clone());
         self.configure(|it| it.tenants = "'*': {quota: {cpu: 0}}".parse().unwrap());
         self.rest();
-        self.restart();
-        self.rest();
+        // A decision that another owner blocks was never stored, so a new process would start from other clusters.
+        if !self.has_unwritten_decisions() {
+            self.restart();
+            self.rest();
+        }
         assert_eq!(sizes(self), before, "a lower quota removes something");
         self.configure(|it| it.tenants = tenants);
         self.rest();

@@ -85,7 +85,7 @@ fn run(rng: &mut StdRng, aim: Aim) -> BTreeMap<&'static str, usize> {
         run.sim.settle();
     }
     run.sim.assert_nothing_is_left();
-    run.sim.moves.tally
+    std::mem::take(&mut run.sim.moves.tally)
 }
 
 /// Among edits and lost clusters a placement seldom has running replicas to lose. From rest, it has.

@@ -87,7 +87,9 @@ impl Sim {
             }
             if !is_held_for(&[Frozen, TooManyRemovals, Unreachable, NotReady]) && !self.has_unwritten_decisions() {
                 self.assert_objects(&key, &spec);
-                if self.checks_selection {
+                // The spec from before an edit that it was found with is unknown, and keeps every cluster.
+                let is_pinned = view.state(&key)["origin"] == "BeforeHeldEdit";
+                if self.checks_selection && !is_pinned {
                     self.assert_selection(&key, &spec, &priorities);
                 } else if self.checks_replicas && !self.reserves_for_an_edit() && self.excuses.forged.is_empty() {
                     self.assert_replicas_add_up(&key, &spec);
@@ -106,7 +108,12 @@ impl Sim {
                         || view.applied(key).is_some_and(|it| it.moves.freeze.is_some())
                 }
                 Unreachable => clusters.iter().all(|cluster| view.silent_since(cluster).is_some()),
-                TooManyRemovals => clusters.iter().all(|cluster| view.written(key).contains(&**cluster)),
+                // Where all its clusters go anyway, an edit that leaves none takes their replacements.
+                TooManyRemovals => {
+                    clusters.iter().all(|cluster| view.written(key).contains(&**cluster))
+                        || view.state(key)["heldEdit"].is_object()
+                            && clusters.iter().all(|it| view.passes(&key.namespace, &view.applied(key).unwrap(), it))
+                }
                 RequestsNotGranted => {
                     view.record(key) != Needs::of(&spec)
                         || view.applied(key).is_some_and(|it| view::cpu_for_each(&it) < view::cpu_for_each(&spec))
@@ -327,7 +334,14 @@ impl Sim {
                 "{key} could leave for {cluster}"
             );
             let rank = |cluster| (Reverse(view.score(cluster)), cluster);
-            let is_better = selected.iter().any(|other| rank(cluster.as_str()) < rank(other));
+            // In place of a better cluster that is too small for the replicas, a tie goes to a published one.
+            let is_exchanged =
+                spec.replicas.is_some() && passing.difference(&selected).any(|it| rank(it.as_str()) < rank(cluster));
+            let beats = |other| match is_exchanged {
+                true => view.score(cluster) > view.score(other),
+                false => rank(cluster.as_str()) < rank(other),
+            };
+            let is_better = selected.iter().map(String::as_str).any(beats);
             let goes_by_score =
                 spec.prioritizer_policy.mode == "Exact" && spec.sticky.is_none() && spec.preferences.is_empty();
             assert!(!(fits && is_better && goes_by_score), "{key} passes over {cluster}");

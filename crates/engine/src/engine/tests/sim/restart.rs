@@ -6,6 +6,7 @@ use std::time::Duration;
 use api::{Key, Kind};
 
 use super::{Names, Sim, view};
+use crate::moves::HoldReason;
 
 /// A placement's clusters, its leaving ones with their times, and each hold with its clusters and its token.
 pub type Outlook = BTreeMap<Key, (Names, Option<String>, Vec<String>)>;
@@ -15,7 +16,12 @@ impl Sim {
         let (view, summaries) = (&self.hub.view, self.engine.summaries());
         let ours = summaries.into_iter().filter(|(key, _)| !view::is_left_alone(view.placement(key).unwrap()));
         let outlook = ours.map(|(key, summary)| {
-            let holds = summary.holds.iter().map(|it| format!("{:?} {:?} {:?}", it.reason, it.clusters, it.token));
+            // Which clusters are too small for new requests depends on the shares, and so on the order of grants.
+            let has_shares = summary.layout.replicas().is_some();
+            let holds = summary.holds.iter().map(|it| {
+                let clusters = (!has_shares || it.reason != HoldReason::RequestsNotGranted).then_some(&it.clusters);
+                format!("{:?} {clusters:?} {:?}", it.reason, it.token)
+            });
             let holds = holds.chain(summary.layout.replicas().map(|count| format!("{count} replicas")));
             let outlook = (view.union(&key), view.leaving(&key).cloned(), holds.collect());
             (key, outlook)

@@ -48,6 +48,14 @@ pub struct Run<'a> {
     pub has_relisted: bool,
 }
 
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.sim.trace_the_hub();
+        }
+    }
+}
+
 pub type Move = fn(&mut Run);
 
 impl Run<'_> {

@@ -217,9 +217,10 @@ impl View {
             || self.is_candidate(&placement.namespace, cluster)
     }
 
-    /// What the placement's objects take on a cluster that they have.
+    /// What the placement's objects take on a cluster that they have. Without a state, the present spec says.
     pub fn holding(&self, placement: &Key, cluster: &str) -> Option<Needs> {
-        let spec = self.applied(placement)?;
+        let present = || Some(api::effective_spec(self.placement(placement)?).ok()?.into_owned());
+        let spec = self.applied(placement).or_else(|| present().filter(|_| self.has_lost_its_state(placement)))?;
         let for_replicas = cpu_for_each(&spec) * self.shares(placement).get(cluster).unwrap_or(&0);
         let needs = Needs::of(&spec).or((for_replicas > 0).then(Needs::default))?;
         Some(Needs { cpu: needs.cpu + for_replicas, ..needs })

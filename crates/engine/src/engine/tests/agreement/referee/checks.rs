@@ -126,7 +126,8 @@ impl Referee {
         let question = Question { rebalance, ..self.question(key, &balance) };
         let (report, is_faulty) = (active.report.as_ref().unwrap(), self.stale_type_errors(key));
         let answer = question.answer_doubting(is_faulty);
-        let question = question.following(&answer);
+        let in_force = self.hub.in_force(key);
+        let question = Question { spec: &in_force, ..question }.following(&answer);
         let story =
             format!("  evaluate {key} from {:?}: {:?}", question.published, Answer { spec: None, ..answer.clone() });
         assert_eq!(report.problem.is_some(), answer.misconfigured, "{story}: {report:?}");

@@ -6,6 +6,7 @@ use super::Referee;
 use crate::cache::{ClusterId, PlacementId};
 use crate::engine::placements::PlacementState;
 use crate::engine::{Admit, Engine, Key};
+use crate::policy::{Policy, Prioritizer, Weighted};
 use crate::schedule::Untimed;
 
 /// All that an evaluation may change. While a rate limit holds anything of a placement, its conditions may lag.
@@ -18,11 +19,15 @@ fn describe(engine: &Engine, is_paced: impl Fn(&Key) -> bool) -> BTreeMap<Key, S
     engine.model.placements.iter().map(describe).collect()
 }
 
-/// A published cluster counts towards its tier and is exempt from skew, so these placements may choose otherwise once
-/// they have moved. Their own writes start no evaluation, so the referee does.
+/// A published cluster counts towards its tier and is exempt from skew and from the default Balance, so these
+/// placements may choose otherwise once they have moved.
+/// Their own writes start no evaluation, so the referee does.
 fn restless_selections(engine: &Engine) -> Vec<(PlacementId, Vec<ClusterId>)> {
     let placements = engine.model.placements.iter();
-    let restless = placements.filter(|(_, it)| it.policy().counts_tiers() || it.policy().limits_skew());
+    let is_default_balance = |it: &Weighted| it.prioritizer == Prioritizer::Balance && !it.listed;
+    let is_restless =
+        |it: &Policy| it.counts_tiers() || it.limits_skew() || it.prioritizers.iter().any(is_default_balance);
+    let restless = placements.filter(|(_, it)| is_restless(it.policy()));
     restless.map(|(id, _)| (id, engine.model.cache.placements[id].selected().to_vec())).collect()
 }
 
