@@ -27,8 +27,8 @@ pub fn allocate(model: &mut Model, queue: &mut SchedulingQueue, id: PlacementId)
             wanted.retain(|&cluster, _| model.cache.sets.is_available(&info.namespace, cluster));
         }
     }
-    if let Some((reserved, terms)) = placement.active().and_then(|it| Some((&it.reserved, it.reserved_for.as_ref()?))) {
-        for &cluster in reserved {
+    if let (reserved, Some(terms)) = placement.reservations(&model.cache) {
+        for cluster in reserved {
             let both = wanted.get(&cluster).map_or(terms.clone(), |(granted, _)| Arc::new(terms.merged(granted)));
             wanted
                 .insert(cluster, (both, if info.has_published(cluster) { Tenure::Growing } else { Tenure::Reserved }));

@@ -31,7 +31,9 @@ impl Engine {
             self.assume(id, trigger, &proposal);
         }
         let (model, next) = (&mut self.model, &mut proposal.next);
-        model.placements[id].memory = std::mem::take(&mut next.memory);
+        let memory = std::mem::take(&mut next.memory);
+        let has_new_turns = memory.drain_turns != model.placements[id].memory.drain_turns;
+        model.placements[id].memory = memory;
         self.batches.set(id, &next.gathered, proposal.is_evaluated, model.now.monotonic);
         match next.keeps_silent {
             true => self.keeping_silent.insert(id),
@@ -43,6 +45,10 @@ impl Engine {
         };
         if proposal.is_evaluated {
             self.conclude(id, proposal);
+            // The edit that waits was judged by the drains' earlier turns.
+            if has_new_turns && self.queue.invalidator().watches_edit(id) {
+                self.queue.mark(&self.model, id);
+            }
         } else {
             next.expires.into_iter().for_each(|time| model.timers.wall.set_no_later_than(Timer::Expiry(id), time));
             // The placement keeps the lost clusters' share of the quota for their replacements.
@@ -50,6 +56,12 @@ impl Engine {
             let info = &mut model.cache.placements[id];
             info.replacing += lost;
             info.replacing_replicas += if lost > 0 { had_replicas.saturating_sub(info.replicas) } else { 0 };
+        }
+        // With no clusters and no spec to go by, the present spec is no edit any more.
+        let placement = &self.model.placements[id];
+        let is_blank = placement.published.state().spec.is_none() && placement.published.layout().cluster_count() == 0;
+        if is_blank && placement.specs.edit.is_some() {
+            self.compile(id);
         }
         allocations::allocate(&mut self.model, &mut self.queue, id);
         self.affinities.reprioritize(&mut self.model, &mut self.queue, id);
@@ -83,11 +95,13 @@ impl Engine {
 
     /// Keeps what an evaluation leaves behind, whether or not a rate limit holds its update.
     fn conclude(&mut self, id: PlacementId, proposal: Proposal) {
-        let Proposal { problem, candidates, outcome, next, account, trigger, is_partial, last_evaluation, .. } =
+        let Proposal { problem, candidates, mut outcome, next, account, trigger, is_partial, last_evaluation, .. } =
             proposal;
         let model = &mut self.model;
         model.cache.placements[id].forget_losses();
-        model.timers.wall.set(Timer::Expiry(id), next.expires);
+        // The published overlaps end on time, whatever an update that a rate limit holds would make of them.
+        let overlaps = model.placements[id].published.state().overlap_ends().filter(|&end| end > model.now.wall);
+        model.timers.wall.set(Timer::Expiry(id), overlaps.chain(next.expires).min());
         model.timers.waits.set(Timer::Hold(id), next.wakes);
         self.drains.set_waiting(id, &next.drain_waits);
         self.queue.remember(model, id, last_evaluation);
@@ -110,6 +124,12 @@ impl Engine {
             }
         }
         let (cx, placement) = (model.context(id), &model.placements[id]);
+        // A cluster that a hold keeps may leave fewer picks that `maxSkew` allows, and the status says so.
+        if let Some(outcome) = outcome.as_mut().filter(|it| next.selected.len() < it.selected.len())
+            && cx.policy.limits_skew()
+        {
+            outcome.selected = next.selected;
+        }
         let generation = placement.object.metadata.generation;
         let report = Report::new(&cx, generation, &candidates, outcome.as_ref(), problem.as_ref(), next.holds)
             .with_replicas(&cx, &next.portions);

@@ -168,6 +168,10 @@ impl DecisionCache {
         self.objects.get(key).is_some_and(|stored| stored.in_doubt)
     }
 
+    pub fn has_doubts(&self, placement: &Key) -> bool {
+        self.claims.get(placement).into_iter().flatten().any(|name| self.is_in_doubt(&placement.sibling(name)))
+    }
+
     pub fn stop_awaiting(&mut self, model: &mut Model, key: Key) {
         match self.awaited.remove(&key).unwrap_or_default() {
             Meanwhile::Nothing => {}

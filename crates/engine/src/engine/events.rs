@@ -73,6 +73,7 @@ impl Engine {
                 Timer::Recovery(cluster) => changes::refresh_health(model, queue, cluster),
                 Timer::Reservation => self.reservations.note_timer(),
                 Timer::HubTurn | Timer::DrainTurn | Timer::Batch => {}
+                Timer::Doubt => self.orphans.note_all(),
                 Timer::Thaw => self.configure(self.model.settings.clone()),
                 Timer::Rescore => queue.mark_put_off(model),
                 Timer::Hold(id) | Timer::Pace(id) => queue.mark(model, id),
@@ -184,12 +185,13 @@ impl Engine {
             // The server stored something other than what was sent.
             Reply::Found(_) => (Failure::Lasting, None),
         };
+        let may_have_landed = flight.writes && matches!(reply, Reply::Failed { .. });
         let succeeded = match &flight.object {
             Some(key) => self.take_decision_reply(&flight, key, reply),
             None => self.take_placement_reply(&flight, reply),
         };
         if flight.object.is_some() {
-            self.orphans.note_reply(&flight.placement);
+            self.orphans.note_reply(&flight.placement, may_have_landed, self.model.now.monotonic);
         }
         let Some(id) = self.model.placements.id(&flight.placement) else { return };
         if let Some(stuck) = self.writer.note_end(&self.model, id, &flight, (!succeeded).then_some(failure)) {

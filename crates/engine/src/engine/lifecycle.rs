@@ -68,7 +68,8 @@ impl Engine {
             announce::tell_of_deletion(&mut self.model, id);
         }
         let Some(id) = self.model.placements.unlist(key) else { return };
-        self.orphans.inherit(&self.model, id, self.writer.is_writing_decision(key));
+        let (is_writing, is_in_doubt) = (self.writer.is_writing_decision(key), self.decisions.has_doubts(key));
+        self.orphans.inherit(&self.model, id, is_writing, is_in_doubt);
         self.deactivate(id);
         self.compile(id);
         self.decisions.reassign(&mut self.model, key);
@@ -144,7 +145,7 @@ impl Engine {
         if self.model.placements[id].active().is_none() {
             let state = self.writer.add(&self.model, &self.decisions, id);
             self.limits.add(&self.model, id);
-            self.model.placements[id].activate(state);
+            self.model.placements[id].activate(state, &self.model.cache);
         }
     }
 

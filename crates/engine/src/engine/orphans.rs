@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 
@@ -12,7 +13,11 @@ use super::decisions::DecisionCache;
 use super::model::Model;
 use super::protocol::Key;
 use super::queue::SchedulingQueue;
+use super::timers::Timer;
 use crate::cache::{Allocation, Name, PlacementId, Requests, Tenure};
+use crate::clock::Monotonic;
+
+const DOUBT_LASTS: Duration = Duration::from_secs(60);
 
 /// Holds the room of one missing placement. It has no name in the store, and is never evicted.
 #[derive(Clone, Default)]
@@ -20,6 +25,8 @@ struct StandIn {
     id: Option<PlacementId>,
     /// What the placement held when it was deleted with a write under way.
     in_flight: Vec<(Name, Arc<Requests>)>,
+    /// A write failed that may have landed, and no one reads the object again. Until then, the watch may show it.
+    in_doubt_until: Option<Monotonic>,
 }
 
 #[derive(Clone, Default)]
@@ -44,18 +51,24 @@ impl Orphans {
     }
 
     /// The placement is deleted.
-    pub fn inherit(&mut self, model: &Model, id: PlacementId, is_writing: bool) {
+    pub fn inherit(&mut self, model: &Model, id: PlacementId, is_writing: bool, is_in_doubt: bool) {
         let placement = &model.placements[id];
         let stand_in = self.stand_ins.entry(placement.key.clone()).or_default();
-
-        let held = model.cache.allocations_of(id).into_iter().filter(|_| is_writing);
+        if is_in_doubt {
+            stand_in.in_doubt_until = Some(model.now.monotonic + DOUBT_LASTS);
+        }
+        let held = model.cache.allocations_of(id).into_iter().filter(|_| is_writing || is_in_doubt);
         stand_in.in_flight.extend(held.map(|(cluster, it)| (model.cache.name(cluster).clone(), it.requests)));
         self.note(placement.key.clone());
     }
 
-    pub fn note_reply(&mut self, placement: &Key) {
+    pub fn note_reply(&mut self, placement: &Key, may_have_landed: bool, now: Monotonic) {
         if let Some(stand_in) = self.stand_ins.get_mut(placement) {
-            stand_in.in_flight.clear();
+            match stand_in.in_doubt_until {
+                None if may_have_landed => stand_in.in_doubt_until = Some(now + DOUBT_LASTS),
+                None => stand_in.in_flight.clear(),
+                Some(_) => {}
+            }
             self.note(placement.clone());
         }
     }
@@ -63,6 +76,11 @@ impl Orphans {
     pub fn refresh(&mut self, model: &mut Model, queue: &mut SchedulingQueue, decisions: &DecisionCache) {
         while let Some(key) = self.stale.pop_first() {
             let mut stand_in = self.stand_ins.remove(&key).unwrap_or_default();
+            match stand_in.in_doubt_until.filter(|_| !stand_in.in_flight.is_empty()) {
+                Some(end) if end <= model.now.monotonic => stand_in = StandIn { id: stand_in.id, ..StandIn::default() },
+                Some(end) => model.timers.waits.set_no_later_than(Timer::Doubt, end),
+                None => stand_in.in_doubt_until = None,
+            }
             let stored = decisions.stored_state(&key, None).decode();
             let listed = decisions.orphaned_clusters(&key).into_iter();
             let listed = listed.filter_map(|(cluster, share)| Some((cluster, stored.holding(share)?)));

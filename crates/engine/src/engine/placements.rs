@@ -12,7 +12,7 @@ use super::published::Published;
 use super::settings::Settings;
 use super::specs::{self, Specs};
 use super::update::{Trigger, Update};
-use crate::cache::{ClusterId, Name, PlacementId, Requests, Slab};
+use crate::cache::{Cache, ClusterId, Name, PlacementId, Requests, Slab};
 use crate::causes::Why;
 use crate::moves::{Hold, Memory};
 use crate::policy::Policy;
@@ -134,7 +134,19 @@ impl PlacementState {
         self.key.namespace == other.namespace && self.policy().named_placements().any(|(_, name)| *name == other.name)
     }
 
-    pub fn activate(&mut self, state: ActiveState) {
+    /// Where it has reserved capacity, and on which terms. Until it is active, that is what its state says.
+    pub fn reservations(&self, cache: &Cache) -> (Vec<ClusterId>, Option<Arc<Requests>>) {
+        if let Some(active) = self.active() {
+            return (active.reserved.clone(), active.reserved_for.clone());
+        }
+        let terms = self.specs.edit.as_ref().and_then(|edit| edit.policy.requests.clone());
+        let cleared = self.published.state().cleared_for_edit().filter(|_| terms.is_some());
+        (cleared.filter_map(|name| cache.id(name)).collect(), terms)
+    }
+
+    pub fn activate(&mut self, state: ActiveState, cache: &Cache) {
+        let (reserved, reserved_for) = self.reservations(cache);
+        let state = ActiveState { reserves_for_edit: !reserved.is_empty(), reserved, reserved_for, ..state };
         self.phase = Phase::Active(Box::new(state));
     }
 

@@ -15,7 +15,7 @@ use crate::layout::{self, Account, Layout, Shares};
 use crate::moves::{Cause, HoldReason, Schedule, Situation, Spec, State, Transition, Wanted};
 use crate::policy::Prioritizer;
 use crate::schedule::filters::scores;
-use crate::schedule::{self, Context, Outcome, Stopwatch, prioritizers};
+use crate::schedule::{self, Context, Outcome, Stopwatch, preemption, prioritizers};
 
 /// Why a placement has a turn.
 #[derive(Clone, Copy)]
@@ -148,20 +148,25 @@ pub fn lay_out(
     }
     let has_edit = !next.applies_edit && placement.specs.edit.as_ref().is_some_and(|it| it.policy.problem.is_none());
     // The short cuts know only the applied spec, and nothing of a rebalance that a freeze holds.
+    let watches_edit = has_edit || (cx.rebalance && situation.freeze.is_some());
     match &mut last_evaluation {
-        Some(last) if has_edit || (cx.rebalance && situation.freeze.is_some()) => last.watch_edit(),
+        Some(last) if watches_edit => last.watch_edit(),
         Some(last) if !next.is_plain || next.holds_shares => last.hold(),
         _ => {}
     }
     let required = placement.active().and_then(|active| active.required).filter(|_| wanted.is_evaluated);
     let ends_shift = situation.state.shift.is_some() && next.state.shift.is_none();
+    // What waits was judged by the clusters from before this turn.
+    let outdates_edit = watches_edit && (moves(&cx, &next) || next.selected.len() != cx.placement().selected().len());
     let paced = if situation.wait.membership { UpdateKind::Membership } else { UpdateKind::Score };
     Proposal {
         is_evaluated: wanted.is_evaluated,
         problem,
         trigger: classify(&cx, situation, required, &next, previous, &layout),
         rest: next.is_paced.then_some(paced),
-        is_partial: outcome.as_ref().is_some_and(|outcome| is_partial(&cx, outcome, &next) || ends_shift),
+        is_partial: outcome
+            .as_ref()
+            .is_some_and(|outcome| is_partial(&cx, outcome, &next) || ends_shift || outdates_edit),
         candidates,
         outcome,
         next,
@@ -222,12 +227,15 @@ pub fn objects_for(cx: &Context, previous: &Layout, clusters: &Bits) -> Layout {
         .layout()
 }
 
+/// A negative Steady wants other clusters at every evaluation, so its moves don't count: they must start none.
+fn moves(cx: &Context, next: &Transition) -> bool {
+    !(next.gained.is_empty() && next.removed.is_empty() && next.departed.is_empty())
+        && prioritizers::weight(cx, Prioritizer::Steady) >= 0
+}
+
 fn is_partial(cx: &Context, outcome: &Outcome, next: &Transition) -> bool {
     let given_up = || next.removed.iter().map(|it| it.cluster).chain(next.departed.iter().map(|it| it.0));
-    // A negative Steady wants other clusters at every evaluation, so its moves must start none.
-    let moves =
-        (!next.gained.is_empty() || given_up().next().is_some()) && prioritizers::weight(cx, Prioritizer::Steady) >= 0;
-    let is_changed = next.applies_edit || next.must_be_stored || moves;
+    let is_changed = next.applies_edit || next.must_be_stored || moves(cx, next);
     // A short placement's status counts a cordoned cluster as rejected once it is given up.
     let is_cordoned = |cluster| cx.cache.taints(cluster).iter().any(|taint| taint.effect == Effect::NoSelectIfNew);
     (is_changed && (!next.is_plain || outcome.is_fitted))
@@ -266,6 +274,9 @@ fn classify(
     } else if gains && had.is_empty() {
         Trigger::WasEmpty
     } else if gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
+        Trigger::RoomFreed
+    } else if next.gained.iter().any(|&cluster| preemption::is_reserved(cx, cluster)) {
+        // Otherwise its victims would come back, to be evicted again.
         Trigger::RoomFreed
     } else if cx.each.is_some() && next.replicas() > cx.placement().replicas {
         // Otherwise a placement behind this one would get the room.

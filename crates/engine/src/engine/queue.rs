@@ -253,7 +253,16 @@ impl SchedulingQueue {
 /// Changes of room reach the placements through the [`RoomSweep`].
 impl SchedulingQueue {
     pub fn room_changed(&mut self, model: &Model, cluster: ClusterId, change: &RoomChange) {
-        if model.placements.needing_room().is_empty() || !model.cache.present.contains(cluster) {
+        if model.placements.needing_room().is_empty() {
+            return;
+        }
+        if !model.cache.present.contains(cluster) {
+            // A hold may keep a cluster that is gone, and an edit's keys must be free there too.
+            for &id in &model.cache.info(cluster).publishers {
+                if self.invalidator.watches_edit(id) {
+                    self.mark(model, id);
+                }
+            }
             return;
         }
         let passed = self.sweep.add(cluster, change);

@@ -21,6 +21,8 @@ pub enum Timer {
     /// The hub-wide cap admits another update.
     HubTurn,
     DrainTurn,
+    /// A deleted placement's failed write is taken not to have landed.
+    Doubt,
     /// The freeze ends, by the wall clock.
     Thaw,
     /// The placements that are held look at the new scores.

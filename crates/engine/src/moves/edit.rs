@@ -5,7 +5,7 @@ use super::guard::{self, Case};
 use super::hold::{Hold, names};
 use super::removal::Silence;
 use super::situation::{Schedule, Situation, Wanted};
-use super::state::{GuardRule, HeldEdit, Origin, State};
+use super::state::{ClusterList, GuardRule, HeldEdit, Origin, State};
 use super::{readiness, room};
 use crate::cache::{Bits, ClusterId};
 use crate::schedule::filters::predicates;
@@ -26,6 +26,7 @@ pub(super) struct Judgement {
     /// Where preemption is making room for its requests.
     pub nominations: Vec<Nomination>,
     held: Option<HeldEdit>,
+    cleared: ClusterList,
 }
 
 pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
@@ -84,11 +85,14 @@ pub(super) fn judge(situation: &Situation, wanted: &Wanted) -> Judgement {
     }
     let approval = awaited.map(|rule| guard::hold(situation, removed_names, &rule.words()));
     let (lack, nominations) = shortage.map(|shortage| (shortage.hold, shortage.nominations)).unzip();
+    let nominations = nominations.filter(|_| may_proceed).unwrap_or_else(|| room::already_cleared(cx));
+    let cleared = nominations.iter().filter(|_| !may_proceed).map(|it| cx.cache.name(it.cluster));
     Judgement {
+        cleared: ClusterList::at_most(cleared),
         awaits_reports,
         frozen: situation.freeze.map(|_| removed),
         holds: approval.into_iter().chain(lack).collect(),
-        nominations: nominations.filter(|_| may_proceed).unwrap_or_else(|| room::already_cleared(cx)),
+        nominations,
         held: digest.zip(rule).map(|(digest, rule)| HeldEdit { digest, rule }),
         ..Judgement::default()
     }
@@ -143,6 +147,7 @@ impl Judgement {
         }
         let replicas = wanted.applied.cx.policy.outputs.replicas.filter(|_| wanted.lacks_total && !self.is_applied);
         state.total = replicas.map(|replicas| replicas.total);
+        state.cleared.clone_from(&self.cleared);
         if !wanted.has_unjudged_edit {
             state.held_edit.clone_from(&self.held);
         }

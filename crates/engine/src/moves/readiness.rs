@@ -71,7 +71,9 @@ pub(super) fn note_selection(turn: &Turn, next: &mut Transition, beginning: &[&N
     let grown = if !grown.is_empty() && follows_shares(turn) { grown } else { ClusterList::default() };
     if !beginning.is_empty() || !next.gained.is_empty() || !grown.is_empty() || shifts {
         let added = ClusterList::at_least(next.gained.iter().map(name));
-        moves.push(AwaitedMove { added, grown, ..Default::default() });
+        // A leaving cluster that is selected again may be running the workload, whatever its report says.
+        let started = ClusterList::at_most(next.gained.iter().filter(|&&it| cx.is_published(it)).map(name));
+        moves.push(AwaitedMove { added, grown, started, ..Default::default() });
         let shifting = moves.iter().position(|awaited| awaited.shifts);
         let position = resumed.into_iter().chain(shifting).min().unwrap_or(moves.len() - 1);
         moves[position].shifts |= shifts;

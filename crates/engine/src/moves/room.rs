@@ -80,11 +80,11 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
         let begin = || if tier_can_change { Vec::new() } else { in_place(&kept) };
         resumed.filter(|nominations| !nominations.is_empty()).unwrap_or_else(begin)
     } else {
-        Nomination::all_or_none(
-            usable,
-            new.nominations.iter().filter(|it| may_use(&it.cluster)).cloned().collect(),
-            needed,
-        )
+        let nominations: Vec<_> = new.nominations.iter().filter(|it| may_use(&it.cluster)).cloned().collect();
+        // A cluster that is cleared will do on the granted terms too, and so raise what the edit must match.
+        let opened = nominations.iter().filter(|it| !old.selects(it.cluster)).count();
+        let needed = (needed + opened).min(has.len()).min(cx.number.unwrap_or(usize::MAX));
+        Nomination::all_or_none(usable, nominations, needed)
     };
     let words = |list: &str| {
         if !quota::allows(cx, needed.max(staying)) || quota::most_replicas(cx, needed).0 < had_replicas {

@@ -4,7 +4,7 @@ use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::Turn;
 use crate::cache::{Bits, ClusterId, View};
 use crate::schedule::capacity::Capacity;
-use crate::schedule::{Context, Nomination};
+use crate::schedule::{Context, Nomination, quota};
 
 impl Silence {
     /// The grace or the brake, if either keeps the cluster.
@@ -89,7 +89,9 @@ pub(super) fn nominations(turn: &Turn, kept: &[Removal]) -> Option<Vec<Nominatio
     let wanted = &turn.schedule.outcome.as_ref()?.nominations;
     let usable = wanted.iter().filter(|nomination| may_succeed(turn.cx, nomination.cluster));
     let held_otherwise = kept.iter().filter(|removal| !lacks_replacement(removal)).count();
-    let open =
-        turn.cx.number.unwrap_or(1).saturating_sub(turn.schedule.outcome.as_ref()?.selected.len() + held_otherwise);
+    // Without a number, the new cluster comes on top of the silent ones, and the quota must allow that.
+    let can_take = turn.cx.number.is_some() || quota::allows(turn.cx, turn.cx.placement().selected().len() + 1);
+    let places = if can_take { turn.cx.number.unwrap_or(1) } else { 0 };
+    let open = places.saturating_sub(turn.schedule.outcome.as_ref()?.selected.len() + held_otherwise);
     kept.iter().any(lacks_replacement).then(|| usable.take(open).cloned().collect())
 }

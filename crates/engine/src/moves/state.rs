@@ -32,6 +32,9 @@ pub struct State {
     pub(super) bindings: Vec<Name>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) held_edit: Option<HeldEdit>,
+    /// The clusters that preemption had cleared for an edit by the time that a hold put it off.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) cleared: ClusterList,
     /// The clusters whose removal was part of a sweep, and awaits approval.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) swept: ClusterList,
@@ -194,6 +197,10 @@ impl State {
         Requests::with_share(self.requests(), self.each(), share.unwrap_or(0))
     }
 
+    pub fn cleared_for_edit(&self) -> impl Iterator<Item = &Name> {
+        self.cleared.names()
+    }
+
     pub fn is_overflow(&self, cluster: &Name) -> bool {
         self.overflow.contains(cluster)
     }
@@ -210,6 +217,11 @@ impl State {
     /// When the newest of the moves that wait for readiness was written whole.
     pub fn last_awaited(&self) -> Option<Timestamp> {
         self.awaiting.last()?.written
+    }
+
+    /// When the leaving clusters and the replicas on top of the total go, as far as that is set.
+    pub fn overlap_ends(&self) -> impl Iterator<Item = Timestamp> {
+        self.leaving.values().copied().chain(self.shift.map(|shift| shift.until)).flatten()
     }
 
     /// Whether a wait is to begin when the update is written whole.

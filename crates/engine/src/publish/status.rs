@@ -40,6 +40,9 @@ impl Report {
         let selected = cx.placement().selected().len();
         let shortfall = || match outcome {
             Some(outcome) => explain_shortfall(cx, candidates, outcome),
+            None if selected > 0 => {
+                "It gains no cluster while its edit waits, as its applied spec is misconfigured".into()
+            }
             None => "Nothing is selected, because the placement is misconfigured".into(),
         };
         let problem = problem.map(|problem| bounded(problem.to_string()));

@@ -66,7 +66,7 @@ fn model_with<const N: usize>(specs: [Value; N]) -> (Model, SchedulingQueue, [Pl
 fn a_placement_that_is_left_alone_stays_active_until_its_last_write_is_known() {
     let (mut model, _, [id]) = model_with([json!({})]);
     let state = &mut model.placements[id];
-    state.activate(ActiveState::default());
+    state.activate(ActiveState::default(), &Default::default());
     let edit = state.replace(wire("p0", &json!({}), json!({api::DISABLE_ANNOTATION: "true"})), &Settings::default());
     assert_eq!(
         (edit.changed_hands, edit.intent, state.is_ours(), state.active().is_some()),
@@ -175,7 +175,7 @@ fn the_writer_has_one_request_out_for_a_placement() {
     let state = writer.add(&model, &decisions, id);
     assert_eq!(state.required, Some(update::Trigger::FirstDecision));
     let update = update::Update::new(update::Trigger::FirstDecision, model.now.wall, Default::default());
-    model.placements[id].activate(ActiveState { update: Some(update), ..state });
+    model.placements[id].activate(ActiveState { update: Some(update), ..state }, &model.cache);
     assert_eq!(queue.pop(&model).map(Id::index), Some(0));
 
     assert!(matches!(writer.plan(&mut model, &decisions, id), Progress::Writing));

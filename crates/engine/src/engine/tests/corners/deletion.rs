@@ -61,3 +61,21 @@ fn an_object_that_a_list_lacked_holds_no_room_once_its_placement_is_deleted() {
     sim.assert_right_at_rest();
     assert_eq!(sim.decision("next"), "c0 c1");
 }
+
+#[test]
+fn a_write_whose_reply_was_lost_holds_its_room_after_its_placements_deletion() {
+    let exclusive = json!({"exclusiveKeys": ["port/80"]});
+    let mut sim = hub_with(1, exclusive.clone());
+    sim.stalled_kinds.push(Kind::PlacementDecision);
+    sim.join("c1", "east", 8);
+    sim.lose_a_reply();
+    sim.delete("web");
+    sim.place("next", exclusive);
+    sim.wait(10.0);
+    assert_eq!([sim.decision("web"), sim.decision("next")], ["c0 c1", ""]);
+
+    sim.stalled_kinds.clear();
+    sim.delete_object("web-decision-1");
+    sim.assert_right_at_rest();
+    assert_eq!(sim.decision("next"), "c0 c1");
+}

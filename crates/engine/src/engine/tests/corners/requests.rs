@@ -118,3 +118,64 @@ fn an_edit_evicts_no_one_if_that_would_change_the_only_tier_that_it_takes() {
     let sim = edit_towards_the_victim(Value::Null);
     assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c0 c1 c2".into(), ("c2".into(), 0)));
 }
+
+#[test]
+fn an_edit_evicts_no_one_if_the_cleared_cluster_would_raise_what_it_must_match() {
+    let mut sim = Sim::with_clusters(3, Settings::default());
+    occupy(&mut sim, "c2", 8);
+    sim.join("c3", "east", 4);
+    sim.place("web", with(best(3), json!({"resourceRequests": {"cpu": "2"}})));
+    sim.wait(10.0);
+    sim.set_reachable("c1", false);
+    sim.place("web", urgent(3, 6));
+    after(&mut sim, 10.0, "c0 c1 c3", "RequestsNotGranted");
+    assert_eq!(decision_and_evictions_of_low(&sim), ("c2".into(), 0));
+}
+
+#[test]
+fn what_was_cleared_for_an_edit_that_is_then_frozen_stays_reserved_through_a_restart() {
+    let mut sim = hub_with(1, urgent(1, 2));
+    occupy(&mut sim, "c0", 5);
+    sim.place("web", urgent(1, 6));
+    while sim.decision("low") == "c0" {
+        sim.settle_within(1);
+        sim.answer(0);
+    }
+    sim.place("web", with(urgent(1, 6), json!({"moves": {"freeze": true}})));
+    sim.wait(10.0);
+    sim.restart();
+    sim.wait(10.0);
+    assert_eq!(decision_and_evictions_of_low(&sim), (String::new(), 1));
+    sim.place("web", urgent(1, 6));
+    after(&mut sim, 10.0, "c0", "");
+    assert_eq!(decision_and_evictions_of_low(&sim), (String::new(), 1));
+    sim.assert_right_at_rest();
+}
+
+/// `web` has no number, and its one cluster falls silent while its rate limit's wait lasts.
+fn silent_beside_low(tenants: &str) -> Sim {
+    let settings = Settings {
+        unreachable_grace: Duration::from_secs(5),
+        tenants: tenants.parse().unwrap(),
+        ..Settings::default()
+    };
+    let mut sim = Sim::with_clusters(2, settings);
+    occupy(&mut sim, "c1", 5);
+    sim.place("web", with(urgent(1, 6), json!({"numberOfClusters": null, "maxUpdatesPerMinute": 1})));
+    sim.wait(1.0);
+    sim.set_reachable("c0", false);
+    sim.rest();
+    sim
+}
+
+#[test]
+fn a_cluster_that_is_cleared_for_a_silent_one_is_taken_in_spite_of_the_rate_limit() {
+    let sim = silent_beside_low("red: {quota: {cpu: 100}}");
+    assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c1".into(), (String::new(), 1)));
+}
+
+#[test]
+fn no_one_is_evicted_for_a_cluster_that_the_quota_does_not_allow_beside_the_silent_one() {
+    let sim = silent_beside_low("red: {quota: {cpu: 11}}");
+    assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c0".into(), ("c1".into(), 0)));
+}

@@ -34,3 +34,14 @@ fn a_placement_gets_its_turn_under_the_hubs_cap_although_its_values_wait_for_cel
     after(&mut sim, 60.0, "c2 c3", "");
     assert_eq!(sim.object("web-decision-1")["status"]["decisions"][1]["reason"], r#"{"name":"c3"}"#);
 }
+
+#[test]
+fn an_overlap_ends_on_time_although_a_rate_limit_holds_the_way_back() {
+    let slow = with(best(1), json!({"maxUpdatesPerMinute": 1}));
+    let mut sim = hub_with(2, moving(json!({"overlap": "20s", "settleFor": "0s"}), slow));
+    sim.wait(60.0);
+    sim.score("c1", 10);
+    after(&mut sim, 5.0, "c0 c1", "Overlapping");
+    sim.score("c0", 20);
+    after(&mut sim, 20.0, "c1", "");
+}

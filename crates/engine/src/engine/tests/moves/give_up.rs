@@ -224,3 +224,14 @@ fn new_keys_wait_for_a_rebalance_that_waits_for_the_reports() {
     sim.consumers.is_watch_stalled = false;
     after(&mut sim, 1.0, "c1", "");
 }
+
+#[test]
+fn a_leaving_cluster_that_is_selected_again_is_not_given_up() {
+    let mut sim = deployed(2, moving(json!({"overlap": "1m", "settleFor": "0s"}), best(1)), &[]);
+    sim.score("c1", 10);
+    after(&mut sim, 10.0, "c0 c1", "Overlapping");
+    sim.consumers.broken.insert("c0".into());
+    sim.report("web", "c0", Some(NotReady));
+    sim.score("c0", 20);
+    after(&mut sim, READY_WITHIN + 10.0, "c0 c1", "NotReady");
+}

@@ -107,7 +107,9 @@ impl<'a> Question<'a> {
             trial.claims
         };
         if !sticky && self.number().is_some() {
-            return Some(all_or_none(new, needed));
+            // What is cleared would do on the recorded terms too.
+            let opened = new.claims.keys().filter(|name| !old.selected.contains(name)).count();
+            return Some(all_or_none(new, (needed + opened).min(self.published.len()).min(self.number()?)));
         }
         let in_place = |clusters: Names| {
             let number = clusters.len().min(self.number().unwrap_or(usize::MAX));

@@ -154,7 +154,7 @@ impl Question<'_> {
 
     /// `published` is the size of the published decision, which is not the answer's while an update is held.
     pub fn satisfied(&self, answer: &Answer, published: usize) -> Satisfied {
-        let is_short = answer.spec.is_some() && self.number().is_some_and(|number| published < number);
+        let is_short = self.number().is_some_and(|number| published < number);
         let rows = [
             (self.bound_sets().is_empty(), "NoManagedClusterSetBindings"),
             (self.sets_in_use().is_empty(), "NoIntersection"),
