@@ -275,8 +275,7 @@ fn classify(
         Trigger::WasEmpty
     } else if gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
         Trigger::RoomFreed
-    } else if next.gained.iter().any(|&cluster| preemption::is_reserved(cx, cluster)) {
-        // Otherwise its victims would come back, to be evicted again.
+    } else if next.gained.iter().any(|&cluster| preemption::must_take(cx, cluster)) {
         Trigger::RoomFreed
     } else if cx.each.is_some() && next.replicas() > cx.placement().replicas {
         // Otherwise a placement behind this one would get the room.

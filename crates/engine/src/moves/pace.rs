@@ -3,6 +3,7 @@
 use super::overlap;
 use super::removal::{Keep, Removal};
 use super::situation::{Demand, Situation, Turn};
+use crate::cache::ClusterId;
 use crate::schedule::preemption;
 
 #[derive(Default)]
@@ -20,20 +21,19 @@ pub(super) fn decide(turn: &Turn, removals: &mut [Removal], changes_state: bool)
         return Pace::default();
     }
     let has = cx.placement().selected().len();
-    let takes_cleared = turn.coming.iter().any(|&cluster| preemption::is_reserved(cx, cluster));
     let forced = removals.iter().filter(|removal| !removal.is_kept() && !removal.cause.is_by_ranking()).count();
     let cannot_wait = demand == Demand::Narrow
         || changes_state
         || forced > 0
         || (cx.policy.is_short(has) && cx.policy.requests.is_some() && !turn.coming.is_empty())
-        || takes_cleared
+        || turn.coming.iter().any(|&cluster| preemption::must_take(cx, cluster))
         || overlap::is_due(turn);
     // A change of tier that a loss forces is made whole.
     if !cannot_wait || !wait.membership || (forced > 0 && turn.changes_tier()) {
         return Pace { keeps_entries: cannot_wait, ..Pace::default() };
     }
-    let is_growing = cx.number.is_none() && forced < has && turn.coming.iter().any(|&it| !cx.is_published(it));
-    let bars_gains = is_growing && !takes_cleared;
+    let can_wait = |&cluster: &ClusterId| !cx.is_published(cluster) && !preemption::must_take(cx, cluster);
+    let bars_gains = cx.number.is_none() && forced < has && turn.coming.iter().any(can_wait);
     let mut holds_clusters = bars_gains;
     for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && removal.cause.is_by_ranking()) {
         removal.keeps.push(Keep::Paced);

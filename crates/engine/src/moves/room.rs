@@ -75,7 +75,8 @@ pub(super) fn shortage(situation: &Situation, wanted: &Wanted, edit: &Schedule, 
             Nomination::all_or_none(outcome.selected, outcome.nominations, number)
         };
         // A preemption that has begun goes on where it began, whatever ranks best by now.
-        let begun: Bits = has.iter().copied().filter(|&cluster| preemption::is_reserved(cx, cluster)).collect();
+        let has_begun = |&cluster: &ClusterId| old.eligible.contains(cluster) && preemption::is_reserved(cx, cluster);
+        let begun: Bits = has.iter().copied().filter(has_begun).collect();
         let resumed = (begun != kept && begun.len() >= kept.len()).then(|| in_place(&begun));
         let begin = || if tier_can_change { Vec::new() } else { in_place(&kept) };
         resumed.filter(|nominations| !nominations.is_empty()).unwrap_or_else(begin)

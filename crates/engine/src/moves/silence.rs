@@ -4,7 +4,7 @@ use super::removal::{Cause, Keep, Removal, Silence};
 use super::situation::Turn;
 use crate::cache::{Bits, ClusterId, View};
 use crate::schedule::capacity::Capacity;
-use crate::schedule::{Context, Nomination, quota};
+use crate::schedule::{Context, Nomination};
 
 impl Silence {
     /// The grace or the brake, if either keeps the cluster.
@@ -66,13 +66,16 @@ fn replaceable(turn: &Turn, removals: &[Removal]) -> usize {
             return usize::MAX;
         }
     }
-    if let Some(limit) = cx.number.and(cx.limit()) {
-        let going = removals.iter().filter(|removal| !is_staying(removal)).count();
-        return (has.len() - going + successors).saturating_sub(limit + cx.pins.overflow.len());
+    // A quota sets a limit too, and replacing a cluster is always allowed.
+    let going = removals.iter().filter(|removal| !is_staying(removal)).count();
+    let beyond = |limit| (has.len() - going + successors).saturating_sub(limit + cx.pins.overflow.len());
+    let beyond_limit = cx.limit().map_or(0, beyond);
+    if cx.number.is_some() {
+        return beyond_limit;
     }
     let is_free =
         |it: &Removal| !is_staying(it) || it.silence.as_ref().is_some_and(|by| by.wait(turn, it.cluster).is_none());
-    if successors > 0 && turn.changes_tier() && removals.iter().all(is_free) { usize::MAX } else { 0 }
+    if successors > 0 && turn.changes_tier() && removals.iter().all(is_free) { usize::MAX } else { beyond_limit }
 }
 
 /// A primary fails over to where its standby is known to run, and to no later tier. It waits for a list of the reports
@@ -89,9 +92,7 @@ pub(super) fn nominations(turn: &Turn, kept: &[Removal]) -> Option<Vec<Nominatio
     let wanted = &turn.schedule.outcome.as_ref()?.nominations;
     let usable = wanted.iter().filter(|nomination| may_succeed(turn.cx, nomination.cluster));
     let held_otherwise = kept.iter().filter(|removal| !lacks_replacement(removal)).count();
-    // Without a number, the new cluster comes on top of the silent ones, and the quota must allow that.
-    let can_take = turn.cx.number.is_some() || quota::allows(turn.cx, turn.cx.placement().selected().len() + 1);
-    let places = if can_take { turn.cx.number.unwrap_or(1) } else { 0 };
-    let open = places.saturating_sub(turn.schedule.outcome.as_ref()?.selected.len() + held_otherwise);
+    let open =
+        turn.cx.number.unwrap_or(1).saturating_sub(turn.schedule.outcome.as_ref()?.selected.len() + held_otherwise);
     kept.iter().any(lacks_replacement).then(|| usable.take(open).cloned().collect())
 }

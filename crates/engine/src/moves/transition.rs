@@ -14,7 +14,7 @@ use super::{
 };
 use crate::cache::{Bits, ClusterId, Name};
 use crate::schedule::filters::taints;
-use crate::schedule::{self, Context, Nomination, Outcome, Pins};
+use crate::schedule::{self, Context, Nomination, Outcome, Pins, preemption};
 
 /// What ranking is to make of the published clusters. It comes before `schedule`.
 pub fn pins(state: &State, memory: &Memory, cx: &Context, is_frozen: bool) -> Pins {
@@ -232,7 +232,8 @@ fn select_around_kept(turn: &Turn, removals: &[Removal], shed: &Bits, bars_gains
     if cx.number.is_none() {
         barred.clone_from(&wanted.eligible);
         barred.subtract(&pinned);
-        let may_come = |&&cluster: &&ClusterId| !holds_tier && (!bars_gains || cx.is_published(cluster));
+        let cannot_wait = |cluster| cx.is_published(cluster) || preemption::must_take(cx, cluster);
+        let may_come = |&&cluster: &&ClusterId| !holds_tier && (!bars_gains || cannot_wait(cluster));
         turn.coming.iter().filter(may_come).for_each(|&cluster| barred.set(cluster, false));
     }
     let kept: Bits = removals.iter().filter(|it| it.is_kept()).map(|it| it.cluster).collect();

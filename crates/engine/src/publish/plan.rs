@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::draft::{Draft, Step, Target};
 use super::handover::hand_over;
-use super::object::{Marks, Observed};
+use super::object::{Content, Marks, Observed};
 use super::relabel;
 use crate::cache::{Name, Requests};
 use crate::layout::Entry;
@@ -32,10 +32,15 @@ pub fn plan(objects: &[&Observed], target: &Target) -> Vec<Step> {
 fn restore_statuses(draft: &mut Draft) {
     let is_restored = |&position: &usize| draft.content(position).is_some_and(|content| content.is_restored);
     let restored: Vec<_> = (0..draft.objects.len()).filter(is_restored).collect();
+    // A share that needs the new requests waits until they are stored.
+    let stored_each = |first: &Content| first.marks.state.decode().each().cloned();
+    let keeps_shares = !restored.is_empty()
+        && draft.content(0).and_then(stored_each).is_some_and(|it| draft.target.state.each() != Some(&it));
     for position in restored {
-        let had: HashSet<&Name> = draft.entries(position).iter().map(|entry| &entry.cluster).collect();
-        let all = draft.target.layout.slices().iter().flat_map(|slice| slice.entries.iter());
-        draft.fill(position, all.filter(|entry| had.contains(&entry.cluster)).cloned().collect());
+        let had: HashMap<&Name, _> = draft.entries(position).iter().map(|entry| (&entry.cluster, entry)).collect();
+        let restore =
+            |new: &Entry| had.get(&new.cluster).map(|&old| if keeps_shares { old.clone() } else { new.clone() });
+        draft.fill(position, draft.target.layout.entries().filter_map(restore).collect());
     }
 }
 

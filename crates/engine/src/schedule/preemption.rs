@@ -58,6 +58,12 @@ pub fn is_reserved(cx: &Context, cluster: ClusterId) -> bool {
         .is_some_and(|allocation| matches!(allocation.tenure, Tenure::Reserved | Tenure::Growing))
 }
 
+/// A placement without a number is never short beside a silent cluster. If a rate limit kept it from the cluster that
+/// it has cleared, its victims would come back, to be evicted again.
+pub fn must_take(cx: &Context, cluster: ClusterId) -> bool {
+    cx.number.is_none() && is_reserved(cx, cluster)
+}
+
 /// Carries the selection on over the clusters whose only fault is a lack of room, and beyond the quota.
 pub fn prospects(
     cx: &Context,

@@ -169,13 +169,35 @@ fn silent_beside_low(tenants: &str) -> Sim {
 }
 
 #[test]
-fn a_cluster_that_is_cleared_for_a_silent_one_is_taken_in_spite_of_the_rate_limit() {
-    let sim = silent_beside_low("red: {quota: {cpu: 100}}");
-    assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c1".into(), (String::new(), 1)));
+fn a_cluster_that_is_cleared_for_a_silent_one_is_taken_in_spite_of_rate_limit_and_quota() {
+    for quota in [11, 12, 16, 100] {
+        let sim = silent_beside_low(&format!("red: {{quota: {{cpu: {quota}}}}}"));
+        assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c1".into(), (String::new(), 1)));
+    }
 }
 
 #[test]
-fn no_one_is_evicted_for_a_cluster_that_the_quota_does_not_allow_beside_the_silent_one() {
-    let sim = silent_beside_low("red: {quota: {cpu: 11}}");
-    assert_eq!((sim.decision("web"), decision_and_evictions_of_low(&sim)), ("c0".into(), ("c1".into(), 0)));
+fn a_placement_without_a_number_fails_over_at_its_quota() {
+    let settings = Settings { tenants: "red: {quota: {cpu: 6}}".parse().unwrap(), ..Settings::default() };
+    let mut sim = Sim::with_clusters(2, settings);
+    sim.place("web", json!({"resourceRequests": {"cpu": "6"}}));
+    after(&mut sim, 10.0, "c0", "");
+    sim.set_reachable("c0", false);
+    after(&mut sim, 179.0, "c0", "Unreachable");
+    after(&mut sim, 1.0, "c1", "");
+    sim.assert_right_at_rest();
+}
+
+#[test]
+fn a_share_that_only_smaller_requests_allow_is_written_after_them() {
+    let mut sim = Sim::with_clusters(1, Settings::default());
+    sim.checks_selection = false;
+    sim.place("web", json!({"replicas": {"total": 20, "requests": {"cpu": "1"}}}));
+    sim.settle_within(1);
+    sim.place("web", json!({"replicas": {"total": 20}}));
+    while !sim.settle_within(1) {
+        let has_grown = sim.object("web-decision-1")["status"].to_string().contains(":20}");
+        assert!(!has_grown || !sim.state("web").contains("requests"));
+    }
+    assert_eq!(sim.object("web-decision-1")["status"]["decisions"][0]["reason"], r#"{"replicas":20}"#);
 }

@@ -115,7 +115,7 @@ impl<'a> Question<'a> {
             let number = clusters.len().min(self.number().unwrap_or(usize::MAX));
             all_or_none(with(Holds { number: Some(number), ..Holds::default() }).answer_among(clusters), number)
         };
-        let begun = &self.holdings[self.key].reserved & self.published;
+        let begun = &(&self.holdings[self.key].reserved & self.published) & &old.eligible;
         let resumed = if begun.len() >= kept.len() && begun != kept { in_place(begun) } else { Claims::new() };
         let names_a_placement = self.spec.preferences.iter().any(|tier| !tier.placement.is_empty());
         let tier_can_change = self.number().is_none() && names_a_placement && kept != self.published & &old.eligible;

@@ -16,7 +16,6 @@ use crate::clock::Now;
 use crate::engine::published::Published;
 use crate::engine::{Engine, Key, News, Notice, Reply, Request, Verb};
 use crate::layout::{Layout, split_object_name};
-use crate::moves::State;
 use crate::schedule::{PreemptionScope, Untimed};
 
 /// Names in one of these never turn up in another, and the last is a cluster that no namespace may use.
@@ -39,7 +38,6 @@ pub struct Excuses {
 pub struct Intent {
     published: Names,
     layout: Arc<Layout>,
-    state: State,
     decisions_seen: u64,
     writes: usize,
 }
@@ -282,7 +280,6 @@ impl Sim {
         Intent {
             published: names(placement.published.layout()),
             layout: placement.published.layout().clone(),
-            state: placement.published.state().clone(),
             decisions_seen,
             writes: self.writes.len(),
         }
@@ -345,10 +342,6 @@ impl Sim {
             let grew = |new: &Needs| {
                 old.is_none_or(|old| new.cpu > old.cpu || new.keys.iter().any(|it| !old.keys.contains(it)))
             };
-            // Shares may grow in one object before the first has the smaller requests that they are for.
-            let share = intent.layout.shares().find(|it| **it.0 == **cluster).map(|it| it.1);
-            let meant = share.map(|_| intent.state.holding(share).map_or(0, |it| needs(&it).cpu));
-            let new = new.map(|new| Needs { cpu: meant.map_or(new.cpu, |meant| meant.min(new.cpu)), ..new });
             new.filter(grew).inspect(|new| self.check_grant(&placement, new, cluster));
         }
         reply

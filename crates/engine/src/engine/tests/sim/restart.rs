@@ -13,13 +13,16 @@ pub type Outlook = BTreeMap<Key, (Names, Option<String>, Vec<String>)>;
 
 impl Sim {
     pub(super) fn outlook(&self) -> Outlook {
+        self.outlook_naming(true)
+    }
+
+    /// With `misfits`, it has the clusters that are too small for new requests.
+    fn outlook_naming(&self, misfits: bool) -> Outlook {
         let (view, summaries) = (&self.hub.view, self.engine.summaries());
         let ours = summaries.into_iter().filter(|(key, _)| !view::is_left_alone(view.placement(key).unwrap()));
         let outlook = ours.map(|(key, summary)| {
-            // Which clusters are too small for new requests depends on the shares, and so on the order of grants.
-            let has_shares = summary.layout.replicas().is_some();
             let holds = summary.holds.iter().map(|it| {
-                let clusters = (!has_shares || it.reason != HoldReason::RequestsNotGranted).then_some(&it.clusters);
+                let clusters = (misfits || it.reason != HoldReason::RequestsNotGranted).then_some(&it.clusters);
                 format!("{:?} {clusters:?} {:?}", it.reason, it.token)
             });
             let holds = holds.chain(summary.layout.replicas().map(|count| format!("{count} replicas")));
@@ -49,9 +52,13 @@ impl Sim {
                 sim.start_jobs();
             }
             sim.settle();
-            sim.outlook()
+            sim
         });
-        assert_eq!(newcomer, veteran, "a restart shows");
+        // Shares depend on the order of grants, and which clusters are too small depends on the shares.
+        let shares =
+            |sim: &Self| Vec::from_iter(sim.hub.view.keys(Kind::Placement).iter().map(|it| sim.hub.view.shares(it)));
+        let misfits = shares(&newcomer) == shares(&veteran);
+        assert_eq!(newcomer.outlook_naming(misfits), veteran.outlook_naming(misfits), "a restart shows");
     }
 
     fn fork(&self) -> Self {

@@ -6,7 +6,7 @@ use super::Referee;
 use crate::cache::{ClusterId, PlacementId};
 use crate::engine::placements::PlacementState;
 use crate::engine::{Admit, Engine, Key};
-use crate::policy::{Policy, Prioritizer, Weighted};
+use crate::policy::{Prioritizer, Weighted};
 use crate::schedule::Untimed;
 
 /// All that an evaluation may change. While a rate limit holds anything of a placement, its conditions may lag.
@@ -25,9 +25,12 @@ fn describe(engine: &Engine, is_paced: impl Fn(&Key) -> bool) -> BTreeMap<Key, S
 fn restless_selections(engine: &Engine) -> Vec<(PlacementId, Vec<ClusterId>)> {
     let placements = engine.model.placements.iter();
     let is_default_balance = |it: &Weighted| it.prioritizer == Prioritizer::Balance && !it.listed;
-    let is_restless =
-        |it: &Policy| it.counts_tiers() || it.limits_skew() || it.prioritizers.iter().any(is_default_balance);
-    let restless = placements.filter(|(_, it)| is_restless(it.policy()));
+    let restless = placements.filter(|&(id, it)| {
+        let (policy, watches_edit) = (it.policy(), engine.queue.invalidator().watches_edit(id));
+        policy.counts_tiers()
+            || policy.limits_skew()
+            || (policy.prioritizers.iter().any(is_default_balance) && !watches_edit)
+    });
     restless.map(|(id, _)| (id, engine.model.cache.placements[id].selected().to_vec())).collect()
 }
 
