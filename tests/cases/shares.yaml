@@ -120,7 +120,7 @@ clusters: {a: {allocatable: {cpu: 64}}, b: {allocatable: {cpu: 64}}}
 placements:
   p: {replicas: {total: 400, requests: {cpu: 2}}}
 expect:
-  p: {shares: "a:3 b:3", message: "6 of 400 replicas scheduled: the namespace's quota of 12 cpu has no room for 2 more"}
+  p: {shares: "a:3 b:3", message: "6 of 400 replicas scheduled: the namespace's quota of 12 cpu doesn't allow 2 more"}
 then:
 - {flags: {tenants: "default: {quota: {cpu: 2}}"}, expect: {p: {shares: "a:3 b:3"}}}
 - {clusters: {a: {taints: ["gone:NoSelect"]}}, expect: {p: {shares: "b:6"}}}

@@ -11,9 +11,9 @@ placements:
   other/free: {resourceRequests: {gpu: 1}}
 expect:
   first: {objects: [2]}
-  second: {objects: [1], message: "1 of 3 selected from 4 candidates: the namespace's quota of 6 gpu has no room for 2 more"}
+  second: {objects: [1], message: "1 of 3 selected from 4 candidates: the namespace's quota of 6 gpu doesn't allow 2 more"}
   third: ""
-  huge: {message: "0 of 1 selected from 4 candidates: the namespace's quota of 6 gpu has no room for 9 more, 4 are too small for 9 gpu"}
+  huge: {message: "0 of 1 selected from 4 candidates: the namespace's quota of 6 gpu doesn't allow 9 more, 4 are too small for 9 gpu"}
   cpu: {objects: [4]}
   other/free: {objects: [4]}
 then:
@@ -27,7 +27,7 @@ placements: {p: {resourceRequests: {gpu: 1}}}
 expect:
   p:
     decision: b c1
-    message: "The placement has all the clusters that it may: the namespace's quota of 2 gpu has no room for 1 more"
+    message: "The placement has all the clusters that it may: the namespace's quota of 2 gpu doesn't allow 1 more"
 then:
 - {clusters: {a: {allocatable: {gpu: 8}}}, expect: {p: b c1}}
 - {clusters: {b: {taints: [down:NoSelect]}}, expect: {p: a c1}}

@@ -92,7 +92,7 @@ fn a_tenant_gets_past_neither_priority_nor_quota_and_sees_no_other_namespace() {
     }
     hub.create_all(["b", "c", "d"].map(|name| cluster(name).allocatable("gpu", "2")));
     eventually_eq("the clusters that the quota allows", || hub.selected("team/open").len(), 2);
-    eventually("the quota is named", || message("team/sly", SATISFIED).contains("quota of 4 gpu has no room for 2"));
+    eventually("the quota is named", || message("team/sly", SATISFIED).contains("quota of 4 gpu doesn't allow 2"));
     assert_eq!([hub.selected("team/sly").len(), hub.selected("rival/secret").len()], [0, 1]);
 
     hub.create(placement("rival/hidden", job(2, 3, 1)));

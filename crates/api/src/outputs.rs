@@ -27,14 +27,14 @@ pub struct Replicas {
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub max: String,
     /// What one replica needs, such as `cpu: 500m`. A cluster gets no more replicas than its free `allocatable` and the
-    /// namespace's quota allow, and holds that much for each, besides `resourceRequests`.
+    /// namespace's quota allow, and each counts on top of `resourceRequests`.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub requests: BTreeMap<String, Quantity>,
     /// Divides `total` among regions or other domains first, and then within each. What one can't take goes to the
     /// others.
     #[serde(default, skip_serializing_if = "is_default")]
     pub by: Option<ReplicaDomains>,
-    /// How many further clusters, later tiers included, may be taken for replicas that the selected ones can't hold.
+    /// How many further clusters, later tiers included, may be taken for replicas that don't fit on the selected ones.
     /// Each goes again when it is no longer needed. 0 by default.
     #[serde(default, deserialize_with = "wire::optional_integer", skip_serializing_if = "is_default")]
     #[schemars(range(min = 0))]

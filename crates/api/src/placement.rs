@@ -68,7 +68,7 @@ pub struct PlacementSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(extend("enum" = ["ClusterName", "Score", "Name", ""], "default" = "ClusterName"))]
     pub sort_by: Option<String>,
-    /// How long after the last update a change of scores or order alone is held back, such as `30s`, `5m` or `1h`. `0s`
+    /// How long after the last update a change of scores or order alone is delayed, such as `30s`, `5m` or `1h`. `0s`
     /// leaves only `maxUpdatesPerMinute`. The newest result is written when the wait ends.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(pattern(SCORE_RATE_LIMIT), extend("default" = "1m"))]
@@ -83,8 +83,8 @@ pub struct PlacementSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     pub publish_scores: Option<bool>,
     /// Keeps each cluster in its decision group, so that a rollout's waves keep their members. Groups are cut anew only
-    /// in a rebalance, when `decisionStrategy` changes and when a named group appears. Defaults to the controller's
-    /// `--stable-groups`. A Placewright extension.
+    /// in a rebalance, when `decisionStrategy` changes and when a named group appears. Defaults to true with
+    /// `sortBy: Score`, and otherwise to the controller's `--stable-groups`. A Placewright extension.
     #[serde(default, skip_serializing_if = "is_default")]
     pub stable_groups: Option<bool>,
     /// Rejects a cluster whose score for an `AddOn` prioritizer in use is missing or expired, instead of counting it as
@@ -130,8 +130,8 @@ pub struct PlacementSpec {
     /// Keeps this placement with, or away from, others in its namespace. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub affinity: Affinity,
-    /// How a workload gets from one cluster to another. A cluster that is deleted, unbound, tainted `NoSelect`, without
-    /// a required score or preempted goes at once, whatever this says. A Placewright extension.
+    /// How a workload gets from one cluster to another. These fields don't delay the removal of a cluster that is
+    /// deleted, unbound, tainted `NoSelect`, without a required score or preempted. A Placewright extension.
     #[serde(default, deserialize_with = "wire::nullable", skip_serializing_if = "is_default")]
     pub moves: Moves,
     /// Divides a number of replicas among the selected clusters. Each entry's `reason` is then a JSON object with the

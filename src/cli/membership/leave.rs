@@ -35,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     managed: Managed,
 
-    /// Go on although such placements have the cluster. They lose it at once
+    /// Go on although such placements have the cluster. They lose it within 30 seconds
     #[arg(long)]
     force: bool,
 

@@ -257,9 +257,9 @@ spec:
                 type: integer
               moves:
                 description: >-
-                  How a workload gets from one cluster to another. A cluster that is deleted,
-                  unbound, tainted `NoSelect`, without a required score or preempted goes at once,
-                  whatever this says. A Placewright extension.
+                  How a workload gets from one cluster to another. These fields don't delay the
+                  removal of a cluster that is deleted, unbound, tainted `NoSelect`, without a
+                  required score or preempted. A Placewright extension.
                 properties:
                   failAfter:
                     description: >-
@@ -612,8 +612,8 @@ spec:
                   overflow:
                     description: >-
                       How many further clusters, later tiers included, may be taken for replicas that
-                      the selected ones can't hold. Each goes again when it is no longer needed. 0 by
-                      default.
+                      don't fit on the selected ones. Each goes again when it is no longer needed. 0
+                      by default.
                     format: int32
                     minimum: 0
                     type: integer
@@ -625,7 +625,7 @@ spec:
                       pattern: >-
                         ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: "What one replica needs, such as `cpu: 500m`. A cluster gets no more replicas than its free `allocatable` and the namespace's quota allow, and holds that much for each, besides `resourceRequests`."
+                    description: "What one replica needs, such as `cpu: 500m`. A cluster gets no more replicas than its free `allocatable` and the namespace's quota allow, and each counts on top of `resourceRequests`."
                     type: object
                   total:
                     description: >-
@@ -690,7 +690,7 @@ spec:
               scoreRateLimit:
                 default: 1m
                 description: >-
-                  How long after the last update a change of scores or order alone is held back,
+                  How long after the last update a change of scores or order alone is delayed,
                   such as `30s`, `5m` or `1h`. `0s` leaves only `maxUpdatesPerMinute`. The newest
                   result is written when the wait ends.
                 pattern: ^[0-9]+[hms]$
@@ -752,11 +752,7 @@ spec:
                     type: array
                 type: object
               stableGroups:
-                description: >-
-                  Keeps each cluster in its decision group, so that a rollout's waves keep their
-                  members. Groups are cut anew only in a rebalance, when `decisionStrategy` changes
-                  and when a named group appears. Defaults to the controller's `--stable-groups`.
-                  A Placewright extension.
+                description: "Keeps each cluster in its decision group, so that a rollout's waves keep their members. Groups are cut anew only in a rebalance, when `decisionStrategy` changes and when a named group appears. Defaults to true with `sortBy: Score`, and otherwise to the controller's `--stable-groups`. A Placewright extension."
                 type: boolean
               sticky:
                 description: >-

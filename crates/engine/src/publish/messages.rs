@@ -84,7 +84,7 @@ pub(super) fn describe_caps(cx: &Context, portions: &[Portion]) -> String {
     let quota = resource.filter(|_| most <= cx.placement().replicas);
     if let Some((resource, limit)) = quota.and_then(|it| Some((it, cx.policy.quota.as_ref()?.get(it)?))) {
         let each = cx.each.map(|each| each.amount(resource)).unwrap_or_default();
-        return format!("the namespace's quota of {limit} {resource} has no room for {each} more");
+        return format!("the namespace's quota of {limit} {resource} doesn't allow {each} more");
     }
     let mut by_limit: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for portion in portions.iter().filter(|portion| portion.replicas >= portion.offer.cap) {
@@ -112,7 +112,7 @@ pub(super) fn describe_place(layout: &Layout) -> String {
 pub fn describe_quota(cx: &Context, selected: usize) -> Option<String> {
     let resource = quota::exhausted(cx, selected)?;
     let (quota, request) = (cx.policy.quota.as_ref()?.get(resource)?, cx.requests?.amount(resource));
-    Some(format!("the namespace's quota of {quota} {resource} has no room for {request} more"))
+    Some(format!("the namespace's quota of {quota} {resource} doesn't allow {request} more"))
 }
 
 /// What so many clusters do or lack, such as `have the taint maintenance`.

@@ -35,7 +35,7 @@ fn list_gaps(outlook: &Outlook) -> Result<()> {
             Gap::Unreported => "Nothing reports on them: label their Applications, or set moves.overlap.",
             Gap::Sticky => "They are sticky: set moves.overlap on those that may run twice.",
             Gap::NoOverlap => "They have moves.overlap: 0s; take it off those that may run twice.",
-            Gap::Quota => "Their namespaces' quotas have no room for a second copy: raise those.",
+            Gap::Quota => "Their namespaces' quotas don't allow a second copy: raise those.",
         };
         let names = some_of(&keys, usize::MAX);
         say(format_args!("{} will lose the old copy before the new one runs: {names}", keys.len()))?;

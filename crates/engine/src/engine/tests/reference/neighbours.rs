@@ -148,7 +148,7 @@ impl<'a> Question<'a> {
     pub(super) fn over_quota(&self, selected: usize) -> Option<String> {
         let (quota, _) = self.quota().filter(|&(_, most)| most <= selected)?;
         let request = Amount::from_nanos(self.terms()?.request("cpu"));
-        let words = format!("the namespace's quota of {quota} cpu has no room for {request} more");
+        let words = format!("the namespace's quota of {quota} cpu doesn't allow {request} more");
         self.number().is_none_or(|number| selected < number).then_some(words)
     }
 
