@@ -244,6 +244,13 @@ fn is_partial(cx: &Context, outcome: &Outcome, next: &Transition) -> bool {
         || (is_changed && next.gained.iter().copied().chain(given_up()).collect::<Bits>().meets(&scores::expired(cx)))
 }
 
+/// If such an update waited, a placement behind this one would get the room.
+fn takes_freed_room(cx: &Context, next: &Transition) -> bool {
+    let is_short = cx.policy.requests.is_some() && cx.policy.is_short(cx.placement().selected().len());
+    next.gained.iter().any(|&cluster| is_short || preemption::must_take(cx, cluster))
+        || (cx.each.is_some() && next.replicas() > cx.placement().replicas)
+}
+
 fn classify(
     cx: &Context,
     situation: &Situation,
@@ -273,12 +280,7 @@ fn classify(
         Trigger::OverlapEnded
     } else if gains && had.is_empty() {
         Trigger::WasEmpty
-    } else if gains && cx.policy.requests.is_some() && cx.policy.is_short(had.len()) {
-        Trigger::RoomFreed
-    } else if next.gained.iter().any(|&cluster| preemption::must_take(cx, cluster)) {
-        Trigger::RoomFreed
-    } else if cx.each.is_some() && next.replicas() > cx.placement().replicas {
-        // Otherwise a placement behind this one would get the room.
+    } else if takes_freed_room(cx, next) {
         Trigger::RoomFreed
     } else if next.must_be_stored || next.state.leaving.iter().any(is_stamped) || is_shift_stamped {
         Trigger::Recorded
