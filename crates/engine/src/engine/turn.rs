@@ -70,7 +70,7 @@ impl Engine {
 
     /// For a placement that still can't be evaluated.
     pub(super) fn take_out_lost_clusters(&mut self, id: PlacementId) {
-        if self.queue.blocked(id).is_some() {
+        if self.model.decides(id) && self.queue.blocked(id).is_some() {
             self.mirror_stale();
             self.observe_brake();
             self.turn(id, Occasion::Losses(&[]), &Untimed);

@@ -3,6 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::*;
+use crate::engine::Lane;
 
 #[test]
 fn settling_ends_on_time_although_another_cluster_is_lost_during_a_wait_for_cel() {
@@ -44,4 +45,22 @@ fn an_overlap_ends_on_time_although_a_rate_limit_holds_the_way_back() {
     after(&mut sim, 5.0, "c0 c1", "Overlapping");
     sim.score("c0", 20);
     after(&mut sim, 20.0, "c1", "");
+}
+
+#[test]
+fn a_placement_that_is_disabled_during_a_wait_for_cel_loses_no_cluster() {
+    let mut sim = hub_with(2, matching(IS_GOLD));
+    sim.hanging.push(key("web-decision-1"));
+    sim.join("c2", "east", 8);
+    sim.wait(5.0);
+    sim.stalled_lanes = vec![Lane::Quick, Lane::Slow];
+    sim.join("c3", "east", 8);
+    sim.taint("c0", Some("maintenance"));
+    sim.settle();
+    sim.annotate("web", api::DISABLE_ANNOTATION, Some("true"));
+    sim.deliver_all();
+    sim.hub.now += Duration::from_secs(1);
+    sim.hanging.clear();
+    sim.wait(5.0);
+    assert_eq!(sim.decision("web"), "c0 c1 c2");
 }
