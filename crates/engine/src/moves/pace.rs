@@ -1,8 +1,8 @@
 //! While a rate limit's wait lasts, an update that can't wait changes only what it must.
 
-use super::overlap;
 use super::removal::{Keep, Removal};
 use super::situation::{Demand, Situation, Turn};
+use super::{overlap, silence};
 use crate::cache::ClusterId;
 use crate::schedule::preemption;
 
@@ -33,7 +33,10 @@ pub(super) fn decide(turn: &Turn, removals: &mut [Removal], changes_state: bool)
         return Pace { keeps_entries: cannot_wait, ..Pace::default() };
     }
     let can_wait = |&cluster: &ClusterId| !cx.is_published(cluster) && !preemption::must_take(cx, cluster);
-    let bars_gains = cx.number.is_none() && forced < has && turn.coming.iter().any(can_wait);
+    let bars_gains = cx.number.is_none()
+        && forced < has
+        && turn.coming.iter().any(can_wait)
+        && !silence::swaps_at_quota(turn, removals);
     let mut holds_clusters = bars_gains;
     for removal in removals.iter_mut().filter(|removal| !removal.is_kept() && removal.cause.is_by_ranking()) {
         removal.keeps.push(Keep::Paced);

@@ -50,6 +50,14 @@ pub(super) fn decide(turn: &Turn, removals: &mut [Removal]) {
     }
 }
 
+/// Whether a silent cluster goes only because a new one takes its part of the quota.
+pub(super) fn swaps_at_quota(turn: &Turn, removals: &[Removal]) -> bool {
+    let (cx, situation) = (turn.cx, turn.situation);
+    (situation.is_guarded || situation.brake.is_some())
+        && removals.iter().any(|removal| !removal.is_kept() && matches!(removal.cause, Cause::Silent(_)))
+        && cx.limit().is_some_and(|limit| cx.placement().selected().len() + turn.coming.len() > limit)
+}
+
 fn is_staying(removal: &Removal) -> bool {
     removal.is_kept() || matches!(removal.cause, Cause::Silent(_))
 }

@@ -189,6 +189,17 @@ fn a_placement_without_a_number_fails_over_at_its_quota() {
 }
 
 #[test]
+fn no_rate_limit_holds_the_cluster_that_replaces_a_silent_one_at_the_quota() {
+    let tenants = "red: {quota: {cpu: 8}}".parse().unwrap();
+    let mut sim = Sim::with_clusters(3, Settings { tenants, unreachable_grace: Duration::ZERO, ..Settings::default() });
+    sim.place("web", json!({"resourceRequests": {"cpu": "4"}, "maxUpdatesPerMinute": 1}));
+    after(&mut sim, 1.0, "c0 c1", "");
+    sim.set_reachable("c0", false);
+    sim.set_reachable("c1", false);
+    after(&mut sim, 1.0, "c2", "");
+}
+
+#[test]
 fn a_share_that_only_smaller_requests_allow_is_written_after_them() {
     let mut sim = Sim::with_clusters(1, Settings::default());
     sim.checks_selection = false;

@@ -365,6 +365,8 @@ impl Sim {
         let mut others = self.hub.view.holders(cluster);
         others
             .retain(|key, _| key != placement && !self.excuses.forged.contains(key) && !self.has_lapsed(key, cluster));
+        // What a placement holds is unknown until its first object is repaired.
+        others.retain(|key, _| !self.hub.view.has_lost_its_state(key));
         let history = self.hub.logs[&Kind::ManagedCluster].iter().filter(|(_, key, _)| *key.name == *cluster);
         let sizes = history.filter_map(|(.., it)| it.as_ref()?.json["status"]["allocatable"]["cpu"].as_str());
         let most = sizes.map(|size| size.parse().unwrap()).max().unwrap_or(0);

@@ -358,6 +358,10 @@ impl Sim {
             }
         }
         self.settle();
+        // A write that failed may be yet to show.
+        if !self.engine.orphans.is_empty() {
+            self.wait(60.0);
+        }
         let engine = &self.engine;
         assert!(engine.model.placements.keys().count() == 0 && engine.model.placements.needing_room().is_empty());
         assert!(engine.decisions.is_empty(), "decisions are left");
