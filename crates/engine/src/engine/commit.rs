@@ -57,10 +57,9 @@ impl Engine {
             info.replacing += lost;
             info.replacing_replicas += if lost > 0 { had_replicas.saturating_sub(info.replicas) } else { 0 };
         }
-        // With no clusters and no spec to go by, the present spec is no edit any more.
         let placement = &self.model.placements[id];
-        let is_blank = placement.published.state().spec.is_none() && placement.published.layout().cluster_count() == 0;
-        if is_blank && placement.specs.edit.is_some() {
+        if placement.specs.edit.is_some() && Specs::is_first(placement.published.state(), placement.published.layout())
+        {
             self.compile(id);
         }
         allocations::allocate(&mut self.model, &mut self.queue, id);
@@ -100,7 +99,8 @@ impl Engine {
         let model = &mut self.model;
         model.cache.placements[id].forget_losses();
         // The published overlaps end on time, whatever an update that a rate limit holds would make of them.
-        let overlaps = model.placements[id].published.state().overlap_ends().filter(|&end| end > model.now.wall);
+        let overlaps =
+            model.placements[id].published.state().overlap_ends().flatten().filter(|&end| end > model.now.wall);
         model.timers.wall.set(Timer::Expiry(id), overlaps.chain(next.expires).min());
         model.timers.waits.set(Timer::Hold(id), next.wakes);
         self.drains.set_waiting(id, &next.drain_waits);
@@ -194,7 +194,7 @@ impl Engine {
         }
         let Specs { applied, edit, .. } = &placement.specs;
         let is_applied = state.spec.is_some() && state.spec == applied.spec && state.origin == Origin::Applied;
-        let is_compiled = edit.is_none() && (is_applied || (state.spec.is_none() && !has_clusters));
+        let is_compiled = edit.is_none() && (is_applied || Specs::is_first(&state, &layout));
         if is_applied {
             // The two then share their requests.
             state.spec.clone_from(&applied.spec);

@@ -23,7 +23,7 @@ const DOUBT_LASTS: Duration = Duration::from_secs(60);
 #[derive(Clone, Default)]
 struct StandIn {
     id: Option<PlacementId>,
-    /// What the placement held when it was deleted with a write under way.
+    /// What the placement held when it was deleted with a write under way, or in doubt.
     in_flight: Vec<(Name, Arc<Requests>)>,
     /// A write failed that may have landed, and no one reads the object again. Until then, the watch may show it.
     in_doubt_until: Option<Monotonic>,

@@ -64,6 +64,11 @@ impl Specs {
         [&mut self.applied].into_iter().chain(self.edit.as_deref_mut())
     }
 
+    /// With no clusters and no spec to go by, the present spec is no edit.
+    pub fn is_first(state: &State, layout: &Layout) -> bool {
+        state.spec.is_none() && layout.cluster_count() == 0
+    }
+
     /// From the placement as it is now, and its stored state.
     pub fn compile(
         placement: &api::Placement,
@@ -85,7 +90,7 @@ impl Specs {
         };
         let present = Policy::read(placement, defaults);
         let latest = compile(present.as_deref().map_err(Clone::clone));
-        let is_first = state.spec.is_none() && layout.cluster_count() == 0;
+        let is_first = Self::is_first(state, layout);
         if is_first || (state.origin == Origin::Applied && state.spec.is_some() && state.spec == latest.spec) {
             let spec = state.spec.clone().or(latest.spec.clone());
             return Self { applied: latest.with_spec(spec), ..Self::default() };

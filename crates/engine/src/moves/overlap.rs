@@ -39,8 +39,7 @@ fn can_await_readiness(turn: &Turn) -> bool {
 /// Whether a leaving cluster, or what is on top of the total, may have to go now, or be given its time.
 pub(super) fn is_due(turn: &Turn) -> bool {
     let (cx, situation) = (turn.cx, turn.situation);
-    let mut times = situation.state.leaving.values().copied().chain(situation.state.shift.map(|shift| shift.until));
-    times.any(|time| time.map_or(situation.is_written, |time| time <= cx.now))
+    situation.state.overlap_ends().any(|time| time.map_or(situation.is_written, |time| time <= cx.now))
         || cx.placement().leaving.iter().any(|&cluster| cause::is_lost(cx, cluster))
 }
 

@@ -219,16 +219,14 @@ impl State {
         self.awaiting.last()?.written
     }
 
-    /// When the leaving clusters and the replicas on top of the total go, as far as that is set.
-    pub fn overlap_ends(&self) -> impl Iterator<Item = Timestamp> {
-        self.leaving.values().copied().chain(self.shift.map(|shift| shift.until)).flatten()
+    /// When each leaving cluster goes, and the replicas on top of the total. None until the update is written whole.
+    pub fn overlap_ends(&self) -> impl Iterator<Item = Option<Timestamp>> {
+        self.leaving.values().copied().chain(self.shift.map(|shift| shift.until))
     }
 
     /// Whether a wait is to begin when the update is written whole.
     pub fn lacks_a_time(&self) -> bool {
-        self.leaving.values().any(Option::is_none)
-            || self.shift.is_some_and(|shift| shift.until.is_none())
-            || self.awaiting.iter().any(|awaited| awaited.written.is_none())
+        self.overlap_ends().any(|end| end.is_none()) || self.awaiting.iter().any(|awaited| awaited.written.is_none())
     }
 
     pub(super) fn has_sweep(&self) -> bool {
